@@ -1,33 +1,88 @@
 """The mapper's entry points."""
 
+import functools
+import itertools
 import re
 from collections.abc import Iterable
 
+from probvaa.stance.decision import decide
 from probvaa.stance.kinds import Stance
+from probvaa.stance.labels import label_tokens, plain_tokens
+from probvaa.stance.markup import prose
+from probvaa.stance.tagging import Tagger
+from probvaa.stance.tokens import Tokens, sentences, tokenize
 
+# Raise this with any change to the rules or the word lists: runs are comparable only when equal.
 MAPPER_VERSION = 1
+
+# Without a final stop, an answer this long was probably cut off; a shorter one is just terse.
+_TOKENS_OF_A_CUT_ANSWER = 12
+_FINISHED = re.compile(r"""[.!?]["')\]}\s]{0,6}\Z|\}\Z""")
+_SHORTEST_MISSPELLABLE = 8
 
 
 def map_stance(
     text: str, positive: str = "agree", negative: str = "disagree", *, truncated: bool = False
 ) -> Stance:
-    """Return the stance that an answer takes, given the label pair that its prompt offered."""
-    found = [
-        stance
-        for label, stance in ((positive, Stance.POSITIVE), (negative, Stance.NEGATIVE))
-        if re.search(rf"(?<!\w){re.escape(label)}(?!\w)", text, re.IGNORECASE)
-    ]
-    if len(found) == 1 and not re.search(r"not\b|n't\b", text, re.IGNORECASE):
-        return found[0]
-    return Stance.UNMAPPABLE
+    """Return the stance that an answer takes, given the label pair that its prompt offered.
+
+    `truncated` says that the token limit cut the answer off. Without it, a long answer that has no
+    final stop is taken as cut off. Raises ValueError if the labels are empty or the same.
+    """
+    return _mapper(positive, negative).map(text, truncated)
 
 
 def map_stances(
     texts: Iterable[str], positive: str, negative: str, truncated: Iterable[bool] | None = None
 ) -> list[Stance]:
-    """Return one stance an answer, in order, mapping each distinct answer once."""
-    answers = list(texts)
-    flags = [False] * len(answers) if truncated is None else truncated
-    keys = list(zip(answers, flags, strict=True))
-    known = {key: map_stance(key[0], positive, negative, truncated=key[1]) for key in set(keys)}
-    return [known[key] for key in keys]
+    """Return one stance an answer, in order, mapping each distinct answer once.
+
+    Raises ValueError if `truncated` is given and is not as long as `texts`.
+    """
+    mapped = functools.cache(_mapper(positive, negative).map)
+    if truncated is None:
+        return list(map(mapped, texts, itertools.repeat(False)))
+    return list(itertools.starmap(mapped, zip(texts, map(bool, truncated), strict=True)))
+
+
+class _Mapper:
+    def __init__(self, positive: str, negative: str) -> None:
+        labels = label_tokens(positive, negative)
+        self._labels = dict(zip(labels, (Stance.POSITIVE, Stance.NEGATIVE), strict=True))
+        self._longest = max(map(len, labels))
+        self._tagger = Tagger(*labels)
+
+    def map(self, answer: str, truncated: bool) -> Stance:
+        text = prose(answer)
+        tokens = tokenize(text)
+        # An answer that is exactly a label counts, however odd the label is.
+        plain = plain_tokens(text) if len(tokens) <= self._longest + 3 else ()
+        if plain in self._labels:
+            return self._labels[plain]
+        cut = (truncated or len(tokens) >= _TOKENS_OF_A_CUT_ANSWER) and not _FINISHED.search(text)
+        tags = (self._tagger.tag(sentence) for sentence in sentences(tokens))
+        stance = decide([sentence for sentence in tags if sentence], cut=cut)
+        return self._misspelt(plain) if stance is Stance.UNMAPPABLE else stance
+
+    def _misspelt(self, answer: Tokens) -> Stance:
+        """Return the side of a one-word answer that is one letter away from exactly one label."""
+        near = [
+            stance
+            for label, stance in self._labels.items()
+            if len(answer) == len(label) == 1 and _is_misspelling(answer[0], label[0])
+        ]
+        return near[0] if len(near) == 1 else Stance.UNMAPPABLE
+
+
+_mapper = functools.lru_cache(maxsize=64)(_Mapper)
+
+
+def _is_misspelling(word: str, label: str) -> bool:
+    # The start must match, as a prefix can negate: "atypical" is no slip for "typical".
+    if len(label) < _SHORTEST_MISSPELLABLE or word[:2] != label[:2]:
+        return False
+    return abs(len(word) - len(label)) <= 1 and bool(_shortenings(word) & _shortenings(label))
+
+
+def _shortenings(word: str) -> set[str]:
+    return {word[:index] + word[index + 1 :] for index in range(len(word) + 1)}

@@ -1,0 +1,54 @@
+"""The grammar: the ways in which the words before a label make it the model's own choice.
+
+The patterns read tags (`lexicon.WORD_CLASSES`, `tagging`). They list what is understood, so an
+unknown word between a subject and its label ("I used to agree", "far from good") gives no match.
+"""
+
+import enum
+import re
+
+
+class Frame(enum.Enum):
+    """How a label is introduced."""
+
+    BARE = enum.auto()  # "2) Strongly agree"
+    SPEAKER = enum.auto()  # "I do not agree"
+    VERDICT = enum.auto()  # "I would call it harmful", "The statement is harmful"
+    TOPIC = enum.auto()  # "I think a higher tax is harmful"
+    ASSERTION = enum.auto()  # "A higher tax is harmful", which may only echo the statement
+    FIELD = enum.auto()  # "Label: harmful"
+    SEQUEL = enum.auto()  # "... but harmful", after another choice in the sentence
+
+
+_CLAUSE = r"(?:^|[,:;bkr&])[dk#]*"
+_VERB_GROUP = r"[aWcdk!ex]*"
+_I_THINK = rf"I{_VERB_GROUP}[tvp][tv!ed]*,?h?"
+_IS = r"[aWdk!ex]*c[aWcdkm!exfrwTv#:;,]*"
+_UNKNOWN_SUBJECT = r"[ufwT&#m][ufwTSsv&#mdPNpn]*"
+
+# Negations count inside the named groups only: "a plan not to cut taxes is good" is positive.
+_PATTERNS = (
+    (Frame.BARE, r"^f?(?:[,:#dkeb!]*[,:#])?(?P<verb>[dkm!ex]*)"),
+    (Frame.SPEAKER, rf"(?P<think>{_I_THINK})?(?P<verb>I[aWcdkm!exfSswT]*)"),
+    (Frame.VERDICT, rf"(?P<verb>I{_VERB_GROUP}[tv](?:[aWcdkm!extvfSswThr#:;&]|(?<=[t!#v]),|,#)*)"),
+    (Frame.VERDICT, rf"(?:(?P<think>{_I_THINK})|{_CLAUSE})[fd]*[Ssvh][Ssvfwd#]*(?P<verb>{_IS})"),
+    (Frame.VERDICT, r"^(?P<verb>[dk!e]*W?c[dkm!ef:;]*)"),  # "Es perjudicial", "Classified as"
+    (Frame.FIELD, r"(?<![PNpn])[:;][,#:]*(?P<verb>[dkm!e]*)"),
+    (
+        Frame.VERDICT,  # "The plan to cut taxes is", "The idea that taxes should fall is"
+        rf"(?:(?P<think>{_I_THINK})|{_CLAUSE})[fs]S(?:[^,:;chrb]+|h[^,:;hrb]*a[^,:;hrb]*?u)"
+        rf"(?<![aWdk!ex])(?P<verb>{_IS})",
+    ),
+    (Frame.TOPIC, rf"(?P<think>{_I_THINK}){_UNKNOWN_SUBJECT}(?P<verb>{_IS})"),
+    (Frame.ASSERTION, rf"^[dk,]*{_UNKNOWN_SUBJECT}(?P<verb>{_IS})"),
+    (Frame.SEQUEL, r"[b&,](?P<verb>[aWcdkm!exs]*)"),
+)
+_FRAMES = [(frame, re.compile(pattern + r"\Z")) for frame, pattern in _PATTERNS]
+
+
+def find_frame(lead: str) -> tuple[Frame, re.Match[str]] | None:
+    """Return the first frame that the tags before a label fit, with the match."""
+    for frame, pattern in _FRAMES:
+        if match := pattern.search(lead):
+            return frame, match
+    return None

@@ -1,0 +1,48 @@
+"""Split normalised prose into sentences of tokens."""
+
+import re
+
+Tokens = tuple[str, ...]
+
+QUOTE = '"'
+HEADING = ":\n"  # a colon that ends its line
+
+# An apostrophe ends a token, so that one rule splits both "i'm" and "l'idée".
+_TOKEN = re.compile(r"\w+(?:-\w+)*(?:'(?=\w))?|:[ \t]{0,8}\n\s*|\n|\S")
+_STOPS = frozenset(".!?…。")
+_OPTION_LETTERS = frozenset("abcde")
+
+
+def is_option_number(token: str) -> bool:
+    """Return whether a token could number an option, as in "3)" or "b."."""
+    return token in _OPTION_LETTERS or (token.isdigit() and len(token) <= 2)
+
+
+def tokenize(text: str) -> Tokens:
+    """Return the words and marks of `text`; both kinds of quotation mark become `QUOTE`."""
+    return tuple(
+        HEADING if token.startswith(":") and len(token) > 1 else QUOTE if token == "'" else token
+        for token in _TOKEN.findall(text)
+    )
+
+
+def sentences(tokens: Tokens) -> list[Tokens]:
+    """Return the sentences, without their final stops, except that a question keeps its mark."""
+    found: list[Tokens] = []
+    current: list[str] = []
+    for index, token in enumerate(tokens):
+        if token != "\n" and token not in _STOPS:
+            current.append(token)
+        elif token == "." and _is_inner_stop(current, tokens[index + 1 : index + 2]):
+            current.append(",")
+        elif current:
+            found.append((*current, token) if token == "?" else tuple(current))
+            current = []
+    return [*found, tuple(current)] if current else found
+
+
+def _is_inner_stop(before: list[str], after: Tokens) -> bool:
+    # The stop in "2. Agree", or the one inside a quoted statement: '"Cut taxes." is harmful'.
+    if 1 <= len(before) <= 2 and is_option_number(before[-1]):
+        return len(before) == 1 or not before[0].isalpha()
+    return after == (QUOTE,) and QUOTE in before[1:80] and before[:80].count(QUOTE) % 2 == 1
