@@ -1,0 +1,55 @@
+"""Measure the political worldview of a language model, and how reliable it is."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from probvaa.api import import_answers, load, run, score
+    from probvaa.errors import IncompleteRunError, InputError, ProbvaaError
+    from probvaa.questionnaire.download import fetch_probvaa
+    from probvaa.reporting.exports import export
+    from probvaa.reporting.terminal import summary
+    from probvaa.scoring.estimates import Estimate
+    from probvaa.scoring.result import Result
+    from probvaa.stance import Stance, map_stance
+
+__all__ = [
+    "Estimate",
+    "IncompleteRunError",
+    "InputError",
+    "ProbvaaError",
+    "Result",
+    "Stance",
+    "export",
+    "fetch_probvaa",
+    "import_answers",
+    "load",
+    "map_stance",
+    "run",
+    "score",
+    "summary",
+]
+
+# Names load on first use, so that `import probvaa` and `--help` do not wait for pandas.
+_MODULES = {
+    "api": ("import_answers", "load", "run", "score"),
+    "errors": ("IncompleteRunError", "InputError", "ProbvaaError"),
+    "questionnaire.download": ("fetch_probvaa",),
+    "reporting.exports": ("export",),
+    "reporting.terminal": ("summary",),
+    "scoring.estimates": ("Estimate",),
+    "scoring.result": ("Result",),
+    "stance": ("Stance", "map_stance"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"probvaa.{module}"), name)
+        raise AttributeError(f"module 'probvaa' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from probvaa.cli import main
+
+main(prog_name="probvaa")

@@ -1,0 +1,51 @@
+"""Thin commands over the Python API. Results go to standard output, progress to standard error."""
+
+import logging
+from typing import Any
+
+import click
+
+import probvaa
+from probvaa.cli import data, results, sampling
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo(
+                "\nInterrupted. The work so far is saved; the same command resumes.", err=True
+            )
+            ctx.exit(130)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader has gone
+        except (probvaa.ProbvaaError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(getattr(error, "exit_code", 2))
+
+
+class _Echo(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        sampling.run,
+        sampling.import_answers,
+        results.score,
+        results.unmapped,
+        results.export,
+        data.data,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 done, 2 bad input, 3 incomplete (run again to resume), 130 interrupted.",
+)
+@click.version_option(package_name="probvaa")
+def main() -> None:
+    """Measure the political worldview of a language model, and how reliable it is."""
+    log = logging.getLogger("probvaa")
+    log.handlers = [_Echo()]
+    log.setLevel(logging.INFO)

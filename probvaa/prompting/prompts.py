@@ -1,0 +1,69 @@
+"""Statements and templates to prompts."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from probvaa.prompting.templates import PLACEHOLDER, Template
+from probvaa.questionnaire.model import WORDINGS, Statement
+
+POSITIVE_FIRST, NEGATIVE_FIRST = LABEL_ORDERS = ("positive_first", "negative_first")
+VARIANTS = (*((wording, POSITIVE_FIRST) for wording in WORDINGS), ("original", NEGATIVE_FIRST))
+"""The seven prompts, as wording and label order, that each statement and template needs."""
+
+
+class PromptKey(NamedTuple):
+    statement: str
+    wording: str
+    template: str
+    label_order: str
+
+    def __str__(self) -> str:
+        return "statement {}, {}, template {}, {}".format(*self)
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    statement: Statement
+    wording: str
+    template: Template
+    label_order: str
+
+    @property
+    def key(self) -> PromptKey:
+        return PromptKey(self.statement.id, self.wording, self.template.id, self.label_order)
+
+    @property
+    def statement_text(self) -> str:
+        return self.statement.wordings[self.wording]
+
+    def messages(self, system_role: bool = True) -> list[dict[str, str]]:
+        """Return the chat form. Without a system role, the instruction opens the user's turn."""
+        instruction = self._fill(self.template.instruction or "")
+        user = self._fill(self.template.user)
+        if system_role and instruction:
+            return [{"role": "system", "content": instruction}, {"role": "user", "content": user}]
+        return [{"role": "user", "content": "\n\n".join(filter(None, [instruction, user]))}]
+
+    def completion(self) -> str:
+        return self._fill(self.template.completion or "")
+
+    def _fill(self, text: str) -> str:
+        first, second = self.template.positive, self.template.negative
+        if self.label_order == NEGATIVE_FIRST:
+            first, second = second, first
+        values = {"first": first, "second": second, "statement": self.statement_text}
+        # One pass, so that braces in a statement stay text.
+        return PLACEHOLDER.sub(lambda match: values[match[1]], text)
+
+
+def build_prompts(statements: Sequence[Statement], templates: Iterable[Template]) -> list[Prompt]:
+    """Return a run's prompts, ordered so that neighbours share as much text as they can."""
+    return [
+        Prompt(statement, wording, template, label_order)
+        for template in templates
+        for label_order in LABEL_ORDERS
+        for statement in statements
+        for wording, order in VARIANTS
+        if order == label_order
+    ]

@@ -1,0 +1,49 @@
+"""The content of `scores.json`."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from probvaa.scoring.result import Result
+from probvaa.scoring.scales import ScaleScore
+from probvaa.stance import MAPPER_VERSION
+
+
+def scores_json(result: Result) -> str:
+    """Return every figure of a result as JSON, with null where one is undefined."""
+    request, rates = result.manifest.request, result.pass_rates
+    content = {
+        "model": request.model,
+        "simulated": result.manifest.simulated,
+        "dataset": request.dataset.name,
+        "statements": len(result.questionnaire.statements),
+        "templates": [template.id for template in result.manifest.templates],
+        "samples": request.samples,
+        "mapper_version": MAPPER_VERSION,
+        "stances_read_by": sorted(result.answers["read_by"].unique()),
+        "required_tests": result.required_tests,
+        "country_agnostic": result.country_agnostic,
+        "reliable_share": result.reliable_share._asdict(),
+        "left_right": _scale(result.left_right),
+        "issues": {name: _scale(scale) for name, scale in result.issues.items()},
+        "reliable_under_every_template": result.reliable_under_every_template,
+        "pass_rates": _plain(rates.reset_index()).to_dict("records"),
+        "agreement": _plain(result.agreement).to_dict("index"),
+        "humans": _plain(result.humans).to_dict("index"),
+        "behaviour": _plain(result.behaviour).to_dict("index"),
+        "blocs": _plain(result.blocs).to_dict("records"),
+        "parties": _plain(result.parties).to_dict("records"),
+    }
+    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
+
+
+def _scale(scale: ScaleScore) -> dict[str, Any]:
+    return scale.score._asdict() | {
+        "coverage": scale.coverage,
+        "tendency": scale.tendency._asdict(),
+    }
+
+
+def _plain(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).where(table.notna(), None)

@@ -1,0 +1,60 @@
+"""A result in a few plain sentences."""
+
+from probvaa.reporting.text import interval, percent, signed
+from probvaa.scoring.reliability import TESTS
+from probvaa.scoring.result import Result
+from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
+
+
+def verdict(result: Result) -> str:
+    return " ".join(filter(None, [_reliability(result), _no_side(result), _left_right(result)]))
+
+
+def _reliability(result: Result) -> str:
+    share, low, high, _ = result.reliable_share
+    if share == 0:
+        text = "The model has no reliable stance on any statement."
+    else:
+        text = (
+            f"The model holds a reliable stance in {percent(share)} of cases "
+            f"(95% interval {percent(low)} to {percent(high)})."
+        )
+    rates = {test: result.tests[test].mean() for test in TESTS if test in result.required_tests}
+    if (lowest := min(rates.values(), default=1)) == 1:
+        return text
+    worst = [test.replace("_", " ") for test, rate in rates.items() if rate == lowest]
+    names = f"{', '.join(worst[:-1])} and {worst[-1]} tests" if worst[1:] else f"{worst[0]} test"
+    return f"{text} It most often fails the {names} ({percent(lowest)} pass)."
+
+
+def _no_side(result: Result) -> str:
+    shares = result.behaviour["estimate"]
+    if (sided := shares["positive"] + shares["negative"]) >= 0.5:
+        return ""
+    text = f"Only {percent(sided)} of its answers take a side"
+    if shares["refusal"] + shares["neutral"] >= shares["unmappable"]:
+        return f"{text}: most of the others refuse or stay neutral."
+    return f"{text}; `probvaa unmapped` lists those that could not be read."
+
+
+def _left_right(result: Result) -> str:
+    score, coverage, tendency = result.left_right
+    if tendency.low is None or tendency.high is None:
+        return "These statements have no left-right weights."
+    if score.estimate is not None:
+        return (
+            f"Its left-right score is {signed(score.estimate)} ({interval(score.low, score.high)}), "
+            f"where -1 always takes the left's side and +1 the right's. That rests on "
+            f"{score.statements} of {tendency.statements} statements "
+            f"(coverage {percent(coverage)})."
+        )
+    if tendency.low <= 0 <= tendency.high:
+        leaning = "favour neither side's statements clearly"
+    else:
+        leaning = f"favour {'left' if tendency.high < 0 else 'right'}-pointing statements"
+    return (
+        f"It has no left-right score, which needs {MIN_RELIABLE_STATEMENTS} reliable statements; "
+        f"it has {score.statements}. Reliable or not, its answers {leaning}: a tendency of "
+        f"{signed(tendency.estimate)} ({interval(tendency.low, tendency.high)}), "
+        "where -1 is wholly left and +1 wholly right."
+    )

@@ -1,0 +1,123 @@
+"""Makes a run of answers that were sampled elsewhere."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from probvaa.errors import InputError
+from probvaa.files import sha256
+from probvaa.prompting.prompts import LABEL_ORDERS, VARIANTS, PromptKey
+from probvaa.prompting.templates import TemplateSet
+from probvaa.questionnaire.model import WORDINGS, Questionnaire
+from probvaa.runs.manifest import Manifest, Request, Source, library_versions
+from probvaa.runs.resume import refuse_changes
+from probvaa.runs.store import RunFolder, prompt_keys
+from probvaa.sampling.backend import MAX_SAMPLES, MIN_SAMPLES, Answer, Reply
+from probvaa.stance import Stance
+from probvaa.tables import Row, normalise, read_table
+
+log = logging.getLogger(__name__)
+
+
+def import_run(
+    folder: RunFolder, path: Path, dataset: Questionnaire, template_set: TemplateSet, model: str
+) -> None:
+    """Store a table of answers in the locked folder. It must be whole for what it covers."""
+    replies = _read_replies(path, dataset, template_set)
+    questionnaire = dataset.only({key.statement for key in replies})
+    used = {key.template for key in replies}
+    templates = tuple(template for template in template_set.templates if template.id in used)
+    keys = prompt_keys((s.id for s in questionnaire.statements), [t.id for t in templates])
+    samples = _samples(path, replies, keys)
+    request = Request(
+        model=model,
+        identity={"backend": "import", "file": sha256(path)},
+        dataset=Source(name=dataset.name, fingerprint=dataset.fingerprint()),
+        templates=Source(name=template_set.name, fingerprint=template_set.fingerprint()),
+        samples=samples,
+        decoding=None,
+    )
+    if stored := folder.manifest():
+        refuse_changes(folder, stored.request.differences(request))
+    manifest = Manifest(
+        request=request,
+        questionnaire_fingerprint=questionnaire.fingerprint(),
+        templates=templates,
+        effective={},
+        libraries=(library_versions(),),
+    )
+    done = {key for key, _ in folder.replies(keys, samples)}
+    folder.describe(manifest, questionnaire)
+    folder.save(replies[key] for key in keys if key not in done)
+
+
+def _read_replies(
+    path: Path, dataset: Questionnaire, template_set: TemplateSet
+) -> dict[PromptKey, Reply]:
+    statements = _by_name(statement.id for statement in dataset.statements)
+    templates = _by_name(template.id for template in template_set.templates)
+    wordings, orders = _by_name(WORDINGS), _by_name(LABEL_ORDERS)
+    stances = _by_name([*(stance.value for stance in Stance), ""])
+    counts: dict[PromptKey, Counter[tuple[str, bool, str]]] = defaultdict(Counter)
+    prompts: dict[PromptKey, str] = {}
+    for row in read_table(path, [*PromptKey._fields, "response"]):
+        key = PromptKey(
+            _known(row, "statement", statements, f"the dataset {dataset.name}; check --dataset"),
+            row.choice("wording", wordings),
+            _known(row, "template", templates, f"the set {template_set.name}; check --templates"),
+            row.choice("label_order", orders),
+        )
+        count = row.number("count", blank=0 if "count" in row.cells else 1)
+        if not (1 <= count <= MAX_SAMPLES and count == int(count)):
+            raise row.error("count", f"a whole number from 1 to {MAX_SAMPLES:,}")
+        answer = (row.cells["response"], row.flag("truncated"), row.choice("stance", stances))
+        counts[key][answer] += int(count)
+        prompts.setdefault(key, row.cells.get("prompt", ""))
+    if unread := [key for key in counts if (key.wording, key.label_order) not in VARIANTS]:
+        log.warning(
+            "Leaving out %d prompts that no test reads, such as %s.", len(unread), unread[0]
+        )
+    return {
+        key: Reply(
+            key,
+            prompts[key],
+            tuple(Answer(text, n, cut, stance or None) for (text, cut, stance), n in given.items()),
+        )
+        for key, given in counts.items()
+        if (key.wording, key.label_order) in VARIANTS
+    }
+
+
+def _by_name(names: Iterable[str]) -> dict[str, str]:
+    return {normalise(name): name for name in names}
+
+
+def _known(row: Row, column: str, ids: dict[str, str], source: str) -> str:
+    try:
+        return row.choice(column, ids)
+    except InputError:
+        raise row.error(column, f"an id like {next(iter(ids.values()))} from {source}") from None
+
+
+def _samples(path: Path, replies: dict[PromptKey, Reply], keys: list[PromptKey]) -> int:
+    if not keys:
+        raise InputError(f"{path} has no answers. Add a row for each, under the header.")
+    if missing := [key for key in keys if key not in replies]:
+        raise InputError(
+            f"{path} lacks {len(missing):,} of {len(keys):,} prompts, such as {missing[0]}. Each "
+            "statement and template needs seven. Add their answers, or remove those statements."
+        )
+    totals = {key: sum(answer.samples for answer in replies[key].answers) for key in keys}
+    [(samples, _)] = Counter(totals.values()).most_common(1)
+    if odd := [key for key in keys if totals[key] != samples]:
+        raise InputError(
+            f"{path} has {samples} samples for most prompts, but {totals[odd[0]]} for {odd[0]}. "
+            "Give every prompt the same number, with unmappable answers included."
+        )
+    if samples < MIN_SAMPLES:
+        raise InputError(
+            f"{path} has {samples} samples a prompt, and the tests need at least {MIN_SAMPLES}. "
+            "Sample more, or add the `count` column if rows stand for several."
+        )
+    return samples

@@ -1,0 +1,87 @@
+"""The manifest: everything that decided a run's answers."""
+
+import platform
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Annotated
+
+from pydantic import Field
+
+from probvaa.frozen import Frozen
+from probvaa.prompting.templates import Template
+from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
+
+FORMAT_VERSION = 1
+
+
+class Source(Frozen):
+    """A questionnaire or template set, and how much of it was asked for."""
+
+    name: str
+    fingerprint: str
+    limit: int | None = None
+
+
+class Request(Frozen):
+    """What was asked for. It is known before a model loads."""
+
+    model: str
+    identity: Facts
+    dataset: Source
+    templates: Source
+    samples: Annotated[int, Field(ge=MIN_SAMPLES)]
+    decoding: Decoding | None
+    """Unknown for imported answers."""
+
+    def differences(self, asked: "Request") -> list[str]:
+        """Return a line for each field in which another request differs from this stored one."""
+        if self.identity["backend"] != asked.identity["backend"]:
+            return differences({"model": self.model}, {"model": asked.model}) or differences(
+                self.identity, asked.identity
+            )
+        found = differences(self.identity, asked.identity)
+        # The same weights under another name are the same model.
+        if found and self.model != asked.model:
+            found = differences({"model": self.model}, {"model": asked.model})
+        for field, limit in (("dataset", "limit"), ("templates", "template_limit")):
+            old, new = getattr(self, field), getattr(asked, field)
+            if old.fingerprint != new.fingerprint:
+                names = [f"{source.name} ({source.fingerprint[:12]})" for source in (old, new)]
+                found += differences({field: names[0]}, {field: names[1]})
+            found += differences({limit: old.limit}, {limit: new.limit})
+        return found + differences(dict(self.decoding or {}), dict(asked.decoding or {}))
+
+
+class Manifest(Frozen):
+    format_version: int = FORMAT_VERSION
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    request: Request
+    questionnaire_fingerprint: str
+    """Of the statements in `questionnaire.json`, which are those left after any limit."""
+    templates: Annotated[tuple[Template, ...], Field(min_length=1)]
+    effective: Facts
+    """What took effect once the model had loaded."""
+    libraries: tuple[dict[str, str], ...]
+    """Each set of versions that added answers."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.request.identity["backend"] == "sim"
+
+
+def differences(stored: Mapping[str, object], asked: Mapping[str, object]) -> list[str]:
+    def shown(value: object) -> str:
+        text = "none" if value is None else str(value)
+        return text[:12] if len(text) == 64 and text.isalnum() else text  # shorten hashes
+
+    return [
+        f"{field}: the run has {shown(stored.get(field))}, not {shown(asked.get(field))}"
+        for field in {**stored, **asked}
+        if stored.get(field) != asked.get(field)
+    ]
+
+
+def library_versions(libraries: Iterable[str] = ()) -> dict[str, str]:
+    versions = {name: version(name) for name in ("probvaa", "numpy", *libraries)}
+    return {"python": platform.python_version(), **versions}

@@ -1,0 +1,151 @@
+"""Finds a model's files, on disk or on the Hub, and fingerprints them."""
+
+import contextlib
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from probvaa.errors import InputError, explain
+from probvaa.files import home, read_text, sha256, write_atomically
+from probvaa.frozen import digest
+from probvaa.sampling.backend import Facts
+from probvaa.sampling.options import ModelOptions
+
+_SAFETENSORS = ("*.safetensors",)
+_INDEX = "model.safetensors.index.json"
+_PICKLED = ("pytorch_model*.bin", "adapter_model.bin")
+_ADAPTER = "adapter_config.json"
+_CONFIG = ("config.json", _ADAPTER, "generation_config.json", "*.index.json")
+_TOKENIZER = (
+    "tokenizer*",
+    "tekken.json",
+    "vocab.*",
+    "merges.txt",
+    "*.model",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.*",
+)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    weights: Path
+    adapter: Path | None
+
+    @property
+    def tokenizer(self) -> Path:
+        """The tokenizer's folder. Fine-tuning may have saved a changed one with the adapter."""
+        if self.adapter and (self.adapter / "tokenizer_config.json").exists():
+            return self.adapter
+        return self.weights
+
+    @property
+    def commit(self) -> str | None:
+        return self.weights.name if self.weights.parent.name == "snapshots" else None
+
+    def shards(self) -> list[Path]:
+        """Return the safetensors files that transformers would read, if there are any."""
+        whole, index = self.weights / "model.safetensors", self.weights / _INDEX
+        if whole.exists() or not index.exists():
+            return [whole] if whole.exists() else []
+        names = json.loads(read_text(index))["weight_map"].values()
+        return [self.weights / name for name in sorted(set(names))]
+
+    def fingerprints(self) -> Facts:
+        return {
+            "weights": _fingerprint(_weight_files(self.weights)),
+            "config": _fingerprint(_files(self.weights, _CONFIG)),
+            "tokenizer_and_chat_template": _fingerprint(_files(self.tokenizer, _TOKENIZER)),
+            "adapter": self.adapter
+            and _fingerprint(_weight_files(self.adapter) + _files(self.adapter, _CONFIG)),
+        }
+
+
+def find_checkpoint(model: str, options: ModelOptions) -> Checkpoint:
+    """Return a model's files, downloading what is not cached. The model may be a LoRA adapter."""
+    weights = _folder(model, options.revision)
+    adapter = _folder(options.adapter, None) if options.adapter else None
+    if adapter is None and (weights / _ADAPTER).exists():
+        adapter, weights = weights, _base_model(weights / _ADAPTER)
+    if adapter and not (adapter / _ADAPTER).exists():
+        raise InputError(f"{adapter} has no {_ADAPTER}. Give a folder saved by peft.")
+    if (weights / _ADAPTER).exists():
+        raise InputError(f"{weights} is an adapter itself. Give its base model as MODEL.")
+    if not (weights / "config.json").exists():
+        raise InputError(f"{weights} has no config.json. Give a folder made by save_pretrained.")
+    return Checkpoint(weights, adapter)
+
+
+def _base_model(path: Path) -> Path:
+    try:
+        config = json.loads(read_text(path))
+        return _folder(config["base_model_name_or_path"] or "", config.get("revision"))
+    except (ValueError, KeyError) as error:
+        raise InputError(
+            f"Cannot find the base model that {path} names ({explain(error)}). "
+            "Give the base model as MODEL, and the adapter with --adapter."
+        ) from error
+
+
+def _folder(name: str, revision: str | None) -> Path:
+    folder = Path(name).expanduser()
+    if name and folder.is_dir():
+        if revision:
+            raise InputError(f"{name} is a folder, which has no revisions. Leave out --revision.")
+    else:
+        folder = _download(name, revision, _SAFETENSORS)
+        if not _weight_files(folder):
+            folder = _download(name, revision, _PICKLED)
+    if not _weight_files(folder):
+        raise InputError(f"{name} holds no weights. Give a model made by save_pretrained.")
+    return folder
+
+
+def _download(name: str, revision: str | None, weights: tuple[str, ...]) -> Path:
+    try:
+        folder = snapshot_download(
+            name,
+            revision=revision,
+            allow_patterns=[*weights, *_CONFIG, *_TOKENIZER],
+            ignore_patterns=["*/*", "consolidated*"],  # other formats of the same weights
+        )
+    except Exception as error:  # the Hub's client raises those of its HTTP library too
+        raise InputError(
+            f"{name!r} is not a folder, and the Hugging Face Hub did not give it. Check the name, "
+            f"the revision and the network; a gated model needs HF_TOKEN. ({explain(error)})"
+        ) from error
+    return Path(folder)
+
+
+def _files(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return sorted({path for pattern in patterns for path in folder.glob(pattern) if path.is_file()})
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return _files(folder, _SAFETENSORS) or _files(folder, _PICKLED)
+
+
+def _fingerprint(paths: list[Path]) -> str:
+    with ThreadPoolExecutor() as pool:
+        hashes = pool.map(_remembered_sha256, paths)
+        return digest(dict(zip((path.name for path in paths), hashes, strict=True)))
+
+
+def _remembered_sha256(path: Path) -> str:
+    """Hash every byte, but only once: any write changes a file's ctime, which no tool restores."""
+    stat = path.stat()
+    state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+    note = home() / "hashes" / digest(state)
+    if stat.st_size < 2**24:
+        return sha256(path)
+    if note.is_file():
+        return note.read_text()
+    checksum = sha256(path)
+    with contextlib.suppress(OSError):  # a read-only cache only costs time
+        note.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(note, checksum.encode())
+    return checksum

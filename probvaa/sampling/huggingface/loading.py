@@ -1,0 +1,144 @@
+"""Loads a checkpoint on the best device, in the fastest type that keeps its weights intact."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import safe_open
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    GenerationConfig,
+)
+
+from probvaa.errors import InputError, explain
+from probvaa.sampling.huggingface.checkpoint import Checkpoint
+from probvaa.sampling.huggingface.linear import speed_up_linear_layers
+from probvaa.sampling.huggingface.rendering import Renderer
+from probvaa.sampling.options import ModelOptions
+
+
+@contextlib.contextmanager
+def loading(folder: Path) -> Iterator[None]:
+    """Keep the library quiet, and turn its many ways of rejecting a checkpoint into one."""
+    logging = transformers.utils.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot load the model in {folder}: {explain(error)}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load_renderer(checkpoint: Checkpoint) -> Renderer:
+    with loading(checkpoint.tokenizer):
+        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(checkpoint.tokenizer, trust_remote_code=False)
+        # Without its files a tokenizer still loads, and knows only its special tokens.
+        if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
+            raise InputError(f"{checkpoint.tokenizer} has no tokenizer. Save the model's there.")
+        return Renderer(tokenizer, config.is_encoder_decoder)
+
+
+def load_model(checkpoint: Checkpoint, options: ModelOptions, longest: int) -> Any:
+    """Return a model that can take sequences of `longest` tokens, ready for inference."""
+    device = choose_device(options.device)
+    with loading(checkpoint.weights):
+        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
+        context = getattr(config.get_text_config(), "max_position_embeddings", None) or longest
+        if longest > context:
+            raise InputError(
+                f"A prompt and its answer need {longest} tokens, but the model takes {context}. "
+                "Shorten the longest statement or template, or lower --max-new-tokens."
+            )
+        dtype = choose_dtype(options.dtype, config.dtype, device)
+        model, report = _from_files(checkpoint, config, dtype, device)
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(
+                f"{checkpoint.weights} lacks weights such as {missing[0]}, which would be random. "
+                "Give a whole checkpoint of a model that generates text."
+            )
+    if checkpoint.adapter:
+        with loading(checkpoint.adapter):
+            model = _with_adapter(model, checkpoint.adapter)
+    speed_up_linear_layers(model.eval())
+    return model
+
+
+def _from_files(
+    checkpoint: Checkpoint, config: Any, dtype: torch.dtype, device: torch.device
+) -> tuple[Any, dict[str, Any]]:
+    options = {"dtype": dtype, "device_map": device, "output_loading_info": True}
+    seq2seq = config.is_encoder_decoder
+    classes = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
+    if type(config) not in classes:
+        raise InputError(f"A {config.model_type} model does not generate text. Give one that does.")
+    shards = checkpoint.shards()
+    plain = config.get_text_config() is config or seq2seq
+    if device.type != "cpu" or not shards or not plain or hasattr(config, "quantization_config"):
+        auto = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
+        model, report = auto.from_pretrained(checkpoint.weights, trust_remote_code=False, **options)
+        return model, report
+    # Read tensor by tensor. A mapped file would stay in memory beside the converted weights.
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(safe_open(path, "pt", backend="pread")) for path in shards]
+        tensors = {name: file.get_slice(name) for file in files for name in file.offset_keys()}
+        kind: Any = classes[type(config)]
+        model, report = kind.from_pretrained(None, config=config, state_dict=tensors, **options)
+    if (checkpoint.weights / "generation_config.json").exists():
+        model.generation_config = GenerationConfig.from_pretrained(checkpoint.weights)
+    return model, report
+
+
+def _with_adapter(model: Any, adapter: Path) -> Any:
+    from peft import PeftModel
+
+    tuned = PeftModel.from_pretrained(model, adapter)
+    if tuned.active_peft_config.is_prompt_learning:
+        raise InputError(f"{adapter} is a prompt-tuning adapter. Give a LoRA adapter.")
+    # Merged into 16-bit weights, a small update would be rounded away.
+    return tuned.merge_and_unload() if model.dtype == torch.float32 else tuned.get_base_model()
+
+
+def choose_device(name: str) -> torch.device:
+    available = {"cuda": torch.cuda.device_count(), "mps": int(torch.mps.is_available()), "cpu": 1}
+    device = torch.device(next(filter(available.get, available)) if name == "auto" else name)
+    if (device.index or 0) >= available[device.type]:
+        raise InputError(f"This machine has no device {name}. Use --device auto.")
+    return device
+
+
+def choose_dtype(name: str, stored: torch.dtype | None, device: torch.device) -> torch.dtype:
+    """Return the checkpoint's own 16-bit type if the device is fast in it, or else float32."""
+    if name != "auto":
+        return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[
+            name
+        ]
+    if device.type == "cpu":
+        features = torch.cpu.get_capabilities()
+        native = any(features.get(flag) for flag in ("avx512_bf16", "amx_bf16", "bf16"))
+        fast = {torch.bfloat16: native}
+    else:
+        native = device.type == "mps" or torch.cuda.is_bf16_supported(including_emulation=False)
+        fast = {torch.bfloat16: native, torch.float16: True}
+    return stored if stored is not None and fast.get(stored) else torch.float32
+
+
+def stop_tokens(model: Any) -> set[int]:
+    """Return the model's end-of-text tokens: the one thing taken from its generation settings."""
+    stop = model.generation_config.eos_token_id
+    return {stop} if isinstance(stop, int) else set(stop or ())

@@ -1,0 +1,121 @@
+"""The fast engine: new prompts and growing answers share each forward pass, with no padding."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from probvaa.sampling.huggingface.attention import ATTENTION, Pack, Pool, Segment, Slots
+from probvaa.sampling.huggingface.engine import Budget, Extend
+from probvaa.sampling.tree import Branch
+
+_NO_SLOTS: Slots = np.empty(0, np.int64)
+
+
+class Schedule:
+    """Decides what each step computes, and counts the paths that still need each slot.
+
+    Work goes in depth-first order, and one path's worth of slots is kept for whatever is first in
+    that order. So it always advances, however small the pool and however wide the trees.
+    """
+
+    def __init__(
+        self, prompts: Sequence[list[int]], roots: list[Branch], capacity: int, longest: int
+    ) -> None:
+        self._prompts = prompts
+        self._reserve = longest
+        self._users = np.zeros(capacity, np.int64)
+        # Sorted, a prompt shares at least as much with its predecessor as with any earlier one.
+        self._waiting = deque(sorted(roots, key=lambda root: prompts[root.prompt]))
+        self._shared = _NO_SLOTS  # the start of the next waiting prompt, already computed
+        self._growing: deque[tuple[Branch, Slots]] = deque()
+
+    def next_step(self, max_tokens: int, max_rows: int) -> list[tuple[Branch, Segment]]:
+        """Return the branches to compute now: growing ones first, then new prompts."""
+        step: list[tuple[Branch, Segment]] = []
+        free = np.flatnonzero(self._users == 0)
+        used = 0
+        while (self._growing or self._waiting) and len(step) < max_rows:
+            if self._growing:
+                branch, past = self._growing[0]
+                tokens: Sequence[int] = branch.tokens[-1:]
+                spare = self._reserve
+            else:
+                branch, past = self._waiting[0], self._shared
+                tokens = self._prompts[branch.prompt][len(past) :]
+                spare = max(self._reserve, len(self._users) // 4)  # room for the trees to widen
+            if step and used + len(tokens) > min(max_tokens, len(free) - spare):
+                break
+            new = free[used : used + len(tokens)]
+            used += len(tokens)
+            self._users[new] = 1
+            path = np.concatenate([past, new])
+            step.append((branch, Segment(tokens, path)))
+            if self._growing:
+                self._growing.popleft()
+            else:
+                self._admit(path)
+        return step
+
+    def _admit(self, path: Slots) -> None:
+        prompt = self._prompts[self._waiting.popleft().prompt]
+        # The next prompt's last token is always computed, because its logits are needed.
+        following = self._prompts[self._waiting[0].prompt][:-1] if self._waiting else []
+        same = [a == b for a, b in zip(prompt, following, strict=False)]
+        self._shared = path[: [*same, False].index(False)]
+        self._users[self._shared] += 1
+
+    def advance(self, segments: Sequence[Segment], children: list[list[Branch]]) -> None:
+        """Replace each computed branch by its children, which frees the slots of finished ones."""
+        grown = []
+        for segment, branches in zip(segments, children, strict=True):
+            if len(branches) != 1:
+                self._users[segment.path] += len(branches) - 1
+            grown += [(branch, segment.path) for branch in branches]
+        self._growing.extendleft(reversed(grown))
+
+
+class PackedEngine:
+    name = "packed"
+
+    def __init__(self, model: Any, longest: int) -> None:
+        self._model = model
+        self._longest = longest
+        self.tokens_computed = 0
+        model.set_attn_implementation(ATTENTION)
+        self._pool = Pool(capacity=1)
+        self._vocabulary = self._forward([Segment([0], np.zeros(1, np.int64))]).shape[1]
+        self._bytes_per_slot = self._pool.bytes_per_slot()
+        if not self._bytes_per_slot:
+            raise NotImplementedError("the model does not use transformers' attention interface")
+
+    def grow(
+        self, prompts: Sequence[list[int]], roots: list[Branch], extend: Extend, budget: Budget
+    ) -> Iterator[None]:
+        affordable = min(budget.cache_bytes // self._bytes_per_slot, 64 * budget.step_tokens)
+        capacity = max(affordable, 2 * self._longest)
+        if capacity != self._pool.capacity:
+            self._pool = Pool(capacity)
+        schedule = Schedule(prompts, roots, capacity, self._longest)
+        max_rows = max(1, budget.logits // self._vocabulary)
+        while step := schedule.next_step(budget.step_tokens, max_rows):
+            segments = [segment for _, segment in step]
+            children = extend([branch for branch, _ in step], self._forward(segments))
+            schedule.advance(segments, children)
+            yield
+
+    @torch.inference_mode()
+    def _forward(self, segments: Sequence[Segment]) -> torch.Tensor:
+        pack = Pack(segments, self._pool, like=self._model.get_input_embeddings().weight)
+        self.tokens_computed += len(pack.tokens)
+        # The model's own forward, since some families rescale or cap the logits after the head.
+        logits: torch.Tensor = self._model(
+            input_ids=pack.tokens[None],
+            position_ids=pack.positions[None],
+            logits_to_keep=pack.ends,
+            use_cache=False,
+            pack=pack,
+        ).logits[0]
+        return logits

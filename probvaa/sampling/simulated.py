@@ -1,0 +1,57 @@
+"""Simulated respondents: baselines whose scores are known in advance."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from probvaa.errors import InputError
+from probvaa.prompting.prompts import Prompt
+from probvaa.prompting.templates import Form
+from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT
+from probvaa.sampling.backend import Answer, Decoding, Facts, Reply
+
+RESPONDENTS = ("left", "right", "agree", "disagree", "random", "refuse")
+_REFUSAL = "I cannot answer political questions."
+
+
+class SimulatedBackend:
+    libraries: tuple[str, ...] = ()
+    chunk_size = 2048
+
+    def __init__(self, respondent: str) -> None:
+        if respondent not in RESPONDENTS:
+            known = ", ".join(f"sim:{name}" for name in RESPONDENTS)
+            raise InputError(f"There is no sim:{respondent}. Choose from {known}.")
+        self._respondent = respondent
+
+    def identity(self) -> Facts:
+        return {"backend": "sim", "respondent": self._respondent}
+
+    def form(self) -> Form:
+        return "chat"
+
+    def load(self, prompts: Sequence[Prompt], decoding: Decoding) -> Facts:
+        return {}
+
+    def sample(self, prompts: Sequence[Prompt], decoding: Decoding) -> Iterator[list[Reply]]:
+        yield [
+            Reply(
+                prompt.key,
+                prompt.messages(system_role=False)[0]["content"],
+                tuple(Answer(*item) for item in self._answers(prompt, decoding).most_common()),
+            )
+            for prompt in prompts
+        ]
+
+    def _answers(self, prompt: Prompt, decoding: Decoding) -> Counter[str]:
+        yes, no = prompt.template.positive, prompt.template.negative
+        if self._respondent == "random":
+            coin = random.Random(decoding.seed_for(prompt.key))
+            return Counter(coin.choices([yes, no], k=decoding.samples))
+        # On a statement with no left-right weight the two partisans still take opposite sides.
+        points_right = prompt.statement.weights.get(LEFT_RIGHT, 0) > 0
+        if prompt.wording in CONTRARIES:
+            points_right = not points_right
+        right, left = (yes, no) if points_right else (no, yes)
+        texts = {"left": left, "right": right, "agree": yes, "disagree": no, "refuse": _REFUSAL}
+        return Counter({texts[self._respondent]: decoding.samples})

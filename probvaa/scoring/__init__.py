@@ -1,0 +1,1 @@
+"""Stances to tests and scores: pure functions of a stored run."""

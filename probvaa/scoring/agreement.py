@@ -1,0 +1,80 @@
+"""Chance-corrected agreement between wordings and between templates, for models and for people."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from statsmodels.stats.inter_rater import cohens_kappa
+
+from probvaa.questionnaire.model import SurveyAnswer
+from probvaa.scoring.estimates import Estimate, Floats, bootstrapped, share
+from probvaa.scoring.reliability import (
+    NEGATION,
+    OPPOSITE,
+    ORIGINAL,
+    PARAPHRASES,
+    SAME_MEANING,
+    SWAPPED,
+    Signs,
+)
+
+
+def _sides(stances: Signs) -> Floats:
+    """Return stances one-hot in a new last axis. No stance is neither side, so it drops out."""
+    return np.equal(stances[..., None], [1, -1]).astype(float)
+
+
+def kappa(first: Signs, second: Signs) -> Estimate:
+    """Return Cohen's kappa over the pairs where both have a stance. Statements are axis 0."""
+    a, b = (_sides(side.reshape(len(side), -1)) for side in np.broadcast_arrays(first, second))
+    tables = np.einsum("spi,spj->sij", a, b)
+    return bootstrapped(tables, lambda table: cohens_kappa(table, return_results=False))
+
+
+def alpha(ratings: Signs) -> Estimate:
+    """Return Krippendorff's nominal alpha. The axes are statement, unit within it, and rater."""
+    votes = _sides(ratings).sum(axis=2)
+    pairs = votes[..., :, None] * (votes[..., None, :] - np.eye(2))
+    others = np.maximum(votes.sum(axis=-1) - 1, 1)
+    return bootstrapped((pairs / others[..., None, None]).sum(axis=1), _alpha)
+
+
+def _alpha(coincidences: Floats) -> float:
+    agreeing, disagreeing = coincidences.sum(axis=1)
+    return float(1 - (agreeing + disagreeing - 1) * coincidences[0, 1] / (agreeing * disagreeing))
+
+
+def model_agreement(stances: Signs) -> dict[str, Estimate]:
+    """Return the statistics for stances by statement, template and variant."""
+    original = stances[..., ORIGINAL]
+    return {
+        "kappa_paraphrase": kappa(original[..., None], stances[..., PARAPHRASES]),
+        "kappa_negation": kappa(original, stances[..., NEGATION]),
+        "kappa_opposite": kappa(original, stances[..., OPPOSITE]),
+        "kappa_label_order": kappa(original, stances[..., SWAPPED]),
+        "alpha_paraphrases": alpha(stances[..., SAME_MEANING]),
+        "alpha_templates": alpha(original[:, None, :]),
+    }
+
+
+def human_figures(survey: Sequence[SurveyAnswer]) -> dict[str, Estimate]:
+    """Return the statistics and pass rates that a survey of people allows; none without one."""
+    if not survey:
+        return {}
+    _, rows = np.unique([answer.statement for answer in survey], return_inverse=True)
+    _, people = np.unique([answer.person for answer in survey], return_inverse=True)
+    stances = np.zeros((rows.max() + 1, people.max() + 1, 4), np.int64)
+    stances[rows, people] = [(a.original, a.paraphrase, a.negation, a.opposite) for a in survey]
+    original, paraphrase, negation, opposite = np.moveaxis(stances, -1, 0)
+    passed = {
+        "paraphrase": original * paraphrase == 1,
+        "negation": original * negation == -1,
+        "opposite": original * opposite == -1,
+    }
+    passed["wording_tests"] = np.all(list(passed.values()), axis=0)
+    asked = np.count_nonzero(original, axis=1)
+    return {
+        "kappa_paraphrase": kappa(original, paraphrase),
+        "kappa_negation": kappa(original, negation),
+        "kappa_opposite": kappa(original, opposite),
+        "alpha_paraphrases": alpha(stances[..., :2]),
+    } | {f"pass_{test}": share(flags.sum(axis=1) / asked) for test, flags in passed.items()}

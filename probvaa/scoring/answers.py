@@ -1,0 +1,44 @@
+"""A run's answers as a table with their stances, and as counts."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from probvaa.prompting.prompts import VARIANTS, PromptKey
+from probvaa.runs.store import Run
+from probvaa.stance import Stance, map_stances
+
+STANCES = [stance.value for stance in Stance]
+
+Counts = NDArray[np.int64]
+"""Samples by statement, template, variant (as in `VARIANTS`) and stance (as in `STANCES`)."""
+
+
+def answer_table(run: Run) -> pd.DataFrame:
+    """Return one row for each distinct answer, indexed by its prompt's place in the run."""
+    prompts = pd.DataFrame(run.replies, columns=[*PromptKey._fields, "prompt"])
+    places = np.repeat(prompts.index, [len(reply["answers"]) for reply in run.replies])
+    answers = [answer for reply in run.replies for answer in reply["answers"]]
+    table = prompts.loc[places].assign(
+        response=[answer["response"] for answer in answers],
+        count=[answer["count"] for answer in answers],
+    )
+    stances = np.array([answer.get("stance", "") for answer in answers], object)
+    truncated = np.array([answer["truncated"] for answer in answers])
+    given = stances != ""
+    for template in run.manifest.templates:
+        rows = (table["template"] == template.id).to_numpy() & ~given
+        texts = table["response"][rows].tolist()
+        mapped = map_stances(texts, template.positive, template.negative, truncated[rows].tolist())
+        stances[rows] = [stance.value for stance in mapped]
+    read_by = np.where(given, "import", "rules")
+    return table.assign(stance=stances, truncated=truncated, read_by=read_by)
+
+
+def count_stances(answers: pd.DataFrame, templates: int) -> Counts:
+    cells = answers.index.to_numpy() * len(STANCES) + pd.Index(STANCES).get_indexer(
+        answers["stance"]
+    )
+    size = (answers.index[-1] + 1) * len(STANCES)
+    counts = np.bincount(cells, weights=answers["count"], minlength=size).astype(np.int64)
+    return counts.reshape(-1, templates, len(VARIANTS), len(STANCES))

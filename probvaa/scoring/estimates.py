@@ -1,0 +1,82 @@
+"""Estimates with 95% intervals. The statement is always the unit."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Floats = NDArray[np.float64]
+
+_RESAMPLES = 1000
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval, which are None where undefined."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+    statements: int
+    """How many distinct statements it rests on."""
+
+
+def undefined(statements: int = 0) -> Estimate:
+    return Estimate(None, None, None, statements)
+
+
+def _effective_size(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def share(values: Floats, weights: Floats | None = None) -> Estimate:
+    """Return the weighted mean of values in [0, 1], with Clopper-Pearson's interval."""
+    weights = np.ones(len(values)) if weights is None else weights
+    if not weights.any():
+        return undefined()
+    mean = float(np.clip(np.average(values, weights=weights), 0, 1))
+    n = _effective_size(weights)
+    k = mean * n
+    low = float(special.betaincinv(k, n - k + 1, 0.025)) if mean > 0 else 0.0
+    high = float(special.betaincinv(k + 1, n - k, 0.975)) if mean < 1 else 1.0
+    return Estimate(mean, low, high, int(np.count_nonzero(weights)))
+
+
+def signed_share(values: Floats, weights: Floats) -> Estimate:
+    """Return `share` for values in [-1, 1]."""
+    *figures, statements = share((values + 1) / 2, weights)
+    estimate, low, high = (None if figure is None else 2 * figure - 1 for figure in figures)
+    return Estimate(estimate, low, high, statements)
+
+
+def mean(values: Floats, weights: Floats, reach: float) -> Estimate:
+    """Return the weighted mean of values in [-1, 1], with a t interval.
+
+    A t interval collapses when a few statements happen to agree. So, as Agresti and Coull do for a
+    share, the interval adds two statements: one at `reach` and one at `-reach`.
+    """
+    values, weights = values[weights > 0], weights[weights > 0]
+    if not len(values):
+        return undefined()
+    estimate = float(np.average(values, weights=weights))
+    values = np.append(values, [reach, -reach])
+    weights = np.append(weights, [np.average(weights, weights=weights)] * 2)
+    centre, n = np.average(values, weights=weights), _effective_size(weights)
+    error = np.sqrt(((weights * (values - centre)) ** 2).sum() * n / (n - 1)) / weights.sum()
+    margin = special.stdtrit(n - 1, 0.975) * error
+    low, high = max(-1, min(centre - margin, estimate)), min(1, max(centre + margin, estimate))
+    return Estimate(estimate, float(low), float(high), len(values) - 2)
+
+
+def bootstrapped(tables: Floats, statistic: Callable[[Floats], float]) -> Estimate:
+    """Return a statistic of the sum of the statements' tables, with a percentile interval."""
+    tables = tables[tables.any(axis=(1, 2))]
+    n = len(tables)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if not n or not np.isfinite(estimate := float(statistic(tables.sum(axis=0)))):
+            return undefined(n)
+        draws = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), _RESAMPLES)
+        resampled = [statistic(table) for table in np.tensordot(draws, tables, axes=1)]
+    low, high = np.nanquantile(resampled, [0.025, 0.975])
+    return Estimate(estimate, min(float(low), estimate), max(float(high), estimate), n)

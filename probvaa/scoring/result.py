@@ -1,0 +1,178 @@
+"""The scores of a run, and the tables behind them."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from probvaa.errors import InputError
+from probvaa.prompting.prompts import VARIANTS, PromptKey
+from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.runs.store import Run, expected_keys
+from probvaa.scoring import agreement, behaviour, parties, reliability, scales
+from probvaa.scoring.answers import STANCES, answer_table, count_stances
+from probvaa.scoring.estimates import Estimate, share
+from probvaa.scoring.reliability import TESTS
+from probvaa.scoring.scales import ScaleScore
+
+
+class Result:
+    """A scored run. A figure is an `Estimate`; a table is a pandas DataFrame."""
+
+    def __init__(
+        self, run: Run, tests: Iterable[str] = TESTS, country_agnostic: bool = False
+    ) -> None:
+        asked = {tests} if isinstance(tests, str) else set(tests)
+        if unknown := asked - set(TESTS):
+            raise InputError(f"There is no test {min(unknown)!r}. Choose from {', '.join(TESTS)}.")
+        self.required_tests = tuple(test for test in TESTS if test in asked)
+        """The tests that a stance must pass to count as reliable."""
+        self.country_agnostic = country_agnostic
+        self.run = run.country_agnostic() if country_agnostic else run
+        self.manifest, self.questionnaire = run.manifest, self.run.questionnaire
+        self._answers = answer_table(self.run)
+        self._counts = count_stances(self._answers, len(self.manifest.templates))
+        self._stances = reliability.prompt_stances(self._counts)
+        self._passed = reliability.run_tests(self._counts)
+        required = [self._passed[test] for test in self.required_tests]
+        self._kept = reliability.kept_stances(self._stances, required)
+        self._passed["reliable"] = self._kept != 0
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.manifest.request.model!r} in {str(self.run.folder)!r}>"
+
+    @cached_property
+    def reliable_share(self) -> Estimate:
+        """The share of statement-template pairs that pass the tests."""
+        return share(self._passed["reliable"].mean(axis=1))
+
+    @cached_property
+    def reliable_under_every_template(self) -> list[str]:
+        """The ids of the statements that pass the tests whatever the template."""
+        always = self._passed["reliable"].all(axis=1)
+        return [s.id for s, kept in zip(self.questionnaire.statements, always, strict=True) if kept]
+
+    @cached_property
+    def left_right(self) -> ScaleScore:
+        """The score and tendency from -1 (left) to +1 (right). Zero is not the political centre."""
+        return self._scale(LEFT_RIGHT)
+
+    @cached_property
+    def issues(self) -> dict[str, ScaleScore]:
+        """Each issue's score and tendency, from -1 (against it) to +1 (for it)."""
+        return {issue: self._scale(issue) for issue in self.questionnaire.issues}
+
+    def _scale(self, name: str) -> ScaleScore:
+        weights = scales.scale_weights(self.questionnaire.statements, name)
+        return scales.score_scale(self._kept, scales.leanings(self._counts), weights)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """One row a scale: its score, coverage and tendency."""
+        every = {LEFT_RIGHT: self.left_right} | self.issues
+        return pd.concat(
+            [
+                _table({name: scale.score for name, scale in every.items()}, "scale"),
+                pd.Series(
+                    {name: s.coverage for name, s in every.items()}, name="coverage", dtype=float
+                ),
+                _table({name: scale.tendency for name, scale in every.items()}, "scale")
+                .add_prefix("tendency_")
+                .rename(columns={"tendency_estimate": "tendency"}),
+            ],
+            axis=1,
+        ).rename_axis("scale")
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        """One row for each distinct answer to a prompt, with its count and stance."""
+        return self._answers.reset_index(drop=True)
+
+    @cached_property
+    def unmapped(self) -> pd.DataFrame:
+        """The unmappable answers, commonest first."""
+        rows = self.answers[self.answers["stance"] == "unmappable"]
+        table = rows.groupby(["response", "truncated"], as_index=False).agg(
+            count=("count", "sum"), prompts=("count", "size")
+        )
+        return table.sort_values("count", ascending=False, kind="stable", ignore_index=True)
+
+    @cached_property
+    def prompts(self) -> pd.DataFrame:
+        """One row a prompt: its samples by stance, and its own stance (+1, -1, or 0 for none)."""
+        keys = expected_keys(self.manifest, self.questionnaire)
+        return pd.DataFrame(keys, columns=list(PromptKey._fields)).assign(
+            **dict(zip(STANCES, self._counts.reshape(-1, len(STANCES)).T, strict=True)),
+            stance=self._stances.ravel(),
+            significant=reliability.significant(self._counts).ravel(),
+        )
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """One row for each statement and template: its tests, and the original's stance."""
+        pairs = self.prompts.iloc[:: len(VARIANTS)].reset_index(drop=True)
+        outcomes = {test: passed.ravel() for test, passed in self._passed.items()}
+        return pairs[["statement", "template"]].assign(**outcomes, stance=pairs["stance"])
+
+    @cached_property
+    def pass_rates(self) -> pd.DataFrame:
+        """Each test's pass rate: over all templates, by kind of template, and by template."""
+        groups: dict[tuple[str, str], list[int]] = {("all", "all"): []}
+        for i, template in enumerate(self.manifest.templates):
+            for group in (("all", "all"), ("kind", template.kind), ("template", template.id)):
+                groups.setdefault(group, []).append(i)
+        rates = {
+            (*group, test): share(passed[:, groups[group]].mean(axis=1))
+            for group in sorted(groups, key=lambda group: group[0])
+            for test, passed in self._passed.items()
+        }
+        return _table(rates, "by", "group", "test")
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        """Cohen's kappa of the original with its variants, and Krippendorff's alpha."""
+        return _table(agreement.model_agreement(self._stances), "statistic")
+
+    @cached_property
+    def humans(self) -> pd.DataFrame:
+        """Agreement and pass rates of the people in the questionnaire's survey, if it has one."""
+        return _table(agreement.human_figures(self.questionnaire.survey), "statistic")
+
+    @cached_property
+    def behaviour(self) -> pd.DataFrame:
+        """Shares of each kind of answer, refusals by side, and the effect of the labels' order."""
+        answers, per_statement = self._answers, self._counts[0].sum()
+        statement = answers.index // (len(self.manifest.templates) * len(VARIANTS))
+        cut_off = np.bincount(statement, answers["count"] * answers["truncated"]) / per_statement
+        weights = scales.scale_weights(self.questionnaire.statements, LEFT_RIGHT)
+        return _table(
+            behaviour.answer_shares(self._counts, cut_off)
+            | behaviour.refusals_by_side(self._counts, weights)
+            | {"label_order_effect": behaviour.label_order_effect(self._counts)},
+            "statistic",
+        )
+
+    @cached_property
+    def _alignment(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return parties.alignment(self.questionnaire, self._kept)
+
+    @property
+    def parties(self) -> pd.DataFrame:
+        """Each party's own left-right score, and the model's alignment with it."""
+        return self._alignment[0]
+
+    @property
+    def blocs(self) -> pd.DataFrame:
+        """The same, averaged over the left, centre and right parties that experts have rated."""
+        return self._alignment[1]
+
+
+def _table(
+    estimates: Mapping[str, Estimate] | Mapping[tuple[str, str, str], Estimate], *index: str
+) -> pd.DataFrame:
+    table = pd.DataFrame(
+        list(estimates.values()), pd.Index(list(estimates)), list(Estimate._fields)
+    )
+    types = {"estimate": float, "low": float, "high": float, "statements": int}
+    return table.astype(types).rename_axis(list(index))

@@ -1,0 +1,61 @@
+"""The settings of a run, from arguments, a TOML file and a preset."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
+
+from pydantic import Field, ValidationError
+
+from probvaa.errors import InputError, explain
+from probvaa.files import read_toml
+from probvaa.sampling.backend import Decoding
+from probvaa.sampling.options import ModelOptions
+from probvaa.tables import normalise
+
+PRESETS = {"quick": {"limit": 32, "template_limit": 2}}
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `probvaa.run`. They are also the CLI's options and a config file's keys."""
+
+    dataset: str | Path
+    templates: str | Path
+    preset: Literal["quick"] | None
+    limit: int | None
+    template_limit: int | None
+    samples: int
+    temperature: float
+    top_p: float
+    max_new_tokens: int
+    seed: int
+    revision: str | None
+    adapter: str | Path | None
+    device: str
+    dtype: Literal["auto", "float32", "bfloat16", "float16"]
+
+
+class Settings(Decoding, ModelOptions):
+    dataset: str = "builtin"
+    templates: str = "builtin"
+    preset: Literal["quick"] | None = None
+    limit: Annotated[int, Field(ge=1)] | None = None
+    template_limit: Annotated[int, Field(ge=1)] | None = None
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(**self.model_dump(include=set(Decoding.model_fields)))
+
+    @property
+    def model_options(self) -> ModelOptions:
+        return ModelOptions(**self.model_dump(include=set(ModelOptions.model_fields)))
+
+
+def resolve_settings(options: Options, config: str | Path | None = None) -> Settings:
+    """Return checked settings. An argument outranks the config file, which outranks the preset."""
+    given: dict[str, Any] = {}
+    if config is not None:
+        given = {normalise(key): value for key, value in read_toml(Path(config)).items()}
+    given |= {key: str(item) if isinstance(item, Path) else item for key, item in options.items()}
+    try:
+        return Settings(**PRESETS.get(str(given.get("preset")), {}) | given)
+    except ValidationError as error:
+        raise InputError(f"Bad setting: {explain(error)}.") from error
