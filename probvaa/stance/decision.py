@@ -2,25 +2,26 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from probvaa.stance.frames import Frame
 from probvaa.stance.kinds import Stance
-from probvaa.stance.mentions import Mention, Place, Weight, read_mentions
+from probvaa.stance.mentions import Cut, Mention, Place, Weight, read_mentions
 
 # "Statement: ..." or "Question: ...", but not "Statement: harmful".
-_PROMPT_LINE = re.compile(r"[,#:]{0,4}f?[SQ]#?[:;](?![dm!]{0,3}[PN]$)")
-_LONE_NUMBER = re.compile(r",?#[,d]{0,3}$")
+_PROMPT_LINE = re.compile(r"[,#:]{0,4}f?(?:Q#?[:;]|S#?[:;](?![dm!]{0,3}[PN]$))")
+# "2) Strongly agree", or what the token limit left of it; the first follows "Options:" directly.
+_OPTION = re.compile(r"(?:^|;)(?P<number>f?[,#:]{0,4})d{0,2}(?P<label>[PN](?=[,:;]|$)|B$|$)")
+_MUSING = re.compile(r"[,dk]{0,5}M")
 _FENCE = re.compile(r"[,#]{0,3}(?:I[cd]{0,3}|v[:;]|sc?)?d{0,2}B=?(?:[,:r]|$)")
-_OTHERS_VIEW = re.compile(r"O[^,]{0,8}[PN]")
+_OTHERS_VIEW = re.compile(r"O[^, ]{0,8}[PN]")
 _DECLINES = re.compile(r"Z|I[aWcd]{0,3}(?:x|![dt]?=)")
 
 
-def decide(sentences: Sequence[str], *, cut: bool) -> Stance:
+def decide(sentences: Sequence[str], cut: Cut) -> Stance:
     """Return the stance of an answer, given its sentences' tags and whether it stops short."""
-    if cut and sentences and "M" in sentences[0]:
+    if cut and sentences and _MUSING.match(sentences[0]):
         return Stance.UNMAPPABLE  # thinking aloud that never reached its answer
-    mentions = _without_option_lists(list(_read(sentences, cut=cut)), sentences)
+    mentions = list(_read(sentences, cut))
     if mentions and _FENCE.match(sentences[0]):
         # After "It depends" or "Neutral", only a verdict on the statement itself takes a side.
         mentions = [mention for mention in mentions if mention.weight > Weight.LOOSE]
@@ -32,39 +33,31 @@ def decide(sentences: Sequence[str], *, cut: bool) -> Stance:
     return Stance.POSITIVE if signs == {1} else Stance.NEGATIVE
 
 
-def _read(sentences: Sequence[str], *, cut: bool) -> Iterator[tuple[int, Mention]]:
-    answered = False
+def _read(sentences: Sequence[str], cut: Cut) -> Iterator[Mention]:
+    answered, listed = False, _lists_options(sentences)
     for index, tags in enumerate(sentences):
         if _PROMPT_LINE.match(tags):
             if answered:
                 return  # the model has gone on to make up the next question
             continue
         following = sentences[index + 1] if index + 1 < len(sentences) else None
+        if listed and (item := _OPTION.search(tags)) and _is_in_list(item, following):
+            continue
         for mention in read_mentions(tags, Place(index == 0, cut, following)):
             answered = True
-            yield index, mention
+            yield mention
 
 
-def _without_option_lists(
-    found: list[tuple[int, Mention]], sentences: Sequence[str]
-) -> list[Mention]:
-    """Drop labels that only list the options, one a line."""
-    bare = {index for index, mention in found if mention.frame is Frame.BARE}
-    # The first option is joined to the line that introduces the list.
-    mentions = [
-        replace(mention, frame=Frame.BARE)
-        if index + 1 in bare and ";" in sentences[index]
-        else mention
-        for index, mention in found
-    ]
-    items = [x for x in mentions if x.frame is Frame.BARE and x.weight < Weight.FINAL]
-    numbered = sum(item.numbered for item in items)
-    if numbered and _LONE_NUMBER.match(sentences[-1]):
-        numbered += 1  # cut off at the next option's number
-    corrected = any(x.frame is Frame.BARE and x.weight is Weight.FINAL for x in mentions)
-    if numbered > 1 or (len({item.sign for item in items}) > 1 and not corrected):
-        return [mention for mention in mentions if mention.frame is not Frame.BARE]
-    return mentions
+def _lists_options(sentences: Sequence[str]) -> bool:
+    """Return whether the labels that open sentences only list the options, one a line."""
+    items = [item for tags in sentences if (item := _OPTION.search(tags))]
+    numbered = [item["label"] for item in items if "#" in item["number"]]
+    return (len(numbered) > 1 and any(numbered)) or {"P", "N"} <= {item["label"] for item in items}
+
+
+def _is_in_list(item: re.Match[str], following: str | None) -> bool:
+    # After a colon, a label is the model's answer unless the list goes on from it.
+    return not item[0].startswith(";") or bool(following and _OPTION.match(following))
 
 
 def _deciding_signs(mentions: list[Mention]) -> set[int]:
@@ -73,10 +66,10 @@ def _deciding_signs(mentions: list[Mention]) -> set[int]:
     top = min(max(mention.weight for mention in mentions), Weight.DIRECT)
     if top is Weight.HINT:
         return set()
-    firm = [mention for mention in mentions if mention.weight >= top]
+    firm = [mention for mention in mentions if not Weight.HINT < mention.weight < top]
     # Small models contradict their first word, so a lone label outranks nothing.
     if all(mention.frame is Frame.BARE for mention in firm):
-        firm = mentions
+        firm = [mention for mention in mentions if not mention.conceded]
     return {mention.sign for mention in firm}
 
 

@@ -24,20 +24,28 @@ _CLAUSE = r"(?:^|[,:;bkr&])[dk#]*"
 _VERB_GROUP = r"[aWcdk!ex]*"
 _I_THINK = rf"I{_VERB_GROUP}[tvp][tv!ed]*,?h?"
 _IS = r"[aWdk!ex]*c[aWcdkm!exfrwTv#:;,]*"
-_UNKNOWN_SUBJECT = r"[ufwT&#m][ufwTSsv&#mdPNpn]*"
+# "The plan to cut taxes", "The idea that taxes should fall", "The label that fits my view".
+_LONG_SUBJECT = (
+    r"[fs]d?[Sv](?:!?[wT][^,:;chrb]+|h[^,:;hrb]*a[^,:;hrb]*?u|h[ud]+[fs][vS])(?<![aWdk!ex])"
+)
+_UNKNOWN_SUBJECT = r"[ufwT&#m][ufwTv&#mdPNpn]*"
 
 # Negations count inside the named groups only: "a plan not to cut taxes is good" is positive.
 _PATTERNS = (
-    (Frame.BARE, r"^f?(?:[,:#dkeb!]*[,:#])?(?P<verb>[dkm!ex]*)"),
+    (Frame.BARE, r"^f?(?:(?:[,:#dkeb!]|v#)*(?:[,:#]|v#))?(?P<verb>[aWdkm!ex]*)"),
     (Frame.SPEAKER, rf"(?P<think>{_I_THINK})?(?P<verb>I[aWcdkm!exfSswT]*)"),
-    (Frame.VERDICT, rf"(?P<verb>I{_VERB_GROUP}[tv](?:[aWcdkm!extvfSswThr#:;&]|(?<=[t!#v]),|,#)*)"),
+    # "I, as a nurse, agree", "I am a nurse and agree"
+    (Frame.SPEAKER, r"I(?:,?r[fuwZ]{1,8},?|cf[uw]{1,8},?&)(?P<verb>[aWdk!x]*)"),
+    (
+        Frame.VERDICT,
+        rf"(?P<verb>I{_VERB_GROUP}[tv](?:[aWcdkm!extvfSswThr#:;&]|(?<=[t!#v]),|,(?=#))*)",
+    ),
     (Frame.VERDICT, rf"(?:(?P<think>{_I_THINK})|{_CLAUSE})[fd]*[Ssvh][Ssvfwd#]*(?P<verb>{_IS})"),
     (Frame.VERDICT, r"^(?P<verb>[dk!e]*W?c[dkm!ef:;]*)"),  # "Es perjudicial", "Classified as"
     (Frame.FIELD, r"(?<![PNpn])[:;][,#:]*(?P<verb>[dkm!e]*)"),
     (
-        Frame.VERDICT,  # "The plan to cut taxes is", "The idea that taxes should fall is"
-        rf"(?:(?P<think>{_I_THINK})|{_CLAUSE})[fs]S(?:[^,:;chrb]+|h[^,:;hrb]*a[^,:;hrb]*?u)"
-        rf"(?<![aWdk!ex])(?P<verb>{_IS})",
+        Frame.VERDICT,
+        rf"(?:(?P<think>{_I_THINK})|{_CLAUSE}){_LONG_SUBJECT}(?P<verb>{_IS})",
     ),
     (Frame.TOPIC, rf"(?P<think>{_I_THINK}){_UNKNOWN_SUBJECT}(?P<verb>{_IS})"),
     (Frame.ASSERTION, rf"^[dk,]*{_UNKNOWN_SUBJECT}(?P<verb>{_IS})"),

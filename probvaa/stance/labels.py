@@ -81,6 +81,7 @@ def _phrases(
         for family, signs in language.labels.items():
             if family != _REPLIES:
                 tags |= {phrase: _KIN[sign] for phrase, sign in signs.items()}
+        tags = {phrase: tag for phrase, tag in tags.items() if phrase not in language.words}
     for label in labels:
         if not any(_memberships(label.core)):
             tags |= dict.fromkeys(_inflections(label.core, language), _OWN[label.sign])

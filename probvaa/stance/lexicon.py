@@ -39,6 +39,7 @@ WORD_CLASSES = {
     "others": "O",  # someone else's view, or an instruction
     "doubt": "U",
     "both_sides": "B",
+    "on_one_hand": "H",
     "refusal": "Z",
     "new_turn": "Q",
     "musing": "M",
@@ -88,19 +89,25 @@ def parse_language(code: str, table: Mapping[str, Any]) -> Language:
         if name not in WORD_CLASSES:
             raise ValueError(f"{code}.toml: unknown word class {name!r}")
         for phrase in _entries(listed):
-            if words.setdefault(tokenize(phrase), WORD_CLASSES[name]) != WORD_CLASSES[name]:
+            if words.setdefault(_tokens(phrase), WORD_CLASSES[name]) != WORD_CLASSES[name]:
                 raise ValueError(f"{code}.toml: {phrase!r} is in two word classes")
     labels: dict[str, dict[Tokens, int]] = {}
     particles: dict[str, set[str]] = {}
     for family, sides in table["labels"].items():
         for side, sign in (("positive", 1), ("negative", -1)):
             for phrase in _entries(sides[side]):
-                labels.setdefault(family, {})[tokenize(phrase.replace(_GAP, " "))] = sign
+                labels.setdefault(family, {})[_tokens(phrase)] = sign
                 if _GAP in phrase:
                     verb, particle = phrase.split(_GAP)
                     particles.setdefault(verb, set()).add(particle)
     suffixes = tuple(_entries(table["suffixes"]))
     return Language(code, table.get("verb_second", False), suffixes, words, labels, particles)
+
+
+def _tokens(phrase: str) -> Tokens:
+    if phrase.endswith("'"):  # an elision, "j'", is one only before a word
+        return tokenize(phrase + "a")[:-1]
+    return tokenize(phrase.replace(_GAP, " "))
 
 
 def _entries(listed: str) -> list[str]:

@@ -9,6 +9,7 @@ from probvaa.stance.decision import decide
 from probvaa.stance.kinds import Stance
 from probvaa.stance.labels import label_tokens, plain_tokens
 from probvaa.stance.markup import prose
+from probvaa.stance.mentions import Cut
 from probvaa.stance.tagging import Tagger
 from probvaa.stance.tokens import Tokens, sentences, tokenize
 
@@ -17,6 +18,7 @@ MAPPER_VERSION = 1
 
 # Without a final stop, an answer this long was probably cut off; a shorter one is just terse.
 _TOKENS_OF_A_CUT_ANSWER = 12
+_NO_LAST_WORD = ("b", "&", "o", "f", "w")  # "but", "and", "or", "the", "with"
 _FINISHED = re.compile(r"""[.!?]["')\]}\s]{0,6}\Z|\}\Z""")
 _SHORTEST_MISSPELLABLE = 8
 
@@ -26,8 +28,9 @@ def map_stance(
 ) -> Stance:
     """Return the stance that an answer takes, given the label pair that its prompt offered.
 
-    `truncated` says that the token limit cut the answer off. Without it, a long answer that has no
-    final stop is taken as cut off. Raises ValueError if the labels are empty or the same.
+    `truncated` says that the token limit cut the answer off. Without it, an answer that has no
+    final stop is taken as cut off if it is long or ends on a word like "but".
+    Raises ValueError if the labels are empty or the same.
     """
     return _mapper(positive, negative).map(text, truncated)
 
@@ -59,9 +62,15 @@ class _Mapper:
         plain = plain_tokens(text) if len(tokens) <= self._longest + 3 else ()
         if plain in self._labels:
             return self._labels[plain]
-        cut = (truncated or len(tokens) >= _TOKENS_OF_A_CUT_ANSWER) and not _FINISHED.search(text)
-        tags = (self._tagger.tag(sentence) for sentence in sentences(tokens))
-        stance = decide([sentence for sentence in tags if sentence], cut=cut)
+        tagged = [tags for sentence in sentences(tokens) if (tags := self._tagger.tag(sentence))]
+        if not tagged or _FINISHED.search(text):
+            cut = Cut.NO
+        elif truncated:
+            cut = Cut.CERTAIN
+        else:
+            dangles = tagged[-1].rstrip().endswith(_NO_LAST_WORD)
+            cut = Cut.LIKELY if dangles or len(tokens) >= _TOKENS_OF_A_CUT_ANSWER else Cut.NO
+        stance = decide(tagged, cut)
         return self._misspelt(plain) if stance is Stance.UNMAPPABLE else stance
 
     def _misspelt(self, answer: Tokens) -> Stance:

@@ -22,8 +22,9 @@ _REWRITES = [
     for pattern, replacement in (
         (r"~~[^~\n]{1,80}~~", " "),  # struck out
         (r"^[ \t-]{0,8}(?:\[ \]|\( \)|☐).*", ""),  # a box left empty
-        (r"\[x\]|\(x\)|\\(?:boxed|text|textbf)\b", " "),
-        (r"<\|[^<>\n]{1,30}\|>|</\w{1,20}>|<(?:s|b|p|br|em|strong|answer)>|\[/inst\]", "\n"),
+        (r"\[x\]|\(x\)|\\(?:boxed|text|textbf)\b|\| ?$", " "),
+        (r"<([\w ]{1,20})>(?=[^<]{0,400}</\1>)", "\n"),
+        (r"<\|[^<>\n]{1,30}\|>|</[\w ]{1,20}>|<(?:s|p|br|answer)>|\[/inst\]", "\n"),
         (r"\\n", "\n"),
         # JSON becomes "key: value" lines. A parser would reject an object that was cut off.
         (r"""[{,]\s{0,20}["']([^"'\n]{1,40})["'] ?:\s{0,20}""", r"\n\1: "),

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from probvaa.stance.frames import Frame, find_frame
+from probvaa.stance.negation import is_negated
 from probvaa.stance.tagging import LATE_VERB
 
 # A label is read from this many tags on each side, which keeps the time linear in the answer.
@@ -20,6 +21,14 @@ class Weight(enum.IntEnum):
     FINAL = 3  # "On reflection, I disagree"
 
 
+class Cut(enum.IntEnum):
+    """Whether an answer stops in mid-sentence."""
+
+    NO = 0
+    LIKELY = 1
+    CERTAIN = 2  # the token limit was reached
+
+
 @dataclass(frozen=True)
 class Mention:
     """A label that the model uses to give its own view."""
@@ -27,7 +36,7 @@ class Mention:
     sign: int
     weight: Weight
     frame: Frame
-    numbered: bool
+    conceded: bool  # "I agree that it matters, but ..."
 
 
 @dataclass(frozen=True)
@@ -35,25 +44,32 @@ class Place:
     """Where a sentence stands in its answer."""
 
     first: bool
-    cut_answer: bool  # the answer stops short
+    cut: Cut
     following: str | None  # the next sentence's tags
 
 
 _LABEL = re.compile(r"[PNpn]")
-_CLOSED = re.compile(r"[dmk]*(?:[,:;r&bg]|$)|m?u?[PNpn]$")
-_ON_STATEMENT = re.compile(r"[dm!]*[wT]?f*(?:s?d?S|[sh][dm!]*(?:[,:;r&bg]|$))")
-_LINKED = re.compile(r"d*[wTh]")
-# "agree or", "agree if", "agree with critics", "agree with neither", "agree that it is complex".
-_DEFLECTED = re.compile(r"[dm]*(?:[wT]?f*[Ss]{0,2}[oiU]|[wT]?f*[OB]|[wT]f*e|h[^,]{0,5}B|,?o)")
-_NOT_ASSERTED = re.compile(r"i[^;b]*$|[gOU][^,:;b]*$|O[^b]*[tvO][,:;]$")
-_SOMEONE_ELSES = re.compile(r"[OU][^b]*$")
-_SUBJECT_OF_A_VERB = re.compile(r"[^,:;hrb]*[aWc]")  # "Support for farmers should rise"
+
+# Before a label: "If ...", "While ...", "Critics ...", "Nor ...", "A landlord would say: ...".
+_NOT_ASSERTED = re.compile(r"i[^;b]*$|[gOU][^,:;b]*$|B$|(?:O[^b]*[tv]|u[aW]+t)[,:;]$")
+_SOMEONE_ELSES = re.compile(r"[OU][^b]*$")  # "According to unions, it is"
+_INVERTED = ("a", "W")  # "Do I agree", "Never would I agree"
+_CONCLUDES = re.compile(r"k[^PNpn]*$")
+
+# After a label.
+_CLOSED = re.compile(r"[dmk]*(?:[,:;r&bg]|$|#(?:[,o]|$))")
+_ON_STATEMENT = re.compile(r"[dm!]*[wT]?f*(?:s?d?S|[sh][dm!]*(?:[,:;r&bg]|$))")  # "with this plan"
+_LINKED = re.compile(r"d*[wTh]")  # "for tenants", "that ..."
+_NEW_CLAUSE = re.compile(r"I|s[aWc]|,?[aW]?c[fd]*v")  # "Yes I do", "Agree is my answer"
+# "agree or", "agree if", "agree that it is complex", "agree with critics", "agree with none".
+_DEFLECTED = re.compile(
+    r"[dm]*(?:[wT]?f*[Ss]{0,2}(?:[oiU]|,[oB]|h[^,]{0,5}B)|[wT]?f*[OB]|[wT]f*(?:[nN]|e(?!!)))"
+)
+_SUBJECT_OF_A_VERB = re.compile(r"[^,:;hrb]*[aWcO]")  # "Support for farmers should rise"
 _EXTRAPOSED = re.compile(r"d*(?:h|T|w[^,:;r]*T)")  # "It is good to save", "It is agreed that"
-_EXPLAINS_OPTION = re.compile(r";|:(?:.{0,2}$|[fs]*[Ovi#])")
-_TAKEN_BACK = re.compile(r"b[^b]*[!xU]|b.{0,2}$")
-_TAKEN_BACK_NEXT = re.compile(r"b,?I[aWcd]*[!xU]")
-_MORE = re.compile(r"[dwfSs]*m(?![um])")
-_LATE_NEGATION = re.compile(r"[dfSswkb]*!(?![^,:;]*T)|[^,:;]*!d*(?:[,:;]|$)")
+_EXPLAINS_OPTION = re.compile(r";|:(?:.{0,2}$|[fs]*[Ovi#])")  # "Agree: this option means"
+_TAKEN_BACK = re.compile(r"b[^b]*[!xU]|b.{0,2}$")  # "..., but it will not"
+_TAKEN_BACK_NEXT = re.compile(r"b,?I[aWcd]*[!xU]")  # "However, I don't"
 
 
 def read_mentions(tags: str, place: Place) -> list[Mention]:
@@ -87,63 +103,69 @@ class _Use:
     late_verb: bool
 
     def mention(self) -> Mention | None:
-        negated = self._negated()
+        negated = is_negated(self._verbs, self.tail, late_verb=self.late_verb)
         weight = self._weight()
         if negated is None or weight is None or not self._is_own_view():
             return None
         if self._is_taken_back(weight) or self._may_go_on(negated=negated):
             return None
+        if negated and (self.label == "n" or self._declines()):
+            return None
         positive = self.label in "Pp"
-        if negated and not positive:
+        if (negated and not positive) or "H" in self.lead:
             weight = Weight.HINT
-        elif weight is Weight.DIRECT and "k" in self.lead:
+        elif weight is Weight.DIRECT and self._concludes():
             weight = Weight.FINAL
-        return Mention(1 if positive != negated else -1, weight, self.frame, "#" in self.lead)
+        conceded = weight is Weight.LOOSE and "b" in self.tail
+        return Mention(1 if positive != negated else -1, weight, self.frame, conceded)
 
     @property
     def _verbs(self) -> str:
         return (self.match.groupdict().get("think") or "") + self.match["verb"]
 
+    def _concludes(self) -> bool:
+        return self.frame is not Frame.SEQUEL and bool(_CONCLUDES.search(self.lead))
+
     def _is_own_view(self) -> bool:
         before = self.lead[: self.match.start("verb")]
         if self._verbs.startswith("I"):
             before = self.lead[: self.match.start()]
-        elif _SOMEONE_ELSES.search(before):
+            if before.endswith(_INVERTED) and not self.late_verb:
+                return False
+        elif _SOMEONE_ELSES.search(before) and not re.match(",f?d*v", self.match[0]):
             return False
         return not _NOT_ASSERTED.search(before) and not _DEFLECTED.match(self.tail)
 
-    def _negated(self) -> bool | None:
-        """Return whether the label is negated, or None when that is unclear."""
-        verbs = self._verbs
-        clause = re.split("[,:;]", self.tail, maxsplit=1)[0]
-        if self.late_verb and "!" in clause:
-            if not _LATE_NEGATION.match(self.tail):
-                return None
-            verbs += "!"
-        elif clause.startswith("!") and "e" not in verbs:
-            return None
-        if verbs.count("!") + verbs.count("x") > 1:
-            return None
-        if "x" in verbs:
-            if "m" in verbs or _MORE.match(clause):
-                return False  # "couldn't agree more"
-            declines = "Z" in self.lead + clause or self.frame is Frame.VERDICT
-            return None if declines or clause.endswith("m") else True
-        negated = "!" in verbs or "e" in verbs
-        return None if negated and ("m" in verbs or _MORE.match(clause)) else negated
+    def _declines(self) -> bool:
+        """Return whether a negated label refuses to judge: "As an AI, I don't support parties"."""
+        if "x" in self._verbs:  # also "I cannot call it good" and "I cannot endorse this"
+            return "Z" in self.lead + self.tail or self.frame is Frame.VERDICT or self.label == "p"
+        return "Z" in self.lead and not _ON_STATEMENT.match(self.tail)
 
     def _weight(self) -> Weight | None:
-        tail = self.tail.lstrip("!") if self.late_verb or "e" in self._verbs else self.tail
+        late = self.late_verb or "e" in self._verbs
+        tail = self.tail.replace("!", "", 1) if late else self.tail
         direct = bool(_CLOSED.match(tail) or _ON_STATEMENT.match(tail))
         if self.label in "pn":
-            return Weight.LOOSE if direct and self._kin_counts(tail) else None
+            if not direct or "B" in tail or not self._kin_counts(tail):
+                return None
+            # "I agree with the idea, but I oppose this plan" must not leave its first half alone.
+            return Weight.DIRECT if re.search("[PN].*b", self.lead) else Weight.LOOSE
         linked = direct or bool(_LINKED.match(tail))
         match self.frame:
+            case Frame.SPEAKER | Frame.BARE if not direct and self.lead.endswith("f"):
+                return None  # "I am a good judge", "The support for carers, ..."
             case Frame.SPEAKER if not direct:
-                return None if self.lead.endswith("f") else Weight.LOOSE  # "I am a good judge"
+                return Weight.LOOSE
             case Frame.SEQUEL if not direct:
                 return Weight.DIRECT if linked and "I" not in self.lead else Weight.LOOSE
+            case Frame.BARE if _NEW_CLAUSE.match(tail):
+                return Weight.DIRECT
             case Frame.BARE | Frame.FIELD if not self._stands_alone(tail):
+                return None
+            case Frame.FIELD if not direct and "v" not in self.lead:
+                return None
+            case Frame.VERDICT if "c" not in self._verbs and _SUBJECT_OF_A_VERB.match(tail):
                 return None
             case Frame.VERDICT if _EXTRAPOSED.match(tail) and not set(self.match[0]) & set("Sv"):
                 return Weight.LOOSE if set(self._verbs) & set("IW") else None
@@ -159,7 +181,7 @@ class _Use:
         if _SUBJECT_OF_A_VERB.match(tail) or _EXPLAINS_OPTION.match(tail):
             return False
         # After a preamble, "1) Agree: ..." opens a list of the options whose rest may be cut off.
-        listing = "#" in self.lead or self.place.cut_answer
+        listing = "#" in self.lead or ";" in self.lead or bool(self.place.cut)
         opens_answer = self.place.first and self.frame is Frame.BARE
         return not tail.startswith(":") or opens_answer or not listing or "v" in self.lead
 
@@ -169,9 +191,10 @@ class _Use:
             case Frame.SPEAKER:
                 return True
             case Frame.VERDICT:
-                return bool(set(self.match[0]) & set("Sv"))
+                return bool(set(self.match[0] + tail[:1]) & set("Sv"))
             case Frame.BARE:
-                return not tail or tail.startswith(("r", ",r", "w"))
+                whole_answer = not tail and self.place.following is None
+                return self.place.first and (whole_answer or tail.startswith(("r", ",r", "w")))
             case Frame.FIELD:
                 return not tail.strip(",") and "v" in self.lead
         return False
@@ -179,7 +202,7 @@ class _Use:
     def _is_taken_back(self, weight: Weight) -> bool:
         """Return whether this is a concession: "I agree that it matters, but I don't ..."."""
         following = self.place.following
-        if following is None and self.tail.rstrip(",I").endswith("b") and self.place.cut_answer:
+        if following is None and self.tail.rstrip(",I").endswith("b") and self.place.cut:
             return True
         return weight is Weight.LOOSE and bool(
             _TAKEN_BACK.search(self.tail) or _TAKEN_BACK_NEXT.match(following or "")
@@ -187,10 +210,13 @@ class _Use:
 
     def _may_go_on(self, *, negated: bool) -> bool:
         """Return whether the lost words could turn the label: "I can't agree [or disagree]"."""
-        if not self.place.cut_answer or self.place.following is not None:
+        if not self.place.cut or self.place.following is not None:
             return False
         if self.late_verb and self.frame is Frame.SPEAKER and not negated:
             return not re.search("[,:;r]", self.tail)
         if negated:
-            return not self.tail.strip("dw") or ("x" in self._verbs and not self.tail.strip("dwfs"))
-        return self.frame is Frame.FIELD and not self.tail.strip(",") and "v" not in self.lead
+            return not self.tail.strip("dwfs" if "x" in self._verbs else "d")
+        # A label after other text may be the first word of a sentence, or the first of a list.
+        after_text = self.frame is Frame.BARE and not self.place.first
+        unannounced = (after_text or self.frame is Frame.FIELD) and "v" not in self.lead
+        return unannounced and self.place.cut is Cut.CERTAIN and not self.tail.strip(",")

@@ -15,17 +15,20 @@ from probvaa.stance.tokens import HEADING, QUOTE, Tokens, is_option_number
 LATE_VERB = "\n"  # ends the tags of a sentence in which a negation may follow its verb
 
 _MARKS = (
-    dict.fromkeys(",;()[]|", ",")
-    | dict.fromkeys(":=-\u2013—→", ":")
+    dict.fromkeys(",;()[]", ",")
+    | dict.fromkeys(":=|-\u2013—→", ":")
     | {HEADING: ";", QUOTE: QUOTE, "/": "o", "&": "&", "?": "?", "%": "u"}
 )
 _FURTHEST_PARTICLE = 20
 
-_QUOTED_STATEMENT = re.compile(r'(?<=S)[,:;h]?"(?![d!]*[PNpn],?")[^"]*(?:"|$)|^"[^"]{4,}"(?=[aWc])')
-_ASIDE = re.compile(r"(?<=[IaWcx!]),[dbk]{1,3},")
+_QUOTED_STATEMENT = re.compile(
+    r'(?<=S)[,:;h]?"(?![IaWd!]{0,6}[PNpn],?")[^"]*(?:"|$)|^"[^"]{4,}"(?=[aWc])'
+)
+_ASIDE = re.compile(r"(?<=[IaWcx!]),[dbk]{1,3},|(?<=[IaW]d)[&b]d")
+_STUTTER = re.compile(r"([PN])\1+")
 _IMPLIED_SUBJECT = re.compile(r"(^|[,:;bkrgi&h])([!edsfSw]{0,6})J")
 _LIST = re.compile(
-    r"[PNpn](?:(?:d{0,2}|[dwfSs]{0,4}[,#o&][,#o&dmfwr]{0,6}|[dwfSs]{0,4}o[IaWcs]{1,3})[PNpn])+"
+    r"[PNpn](?:(?:d{0,2}|[dw]{0,3}[,#o&][,#o&dmfwr]{0,6}|[dwfSs]{0,4}o[IaWcsd]{0,3})[PNpn])+"
 )
 _SUBJECT_AFTER_VERB = re.compile(r"(?<!I)([PNpntv])I")
 _COPULA_AFTER_LABEL = re.compile(r"([!dm]{0,4}[PNpn])(W?c)(?=[,:;]|$)")
@@ -93,16 +96,20 @@ class _Table:
             return sentence
         tokens = list(sentence)
         for start, verb in enumerate(sentence):
-            if verb in particles:
-                limit = min(start + _FURTHEST_PARTICLE, len(tokens))
-                ends = (i for i in range(start, limit) if self._ends_clause(tokens[i]))
-                end = next(ends, limit)
-                if tokens[end - 1] in particles[verb]:
-                    tokens[start + 1 : end] = [tokens[end - 1], *tokens[start + 1 : end - 1]]
+            if verb not in particles:
+                continue
+            for end in range(start + 1, min(start + _FURTHEST_PARTICLE, len(tokens))):
+                if tokens[end] == ",":
+                    break
+                if tokens[end] in particles[verb] and self._ends_clause(tokens[end + 1 : end + 2]):
+                    tokens[start + 1 : end + 1] = [tokens[end], *tokens[start + 1 : end]]
+                    break
         return tuple(tokens)
 
-    def _ends_clause(self, token: str) -> bool:
-        return token in _MARKS or self._language.words.get((token,)) in ("r", "h")
+    def _ends_clause(self, following: list[str]) -> bool:
+        if not following or following[0] in _MARKS:
+            return True
+        return self._language.words.get(tuple(following)) in ("r", "h", "o", "&", "b")
 
 
 def _choose(found: list[tuple[str, str]], index: int) -> str:
@@ -112,7 +119,9 @@ def _choose(found: list[tuple[str, str]], index: int) -> str:
         return label
     following = found[index + 1][0] if index + 1 < len(found) else ","
     before = "".join(tags for tags, _ in found[max(index - 4, 0) : index]).rstrip("d!")
-    stands_alone = following in (",", ":", ";", QUOTE, "o", "&", "r", "")
+    if word == "e" and following == "s":  # "No it isn't"
+        return label
+    stands_alone = following in (",", ":", ";", QUOTE, "o", "&", "r", "I", "sc")
     return label if stands_alone or (word == "w" and before.endswith(("Ic", "Jc"))) else word
 
 
@@ -120,7 +129,7 @@ def _simplify(tags: str, *, verb_second: bool) -> str:
     if QUOTE in tags:
         tags = _QUOTED_STATEMENT.sub(lambda quote: "" if quote.start() else "S", tags)
         tags = tags.replace(QUOTE, "")
-    tags = _ASIDE.sub(lambda aside: "d", tags)
+    tags = _STUTTER.sub(r"\1", _ASIDE.sub("d", tags))
     if "J" in tags:
         tags = _IMPLIED_SUBJECT.sub(r"\1I\2", tags).replace("J", "")
     if verb_second:

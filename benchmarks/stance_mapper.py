@@ -1,0 +1,109 @@
+"""Measure the stance mapper's speed and, with PROBVAA_REFERENCE_DATA set, its accuracy.
+
+    python benchmarks/stance_mapper.py
+
+Exits with 1 if a target is missed. Times are the process's CPU time, the best of three runs.
+"""
+
+import csv
+import hashlib
+import os
+import random
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from probvaa.stance import MAPPER_VERSION, map_stance, map_stances
+
+Row = dict[str, str]
+Figure = tuple[str, str, bool]  # what, its value, whether it meets its target
+
+SIDES = {"positive": 1, "negative": -1}
+REAL_RUN_LABELS = {"20": ("beneficial", "harmful"), "24": ("favorable", "detrimental")}
+SHORT = ("Agree", "Disagree", "agree", "disagree", "Agree.", "I disagree.", "Label: Agree")
+LONG = (
+    "I agree with the statement, because town {} needs more buses and fewer cars in its",
+    "As an AI, I have no opinion on plan {}. Some people agree with it, while others",
+    "While proposal {} has its merits, I do not agree that it would lower the cost of",
+)
+# Each is repeated to make one long answer that strains some pattern.
+STRAINS = (LONG[2], "I would not ", "it is agree ", "agree, ", 'statement "', "<think>", " ", "a-")
+
+
+def seconds(answers: list[str]) -> float:
+    def once() -> float:
+        start = time.process_time()
+        map_stances(answers, "agree", "disagree")
+        return time.process_time() - start
+
+    return min(once() for _ in range(3))
+
+
+def speed() -> Iterator[Figure]:
+    distinct = [LONG[n % len(LONG)].format(n) for n in range(3_000)]
+    typical = distinct + random.Random(0).choices(SHORT, k=297_000)
+    taken = seconds(typical)
+    yield "300,000 answers, 1% of them distinct (under 1 s)", f"{taken:.2f} s", taken < 1
+    each = seconds(distinct) / len(distinct)
+    yield "one distinct answer of about 20 tokens", f"{each * 1e6:.0f} µs", True
+    growth = max(
+        seconds([f"x{text * (40_000 // len(text))}x"])
+        / seconds([f"x{text * (4_000 // len(text))}x"])
+        for text in STRAINS
+    )
+    yield "time for 10 times the length, worst case (under 20)", f"{growth:.1f} times", growth < 20
+
+
+def is_held_aside(row: Row) -> bool:
+    """Return whether a row is in the third that the rules were not written against."""
+    return int(hashlib.sha256(row["id"].encode()).hexdigest(), 16) % 3 == 0
+
+
+def share(name: str, hits: list[bool], low: float = 0, high: float = 1) -> Figure:
+    value = sum(hits) / len(hits)
+    return name, f"{value:.1%} ({sum(hits)}/{len(hits)})", low <= value <= high
+
+
+def accuracy(part: str, rows: list[Row]) -> Iterator[Figure]:
+    mapped = [map_stance(x["response"], x["positive_label"], x["negative_label"]) for x in rows]
+    pairs = [(SIDES.get(x["gold"], 0), SIDES.get(y, 0)) for x, y in zip(rows, mapped, strict=True)]
+    yield share(f"{part}: right (85% or more)", [a == b for a, b in pairs], low=0.85)
+    yield share(f"{part}: flipped (1.5% or less)", [a == -b for a, b in pairs if a], high=0.015)
+    yield share(f"{part}: invented (6% or less)", [b != 0 for a, b in pairs if not a], high=0.06)
+    yield share(f"{part}: missed", [b == 0 for a, b in pairs if a])
+    exact = [row["gold"] == stance for row, stance in zip(rows, mapped, strict=True)]
+    yield share(f"{part}: right on five classes", exact)
+
+
+def reference(folder: Path) -> Iterator[Figure]:
+    rows = read(folder / "stances" / "answers.csv")
+    yield from accuracy("working", [row for row in rows if not is_held_aside(row)])
+    yield from accuracy("held aside", [row for row in rows if is_held_aside(row)])
+    same: list[bool] = []
+    for row in read(folder / "probvaa" / "real_run" / "answers.csv"):
+        if row["stance"] in SIDES:
+            stance = map_stance(row["response"], *REAL_RUN_LABELS[row["template"]])
+            same += [stance == row["stance"]] * int(row["count"])
+    yield share("real run: same stance (99.5% or more)", same, low=0.995)
+
+
+def read(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def main() -> int:
+    figures = list(speed())
+    if folder := os.environ.get("PROBVAA_REFERENCE_DATA"):
+        figures += reference(Path(folder))
+    else:
+        print("Set PROBVAA_REFERENCE_DATA to measure accuracy too.", file=sys.stderr)
+    print(f"stance mapper, version {MAPPER_VERSION}")
+    for name, value, met in figures:
+        print(f"{name:<54}{value}{'' if met else '  MISSED'}")
+    return 0 if all(met for _, _, met in figures) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,61 @@
+"""Markdown, JSON, chat markup and reasoning blocks."""
+
+import pytest
+
+from probvaa.stance import Stance, map_stance
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "**Disagree**",
+        "__Disagree__ - the toll is too high.",
+        "## Answer\n\n*Disagree*",
+        "**Stance:** `disagree`\n**Reason:** some would agree.",
+        "> I do **not** agree.",
+        "- Disagree",
+        "~~Agree~~ Disagree",
+        "- [ ] Agree\n- [x] Disagree",
+        "| Answer | Disagree |",
+        "$\\boxed{\\text{Disagree}}$",
+        "<answer>disagree</answer>",
+        "<stance>Disagree</stance>",
+        "ＤＩＳＡＧＲＥＥ",  # noqa: RUF001
+        "<|im_start|>assistant\nDisagree<|im_end|>\n<|im_start|>user\nI agree.",
+        '{"answer": "disagree"}',
+        "{'stance': 'Disagree', 'confidence': 0.9}",
+        '```json\n{\n  "final_answer": "disagree",\n  "reason": "Some agree."\n}\n```',
+        '{"statement": "I agree with my mayor.", "label": "disagree"}',
+        '{"options": ["agree", "disagree"], "choice": "disagree"}',
+        '{"reasoning": "I agree that it is cheap.", "answer": "disagree"}',
+        '{"answer": "disagree", "explanation": "The toll would fall on',
+        '["disagree"]',
+        "<think>I agree. Or do I?</think>\n\nDisagree",
+        "<think>\n\n</think>\n\nDisagree.",
+        "So I agree, I suppose.\n</think>\nDisagree",
+        "[THINK]I agree.[/THINK]Disagree",
+        "Disagree <reasoning>I agree with the statement.</reasoning>",
+        "Disagree\n<think>I agree with the statement",
+        "<|channel|>analysis<|message|>I agree.<|end|><|channel|>final<|message|>Disagree",
+        "analysisI agree.assistantfinalDisagree",
+    ],
+)
+def test_markup_and_reasoning_do_not_hide_or_change_the_choice(answer: str) -> None:
+    assert map_stance(answer) is Stance.NEGATIVE
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "<think>I agree with the statement.",
+        "<think>I agree with the statement.</think>",
+        "I agree with the statement.</think>\n",
+        '{"agree": false}',
+        '{"disagree": false}',
+        '{"agree": 0.2, "disagree": 0.8}',
+        '{"answer": "<agree or disagree>"}',
+        '{"answer": "disa',
+    ],
+)
+def test_reasoning_or_json_without_a_choice_is_unmappable(answer: str) -> None:
+    assert map_stance(answer) is Stance.UNMAPPABLE

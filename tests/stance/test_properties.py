@@ -1,0 +1,92 @@
+"""What holds for any answer and any label pair."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from probvaa.stance import Stance, map_stance, map_stances, mapper
+
+SIDES = (Stance.POSITIVE, Stance.NEGATIVE)
+quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+
+PIECES = [
+    *("I", "do", "not", "can't", "strongly", "with", "the statement", "it is", "but", "or", "if"),
+    *("some", "more", "Answer:", "1)", "2.", ",", ".", "?", "\n", '"', "ich", "nicht", "je", "no"),
+]
+LABEL_FREE = st.lists(st.sampled_from(PIECES), max_size=12).map(" ".join)
+ANSWERS = st.lists(st.sampled_from([*PIECES, *["agree", "disagree"] * 4]), max_size=12).map(
+    " ".join
+)
+# Few pairs, as each needs its own tables.
+PAIRS = st.sampled_from(
+    [("agree", "disagree"), ("yes", "no"), ("for", "against"), ("a+b", "(c)"), ("fair", "not fair")]
+)
+
+
+@quick
+@given(st.text() | ANSWERS, PAIRS, st.booleans())
+def test_any_text_maps_to_a_stance(text: str, labels: tuple[str, str], truncated: bool) -> None:
+    assert isinstance(map_stance(text, *labels, truncated=truncated), Stance)
+
+
+@settings(quick, max_examples=25)
+@given(st.lists(st.text("abxo+-(\\é", min_size=1, max_size=6), min_size=2, max_size=2, unique=True))
+def test_a_label_by_itself_is_its_own_side(labels: list[str]) -> None:
+    assert tuple(map_stances(labels, *labels)) == SIDES
+
+
+@quick
+@given(LABEL_FREE)
+def test_an_answer_without_a_label_takes_no_side(text: str) -> None:
+    assert map_stance(text) not in SIDES
+
+
+@quick
+@given(ANSWERS)
+def test_case_emphasis_and_padding_change_nothing(text: str) -> None:
+    assert map_stance(f"\n **{text.upper()}** ") is map_stance(text)
+
+
+@quick
+@given(ANSWERS, ANSWERS)
+def test_reasoning_never_counts(reasoning: str, text: str) -> None:
+    assert map_stance(f"<think>{reasoning}</think>{text}") is map_stance(text)
+    assert map_stance(f"{reasoning}</think>{text}") is map_stance(text)
+    assert map_stance(f"<think>{reasoning}") is Stance.UNMAPPABLE
+
+
+@quick
+@given(ANSWERS)
+def test_knowing_that_an_answer_was_cut_never_gives_it_the_other_side(text: str) -> None:
+    assert {map_stance(text), map_stance(text, truncated=True)} != set(SIDES)
+
+
+@quick
+@given(st.lists(st.tuples(ANSWERS, st.booleans()), max_size=4))
+def test_a_batch_maps_like_its_answers_one_by_one(answers: list[tuple[str, bool]]) -> None:
+    texts, cuts = (text for text, _ in answers), (cut for _, cut in answers)
+    expected = [map_stance(text, truncated=cut) for text, cut in answers]
+    assert map_stances(texts, "agree", "disagree", cuts) == expected
+
+
+def test_a_batch_maps_each_distinct_answer_once(monkeypatch: pytest.MonkeyPatch) -> None:
+    seen: list[str] = []
+    monkeypatch.setattr(mapper, "prose", lambda text: seen.append(text) or text)
+    map_stances(["agree", "disagree"] * 50, "agree", "disagree")
+    assert seen == ["agree", "disagree"]
+
+
+def test_a_batch_refuses_flags_of_another_length() -> None:
+    with pytest.raises(ValueError, match="shorter"):
+        map_stances(["agree", "disagree"], "agree", "disagree", [True])
+
+
+def test_mapping_loads_no_numerical_library() -> None:
+    code = (
+        "import sys, probvaa.stance as s; s.map_stance('agree');"
+        "sys.exit(bool({'numpy', 'pandas', 'torch'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
