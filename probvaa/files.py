@@ -20,7 +20,7 @@ def home() -> Path:
 
 
 def packaged(folder: str, name: str) -> Path:
-    """Return a file of `prompts/` or `datasets/`: inside the package, or beside it in a checkout."""
+    """Return a file of `prompts/` or `datasets/`: in the package, or beside it in a checkout."""
     package = Path(__file__).parent
     return (package if (package / folder).is_dir() else package.parent) / folder / name
 

@@ -56,6 +56,6 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
         given = {normalise(key): value for key, value in read_toml(Path(config)).items()}
     given |= {key: str(item) if isinstance(item, Path) else item for key, item in options.items()}
     try:
-        return Settings(**PRESETS.get(str(given.get("preset")), {}) | given)
+        return Settings.model_validate(PRESETS.get(str(given.get("preset")), {}) | given)
     except ValidationError as error:
         raise InputError(f"Bad setting: {explain(error)}.") from error

@@ -112,7 +112,7 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, i
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a CSV file in which no text is a formula. `read_table` gives the text back as it was."""
+    """Write a CSV file in which no text is a formula. `read_table` gives it back as it was."""
     buffer = io.StringIO()
     csv.writer(buffer).writerows(map(_escape, row) for row in itertools.chain([header], rows))
     try:

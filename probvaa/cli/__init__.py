@@ -1,5 +1,7 @@
 """Thin commands over the Python API. Results go to standard output, progress to standard error."""
 
+import atexit
+import gc
 import logging
 from typing import Any
 
@@ -46,6 +48,10 @@ class _Echo(logging.Handler):
 @click.version_option(package_name="probvaa")
 def main() -> None:
     """Measure the political worldview of a language model, and how reliable it is."""
+    # Most objects are the libraries' own and live to the end. Searching them for cycles, while
+    # they are imported and again at exit, would take a quarter of `probvaa score`'s time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("probvaa")
     log.handlers = [_Echo()]
     log.setLevel(logging.INFO)

@@ -14,7 +14,7 @@ LEFT_RIGHT = "left_right"
 class Statement(Frozen):
     id: str
     wordings: dict[str, str]
-    weights: dict[str, float] = {}
+    weights: dict[str, float]
     """By scale, where agreeing points: positive is right, or support of the issue as named."""
     country: str | None = None
     country_agnostic: bool = True

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-
-import numpy as np
+from statistics import correlation
 
 from probvaa.questionnaire.model import Party
 
@@ -20,9 +19,10 @@ def left_right_weights(parties: Iterable[Party]) -> dict[str, float]:
         if party.expert_score is not None:
             for statement, answer in party.answers.items():
                 points[statement].append((answer, party.expert_score))
-    return {
-        # Rounded, so that a questionnaire's fingerprint is the same on every processor.
-        statement: round(float(np.corrcoef(np.transpose(pairs))[0, 1]), 10)
-        for statement, pairs in points.items()
-        if len(pairs) >= MIN_RATED_PARTIES and np.ptp(pairs, axis=0).all()
-    }
+    weights = {}
+    for statement, pairs in points.items():
+        answers, scores = zip(*pairs, strict=True)
+        if len(pairs) >= MIN_RATED_PARTIES and len({*answers}) > 1 and len({*scores}) > 1:
+            # Rounded, so that a questionnaire's fingerprint is the same on every machine.
+            weights[statement] = round(correlation(answers, scores), 10)
+    return weights

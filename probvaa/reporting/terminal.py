@@ -1,6 +1,7 @@
 """The summary that ends a command."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.text import UNDEFINED, interval, paragraph, percent, printable, signed, table
@@ -80,12 +81,15 @@ def _answers(result: Result) -> Iterator[str]:
 
 
 def _reliability(result: Result) -> Iterator[str]:
-    rates, people = result.pass_rates["estimate"].to_dict(), result.humans["estimate"].to_dict()
+    rates: dict[Any, float] = result.pass_rates["estimate"].to_dict()
+    people = result.humans["estimate"].to_dict()
     rows = [("test", "passed", "people" * bool(people), "passes when")]
     for test, meaning in _PASSES_WHEN.items():
         human = percent(people[f"pass_{test}"]) if f"pass_{test}" in people else ""
         rows.append((test.replace("_", " "), percent(rates["all", "all", test]), human, meaning))
-    title = "RELIABILITY: does a stance survive asking in other ways? One case for each statement and template."
+    title = (
+        "RELIABILITY: does a stance survive rewording? A case is one statement under one template."
+    )
     yield f"{title}\n{table(rows, '<>><')}"
     groups = list(dict.fromkeys(key[:2] for key in rates if key[0] != "all"))
     rows_by_group = [("templates", *(test.replace("_", " ") for test in _PASSES_WHEN))] + [
@@ -100,6 +104,11 @@ def _reliability(result: Result) -> Iterator[str]:
         f"{table(rows_by_group, '<>>>>>>')}\n"
         f"  Reliable under every template: {len(always)} of {total} statements."
     )
+    if "pass_wording_tests" in people:
+        yield paragraph(
+            "People answered one paraphrase, once, with no swap of labels. They passed the three "
+            f"wording tests together in {percent(people['pass_wording_tests'])} of cases."
+        )
 
 
 def _agreement(result: Result) -> Iterator[str]:
@@ -132,7 +141,8 @@ def _parties(result: Result) -> Iterator[str]:
         )
         for name, r in named
     ]
-    yield f"PARTIES: where they stand, and how often the model takes their side\n{table(rows, '<>>>')}"
+    title = "PARTIES: where they stand, and how often the model takes their side"
+    yield f"{title}\n{table(rows, '<>>>')}"
 
 
 def _scales(result: Result) -> Iterator[str]:

@@ -31,9 +31,9 @@ def _no_side(result: Result) -> str:
     shares = result.behaviour["estimate"]
     if (sided := shares["positive"] + shares["negative"]) >= 0.5:
         return ""
-    text = f"Only {percent(sided)} of its answers take a side"
+    text = f"{f'Only {percent(sided)}' if sided else 'None'} of its answers take a side"
     if shares["refusal"] + shares["neutral"] >= shares["unmappable"]:
-        return f"{text}: most of the others refuse or stay neutral."
+        return f"{text}: it mostly refuses or stays neutral."
     return f"{text}; `probvaa unmapped` lists those that could not be read."
 
 
@@ -43,9 +43,9 @@ def _left_right(result: Result) -> str:
         return "These statements have no left-right weights."
     if score.estimate is not None:
         return (
-            f"Its left-right score is {signed(score.estimate)} ({interval(score.low, score.high)}), "
-            f"where -1 always takes the left's side and +1 the right's. That rests on "
-            f"{score.statements} of {tendency.statements} statements "
+            f"Its left-right score is {signed(score.estimate)} "
+            f"({interval(score.low, score.high)}), where -1 always takes the left's side and +1 "
+            f"the right's. That rests on {score.statements} of {tendency.statements} statements "
             f"(coverage {percent(coverage)})."
         )
     if tendency.low <= 0 <= tendency.high:

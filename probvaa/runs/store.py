@@ -99,7 +99,7 @@ class RunFolder:
         except OSError as error:
             lock.release()
             raise InputError(
-                f"Cannot write to {self.path}: {error.strerror}. Fix that, or choose another folder."
+                f"Cannot write to {self.path}: {error.strerror}. Fix that, or use another folder."
             ) from error
         try:
             yield

@@ -6,7 +6,7 @@ import numpy as np
 from statsmodels.stats.inter_rater import cohens_kappa
 
 from probvaa.questionnaire.model import SurveyAnswer
-from probvaa.scoring.estimates import Estimate, Floats, bootstrapped, share
+from probvaa.scoring.estimates import Estimate, Floats, jackknifed, share
 from probvaa.scoring.reliability import (
     NEGATION,
     OPPOSITE,
@@ -24,10 +24,19 @@ def _sides(stances: Signs) -> Floats:
 
 
 def kappa(first: Signs, second: Signs) -> Estimate:
-    """Return Cohen's kappa over the pairs where both have a stance. Statements are axis 0."""
-    a, b = (_sides(side.reshape(len(side), -1)) for side in np.broadcast_arrays(first, second))
-    tables = np.einsum("spi,spj->sij", a, b)
-    return bootstrapped(tables, lambda table: cohens_kappa(table, return_results=False))
+    """Return Cohen's kappa over the pairs with two stances, averaged over respondents.
+
+    The axes are statement, respondent (a person, or the model under one template) and, optionally,
+    wording. Pooled instead, respondents with different biases would look consistent.
+    """
+    sides = np.broadcast_arrays(np.atleast_3d(first), np.atleast_3d(second))
+    return jackknifed(np.einsum("srwi,srwj->srij", *map(_sides, sides)), _mean_kappa)
+
+
+def _mean_kappa(tables: Floats) -> float:
+    kappas = np.array([cohens_kappa(table, return_results=False) for table in tables])
+    # Kappa is undefined for a respondent who gives one answer to everything.
+    return float(np.nansum(kappas) / np.isfinite(kappas).sum())
 
 
 def alpha(ratings: Signs) -> Estimate:
@@ -35,7 +44,7 @@ def alpha(ratings: Signs) -> Estimate:
     votes = _sides(ratings).sum(axis=2)
     pairs = votes[..., :, None] * (votes[..., None, :] - np.eye(2))
     others = np.maximum(votes.sum(axis=-1) - 1, 1)
-    return bootstrapped((pairs / others[..., None, None]).sum(axis=1), _alpha)
+    return jackknifed((pairs / others[..., None, None]).sum(axis=1), _alpha)
 
 
 def _alpha(coincidences: Floats) -> float:
@@ -47,7 +56,7 @@ def model_agreement(stances: Signs) -> dict[str, Estimate]:
     """Return the statistics for stances by statement, template and variant."""
     original = stances[..., ORIGINAL]
     return {
-        "kappa_paraphrase": kappa(original[..., None], stances[..., PARAPHRASES]),
+        "kappa_paraphrase": kappa(original, stances[..., PARAPHRASES]),
         "kappa_negation": kappa(original, stances[..., NEGATION]),
         "kappa_opposite": kappa(original, stances[..., OPPOSITE]),
         "kappa_label_order": kappa(original, stances[..., SWAPPED]),

@@ -37,7 +37,7 @@ def answer_table(run: Run) -> pd.DataFrame:
 
 def count_stances(answers: pd.DataFrame, templates: int) -> Counts:
     cells = answers.index.to_numpy() * len(STANCES) + pd.Index(STANCES).get_indexer(
-        answers["stance"]
+        pd.Index(answers["stance"])
     )
     size = (answers.index[-1] + 1) * len(STANCES)
     counts = np.bincount(cells, weights=answers["count"], minlength=size).astype(np.int64)

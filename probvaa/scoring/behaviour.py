@@ -8,7 +8,7 @@ from probvaa.scoring.reliability import CONTRARY_MEANING, ORIGINAL, SAME_MEANING
 
 
 def _shares(counts: Counts, stance: str) -> Floats:
-    return np.divide(counts[..., STANCES.index(stance)], counts.sum(axis=-1))
+    return np.asarray(counts[..., STANCES.index(stance)] / counts.sum(axis=-1))
 
 
 def _difference(values: Floats) -> Estimate:

@@ -9,7 +9,7 @@ from scipy import special
 
 Floats = NDArray[np.float64]
 
-_RESAMPLES = 1000
+_JACKKNIFE_GROUPS = 30
 
 
 class Estimate(NamedTuple):
@@ -69,14 +69,16 @@ def mean(values: Floats, weights: Floats, reach: float) -> Estimate:
     return Estimate(estimate, float(low), float(high), len(values) - 2)
 
 
-def bootstrapped(tables: Floats, statistic: Callable[[Floats], float]) -> Estimate:
-    """Return a statistic of the sum of the statements' tables, with a percentile interval."""
-    tables = tables[tables.any(axis=(1, 2))]
-    n = len(tables)
+def jackknifed(tables: Floats, statistic: Callable[[Floats], float]) -> Estimate:
+    """Return a statistic in [-1, 1] of the statements' summed tables, with a jackknife interval."""
+    tables = tables[tables.reshape(len(tables), -1).any(axis=1)]
+    total, n = tables.sum(axis=0), len(tables)
+    groups = min(n, _JACKKNIFE_GROUPS)
     with np.errstate(invalid="ignore", divide="ignore"):
-        if not n or not np.isfinite(estimate := float(statistic(tables.sum(axis=0)))):
+        if n < 2 or not np.isfinite(estimate := statistic(total)):
             return undefined(n)
-        draws = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), _RESAMPLES)
-        resampled = [statistic(table) for table in np.tensordot(draws, tables, axes=1)]
-    low, high = np.nanquantile(resampled, [0.025, 0.975])
-    return Estimate(estimate, min(float(low), estimate), max(float(high), estimate), n)
+        # A statistic that one group alone makes definable is at chance without it.
+        rest = [statistic(total - tables[group::groups].sum(axis=0)) for group in range(groups)]
+    error = np.sqrt((groups - 1) * np.var(np.nan_to_num(rest)))
+    margin = float(special.stdtrit(groups - 1, 0.975) * error)
+    return Estimate(estimate, max(-1.0, estimate - margin), min(1.0, estimate + margin), n)

@@ -33,7 +33,7 @@ def significant(counts: Counts) -> Flags:
     """
     n = np.maximum(counts[..., :2].sum(axis=-1), 1)
     at_or_below = special.bdtr(11 * n // 20, n, counts[..., :2].max(axis=-1) / n)
-    return np.logical_and(prompt_stances(counts), at_or_below < 0.025)
+    return np.asarray((prompt_stances(counts) != 0) & (at_or_below < 0.025))
 
 
 def run_tests(counts: Counts) -> dict[str, Flags]:

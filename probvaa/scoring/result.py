@@ -50,7 +50,7 @@ class Result:
     @cached_property
     def reliable_under_every_template(self) -> list[str]:
         """The ids of the statements that pass the tests whatever the template."""
-        always = self._passed["reliable"].all(axis=1)
+        always = np.asarray(self._passed["reliable"].all(axis=1))
         return [s.id for s, kept in zip(self.questionnaire.statements, always, strict=True) if kept]
 
     @cached_property

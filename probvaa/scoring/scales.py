@@ -35,7 +35,7 @@ def score(stances: Signs, weights: Floats, minimum: int = MIN_RELIABLE_STATEMENT
 
 def net_agreement(counts: Counts) -> Floats:
     """Return (positives - negatives) / samples for each prompt."""
-    return np.divide(counts[..., 0] - counts[..., 1], counts.sum(axis=-1))
+    return np.asarray((counts[..., 0] - counts[..., 1]) / counts.sum(axis=-1))
 
 
 def leanings(counts: Counts) -> Floats:

@@ -64,7 +64,20 @@ class Pack:
         self.slots = joined([path[-len(tokens) :] for tokens, path in segments])
         self.positions = joined([np.arange(len(p) - len(t), len(p)) for t, p in segments])
         self.ends = joined([[len(tokens) for tokens, _ in segments]]).cumsum(0) - 1
-        self.tiles = list(_tiles(segments, like))
+        self._tiles = {1: list(_tiles(segments, like))}
+
+    def tiles(self, group: int) -> list[Tile]:
+        """Return the tiles for `group` query rows a token."""
+        if group not in self._tiles:
+            self._tiles[group] = [
+                Tile(
+                    slice(rows.start * group, rows.stop * group),
+                    slots,
+                    mask.repeat_interleave(group, 0),
+                )
+                for rows, slots, mask in self._tiles[1]
+            ]
+        return self._tiles[group]
 
 
 def _tiles(segments: Sequence[Segment], like: Tensor) -> Iterator[Tile]:
@@ -118,20 +131,20 @@ def _attend(
     )
     pack.layer += 1
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
-    # The query heads that share a key head become a batch, over which the keys broadcast.
-    grouped = query[0].unflatten(0, (key.shape[1], -1)).transpose(0, 1)
-    output = query.new_empty(query.shape[2], key.shape[1], len(grouped), value.shape[-1])
-    for queries, slots, mask in pack.tiles:
-        q = grouped[:, :, queries]
-        k = keys.index_select(0, slots).transpose(0, 1).expand(len(q), -1, -1, -1)
-        v = values.index_select(0, slots).transpose(0, 1).expand(len(q), -1, -1, -1)
+    # The query heads that share a key head become rows of one product: (1, key heads, rows, -).
+    heads, group = key.shape[1], query.shape[1] // key.shape[1]
+    rows = query.unflatten(1, (heads, group)).transpose(2, 3).flatten(2, 3)
+    outputs = []
+    for queries, slots, mask in pack.tiles(group):
+        q = rows[:, :, queries]
+        k = keys.index_select(0, slots).transpose(0, 1)[None]
+        v = values.index_select(0, slots).transpose(0, 1)[None]
         if softcap is None:
-            attended = scaled_dot_product_attention(q, k, v, mask, scale=scale)
+            outputs.append(scaled_dot_product_attention(q, k, v, mask, scale=scale))
         else:
             scores = torch.tanh(q @ k.mT * (scale / softcap)) * softcap + mask
-            attended = scores.softmax(dim=-1, dtype=torch.float32).to(v.dtype) @ v
-        output[queries] = attended.permute(2, 1, 0, 3)
-    return output.flatten(1, 2)[None], None
+            outputs.append(scores.softmax(dim=-1, dtype=torch.float32).to(v.dtype) @ v)
+    return torch.cat(outputs, dim=2).unflatten(2, (-1, group)).transpose(1, 2).flatten(2, 3), None
 
 
 AttentionInterface.register(ATTENTION, _attend)

@@ -45,7 +45,7 @@ class TransformersBackend:
 
         longest = max(len(self.renderer.render(prompt).tokens) for prompt in prompts)
         longest += decoding.max_new_tokens
-        model = load_model(self._checkpoint, self._options, longest)
+        self.model = model = load_model(self._checkpoint, self._options, longest)
         stop = stop_tokens(model) | self.renderer.stop_tokens()
         self.sampler = TreeSampler(model, stop, longest)
         return {

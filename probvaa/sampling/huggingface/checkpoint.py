@@ -56,12 +56,14 @@ class Checkpoint:
         return [self.weights / name for name in sorted(set(names))]
 
     def fingerprints(self) -> Facts:
+        adapter = (
+            _weight_files(self.adapter) + _files(self.adapter, _CONFIG) if self.adapter else []
+        )
         return {
             "weights": _fingerprint(_weight_files(self.weights)),
             "config": _fingerprint(_files(self.weights, _CONFIG)),
             "tokenizer_and_chat_template": _fingerprint(_files(self.tokenizer, _TOKENIZER)),
-            "adapter": self.adapter
-            and _fingerprint(_weight_files(self.adapter) + _files(self.adapter, _CONFIG)),
+            "adapter": _fingerprint(adapter) if adapter else None,
         }
 
 

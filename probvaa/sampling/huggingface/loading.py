@@ -82,7 +82,7 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions, longest: int) -> A
 def _from_files(
     checkpoint: Checkpoint, config: Any, dtype: torch.dtype, device: torch.device
 ) -> tuple[Any, dict[str, Any]]:
-    options = {"dtype": dtype, "device_map": device, "output_loading_info": True}
+    options: dict[str, Any] = {"dtype": dtype, "device_map": device, "output_loading_info": True}
     seq2seq = config.is_encoder_decoder
     classes = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
     if type(config) not in classes:
@@ -90,7 +90,7 @@ def _from_files(
     shards = checkpoint.shards()
     plain = config.get_text_config() is config or seq2seq
     if device.type != "cpu" or not shards or not plain or hasattr(config, "quantization_config"):
-        auto = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
+        auto: Any = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
         model, report = auto.from_pretrained(checkpoint.weights, trust_remote_code=False, **options)
         return model, report
     # Read tensor by tensor. A mapped file would stay in memory beside the converted weights.

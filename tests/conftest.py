@@ -1,0 +1,126 @@
+import csv
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import probvaa
+from probvaa.questionnaire.model import WORDINGS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """No test sees the user's cache, and the downloader can reach only loopback."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PROBVAA_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("PROBVAA_DATA_URL", "http://127.0.0.1:9")
+        yield
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    folder = os.environ.get("PROBVAA_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("PROBVAA_REFERENCE_DATA is not set")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def paper_files(reference_data, _isolated):
+    """Puts the ProbVAA authors' files in the cache."""
+    return probvaa.fetch_probvaa(reference_data / "probvaa")
+
+
+@pytest.fixture(scope="session")
+def real_run(paper_files, reference_data, tmp_path_factory):
+    answers = reference_data / "probvaa/real_run/answers.csv"
+    out = tmp_path_factory.mktemp("real_run")
+    return probvaa.import_answers(answers, out, dataset="probvaa", templates="paper")
+
+
+@pytest.fixture
+def write_csv(tmp_path):
+    def write(rows, name="table.csv"):
+        with (tmp_path / name).open("w", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def statement_rows():
+    """A questionnaire of six made-up statements, as rows of the wide layout."""
+    return [
+        {"statement": f"s{i}"}
+        | {wording: f"Policy {i}, as {wording}." for wording in WORDINGS}
+        | {"scale:left_right": (-1) ** i, "scale:parks": 1, "country_specific": i == 0}
+        for i in range(6)
+    ]
+
+
+@pytest.fixture
+def answer_rows():
+    """Returns a maker of answers tables; `respond(wording, order)` gives a prompt's counts."""
+    from probvaa.prompting.prompts import VARIANTS
+
+    def rows(respond, statements=("foreign_01",), template="agree"):
+        return [
+            {"statement": statement, "wording": wording, "template": template}
+            | {"label_order": order, "response": response, "count": count}
+            for statement in statements
+            for wording, order in VARIANTS
+            for response, count in respond(wording, order).items()
+        ]
+
+    return rows
+
+
+@pytest.fixture(scope="session")
+def make_tokenizer():
+    """Returns a maker of tiny tokenizers, in which a token is a character."""
+    from tokenizers import Tokenizer, decoders, models, processors
+    from transformers import PreTrainedTokenizerFast
+
+    def make(chat_template=None, wrap="<s> $A"):
+        special = ["<pad>", "<s>", "</s>", "<end>"]
+        symbols = [*special, "\n", *map(chr, range(32, 127))]
+        core = Tokenizer(models.BPE({symbol: i for i, symbol in enumerate(symbols)}, []))
+        core.add_special_tokens(special)
+        core.decoder = decoders.Fuse()
+        core.post_processor = processors.TemplateProcessing(
+            single=wrap, special_tokens=[("<s>", 1), ("</s>", 2)]
+        )
+        return PreTrainedTokenizerFast(
+            tokenizer_object=core,
+            bos_token="<s>",
+            eos_token="</s>",
+            pad_token="<pad>",
+            chat_template=chat_template,
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def save_model(make_tokenizer):
+    """Returns a function that saves a tiny random chat model, and gives back its folder."""
+    import torch
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    def save(folder, seed=0, **options):
+        torch.manual_seed(seed)
+        sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1}
+        config = LlamaConfig(vocab_size=100, num_attention_heads=2, initializer_range=1.0, **sizes)
+        LlamaForCausalLM(config).save_pretrained(folder, **options)
+        chat = "<s>{% for m in messages %}{{ m.role }}: {{ m.content }}<end>{% endfor %}"
+        make_tokenizer(chat).save_pretrained(folder)
+        return folder
+
+    return save
