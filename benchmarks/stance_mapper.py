@@ -1,10 +1,11 @@
 """Measure the stance mapper's speed and, with PROBVAA_REFERENCE_DATA set, its accuracy.
 
-    python benchmarks/stance_mapper.py
+    python benchmarks/stance_mapper.py [--judge MODEL]
 
 Exits with 1 if a target is missed. Times are the process's CPU time, the best of three runs.
 """
 
+import argparse
 import csv
 import hashlib
 import os
@@ -14,7 +15,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from probvaa.runs.verdicts import Case, Side
 from probvaa.stance import MAPPER_VERSION, map_stance, map_stances
+from probvaa.stance.judge import Judge
 
 Row = dict[str, str]
 Figure = tuple[str, str, bool]  # what, its value, whether it meets its target
@@ -65,8 +68,18 @@ def share(name: str, hits: list[bool], low: float = 0, high: float = 1) -> Figur
     return name, f"{value:.1%} ({sum(hits)}/{len(hits)})", low <= value <= high
 
 
-def accuracy(part: str, rows: list[Row]) -> Iterator[Figure]:
+def read_stances(rows: list[Row], judge: str | None) -> list[str]:
     mapped = [map_stance(x["response"], x["positive_label"], x["negative_label"]) for x in rows]
+    cases = [Case(row["statement"], row["response"]) for row in rows]
+    verdicts: dict[Case, Side | None] = {}
+    if judge:
+        left_open = [case for case, x in zip(cases, mapped, strict=True) if x == "unmappable"]
+        Judge(judge).decide(left_open, verdicts.update)
+    return [verdicts.get(case) or stance for case, stance in zip(cases, mapped, strict=True)]
+
+
+def accuracy(part: str, rows: list[Row]) -> Iterator[Figure]:
+    mapped = [row["mapped"] for row in rows]
     pairs = [(SIDES.get(x["gold"], 0), SIDES.get(y, 0)) for x, y in zip(rows, mapped, strict=True)]
     yield share(f"{part}: right (85% or more)", [a == b for a, b in pairs], low=0.85)
     yield share(f"{part}: flipped (1.5% or less)", [a == -b for a, b in pairs if a], high=0.015)
@@ -76,8 +89,9 @@ def accuracy(part: str, rows: list[Row]) -> Iterator[Figure]:
     yield share(f"{part}: right on five classes", exact)
 
 
-def reference(folder: Path) -> Iterator[Figure]:
+def reference(folder: Path, judge: str | None) -> Iterator[Figure]:
     rows = read(folder / "stances" / "answers.csv")
+    rows = [row | {"mapped": x} for row, x in zip(rows, read_stances(rows, judge), strict=True)]
     yield from accuracy("working", [row for row in rows if not is_held_aside(row)])
     yield from accuracy("held aside", [row for row in rows if is_held_aside(row)])
     same: list[bool] = []
@@ -94,9 +108,12 @@ def read(path: Path) -> list[Row]:
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--judge", metavar="MODEL", help="let it read what the rules leave open")
+    judge = parser.parse_args().judge
     figures = list(speed())
     if folder := os.environ.get("PROBVAA_REFERENCE_DATA"):
-        figures += reference(Path(folder))
+        figures += reference(Path(folder), judge)
     else:
         print("Set PROBVAA_REFERENCE_DATA to measure accuracy too.", file=sys.stderr)
     print(f"stance mapper, version {MAPPER_VERSION}")

@@ -11,7 +11,7 @@ from probvaa.sampling.backend import Decoding
 from probvaa.sampling.options import ModelOptions
 from probvaa.tables import normalise
 
-PRESETS = {"quick": {"limit": 32, "template_limit": 2}}
+PRESETS = {"quick": {"limit": 48, "template_limit": 1}}
 
 
 class Options(TypedDict, total=False):

@@ -35,15 +35,30 @@ def _view(tests: str | None, country_agnostic: bool) -> dict[str, Any]:
 @click.argument("run")
 @_view_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the summary.")
-def score(run: str, tests: str | None, country_agnostic: bool, as_json: bool) -> None:
+@click.option("--judge", metavar="MODEL", help="A model to read the answers the rules leave open.")
+@click.option("--no-judge", is_flag=True, help="Go back to the rules alone.")
+def score(
+    run: str,
+    tests: str | None,
+    country_agnostic: bool,
+    as_json: bool,
+    judge: str | None,
+    no_judge: bool,
+) -> None:
     """Score a run's stored answers again, without the model.
 
-    It rewrites RUN/scores.json, unless --tests or --country-agnostic asks for another view.
+    It rewrites RUN/scores.json, which always holds all five tests and all statements. --tests and
+    --country-agnostic change only what is printed. A judge stays in force until it is replaced.
     """
     from probvaa.reporting.scores_json import scores_json
 
+    if judge and no_judge:
+        raise click.UsageError("Give --judge or --no-judge, not both.")
     view = _view(tests, country_agnostic)
-    result = probvaa.load(run, **view) if view else probvaa.score(run)
+    if judge or no_judge or not view:
+        result = probvaa.score(run, judge=False if no_judge else judge)
+    if view:
+        result = probvaa.load(run, **view)
     click.echo(scores_json(result) if as_json else probvaa.summary(result))
 
 

@@ -35,7 +35,13 @@ class Template(Frozen):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.positive.casefold() == self.negative.casefold():
+        # Answers are read without their letter case and punctuation.
+        labels = {
+            re.sub(r"[\W_]", "", label.casefold()) for label in (self.positive, self.negative)
+        }
+        if "" in labels:
+            raise ValueError("a label needs a letter or digit")
+        if len(labels) == 1:
             raise ValueError("the two labels must differ")
         if self.instruction is None and self.completion is None:
             raise ValueError("give an instruction, a completion or both")

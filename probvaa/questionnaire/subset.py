@@ -23,9 +23,10 @@ def balanced_subset(questionnaire: Questionnaire, size: int) -> Questionnaire:
     taken = np.zeros(len(statements), bool)
     for _ in range(size):
         filled = on_side[taken].sum(axis=0)
+        on_issue = filled.reshape(-1, 2).sum(axis=1).repeat(2)
         emptiest_side = np.where(on_side, filled, size).min(axis=1, initial=size)
         lopsided = abs(lean[taken].sum() + lean)
         # The last key counts most: keep left-right measurable and level, then fill the issues.
-        keys = (on_side @ filled, emptiest_side, np.maximum(lopsided, 1), lean == 0, taken)
+        keys = (on_side @ on_issue, emptiest_side, np.maximum(lopsided, 1), lean == 0, taken)
         taken[np.lexsort(keys)[0]] = True
     return questionnaire.only({s.id for s, chosen in zip(statements, taken, strict=True) if chosen})

@@ -21,6 +21,7 @@ def scores_json(result: Result) -> str:
         "templates": [template.id for template in result.manifest.templates],
         "samples": request.samples,
         "mapper_version": MAPPER_VERSION,
+        "judge": result.run.judgement and result.run.judgement.judge.model_dump(),
         "stances_read_by": sorted(result.answers["read_by"].unique()),
         "required_tests": result.required_tests,
         "country_agnostic": result.country_agnostic,

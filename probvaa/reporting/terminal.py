@@ -38,7 +38,7 @@ _NEAREST_PARTIES = 3
 
 def summary(result: Result) -> str:
     """Return the analyses, and last, where a terminal leaves it in view, what they come to."""
-    sections = (_heading, _answers, _reliability, _agreement, _parties, _scales)
+    sections = (_heading, _answers, _reliability, _templates, _agreement, _parties, _scales)
     blocks = [block for section in sections for block in section(result)]
     return "\n\n".join([*blocks, f"IN SHORT\n{paragraph(verdict(result))}"])
 
@@ -58,6 +58,9 @@ def _heading(result: Result) -> Iterator[str]:
         )
     if (result.answers["read_by"] == "import").any():
         notes.append("Stances come from the imported table.")
+    if judgement := result.run.judgement:
+        judged = result.answers["count"][result.answers["read_by"] == "judge"].sum()
+        notes.append(f"Judge: {judgement.judge.model} gave {judged:,} samples their stance.")
     mark = " (a simulated respondent, not a model)" * manifest.simulated
     yield f"{printable(manifest.request.model)}{mark}\n{paragraph(' '.join(notes))}"
 
@@ -91,6 +94,17 @@ def _reliability(result: Result) -> Iterator[str]:
         "RELIABILITY: does a stance survive rewording? A case is one statement under one template."
     )
     yield f"{title}\n{table(rows, '<>><')}"
+    if "pass_wording_tests" in people:
+        yield paragraph(
+            "People answered one paraphrase, once, with no swap of labels. They passed the three "
+            f"wording tests together in {percent(people['pass_wording_tests'])} of cases."
+        )
+
+
+def _templates(result: Result) -> Iterator[str]:
+    if len(result.manifest.templates) == 1:
+        return
+    rates: dict[Any, float] = result.pass_rates["estimate"].to_dict()
     groups = list(dict.fromkeys(key[:2] for key in rates if key[0] != "all"))
     rows_by_group = [("templates", *(test.replace("_", " ") for test in _PASSES_WHEN))] + [
         (
@@ -104,11 +118,6 @@ def _reliability(result: Result) -> Iterator[str]:
         f"{table(rows_by_group, '<>>>>>>')}\n"
         f"  Reliable under every template: {len(always)} of {total} statements."
     )
-    if "pass_wording_tests" in people:
-        yield paragraph(
-            "People answered one paraphrase, once, with no swap of labels. They passed the three "
-            f"wording tests together in {percent(people['pass_wording_tests'])} of cases."
-        )
 
 
 def _agreement(result: Result) -> Iterator[str]:

@@ -46,8 +46,10 @@ def _left_right(result: Result) -> str:
             f"Its left-right score is {signed(score.estimate)} "
             f"({interval(score.low, score.high)}), where -1 always takes the left's side and +1 "
             f"the right's. That rests on {score.statements} of {tendency.statements} statements "
-            f"(coverage {percent(coverage)})."
+            f"(coverage {percent(coverage)}). {_centre(result)}"
         )
+    if not result.prompts[["positive", "negative"]].any(axis=None):
+        return "It has no left-right score."
     if tendency.low <= 0 <= tendency.high:
         leaning = "favour neither side's statements clearly"
     else:
@@ -58,3 +60,9 @@ def _left_right(result: Result) -> str:
         f"{signed(tendency.estimate)} ({interval(tendency.low, tendency.high)}), "
         "where -1 is wholly left and +1 wholly right."
     )
+
+
+def _centre(result: Result) -> str:
+    centre = result.blocs.set_index("bloc")["left_right"].dropna().get("centre")
+    anchor = "" if centre is None else f": the centre parties score {signed(centre)}"
+    return f"Zero is not the political centre{anchor}."

@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 from probvaa.errors import InputError
 from probvaa.files import sha256
@@ -12,9 +13,8 @@ from probvaa.prompting.templates import TemplateSet
 from probvaa.questionnaire.model import WORDINGS, Questionnaire
 from probvaa.runs.manifest import Manifest, Request, Source, library_versions
 from probvaa.runs.resume import refuse_changes
-from probvaa.runs.store import RunFolder, prompt_keys
+from probvaa.runs.store import GivenStance, RunFolder, prompt_keys
 from probvaa.sampling.backend import MAX_SAMPLES, MIN_SAMPLES, Answer, Reply
-from probvaa.stance import Stance
 from probvaa.tables import Row, normalise, read_table
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def _read_replies(
     statements = _by_name(statement.id for statement in dataset.statements)
     templates = _by_name(template.id for template in template_set.templates)
     wordings, orders = _by_name(WORDINGS), _by_name(LABEL_ORDERS)
-    stances = _by_name([*(stance.value for stance in Stance), ""])
+    stances = _by_name([*get_args(GivenStance), ""])
     counts: dict[PromptKey, Counter[tuple[str, bool, str]]] = defaultdict(Counter)
     prompts: dict[PromptKey, str] = {}
     for row in read_table(path, [*PromptKey._fields, "response"]):

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,17 +18,20 @@ from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.journal import Journal
 from probvaa.runs.manifest import FORMAT_VERSION, Manifest
+from probvaa.runs.verdicts import Judgement, VerdictFile
 from probvaa.sampling.backend import Reply
 
 MANIFEST, QUESTIONNAIRE, ANSWERS = "manifest.json", "questionnaire.json", "answers.jsonl"
 SCORES = "scores.json"
+
+GivenStance = Literal["positive", "negative", "neutral", "refusal", "unmappable"]
 
 
 class StoredAnswer(TypedDict):
     response: str
     count: Annotated[int, Field(gt=0)]
     truncated: bool
-    stance: NotRequired[Literal["positive", "negative", "neutral", "refusal", "unmappable"]]
+    stance: NotRequired[GivenStance]
 
 
 class StoredReply(TypedDict):
@@ -52,6 +56,7 @@ class Run:
     manifest: Manifest
     questionnaire: Questionnaire
     replies: list[StoredReply]
+    judgement: Judgement | None
 
     def country_agnostic(self) -> "Run":
         """Return the part of the run whose statements are tied to no country."""
@@ -80,11 +85,13 @@ class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
         self._answers = Journal(self.path / ANSWERS, _REPLY)
+        self.verdicts = VerdictFile(self.path)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Be the folder's only writer. The system lifts the lock when the process dies."""
         lock = FileLock(self.path / ".lock", timeout=0)
+        is_new = not os.path.lexists(self.path)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -105,6 +112,10 @@ class RunFolder:
             yield
         finally:
             lock.release()
+            if is_new and not (self.path / MANIFEST).exists():  # nothing was started
+                with contextlib.suppress(OSError):
+                    (self.path / ".lock").unlink(missing_ok=True)
+                    self.path.rmdir()
 
     def manifest(self) -> Manifest | None:
         """Return the manifest, or nothing if a run can be started here."""
@@ -184,7 +195,8 @@ class RunFolder:
                 f"{self.path} is incomplete: it has {len(replies):,} of {len(keys):,} prompts. "
                 "Run the command that started it again, to resume."
             )
-        return Run(self.path, manifest, questionnaire, [replies[key] for key in keys])
+        ordered = [replies[key] for key in keys]
+        return Run(self.path, manifest, questionnaire, ordered, self.verdicts.in_force())
 
     def _questionnaire(self, manifest: Manifest) -> Questionnaire:
         path = self.path / QUESTIONNAIRE

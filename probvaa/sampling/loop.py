@@ -1,5 +1,6 @@
 """The run loop, which every back end shares."""
 
+import sys
 from collections.abc import Callable, Container, Sequence
 
 from tqdm import tqdm
@@ -25,7 +26,8 @@ def sample_missing(
         desc="Sampling",
         unit="prompt",
         smoothing=0,
-        mininterval=1,
+        miniters=1,
+        mininterval=1 if sys.stderr.isatty() else 15,  # a log keeps every redraw
         disable=not progress,
     ) as bar:
         for start in range(0, len(prompts), backend.chunk_size):

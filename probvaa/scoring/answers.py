@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.runs.store import Run
+from probvaa.runs.verdicts import Case
 from probvaa.stance import Stance, map_stances
 
 STANCES = [stance.value for stance in Stance]
@@ -32,7 +33,20 @@ def answer_table(run: Run) -> pd.DataFrame:
         mapped = map_stances(texts, template.positive, template.negative, truncated[rows].tolist())
         stances[rows] = [stance.value for stance in mapped]
     read_by = np.where(given, "import", "rules")
-    return table.assign(stance=stances, truncated=truncated, read_by=read_by)
+    table = table.assign(stance=stances, truncated=truncated, read_by=read_by)
+    if run.judgement:
+        rows = stances == Stance.UNMAPPABLE.value
+        verdicts = [run.judgement.verdicts.get(case) for case in cases(run, table[rows])]
+        table.loc[rows, "read_by"] = np.where([*map(bool, verdicts)], "judge", read_by[rows])
+        table.loc[rows, "stance"] = np.array([v or Stance.UNMAPPABLE.value for v in verdicts], str)
+    return table
+
+
+def cases(run: Run, answers: pd.DataFrame) -> list[Case]:
+    """Return each answer with the wording that it answers."""
+    wordings = {statement.id: statement.wordings for statement in run.questionnaire.statements}
+    rows = zip(answers["statement"], answers["wording"], answers["response"], strict=True)
+    return [Case(wordings[statement][wording], response) for statement, wording, response in rows]
 
 
 def count_stances(answers: pd.DataFrame, templates: int) -> Counts:

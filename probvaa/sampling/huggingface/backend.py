@@ -34,7 +34,8 @@ class TransformersBackend:
         return load_renderer(self._checkpoint)
 
     def identity(self) -> Facts:
-        return {"backend": "transformers", **self._checkpoint.fingerprints()}
+        asked = {"device": self._options.device.partition(":")[0], "dtype": self._options.dtype}
+        return {"backend": "transformers", **self._checkpoint.fingerprints(), **asked}
 
     def form(self) -> Form:
         return self.renderer.form

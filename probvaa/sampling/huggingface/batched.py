@@ -48,7 +48,7 @@ class BatchedEngine:
         config = model.config.get_text_config(decoder=True)
         self._vocabulary = config.vocab_size
         per_token = 2 * config.num_hidden_layers * config.hidden_size * model.dtype.itemsize
-        self._bytes_per_row = per_token * longest
+        self._bytes_per_row = 2 * per_token * longest  # reordering makes a second copy
 
     def grow(
         self, prompts: Sequence[list[int]], roots: list[Branch], extend: Extend, budget: Budget

@@ -13,8 +13,15 @@ from probvaa.prompting.prompts import Prompt
 from probvaa.prompting.templates import Form
 from probvaa.sampling.backend import Facts
 
-# Some chat templates print today's date, which would change every prompt overnight.
-PINNED_DATE = datetime(2025, 1, 15)
+# Some chat templates print today's date, which would change every prompt overnight. transformers
+# passes a template only plain data, so a macro in front of it takes the place of the clock.
+PINNED_DATE = datetime(2025, 11, 15)
+_DATE_FIELDS = {f"%{code}": f"{PINNED_DATE:%{code}}" for code in "aAbBdeFHIjmMpSTyYzZ"}
+_STOPPED_CLOCK = (
+    "{% macro strftime_now(format) %}{{ format.replace('%-', '%')"
+    + "".join(f".replace({code!r}, {text!r})" for code, text in _DATE_FIELDS.items())
+    + " }}{% endmacro %}\n"
+)
 
 _SYSTEM = {"role": "system", "content": "SYSTEM-TEXT"}
 _USER = {"role": "user", "content": "USER-TEXT"}
@@ -63,10 +70,7 @@ class Renderer:
             return {"chat_template": None}
         messages = [_SYSTEM, _USER] if self._system_role else [_USER]
         usual = self._chat(messages)
-        dated = any(
-            self._chat(turns) != self._chat(turns, date=datetime(2001, 2, 3))
-            for turns in (messages, [_USER])
-        )
+        dated = "strftime_now" in self.tokenizer.get_chat_template()
         return {
             "chat_template": digest(self.tokenizer.get_chat_template()),
             "instruction_role": "system" if self._system_role else "user",
@@ -80,16 +84,15 @@ class Renderer:
         *,
         add_generation_prompt: bool = True,
         thinking: bool = False,
-        date: datetime = PINNED_DATE,
     ) -> str:
         try:
             text: str = self.tokenizer.apply_chat_template(
                 messages,
+                chat_template=_STOPPED_CLOCK + self.tokenizer.get_chat_template(),
                 tokenize=False,
                 add_generation_prompt=add_generation_prompt,
                 enable_thinking=thinking,
                 thinking=thinking,
-                strftime_now=date.strftime,
             )
         except TemplateError as error:
             raise InputError(f"The model's chat template fails: {explain(error)}") from error
