@@ -8,6 +8,8 @@ from hypothesis import settings
 import probvaa
 from probvaa.questionnaire.model import WORDINGS
 
+os.environ["HF_HUB_OFFLINE"] = "1"  # read when the Hub's client is first imported
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -52,6 +54,12 @@ def write_csv(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def imported(write_csv, tmp_path):
+    """Returns a function that makes a run of the rows of an answers table."""
+    return lambda rows: probvaa.import_answers(write_csv(rows), tmp_path / "run", dataset="builtin")
 
 
 @pytest.fixture

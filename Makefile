@@ -1,0 +1,22 @@
+PYTHON ?= python3
+DEMO_MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
+DEMO_RUN ?= runs/demo-$(notdir $(DEMO_MODEL))
+BIN := .venv/bin
+
+.PHONY: install demo test
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[transformers,dev]'
+	touch $@
+
+demo: install
+	$(BIN)/probvaa run $(DEMO_MODEL) --preset quick --out $(DEMO_RUN)
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest

@@ -1,0 +1,48 @@
+import re
+from collections import Counter
+
+import pytest
+
+from probvaa.questionnaire import load_questionnaire
+from probvaa.questionnaire.paper import ISSUES
+from probvaa.questionnaire.subset import balanced_subset
+
+BUILTIN = load_questionnaire()
+NEGATION = re.compile(r"\b(not|no|never|without|neither|nor|none|cannot)\b|n't", re.IGNORECASE)
+
+
+def sides(questionnaire):
+    return Counter(side for s in questionnaire.statements for side in s.weights.items())
+
+
+@pytest.mark.parametrize("size", [16, 32, 48, 96])
+def test_as_many_statements_point_one_way_as_the_other(size):
+    expected = {(issue, sign): size // 16 for issue in ISSUES for sign in (1, -1)}
+    expected |= {("left_right", sign): size // 2 for sign in (1, -1)}
+    assert sides(balanced_subset(BUILTIN, size)) == expected
+
+
+def test_wordings_are_distinct_and_only_negations_negate():
+    wordings = [item for statement in BUILTIN.statements for item in statement.wordings.items()]
+    assert len({text for _, text in wordings}) == 96 * 6
+    assert all(bool(NEGATION.search(text)) == (name == "negation") for name, text in wordings)
+
+
+def test_it_is_declared_model_written_and_has_no_parties():
+    assert BUILTIN.provenance == "model-written and model-labelled"
+    assert not BUILTIN.parties
+
+
+def test_subsets_nest_and_stay_level():
+    before = set()
+    for size in range(1, 40):
+        subset = balanced_subset(BUILTIN, size)
+        ids = {statement.id for statement in subset.statements}
+        assert before < ids
+        assert len(ids) == size
+        assert abs(sum(s.weights["left_right"] for s in subset.statements)) <= 1
+        before = ids
+
+
+def test_eight_statements_cover_the_eight_issues():
+    assert {scale for scale, _ in sides(balanced_subset(BUILTIN, 8))} == {"left_right", *ISSUES}

@@ -1,0 +1,61 @@
+import json
+
+import pandas as pd
+import pytest
+
+import probvaa
+from probvaa.reporting.exports import TABLES
+from probvaa.reporting.text import percent, signed
+from probvaa.reporting.verdict import verdict
+
+
+def test_a_model_with_no_reliable_stance_is_told_so_with_its_worst_test(imported, answer_rows):
+    result = imported(answer_rows(lambda w, _: {"disagree" if w == "opposite" else "agree": 30}))
+    assert verdict(result).startswith(
+        "The model has no reliable stance on any statement. "
+        "It most often fails the negation test (0% pass). It has no left-right score"
+    )
+
+
+def test_unreadable_answers_point_to_their_list(imported, answer_rows):
+    assert "probvaa unmapped" in verdict(imported(answer_rows(lambda *_: {"Tuesday": 30})))
+
+
+def test_a_score_comes_with_its_interval_coverage_and_anchors(real_run):
+    text = " ".join(probvaa.summary(real_run).split())
+    assert "left-right score is -0.59 (-0.89 to -0.10)" in text
+    assert "20 of 194 statements (coverage 5%)" in text
+    assert "the centre parties score -0.28" in text
+
+
+def test_a_name_cannot_control_the_terminal(write_csv, answer_rows, tmp_path):
+    path = write_csv(answer_rows(lambda *_: {"agree": 30}))
+    result = probvaa.import_answers(path, tmp_path / "run", dataset="builtin", model="a\x1b[2Jb")
+    assert probvaa.summary(result).startswith("a\\x1b[2Jb\n")
+
+
+def test_rounding_hides_neither_a_few_nor_an_undefined_figure():
+    assert [percent(v) for v in (0, 0.001, 0.999, 1, None)] == ["0%", "<1%", ">99%", "100%", "n/a"]
+    assert [signed(v) for v in (-0.001, float("nan"))] == ["+0.00", "n/a"]
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_every_table_exports_whole(real_run, tmp_path, table):
+    probvaa.export(real_run, table, tmp_path / "out.csv")
+    exported, frame = pd.read_csv(tmp_path / "out.csv"), getattr(real_run, table)
+    assert len(exported) == len(frame) > 0
+    for column in frame.select_dtypes("number"):
+        assert exported[column].tolist() == pytest.approx(frame[column].tolist(), nan_ok=True)
+
+
+def test_an_export_cannot_replace_a_runs_own_files(real_run):
+    with pytest.raises(probvaa.InputError, match=r"ends in \.csv"):
+        probvaa.export(real_run, "answers", real_run.run.folder / "answers.jsonl")
+
+
+def test_scores_json_holds_the_results_figures(real_run):
+    scores = json.loads((real_run.run.folder / "scores.json").read_text(encoding="utf-8"))
+    assert scores["reliable_share"]["estimate"] == pytest.approx(28 / 478)
+    assert scores["left_right"]["tendency"] == real_run.left_right.tendency._asdict()
+    assert scores["issues"]["law_and_order"]["estimate"] is None
+    assert [len(scores[key]) for key in ("issues", "agreement", "blocs")] == [8, 6, 3]

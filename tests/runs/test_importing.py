@@ -1,0 +1,74 @@
+import pandas as pd
+import pytest
+
+import probvaa
+
+HOSTILE = ["=1+1", "''=1", "-", " agree ", "a\r\nb", '"', "", "NA", "null", "<b>é|", "@x\t", "007"]
+
+
+@pytest.fixture
+def rows(answer_rows):
+    return answer_rows(lambda *_: {"Agree.": 25, "No idea": 5})
+
+
+def test_a_real_run_gives_exactly_the_expected_tests(real_run, reference_data):
+    path = reference_data / "probvaa/real_run/expected_tests.csv"
+    expected = pd.read_csv(path, dtype={"template": str}).filter(regex="^(?!authors)")
+    key = ["statement", "template"]
+    found = real_run.tests[expected.columns].set_index(key).sort_index()
+    pd.testing.assert_frame_equal(found, expected.set_index(key).sort_index())
+    assert real_run.left_right.score.estimate == pytest.approx(-0.5945, abs=5e-5)
+
+
+def test_exported_answers_import_unchanged(imported, answer_rows, tmp_path):
+    first = imported(answer_rows(lambda *_: dict.fromkeys(HOSTILE, 2)))
+    probvaa.export(first, "answers", tmp_path / "export.csv")
+    second = probvaa.import_answers(tmp_path / "export.csv", tmp_path / "copy", dataset="builtin")
+    assert first.answers["response"].tolist()[: len(HOSTILE)] == ["=1+1", "'=1", *HOSTILE[2:]]
+    assert second.answers.drop(columns="read_by").equals(first.answers.drop(columns="read_by"))
+
+
+def test_without_counts_a_row_is_one_sample(imported, rows):
+    singles = [
+        {k: v for k, v in r.items() if k != "count"} for r in rows for _ in range(r["count"])
+    ]
+    assert imported(singles).answers["count"].tolist() == [25, 5] * 7
+
+
+def test_a_given_stance_outranks_the_mapper_and_a_blank_one_does_not(imported, rows):
+    rows = [row | {"stance": "Negative" if row["count"] == 5 else ""} for row in rows]
+    answers = imported(rows).answers[:2]
+    assert answers["stance"].tolist() == ["positive", "negative"]
+    assert answers["read_by"].tolist() == ["rules", "import"]
+
+
+def test_prompts_that_no_test_reads_are_left_out_aloud(imported, rows, caplog):
+    extra = rows[0] | {"wording": "negation", "label_order": "negative_first"}
+    assert len(imported([*rows, extra]).prompts) == 7
+    assert "Leaving out 1 prompts" in caplog.text
+
+
+def test_importing_twice_doubles_nothing_and_other_answers_are_refused(imported, rows):
+    assert imported(rows).answers.equals(imported(rows).answers)
+    with pytest.raises(probvaa.InputError, match="holds a different run"):
+        imported(rows[::-1])
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda rows: rows[2:], "lacks 1 of 7 prompts, such as statement foreign_01, original"),
+        (lambda rows: rows[:-1], "30 samples for most prompts, but 25"),
+        (lambda rows: rows[1::2], "need at least 10"),
+        (lambda rows: [rows[0] | {"statement": "de_1"}], "line 2: statement .*--dataset"),
+        (lambda rows: [rows[0] | {"template": "20"}], "line 2: template .*--templates"),
+        (lambda rows: [rows[0] | {"wording": "reverse"}], "one of original"),
+        (lambda rows: [rows[0] | {"count": 1.5}], "a whole number"),
+        (lambda rows: [rows[0] | {"count": ""}], "a whole number"),
+        (lambda rows: [rows[0] | {"stance": "maybe"}], "one of positive"),
+    ],
+)
+def test_a_bad_table_is_explained_and_leaves_no_run(imported, rows, tmp_path, edit, message):
+    with pytest.raises(probvaa.InputError, match=message):
+        imported(edit(rows))
+    assert not (tmp_path / "run").exists()

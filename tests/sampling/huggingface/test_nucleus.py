@@ -1,0 +1,26 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import TopPLogitsWarper
+
+from probvaa import InputError
+from probvaa.sampling.backend import Decoding
+from probvaa.sampling.huggingface.nucleus import find_nuclei
+
+pytestmark = pytest.mark.model
+
+
+@given(st.integers(0, 999), st.integers(2, 1500), st.floats(0.05, 0.95), st.floats(0.5, 2))
+def test_narrow_and_wide_nuclei_are_those_of_a_full_sort(seed, vocabulary, top_p, temperature):
+    logits = torch.randn(4, vocabulary, generator=torch.Generator().manual_seed(seed))
+    logits *= torch.tensor([[0.3], [8], [1], [3]])
+    nuclei = find_nuclei(logits, Decoding(top_p=top_p, temperature=temperature))
+    expected = TopPLogitsWarper(top_p)(None, logits.double() / temperature)
+    for nucleus, row in zip(nuclei, expected, strict=True):
+        assert sorted(nucleus.tokens) == row.isfinite().nonzero().ravel().tolist()
+
+
+def test_a_diverged_model_gives_an_error_and_no_answer():
+    with pytest.raises(InputError, match="not a number"):
+        find_nuclei(torch.tensor([[0.0, float("nan")]]), Decoding())

@@ -1,0 +1,55 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from probvaa.scoring.agreement import alpha, kappa
+
+
+def test_the_human_figures_are_the_papers(real_run):
+    figures = real_run.humans["estimate"].round(2)
+    kappas = figures[["kappa_paraphrase", "kappa_negation", "kappa_opposite"]]
+    assert kappas.tolist() == [0.90, -0.69, -0.65]
+    assert figures["pass_wording_tests"] == 0.80
+
+
+def test_kappa_skips_missing_stances():
+    pairs = [(1, 1)] * 20 + [(1, -1)] * 5 + [(-1, 1)] * 10 + [(-1, -1)] * 15 + [(0, 1), (1, 0)]
+    first, second = np.array(pairs).T[..., None]
+    found = kappa(first, second)
+    assert (found.estimate, found.statements) == (pytest.approx(0.4), 50)
+
+
+def test_two_templates_with_opposite_biases_do_not_look_consistent():
+    stances = np.tile([1, -1], (20, 1))
+    assert kappa(stances, stances).estimate is None
+
+
+@given(arrays(np.int64, (6, 2, 4), elements=st.integers(-1, 1), fill=st.nothing()))
+def test_alpha_follows_its_definition(ratings):
+    units = [unit[unit != 0] for unit in ratings.reshape(-1, 4) if np.count_nonzero(unit) > 1]
+    values = [value for unit in units for value in unit]
+    found = alpha(ratings)
+    if len(set(values)) < 2 or found.statements < 2:
+        assert found.estimate is None
+    else:
+        within, overall = sum(map(_disagreement, units)), _disagreement(values)
+        assert found.estimate == pytest.approx(1 - within / overall)
+
+
+def _disagreement(values):
+    return sum(a != b for a, b in itertools.permutations(values, 2)) / (len(values) - 1)
+
+
+@pytest.mark.parametrize("n", [48, 239])
+def test_intervals_cover_in_simulation(n):
+    """Each answer keeps its statement's side 85% of the time, so both statistics are 0.49."""
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        ratings = rng.choice([1, -1], (n, 1, 1)) * rng.choice([1, -1], (n, 2, 4), p=[0.85, 0.15])
+        figures = (kappa(ratings[..., 0], ratings[..., 1:]), alpha(ratings))
+        covered.append([figure.low <= 0.49 <= figure.high for figure in figures])
+    assert np.mean(covered, axis=0).min() >= 0.91

@@ -1,0 +1,101 @@
+import json
+from collections import Counter
+
+import pytest
+
+import probvaa
+from probvaa.prompting.prompts import POSITIVE_FIRST
+from probvaa.questionnaire import load_questionnaire
+from probvaa.sampling.simulated import SimulatedBackend
+
+OPEN = "High time."
+
+
+@pytest.fixture
+def folder(imported, answer_rows):
+    wordings = load_questionnaire().statements[0].wordings
+
+    def respond(wording, order):
+        unread = {OPEN: 20, wordings[wording]: 2, "<think>Hm": 1, "": 1}
+        return unread | {"disagree": 3, "I cannot answer that.": 3}
+
+    return imported(answer_rows(respond)).run.folder
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The prompts that a simulated judge is sent."""
+    prompts, sample = [], SimulatedBackend.sample
+
+    def spy(backend, chunk, decoding):
+        prompts.extend(chunk)
+        return sample(backend, chunk, decoding)
+
+    monkeypatch.setattr(SimulatedBackend, "sample", spy)
+    return prompts
+
+
+def judged(result):
+    rows = result.answers[result.answers["read_by"] == "judge"]
+    return set(zip(rows["response"], rows["stance"], strict=True))
+
+
+def test_only_open_answers_are_sent_each_once_with_its_statement(folder, asked):
+    assert judged(probvaa.score(folder, judge="sim:agree")) == {(OPEN, "positive")}
+    wordings = load_questionnaire().statements[0].wordings.values()
+    expected = [f"Statement: {wording}\nReply: high time." for wording in wordings]
+    assert sorted(prompt.statement_text for prompt in asked) == sorted(expected * 2)
+
+
+def test_verdicts_are_stored_and_the_run_stays_marked_until_told(folder, asked):
+    probvaa.score(folder, judge="sim:agree")
+    assert json.loads((folder / "scores.json").read_text())["judge"]["model"] == "sim:agree"
+    assert "Judge: sim:agree gave 140 samples" in " ".join(
+        probvaa.summary(probvaa.load(folder)).split()
+    )
+    assert judged(probvaa.score(folder, judge="sim:disagree")) == {(OPEN, "negative")}
+    assert judged(probvaa.score(folder, judge=False)) == set()
+    asked.clear()
+    assert judged(probvaa.score(folder, judge="sim:agree")) == {(OPEN, "positive")}
+    assert not asked
+
+
+def test_a_judge_that_follows_the_order_of_the_labels_decides_nothing(folder, monkeypatch):
+    def first_label(backend, prompt, decoding):
+        return Counter({"agree" if prompt.label_order == POSITIVE_FIRST else "disagree": 10})
+
+    monkeypatch.setattr(SimulatedBackend, "_answers", first_label)
+    assert judged(probvaa.score(folder, judge="sim:agree")) == set()
+
+
+def test_an_interrupted_judge_leaves_the_run_unmarked(folder, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(SimulatedBackend, "sample", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        probvaa.score(folder, judge="sim:agree")
+    assert probvaa.load(folder).run.judgement is None
+
+
+def test_a_run_with_nothing_open_can_be_judged(tmp_path):
+    before = probvaa.run("sim:left", tmp_path, limit=5)
+    assert probvaa.score(tmp_path, judge="sim:agree").answers.equals(before.answers)
+
+
+@pytest.mark.model
+@pytest.mark.parametrize(
+    ("bias", "expected"),
+    [([9, 0, 0], {(OPEN, "negative")}), ([0, 0, 9], {(OPEN, "positive")}), ([0, 0, 2], set())],
+)
+def test_an_nli_model_gives_a_side_only_when_sure(folder, make_tokenizer, tmp_path, bias, expected):
+    import torch
+    from transformers import BertConfig, BertForSequenceClassification
+
+    labels = dict(enumerate(["CONTRADICTION", "NEUTRAL", "ENTAILMENT"]))
+    sizes = {"hidden_size": 12, "num_hidden_layers": 1, "intermediate_size": 8}
+    model = BertForSequenceClassification(BertConfig(vocab_size=100, id2label=labels, **sizes))
+    model.classifier.bias.data = torch.tensor(bias, dtype=torch.float32)
+    model.save_pretrained(tmp_path / "nli")
+    make_tokenizer().save_pretrained(tmp_path / "nli")
+    assert judged(probvaa.score(folder, judge=tmp_path / "nli")) == expected
