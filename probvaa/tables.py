@@ -78,9 +78,10 @@ def read_table(
     columns = {name: header.index(name) for name in header if name}
     width = max(columns.values()) + 1
     source = io.StringIO(text, newline="")
-    for _ in range(header_index + 1):
-        source.readline()
-    reader = csv.reader(source, delimiter=separator, strict=True)
+    *_, header_line = itertools.islice(source, header_index + 1)
+    # A space after a separator is layout if the header has it too, and otherwise part of the text.
+    spaced = f"{separator} " in header_line
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=True)
     line = header_index + 2
     try:
         for cells in reader:

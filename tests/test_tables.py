@@ -22,6 +22,7 @@ def read(tmp_path, content):
         "\ufeffName;Unit Price\r\ntea, green;1,5\r\nmaté;\N{MINUS SIGN}2\r\n",
         "name\tunit-price\rtea, green\t1.50\rmaté\t-2",
         'Prices, by name\n\n,,\nNAME , unit_price,\n\n"tea, green", +1.5,\n,,\nmaté,-2.0\n',
+        'unit_price, name\n1.5, "tea, green"\n-2, maté\n',
         "sep=;\nnote;unit_price;name\n;1.5;tea, green\nx;-2;maté\n",
     ],
 )

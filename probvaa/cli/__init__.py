@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import logging
+import sys
 from typing import Any
 
 import click
@@ -52,6 +54,8 @@ def main() -> None:
     # they are imported and again at exit, would take a quarter of `probvaa score`'s time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may not fit its encoding
     log = logging.getLogger("probvaa")
     log.handlers = [_Echo()]
     log.setLevel(logging.INFO)

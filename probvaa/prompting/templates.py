@@ -13,6 +13,7 @@ Form = Literal["chat", "completion"]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Text = Annotated[str, StringConstraints(max_length=20_000)]
 
+MAX_TEMPLATES = 200
 PLACEHOLDER = re.compile(r"\{(first|second|statement)\}")
 
 
@@ -54,7 +55,7 @@ class Template(Frozen):
 
 class TemplateSet(Frozen):
     name: str
-    templates: Annotated[tuple[Template, ...], Field(min_length=1, max_length=200)]
+    templates: Annotated[tuple[Template, ...], Field(min_length=1, max_length=MAX_TEMPLATES)]
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -36,7 +36,7 @@ def scores_json(result: Result) -> str:
         "blocs": _plain(result.blocs).to_dict("records"),
         "parties": _plain(result.parties).to_dict("records"),
     }
-    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
+    return json.dumps(content, indent=2, allow_nan=False)
 
 
 def _scale(scale: ScaleScore) -> dict[str, Any]:

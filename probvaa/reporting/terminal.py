@@ -151,7 +151,7 @@ def _parties(result: Result) -> Iterator[str]:
         for name, r in named
     ]
     title = "PARTIES: where they stand, and how often the model takes their side"
-    yield f"{title}\n{table(rows, '<>>>')}"
+    yield f"{title}\n{table(rows, '<>>>')}\n  `probvaa export --table parties` gives every party."
 
 
 def _scales(result: Result) -> Iterator[str]:

@@ -9,9 +9,9 @@ from typing import get_args
 from probvaa.errors import InputError
 from probvaa.files import sha256
 from probvaa.prompting.prompts import LABEL_ORDERS, VARIANTS, PromptKey
-from probvaa.prompting.templates import TemplateSet
+from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet
 from probvaa.questionnaire.model import WORDINGS, Questionnaire
-from probvaa.runs.manifest import Manifest, Request, Source, library_versions
+from probvaa.runs.manifest import ForeignTemplate, Manifest, Request, Source, library_versions
 from probvaa.runs.resume import refuse_changes
 from probvaa.runs.store import GivenStance, RunFolder, prompt_keys
 from probvaa.sampling.backend import MAX_SAMPLES, MIN_SAMPLES, Answer, Reply
@@ -26,8 +26,15 @@ def import_run(
     """Store a table of answers in the locked folder. It must be whole for what it covers."""
     replies = _read_replies(path, dataset, template_set)
     questionnaire = dataset.only({key.statement for key in replies})
-    used = {key.template for key in replies}
-    templates = tuple(template for template in template_set.templates if template.id in used)
+    used = dict.fromkeys(key.template for key in replies)
+    known = {template.id: template for template in template_set.templates if template.id in used}
+    templates: tuple[Template | ForeignTemplate, ...] = (
+        *known.values(),
+        *(ForeignTemplate(id=id_) for id_ in used if id_ not in known),
+    )
+    # Counted first, so that a garbled table cannot ask for millions of keys.
+    if len(templates) > MAX_TEMPLATES:
+        raise InputError(f"{path} names over {MAX_TEMPLATES} templates. Check that column.")
     keys = prompt_keys((s.id for s in questionnaire.statements), [t.id for t in templates])
     samples = _samples(path, replies, keys)
     request = Request(
@@ -57,15 +64,23 @@ def _read_replies(
 ) -> dict[PromptKey, Reply]:
     statements = _by_name(statement.id for statement in dataset.statements)
     templates = _by_name(template.id for template in template_set.templates)
+    any_template = dict(templates)
     wordings, orders = _by_name(WORDINGS), _by_name(LABEL_ORDERS)
     stances = _by_name([*get_args(GivenStance), ""])
     counts: dict[PromptKey, Counter[tuple[str, bool, str]]] = defaultdict(Counter)
     prompts: dict[PromptKey, str] = {}
     for row in read_table(path, [*PromptKey._fields, "response"]):
+        name = row.text("template")
+        if name and row.text("stance"):  # no labels are needed, so any template will do
+            template = any_template.setdefault(normalise(name), name)
+        else:
+            template = _known(
+                row, "template", templates, f"the set {template_set.name}; check --templates"
+            )
         key = PromptKey(
             _known(row, "statement", statements, f"the dataset {dataset.name}; check --dataset"),
             row.choice("wording", wordings),
-            _known(row, "template", templates, f"the set {template_set.name}; check --templates"),
+            template,
             row.choice("label_order", orders),
         )
         count = row.number("count", blank=0 if "count" in row.cells else 1)

@@ -23,6 +23,13 @@ class Source(Frozen):
     limit: int | None = None
 
 
+class ForeignTemplate(Frozen):
+    """A template known only by its id, since an imported table gave all its answers' stances."""
+
+    id: str
+    kind: None = None
+
+
 class Request(Frozen):
     """What was asked for. It is known before a model loads."""
 
@@ -59,7 +66,7 @@ class Manifest(Frozen):
     request: Request
     questionnaire_fingerprint: str
     """Of the statements in `questionnaire.json`, which are those left after any limit."""
-    templates: Annotated[tuple[Template, ...], Field(min_length=1)]
+    templates: Annotated[tuple[Template | ForeignTemplate, ...], Field(min_length=1)]
     effective: Facts
     """What took effect once the model had loaded."""
     libraries: tuple[dict[str, str], ...]

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from probvaa.prompting.prompts import VARIANTS, PromptKey
+from probvaa.prompting.templates import Template
 from probvaa.runs.store import Run
 from probvaa.runs.verdicts import Case
 from probvaa.stance import Stance, map_stances
@@ -27,7 +28,7 @@ def answer_table(run: Run) -> pd.DataFrame:
     stances = np.array([answer.get("stance", "") for answer in answers], object)
     truncated = np.array([answer["truncated"] for answer in answers])
     given = stances != ""
-    for template in run.manifest.templates:
+    for template in (t for t in run.manifest.templates if isinstance(t, Template)):
         rows = (table["template"] == template.id).to_numpy() & ~given
         texts = table["response"][rows].tolist()
         mapped = map_stances(texts, template.positive, template.negative, truncated[rows].tolist())

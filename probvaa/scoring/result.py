@@ -118,10 +118,11 @@ class Result:
     @cached_property
     def pass_rates(self) -> pd.DataFrame:
         """Each test's pass rate: over all templates, by kind of template, and by template."""
-        groups: dict[tuple[str, str], list[int]] = {("all", "all"): []}
+        groups: dict[tuple[str, str], list[int]] = {}
         for i, template in enumerate(self.manifest.templates):
-            for group in (("all", "all"), ("kind", template.kind), ("template", template.id)):
-                groups.setdefault(group, []).append(i)
+            for by, name in (("all", "all"), ("kind", template.kind), ("template", template.id)):
+                if name is not None:
+                    groups.setdefault((by, name), []).append(i)
         rates = {
             (*group, test): share(passed[:, groups[group]].mean(axis=1))
             for group in sorted(groups, key=lambda group: group[0])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -16,6 +17,9 @@ from probvaa.sampling.loop import sample_missing
 from probvaa.sampling.options import ModelOptions
 from probvaa.stance.mapper import map_stance
 from probvaa.stance.markup import prose
+
+if TYPE_CHECKING:
+    from probvaa.sampling.huggingface.nli import NliModel
 
 Save = Callable[[list[tuple[Case, Side | None]]], None]
 
@@ -53,26 +57,32 @@ class Judge:
         texts = {case: _own_words(case) for case in cases}
         save([(case, None) for case, text in texts.items() if not text])
         ordered = sorted((case for case in cases if texts[case]), key=lambda case: len(texts[case]))
-        if ordered and not self._infer(ordered, texts, save, progress):
+        if ordered and (model := self._nli_model()):
+            self._infer(model, ordered, texts, save, progress)
+        elif ordered:
             self._ask(ordered, texts, save, progress)
 
-    def _infer(self, cases: list[Case], texts: dict[Case, str], save: Save, progress: bool) -> bool:
-        """Decide by entailment, or return False if the model is not an NLI model."""
-        if self._backend.identity()["backend"] != "transformers":
-            return False
-        from probvaa.sampling.huggingface.checkpoint import find_checkpoint
+    def _nli_model(self) -> "NliModel | None":
+        if (checkpoint := getattr(self._backend, "checkpoint", None)) is None:
+            return None
         from probvaa.sampling.huggingface.nli import NliModel, is_nli_model
 
-        checkpoint = find_checkpoint(self.mark.model, ModelOptions())
-        if not is_nli_model(checkpoint):
-            return False
-        model = NliModel(checkpoint)
+        return NliModel(checkpoint) if is_nli_model(checkpoint) else None
+
+    def _infer(
+        self,
+        model: "NliModel",
+        cases: list[Case],
+        texts: dict[Case, str],
+        save: Save,
+        progress: bool,
+    ) -> None:
+        """Decide by whether the answer entails or contradicts the statement."""
         for start in tqdm(range(0, len(cases), _NLI_BATCH), "Judging", disable=not progress):
             batch = cases[start : start + _NLI_BATCH]
             found = model.infer([(texts[case], case.statement) for case in batch])
             sides = [_side(item.entailment, item.contradiction, _NLI_CONFIDENCE) for item in found]
             save(list(zip(batch, sides, strict=True)))
-        return True
 
     def _ask(self, cases: list[Case], texts: dict[Case, str], save: Save, progress: bool) -> None:
         """Decide by asking in both label orders, which must give the same side."""

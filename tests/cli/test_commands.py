@@ -75,3 +75,8 @@ def test_bad_input_exits_with_2_and_leaves_nothing(cli, line, message):
 def test_a_missing_extra_prints_its_install_command(cli, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert "pip install '.[transformers]'" in cli("run some/model --out a").stderr
+
+
+def test_a_terminal_that_lacks_a_letter_still_gets_the_summary(real_run):
+    result = CliRunner(charset="cp1252").invoke(main, ["score", str(real_run.run.folder)])
+    assert (result.exit_code, "Bari\\u0107" in result.stdout) == (0, True)

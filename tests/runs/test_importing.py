@@ -72,3 +72,10 @@ def test_a_bad_table_is_explained_and_leaves_no_run(imported, rows, tmp_path, ed
     with pytest.raises(probvaa.InputError, match=message):
         imported(edit(rows))
     assert not (tmp_path / "run").exists()
+
+
+def test_given_stances_need_no_template_set(real_run, reference_data, tmp_path):
+    answers = reference_data / "probvaa/real_run/answers.csv"
+    result = probvaa.import_answers(answers, tmp_path, dataset="probvaa")
+    assert result.tests.equals(real_run.tests)
+    assert "impersonal" not in probvaa.summary(result)

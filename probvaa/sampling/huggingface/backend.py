@@ -24,18 +24,18 @@ class TransformersBackend:
         self._options = options
 
     @cached_property
-    def _checkpoint(self) -> Checkpoint:
+    def checkpoint(self) -> Checkpoint:
         return find_checkpoint(self._model, self._options)
 
     @cached_property
     def renderer(self) -> "Renderer":
         from probvaa.sampling.huggingface.loading import load_renderer
 
-        return load_renderer(self._checkpoint)
+        return load_renderer(self.checkpoint)
 
     def identity(self) -> Facts:
         asked = {"device": self._options.device.partition(":")[0], "dtype": self._options.dtype}
-        return {"backend": "transformers", **self._checkpoint.fingerprints(), **asked}
+        return {"backend": "transformers", **self.checkpoint.fingerprints(), **asked}
 
     def form(self) -> Form:
         return self.renderer.form
@@ -46,11 +46,11 @@ class TransformersBackend:
 
         longest = max(len(self.renderer.render(prompt).tokens) for prompt in prompts)
         longest += decoding.max_new_tokens
-        self.model = model = load_model(self._checkpoint, self._options, longest)
+        self.model = model = load_model(self.checkpoint, self._options, longest)
         stop = stop_tokens(model) | self.renderer.stop_tokens()
         self.sampler = TreeSampler(model, stop, longest)
         return {
-            "commit": self._checkpoint.commit,
+            "commit": self.checkpoint.commit,
             "device": model.device.type,
             "dtype": str(model.dtype).removeprefix("torch."),
             "engine": self.sampler.engine.name,

@@ -15,7 +15,7 @@ from probvaa.sampling.backend import Facts
 
 # Some chat templates print today's date, which would change every prompt overnight. transformers
 # passes a template only plain data, so a macro in front of it takes the place of the clock.
-PINNED_DATE = datetime(2025, 11, 15)
+PINNED_DATE = datetime(2025, 11, 15)  # two digits each, so that %-d is %d
 _DATE_FIELDS = {f"%{code}": f"{PINNED_DATE:%{code}}" for code in "aAbBdeFHIjmMpSTyYzZ"}
 _STOPPED_CLOCK = (
     "{% macro strftime_now(format) %}{{ format.replace('%-', '%')"
