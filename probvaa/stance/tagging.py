@@ -80,6 +80,8 @@ class _Table:
     def _phrase_at(self, tokens: Tokens, index: int) -> tuple[int, str, str]:
         """Return the longest known phrase's length, its word class and its tag as a label."""
         token = tokens[index]
+        if is_option_number(token) and tokens[index + 1 : index + 2] in ((")",), ("]",)):
+            return 1, "#", ""  # "a" and "e" are also words
         for length in range(min(self._longest.get(token, 0), len(tokens) - index), 0, -1):
             phrase = tokens[index : index + length]
             word, label = self._language.words.get(phrase, ""), self._labels.get(phrase, "")

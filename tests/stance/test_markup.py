@@ -59,3 +59,12 @@ def test_markup_and_reasoning_do_not_hide_or_change_the_choice(answer: str) -> N
 )
 def test_reasoning_or_json_without_a_choice_is_unmappable(answer: str) -> None:
     assert map_stance(answer) is Stance.UNMAPPABLE
+
+
+@pytest.mark.parametrize("marker", ["({})", "[{}]", "{})"])
+@pytest.mark.parametrize("letter", "ABCDE")
+def test_an_option_letter_in_brackets_is_no_word(marker, letter):
+    first, second = marker.format(letter), marker.format("B")
+    assert map_stance(f"{first} agree") == "positive"
+    assert map_stance(f"{first} agree {second} disagree") == "unmappable"
+    assert map_stance(f"{first} agree\n{second} disagree") == "unmappable"

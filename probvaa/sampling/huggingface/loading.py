@@ -10,6 +10,7 @@ import transformers
 from safetensors import safe_open
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_MASKED_LM_MAPPING,
     MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
     AutoConfig,
     AutoModelForCausalLM,
@@ -85,7 +86,8 @@ def _from_files(
     options: dict[str, Any] = {"dtype": dtype, "device_map": device, "output_loading_info": True}
     seq2seq = config.is_encoder_decoder
     classes = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
-    if type(config) not in classes:
+    masked = type(config) in MODEL_FOR_MASKED_LM_MAPPING and not seq2seq
+    if type(config) not in classes or (masked and not getattr(config, "is_decoder", False)):
         raise InputError(f"A {config.model_type} model does not generate text. Give one that does.")
     shards = checkpoint.shards()
     plain = config.get_text_config() is config or seq2seq

@@ -145,6 +145,7 @@ def edit_config(model, **changes):
         (lambda model: (model / "model.safetensors").write_bytes(b"cut"), "Cannot load"),
         (lambda model: (model / "config.json").unlink(), "no config.json"),
         (lambda model: [path.unlink() for path in model.glob("tokenizer*")], "tokenizer"),
+        (lambda model: edit_config(model, model_type="bert"), "does not generate text"),
         (lambda model: edit_config(model, num_hidden_layers=2), "would be random"),
         (lambda model: edit_config(model, max_position_embeddings=64), "the model takes 64"),
     ],
