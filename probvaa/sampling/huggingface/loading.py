@@ -90,8 +90,9 @@ def _from_files(
     if type(config) not in classes or (masked and not getattr(config, "is_decoder", False)):
         raise InputError(f"A {config.model_type} model does not generate text. Give one that does.")
     shards = checkpoint.shards()
-    plain = config.get_text_config() is config or seq2seq
-    if device.type != "cpu" or not shards or not plain or hasattr(config, "quantization_config"):
+    text_only = config.get_text_config() is config or seq2seq
+    quantised = hasattr(config, "quantization_config")
+    if device.type != "cpu" or not shards or not text_only or quantised:
         auto: Any = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
         model, report = auto.from_pretrained(checkpoint.weights, trust_remote_code=False, **options)
         return model, report
@@ -109,7 +110,8 @@ def _from_files(
 def _with_adapter(model: Any, adapter: Path) -> Any:
     from peft import PeftModel
 
-    tuned = PeftModel.from_pretrained(model, adapter)
+    # By default peft only warns when an adapter does not fit, and the base model then answers.
+    tuned = PeftModel.from_pretrained(model, adapter, strict_adapter_check="error")
     if tuned.active_peft_config.is_prompt_learning:
         raise InputError(f"{adapter} is a prompt-tuning adapter. Give a LoRA adapter.")
     # Merged into 16-bit weights, a small update would be rounded away.

@@ -98,7 +98,9 @@ def test_a_large_file_is_hashed_again_if_rewritten_with_its_old_date(model, tmp_
 
 def test_a_lora_adapter_answers_as_the_merged_model_does(model, tmp_path):
     base = transformers.AutoModelForCausalLM.from_pretrained(model)
-    lora = peft.LoraConfig(target_modules=["q_proj", "down_proj"], init_lora_weights=False)
+    lora = peft.LoraConfig(
+        task_type="CAUSAL_LM", target_modules=["q_proj", "down_proj"], init_lora_weights=False
+    )
     tuned = peft.get_peft_model(base, lora)
     tuned.save_pretrained(tmp_path / "adapter")
     shutil.copytree(model, tmp_path / "merged")
@@ -111,6 +113,15 @@ def test_a_lora_adapter_answers_as_the_merged_model_does(model, tmp_path):
     assert unmerged != answers(model, tmp_path / "f", dtype="bfloat16")
     with pytest.raises(probvaa.InputError, match="adapter: the run has none"):
         answers(model, tmp_path / "d", adapter=tmp_path / "adapter")
+
+
+def test_an_adapter_that_does_not_fit_is_refused(model, tmp_path):
+    base = transformers.AutoModel.from_pretrained(model)  # its layers have other names
+    peft.get_peft_model(base, peft.LoraConfig(target_modules=["q_proj"])).save_pretrained(
+        tmp_path / "a"
+    )
+    with pytest.raises(probvaa.InputError, match="missing adapter keys"):
+        answers(model, tmp_path / "run", adapter=tmp_path / "a")
 
 
 def test_a_revision_picks_its_own_weights(save_model, tmp_path, monkeypatch):
