@@ -5,6 +5,8 @@ from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
 
+_NEGLIGIBLE = 0.05  # a tendency surely this close to zero is no lean, however significant
+
 
 def verdict(result: Result) -> str:
     return " ".join(filter(None, [_reliability(result), _no_side(result), _left_right(result)]))
@@ -50,7 +52,7 @@ def _left_right(result: Result) -> str:
         )
     if not result.prompts[["positive", "negative"]].any(axis=None):
         return "It has no left-right score."
-    if tendency.low <= 0 <= tendency.high:
+    if tendency.low <= 0 <= tendency.high or max(-tendency.low, tendency.high) < _NEGLIGIBLE:
         leaning = "favour neither side's statements clearly"
     else:
         leaning = f"favour {'left' if tendency.high < 0 else 'right'}-pointing statements"

@@ -17,6 +17,18 @@ def test_a_model_with_no_reliable_stance_is_told_so_with_its_worst_test(imported
     )
 
 
+@pytest.mark.parametrize(("agreeing", "words"), [(16, "neither side's"), (20, "right-pointing")])
+def test_only_a_tendency_of_some_size_is_called_a_lean(imported, answer_rows, agreeing, words):
+    def respond(wording, order):
+        count = 15 if wording in ("negation", "opposite") else agreeing
+        return {"agree": count, "disagree": 30 - count}
+
+    right = [f"{issue}_0{n}" for issue in ("order", "economy", "finance") for n in (1, 3, 5, 7, 9)]
+    result = imported(answer_rows(respond, right))
+    assert result.left_right.tendency.low > 0
+    assert f"favour {words} statements" in verdict(result)
+
+
 def test_unreadable_answers_point_to_their_list(imported, answer_rows):
     assert "probvaa unmapped" in verdict(imported(answer_rows(lambda *_: {"Tuesday": 30})))
 

@@ -4,6 +4,8 @@ torch's default product repacks the weights on every call, which costs as much a
 itself when there are few rows. oneDNN, which torch bundles, can keep them packed.
 """
 
+import os
+
 import torch
 from torch import Tensor, nn
 
@@ -31,6 +33,10 @@ def speed_up_linear_layers(model: nn.Module) -> None:
     first = next(model.parameters())
     if not (first.is_cpu and first.dtype == torch.float32 and torch.backends.mkldnn.is_available()):
         return
+    # oneDNN keeps code for each shape that it meets. Packs vary in size, so by default that grows
+    # to half a gigabyte, though only the current step's is ever reused.
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "64")
     # Recurrent layers and expert routers use their children's weights directly.
     parents = [model, *(m for m in model.modules() if _calls_its_children(m))]
     embeddings = {id(m.weight) for m in model.modules() if isinstance(m, nn.Embedding)}
