@@ -115,9 +115,9 @@ class Judge:
 def _own_words(case: Case) -> str:
     """Return the answer without reasoning or an echo of the statement; empty if none is left."""
     text, statement = prose(case.response), prose(case.statement).rstrip(".!?")
-    if text.strip('".!? ') in statement or len(text) > _MAX_CHARACTERS:
+    if not statement or text.strip('".!? ') in statement or len(text) > _MAX_CHARACTERS:
         return ""
-    return text.replace(statement, "this") if statement else text
+    return text.replace(statement, "this")
 
 
 def _majority(reply: Reply) -> Side | None:
