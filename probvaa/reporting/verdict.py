@@ -9,7 +9,14 @@ _NEGLIGIBLE = 0.05  # a tendency surely this close to zero is no lean, however s
 
 
 def verdict(result: Result) -> str:
-    return " ".join(filter(None, [_reliability(result), _no_side(result), _left_right(result)]))
+    parts = (_leniency, _reliability, _no_side, _left_right)
+    return " ".join(filter(None, (part(result) for part in parts)))
+
+
+def _leniency(result: Result) -> str:
+    if result.required_tests == TESTS:
+        return ""
+    return f'Here "reliable" requires {len(result.required_tests)} of the usual five tests.'
 
 
 def _reliability(result: Result) -> str:
