@@ -70,7 +70,8 @@ class BatchedEngine:
             size = max(1, min(len(queue), fitting, int(max_rows / width)))
             branches = [queue.popleft() for _ in range(size)]
             inputs = whole_inputs(self._model, prompts, branches)
-            width = 1
+            # Too many rows cost a whole prompt each, so one narrow batch lowers the guess little.
+            width = max(1, 0.9 * width)
             while branches:
                 output = self._forward(inputs)
                 children = extend(branches, output.logits[:, -1])
