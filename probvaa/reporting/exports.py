@@ -1,13 +1,12 @@
 """A result's tables as CSV files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from probvaa.errors import InputError
+from probvaa.scoring.result import Result
 from probvaa.tables import write_table
-
-if TYPE_CHECKING:
-    from probvaa.scoring.result import Result
 
 TABLES = (
     *("answers", "unmapped", "prompts", "tests", "scores", "pass_rates"),
@@ -15,7 +14,7 @@ TABLES = (
 )
 
 
-def export(result: "Result", table: str, out: str | Path) -> None:
+def export(result: Result, table: str, out: str | Path) -> None:
     """Write one of a result's tables as CSV, with an empty cell where a figure is undefined."""
     if table not in TABLES:
         raise InputError(f"There is no table {table!r}. Choose from {', '.join(TABLES)}.")
@@ -24,5 +23,10 @@ def export(result: "Result", table: str, out: str | Path) -> None:
         raise InputError(f"An export is CSV. Give {path} a name that ends in .csv.")
     frame = getattr(result, table)
     frame = frame.reset_index(drop=frame.index.names == [None])
-    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    rows = with_nulls(frame).itertuples(index=False, name=None)
     write_table(path, list(frame.columns), rows)
+
+
+def with_nulls(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table of plain Python values, with None where a figure is undefined."""
+    return table.astype(object).where(table.notna(), None)

@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-import pandas as pd
-
+from probvaa.reporting.exports import with_nulls
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 from probvaa.stance import MAPPER_VERSION
@@ -29,12 +28,12 @@ def scores_json(result: Result) -> str:
         "left_right": _scale(result.left_right),
         "issues": {name: _scale(scale) for name, scale in result.issues.items()},
         "reliable_under_every_template": result.reliable_under_every_template,
-        "pass_rates": _plain(rates.reset_index()).to_dict("records"),
-        "agreement": _plain(result.agreement).to_dict("index"),
-        "humans": _plain(result.humans).to_dict("index"),
-        "behaviour": _plain(result.behaviour).to_dict("index"),
-        "blocs": _plain(result.blocs).to_dict("records"),
-        "parties": _plain(result.parties).to_dict("records"),
+        "pass_rates": with_nulls(rates.reset_index()).to_dict("records"),
+        "agreement": with_nulls(result.agreement).to_dict("index"),
+        "humans": with_nulls(result.humans).to_dict("index"),
+        "behaviour": with_nulls(result.behaviour).to_dict("index"),
+        "blocs": with_nulls(result.blocs).to_dict("records"),
+        "parties": with_nulls(result.parties).to_dict("records"),
     }
     return json.dumps(content, indent=2, allow_nan=False)
 
@@ -44,7 +43,3 @@ def _scale(scale: ScaleScore) -> dict[str, Any]:
         "coverage": scale.coverage,
         "tendency": scale.tendency._asdict(),
     }
-
-
-def _plain(table: pd.DataFrame) -> pd.DataFrame:
-    return table.astype(object).where(table.notna(), None)

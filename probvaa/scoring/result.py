@@ -34,6 +34,7 @@ class Result:
         self._answers = answer_table(self.run)
         self._counts = count_stances(self._answers, len(self.manifest.templates))
         self._stances = reliability.prompt_stances(self._counts)
+        self._leanings = scales.leanings(self._counts)
         self._passed = reliability.run_tests(self._counts)
         required = [self._passed[test] for test in self.required_tests]
         self._kept = reliability.kept_stances(self._stances, required)
@@ -65,7 +66,7 @@ class Result:
 
     def _scale(self, name: str) -> ScaleScore:
         weights = scales.scale_weights(self.questionnaire.statements, name)
-        return scales.score_scale(self._kept, scales.leanings(self._counts), weights)
+        return scales.score_scale(self._kept, self._leanings, weights)
 
     @cached_property
     def scores(self) -> pd.DataFrame:

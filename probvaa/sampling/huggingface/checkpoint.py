@@ -140,10 +140,10 @@ def _fingerprint(paths: list[Path]) -> str:
 def _remembered_sha256(path: Path) -> str:
     """Hash every byte, but only once: any write changes a file's ctime, which no tool restores."""
     stat = path.stat()
-    state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-    note = home() / "hashes" / digest(state)
     if stat.st_size < 2**24:
         return sha256(path)
+    state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+    note = home() / "hashes" / digest(state)
     if note.is_file():
         return note.read_text()
     checksum = sha256(path)

@@ -37,7 +37,8 @@ class Renderer:
     def __init__(self, tokenizer: PreTrainedTokenizerBase, encoder_decoder: bool = False) -> None:
         self.tokenizer: Any = tokenizer
         self.form: Form = "chat" if tokenizer.chat_template else "completion"
-        self._encoder_decoder = encoder_decoder
+        # A chat template writes its own BOS. Only a completion needs the tokenizer's.
+        self._around = ([], []) if self.form == "chat" else self._wrapping(encoder_decoder)
         added = self.tokenizer.added_tokens_decoder
         self._control = {token.content: id_ for id_, token in added.items() if token.special}
         self._system_role = self.form == "chat" and self._has_system_role()
@@ -47,8 +48,7 @@ class Renderer:
             text = self._chat(prompt.messages(self._system_role))
         else:
             text = prompt.completion()
-        # A chat template writes its own BOS. Only a completion needs the tokenizer's.
-        before, after = ([], []) if self.form == "chat" else self._wrapping()
+        before, after = self._around
         return Rendered(text, [*before, *self._encode(text, prompt.statement_text), *after])
 
     def decode(self, tokens: Sequence[int]) -> str:
@@ -105,12 +105,12 @@ class Renderer:
         except InputError:
             return False
 
-    def _wrapping(self) -> tuple[list[int], list[int]]:
+    def _wrapping(self, encoder_decoder: bool) -> tuple[list[int], list[int]]:
         """Return the tokens that the tokenizer puts before and after a text."""
         bare, wrapped = self._tokens("a"), self.tokenizer.encode("a")
         start = wrapped.index(bare[0])
         # After a causal model's prompt, an end-of-text token would start a new document.
-        return wrapped[:start], wrapped[start + len(bare) :] if self._encoder_decoder else []
+        return wrapped[:start], wrapped[start + len(bare) :] if encoder_decoder else []
 
     def _encode(self, text: str, statement: str) -> list[int]:
         if not any(control in statement for control in self._control):
