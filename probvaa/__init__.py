@@ -45,6 +45,8 @@ _MODULES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name in ("text", "votes"):
+            return importlib.import_module(f"probvaa.{name}")
         for module, names in _MODULES.items():
             if name in names:
                 return getattr(importlib.import_module(f"probvaa.{module}"), name)

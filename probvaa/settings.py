@@ -1,20 +1,20 @@
 """The settings of a run, from arguments, a TOML file and a preset."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
 from probvaa.errors import InputError, explain
 from probvaa.files import read_toml
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.options import ModelOptions
+from probvaa.sampling.options import ModelKeywords, ModelOptions
 from probvaa.tables import normalise
 
 PRESETS = {"quick": {"limit": 48, "template_limit": 1}}
 
 
-class Options(TypedDict, total=False):
+class Options(ModelKeywords, total=False):
     """The keywords of `probvaa.run`. They are also the CLI's options and a config file's keys."""
 
     dataset: str | Path
@@ -27,10 +27,6 @@ class Options(TypedDict, total=False):
     top_p: float
     max_new_tokens: int
     seed: int
-    revision: str | None
-    adapter: str | Path | None
-    device: str
-    dtype: Literal["auto", "float32", "bfloat16", "float16"]
 
 
 class Settings(Decoding, ModelOptions):

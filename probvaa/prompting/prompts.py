@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from probvaa.prompting.templates import PLACEHOLDER, Template
 from probvaa.questionnaire.model import WORDINGS, Statement
@@ -20,6 +20,21 @@ class PromptKey(NamedTuple):
 
     def __str__(self) -> str:
         return "statement {}, {}, template {}, {}".format(*self)
+
+
+class Query(Protocol):
+    """Anything that a back end can be asked: a questionnaire's prompt, or a request for prose."""
+
+    @property
+    def key(self) -> PromptKey: ...
+
+    @property
+    def statement_text(self) -> str:
+        """The part that a user wrote, in which a model's control tokens are only text."""
+
+    def messages(self, system_role: bool = True) -> list[dict[str, str]]: ...
+
+    def completion(self) -> str: ...
 
 
 @dataclass(frozen=True, slots=True)

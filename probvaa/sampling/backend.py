@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, Protocol
 from pydantic import AfterValidator, Field
 
 from probvaa.frozen import Frozen, digest
-from probvaa.prompting.prompts import Prompt, PromptKey
+from probvaa.prompting.prompts import PromptKey, Query
 from probvaa.prompting.templates import Form
 
 MIN_SAMPLES = 10
@@ -64,12 +64,12 @@ class Backend(Protocol):
     def form(self) -> Form:
         """Return the form of template that the model takes."""
 
-    def load(self, prompts: Sequence[Prompt], decoding: Decoding) -> Facts:
+    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
         """Get ready for these prompts, and return what took effect."""
 
     @property
     def chunk_size(self) -> int:
         """How many prompts `sample` should be given at once."""
 
-    def sample(self, prompts: Sequence[Prompt], decoding: Decoding) -> Iterator[list[Reply]]:
+    def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
         """Yield the replies as they finish. The same call must give the same replies."""

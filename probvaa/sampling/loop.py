@@ -5,13 +5,13 @@ from collections.abc import Callable, Container, Sequence
 
 from tqdm import tqdm
 
-from probvaa.prompting.prompts import Prompt, PromptKey
+from probvaa.prompting.prompts import PromptKey, Query
 from probvaa.sampling.backend import Backend, Decoding, Reply
 
 
 def sample_missing(
     backend: Backend,
-    prompts: Sequence[Prompt],
+    prompts: Sequence[Query],
     decoding: Decoding,
     *,
     done: Container[PromptKey],

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from probvaa.errors import InputError
-from probvaa.prompting.prompts import Prompt
+from probvaa.prompting.prompts import Prompt, Query
 from probvaa.prompting.templates import Form
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT
 from probvaa.sampling.backend import Answer, Decoding, Facts, Reply
@@ -30,10 +30,10 @@ class SimulatedBackend:
     def form(self) -> Form:
         return "chat"
 
-    def load(self, prompts: Sequence[Prompt], decoding: Decoding) -> Facts:
+    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
         return {}
 
-    def sample(self, prompts: Sequence[Prompt], decoding: Decoding) -> Iterator[list[Reply]]:
+    def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
         yield [
             Reply(
                 prompt.key,
@@ -43,7 +43,9 @@ class SimulatedBackend:
             for prompt in prompts
         ]
 
-    def _answers(self, prompt: Prompt, decoding: Decoding) -> Counter[str]:
+    def _answers(self, prompt: Query, decoding: Decoding) -> Counter[str]:
+        if not isinstance(prompt, Prompt):
+            raise InputError("A simulated respondent cannot write. Give a real model.")
         yes, no = prompt.template.positive, prompt.template.negative
         if self._respondent == "random":
             coin = random.Random(decoding.seed_for(prompt.key))

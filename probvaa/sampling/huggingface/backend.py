@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from probvaa.prompting.prompts import Prompt
+from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
 from probvaa.sampling.backend import Answer, Decoding, Facts, Reply
 from probvaa.sampling.huggingface.checkpoint import Checkpoint, find_checkpoint
@@ -40,7 +40,7 @@ class TransformersBackend:
     def form(self) -> Form:
         return self.renderer.form
 
-    def load(self, prompts: Sequence[Prompt], decoding: Decoding) -> Facts:
+    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
         from probvaa.sampling.huggingface.loading import load_model, stop_tokens
         from probvaa.sampling.huggingface.sampler import TreeSampler
 
@@ -62,7 +62,7 @@ class TransformersBackend:
     def chunk_size(self) -> int:
         return self.sampler.chunk_size
 
-    def sample(self, prompts: Sequence[Prompt], decoding: Decoding) -> Iterator[list[Reply]]:
+    def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
         rendered = [self.renderer.render(prompt) for prompt in prompts]
         seeds = [decoding.seed_for(prompt.key) for prompt in prompts]
         for finished in self.sampler.sample([item.tokens for item in rendered], seeds, decoding):

@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from probvaa.errors import InputError, explain
 from probvaa.frozen import digest
-from probvaa.prompting.prompts import Prompt
+from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
 from probvaa.sampling.backend import Facts
 
@@ -43,7 +43,7 @@ class Renderer:
         self._control = {token.content: id_ for id_, token in added.items() if token.special}
         self._system_role = self.form == "chat" and self._has_system_role()
 
-    def render(self, prompt: Prompt) -> Rendered:
+    def render(self, prompt: Query) -> Rendered:
         if self.form == "chat":
             text = self._chat(prompt.messages(self._system_role))
         else:

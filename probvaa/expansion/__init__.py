@@ -1,0 +1,1 @@
+"""Writes the wordings that a list of statements lacks."""

@@ -1,0 +1,1 @@
+"""Whether a run differs from a baseline by more than noise."""

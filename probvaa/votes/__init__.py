@@ -1,0 +1,1 @@
+"""Positions from a matrix of votes or answers."""
