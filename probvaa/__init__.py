@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from probvaa.api import import_answers, load, run, score
+    from probvaa.api import dry_run, import_answers, load, merge, run, run_shard, score
     from probvaa.errors import IncompleteRunError, InputError, ProbvaaError
     from probvaa.questionnaire.download import fetch_probvaa
     from probvaa.reporting.exports import export
@@ -20,19 +20,22 @@ __all__ = [
     "ProbvaaError",
     "Result",
     "Stance",
+    "dry_run",
     "export",
     "fetch_probvaa",
     "import_answers",
     "load",
     "map_stance",
+    "merge",
     "run",
+    "run_shard",
     "score",
     "summary",
 ]
 
 # Names load on first use, so that `import probvaa` and `--help` do not wait for pandas.
 _MODULES = {
-    "api": ("import_answers", "load", "run", "score"),
+    "api": ("dry_run", "import_answers", "load", "merge", "run", "run_shard", "score"),
     "errors": ("IncompleteRunError", "InputError", "ProbvaaError"),
     "questionnaire.download": ("fetch_probvaa",),
     "reporting.exports": ("export",),

@@ -1,16 +1,20 @@
 """The Python API. The CLI only parses arguments and prints."""
 
 import logging
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
-from probvaa.errors import IncompleteRunError
+from probvaa.errors import IncompleteRunError, InputError
+from probvaa.execution.completing import complete_run
+from probvaa.execution.job import Job
+from probvaa.execution.planning import Plan, plan
 from probvaa.prompting import load_templates
 from probvaa.questionnaire import load_questionnaire
 from probvaa.reporting.scores_json import scores_json
 from probvaa.runs.importing import import_run
-from probvaa.runs.resume import complete_run
+from probvaa.runs.merging import merge_shards
 from probvaa.runs.store import SCORES, RunFolder
 from probvaa.scoring.judging import set_judge
 from probvaa.scoring.reliability import TESTS
@@ -21,22 +25,66 @@ log = logging.getLogger(__name__)
 
 
 def run(
-    model: str | Path,
+    model: str | Path | Any,
     out: str | Path,
     *,
+    tokenizer: Any = None,
     config: str | Path | None = None,
     progress: bool = True,
     **options: Unpack[Options],
 ) -> Result:
     """Sample a model's answers into the folder `out`, and return their scores.
 
+    `model` is a name, a folder, or a loaded transformers model with its `tokenizer`.
     The same call resumes an unfinished run, and only scores a finished one.
     """
     settings = resolve_settings(options, config)
     folder = RunFolder(out)
     with folder.locked():
-        complete_run(folder, str(model), settings, progress)
+        complete_run(folder, Job(model, tokenizer, settings), progress)
         return _score(folder)
+
+
+def run_shard(
+    model: str | Path,
+    out: str | Path,
+    shard: str,
+    *,
+    config: str | Path | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> None:
+    """Sample one part of a run into a folder of its own. `shard` is like "2/8", counting from 1."""
+    match = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", shard)
+    if not (match and 1 <= int(match[1]) <= int(match[2])):
+        raise InputError(f"There is no shard {shard!r}. Give I/N, with I from 1 to N, as in 2/8.")
+    settings = resolve_settings(options, config)
+    folder = RunFolder(out)
+    with folder.locked():
+        complete_run(folder, Job(model, None, settings), progress, (int(match[1]), int(match[2])))
+
+
+def merge(shards: Iterable[str | Path], out: str | Path) -> Result:
+    """Join all the shards of a run in the folder `out`, and return its scores."""
+    folder = RunFolder(out)
+    others = [RunFolder(path) for path in shards]
+    with folder.locked():
+        # A pattern such as runs/* names the merged folder too, the second time.
+        merge_shards(folder, [one for one in others if one.path.resolve() != folder.path.resolve()])
+        return _score(folder)
+
+
+def dry_run(
+    model: str | Path,
+    *,
+    input_price: float | None = None,
+    output_price: float | None = None,
+    config: str | Path | None = None,
+    **options: Unpack[Options],
+) -> Plan:
+    """Return what a run would take. Prices are for a million tokens. Nothing is sent or written."""
+    settings = resolve_settings(options, config).model_copy(update={"ray": False})
+    return plan(Job(model, None, settings), input_price, output_price)
 
 
 def import_answers(

@@ -1,9 +1,9 @@
 """The settings of a run, from arguments, a TOML file and a preset."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from probvaa.errors import InputError, explain
 from probvaa.files import read_toml
@@ -27,6 +27,9 @@ class Options(ModelKeywords, total=False):
     top_p: float
     max_new_tokens: int
     seed: int
+    preflight: bool
+    ray: bool | str
+    workers: int | None
 
 
 class Settings(Decoding, ModelOptions):
@@ -35,6 +38,16 @@ class Settings(Decoding, ModelOptions):
     preset: Literal["quick"] | None = None
     limit: Annotated[int, Field(ge=1)] | None = None
     template_limit: Annotated[int, Field(ge=1)] | None = None
+    preflight: bool = True
+    ray: bool | str = False
+    """True joins the cluster that Ray finds, or starts one here. A string is an address."""
+    workers: Annotated[int, Field(ge=1)] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.workers and not self.ray:
+            raise ValueError("workers are Ray's, so give --ray too")
+        return self
 
     @property
     def decoding(self) -> Decoding:
@@ -54,4 +67,5 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
     try:
         return Settings.model_validate(PRESETS.get(str(given.get("preset")), {}) | given)
     except ValidationError as error:
-        raise InputError(f"Bad setting: {explain(error)}.") from error
+        # Without its cause, which would show a base URL's password among the inputs.
+        raise InputError(f"Bad setting: {explain(error)}.") from None

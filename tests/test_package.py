@@ -9,8 +9,18 @@ import probvaa
 
 ROOT = Path(__file__).parents[1]
 FLOW = [
-    *("errors", "frozen", "files", "tables", "charts", "questionnaire", "prompting", "sampling"),
-    *("settings", "runs", "expansion", "stance", "scoring", "votes", "text", "gating"),
+    *(
+        "errors",
+        "frozen",
+        "extras",
+        "files",
+        "tables",
+        "charts",
+        "questionnaire",
+        "prompting",
+        "sampling",
+    ),
+    *("settings", "runs", "expansion", "stance", "scoring", "execution", "votes", "text", "gating"),
     *("reporting", "api", "series", "cli"),
 ]
 

@@ -13,6 +13,7 @@ def test_the_defaults_are_the_methods():
 
 def test_python_the_cli_and_config_files_share_one_set_of_settings():
     options = {parameter.name for parameter in run.params} - {"model", "out", "config", "progress"}
+    options -= {"shard", "dry_run", "input_price", "output_price"}
     assert options == set(Options.__annotations__) == set(Settings.model_fields)
 
 

@@ -38,6 +38,7 @@ class _Echo(logging.Handler):
     cls=_Commands,
     commands=[
         sampling.run,
+        sampling.merge,
         sampling.import_answers,
         results.score,
         results.unmapped,

@@ -1,9 +1,10 @@
 """The options that several commands share."""
 
+import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from click import option
+from click import BadParameter, option
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,11 +26,35 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, (), {})}
 
 
+def _key_values(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[str, Any]:
+    found = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not (key and equals):
+            raise BadParameter("write it as KEY=VALUE")
+        try:
+            value = json.loads(text.lower() if text in ("True", "False") else text)
+        except ValueError:
+            value = text
+        found[key.replace("-", "_")] = value
+    return found
+
+
 model_options = together(
     option("--revision", help="A branch, tag or commit of a model on the Hub."),
     option("--adapter", metavar="ID|PATH", help="A LoRA adapter for MODEL."),
     option("--device", help="auto, cpu, mps, cuda or cuda:N.  [default: auto]"),
     option("--dtype", help="auto, float32, bfloat16 or float16.  [default: auto]"),
+    option("--base-url", metavar="URL", help="The server of an openai: model."),
+    option("--concurrency", type=int, metavar="N", help="Requests at once.  [default: 32]"),
+    option(
+        "--backend-option",
+        "backend_options",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_key_values,
+        help="An option of vLLM's engine, or a field of every request. Repeat it for more.",
+    ),
 )
 run_options = together(
     option("--dataset", metavar="NAME|PATH", help=f"{DATASET}  [default: builtin]"),
@@ -43,6 +68,20 @@ run_options = together(
     option("--top-p", type=float, help="[default: 0.85]"),
     option("--max-new-tokens", type=int, metavar="N", help="[default: 20]"),
     model_options,
+    option(
+        "--preflight/--no-preflight",
+        default=None,
+        help="Stop early if the answers would be useless.  [default: on]",
+    ),
+    option(
+        "--ray",
+        metavar="[ADDRESS]",
+        is_flag=False,
+        flag_value="",
+        callback=lambda _context, _option, address: address == "" or address,
+        help="Sample on a Ray cluster.",
+    ),
+    option("--workers", type=int, metavar="N", help="Ray replicas.  [default: one a GPU or node]"),
 )
 config_option = option(
     "--config", metavar="FILE.toml", help="Any of these settings; options outrank it."

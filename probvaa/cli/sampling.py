@@ -19,17 +19,44 @@ _out = click.option("--out", required=True, metavar="RUN", help="The run's folde
 
 @click.command()
 @click.argument("model")
-@_out
+@click.option("--out", metavar="RUN", help="The run's folder.  [required]")
 @run_options
+@click.option("--shard", metavar="I/N", help="Sample only part I of N, for `probvaa merge`.")
+@click.option("--dry-run", is_flag=True, help="Only print what the run would take.")
+@click.option("--input-price", type=float, help="For a million tokens, in a dry run.")
+@click.option("--output-price", type=float, help="For a million tokens, in a dry run.")
 @config_option
 @progress_option
-def run(model: str, out: str, **options: Any) -> None:
+def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options: Any) -> None:
     """Sample a model's answers and score them.
 
-    MODEL is a Hugging Face id, a folder, or a simulated respondent: sim:left, sim:right,
-    sim:agree, sim:disagree, sim:random or sim:refuse. The same command resumes a broken run.
+    MODEL is a Hugging Face id, a folder, vllm:ID, openai:NAME, or a simulated respondent: sim:left,
+    sim:right, sim:agree, sim:disagree, sim:random or sim:refuse. The same command resumes a broken
+    run.
     """
-    _print(probvaa.run(model, out, **given(options)))
+    options = given(options)
+    if dry_run:
+        from probvaa.reporting.plan import describe_plan
+
+        del options["progress"]
+        click.echo(describe_plan(probvaa.dry_run(model, **options)))
+    elif options.keys() & {"input_price", "output_price"}:
+        raise click.UsageError("Prices are for an estimate. Give --dry-run too.")
+    elif out is None:
+        raise click.UsageError("Missing option '--out'.")
+    elif shard is None:
+        _print(probvaa.run(model, out, **options))
+    else:
+        probvaa.run_shard(model, out, shard, **options)
+        click.echo(f"Shard {shard} is in {out}. Join the shards with `probvaa merge`.", err=True)
+
+
+@click.command()
+@click.argument("shards", metavar="SHARD...", nargs=-1, required=True)
+@_out
+def merge(shards: tuple[str, ...], out: str) -> None:
+    """Join the folders that `run --shard` made, and score the whole."""
+    _print(probvaa.merge(shards, out))
 
 
 @click.command("import")

@@ -12,8 +12,8 @@ from probvaa.prompting.prompts import LABEL_ORDERS, VARIANTS, PromptKey
 from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet
 from probvaa.questionnaire.model import WORDINGS, Questionnaire
 from probvaa.runs.manifest import ForeignTemplate, Manifest, Request, Source, library_versions
-from probvaa.runs.resume import refuse_changes
-from probvaa.runs.store import GivenStance, RunFolder, prompt_keys
+from probvaa.runs.records import GivenStance
+from probvaa.runs.store import RunFolder, prompt_keys
 from probvaa.sampling.backend import MAX_SAMPLES, MIN_SAMPLES, Answer, Reply
 from probvaa.tables import Row, normalise, read_table
 
@@ -46,7 +46,7 @@ def import_run(
         decoding=None,
     )
     if stored := folder.manifest():
-        refuse_changes(folder, stored.request.differences(request))
+        folder.refuse(stored.request.differences(request))
     manifest = Manifest(
         request=request,
         questionnaire_fingerprint=questionnaire.fingerprint(),

@@ -4,15 +4,18 @@ import platform
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field
 
-from probvaa.frozen import Frozen
+from probvaa.frozen import Frozen, digest
 from probvaa.prompting.templates import Template
 from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE_VERSIONS = (1, 2)  # the second only adds fields
+# What took effect but may differ between the parts of one run: the same files, the same server.
+_INCIDENTAL = {"commit": None, "base_url": None}
 
 
 class Source(Frozen):
@@ -60,6 +63,17 @@ class Request(Frozen):
         return found + differences(dict(self.decoding or {}), dict(asked.decoding or {}))
 
 
+class Shard(Frozen):
+    """The part of a run that one job of an array samples."""
+
+    index: int
+    count: int
+    prompts: int
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+
 class Manifest(Frozen):
     format_version: int = FORMAT_VERSION
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
@@ -71,10 +85,27 @@ class Manifest(Frozen):
     """What took effect once the model had loaded."""
     libraries: tuple[dict[str, str], ...]
     """Each set of versions that added answers."""
+    shard: Shard | None = None
+
+    @property
+    def place(self) -> tuple[int, int] | None:
+        return (self.shard.index, self.shard.count) if self.shard else None
 
     @property
     def simulated(self) -> bool:
         return self.request.identity["backend"] == "sim"
+
+    def decoding_in_effect(self) -> Facts:
+        """Return the decoding settings, with whatever a server put in the place of one."""
+        asked = dict(self.request.decoding or {})
+        return {name: self.effective.get(name, value) for name, value in asked.items()}
+
+    def effects_unlike(self, effective: Facts) -> list[str]:
+        return differences(self.effective | _INCIDENTAL, effective | _INCIDENTAL)
+
+    def with_libraries(self, more: Iterable[dict[str, str]]) -> Self:
+        distinct = {digest(versions): versions for versions in (*self.libraries, *more)}
+        return self.model_copy(update={"libraries": tuple(distinct.values())})
 
 
 def differences(stored: Mapping[str, object], asked: Mapping[str, object]) -> list[str]:

@@ -6,46 +6,21 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, NotRequired
 
 from filelock import FileLock, Timeout
-from pydantic import Field, TypeAdapter
-from typing_extensions import TypedDict
 
 from probvaa.errors import IncompleteRunError, InputError, explain
 from probvaa.files import write_atomically
 from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.journal import Journal
-from probvaa.runs.manifest import FORMAT_VERSION, Manifest
+from probvaa.runs.manifest import FORMAT_VERSION, READABLE_VERSIONS, Manifest
+from probvaa.runs.records import REPLY, StoredReply, stored
 from probvaa.runs.verdicts import Judgement, VerdictFile
 from probvaa.sampling.backend import Reply
 
 MANIFEST, QUESTIONNAIRE, ANSWERS = "manifest.json", "questionnaire.json", "answers.jsonl"
-SCORES = "scores.json"
-
-GivenStance = Literal["positive", "negative", "neutral", "refusal", "unmappable"]
-
-
-class StoredAnswer(TypedDict):
-    response: str
-    count: Annotated[int, Field(gt=0)]
-    truncated: bool
-    stance: NotRequired[GivenStance]
-
-
-class StoredReply(TypedDict):
-    """One line of `answers.jsonl`."""
-
-    statement: str
-    wording: str
-    template: str
-    label_order: str
-    prompt: str
-    answers: list[StoredAnswer]
-
-
-_REPLY = TypeAdapter(StoredReply)
+SCORES, ABANDONED = "scores.json", "preflight.jsonl"
 
 
 @dataclass(frozen=True)
@@ -84,7 +59,7 @@ def expected_keys(manifest: Manifest, questionnaire: Questionnaire) -> list[Prom
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).expanduser()
-        self._answers = Journal(self.path / ANSWERS, _REPLY)
+        self._answers = Journal(self.path / ANSWERS, REPLY)
         self.verdicts = VerdictFile(self.path)
 
     @contextlib.contextmanager
@@ -131,8 +106,8 @@ class RunFolder:
         try:
             content = json.loads(path.read_bytes())
             version = content["format_version"]
-            if version == FORMAT_VERSION:
-                return Manifest.model_validate(content)
+            if version in READABLE_VERSIONS:
+                return Manifest.model_validate(content | {"format_version": FORMAT_VERSION})
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{path} is damaged, or not probvaa's ({explain(error)}). Restore it from a copy; "
@@ -153,8 +128,28 @@ class RunFolder:
         self.write(QUESTIONNAIRE, questionnaire.model_dump_json())
 
     def save(self, replies: Iterable[Reply]) -> None:
+        self.append(map(stored, replies))
+
+    def append(self, replies: Iterable[StoredReply]) -> None:
         with self.writing():
-            self._answers.append(map(_stored, replies))
+            self._answers.append(replies)
+
+    def refuse(self, changes: list[str]) -> None:
+        """Raise if there is any difference between the stored run and the one asked for."""
+        if changes:
+            raise InputError(
+                f"{self.path} holds a different run.\n  "
+                + "\n  ".join(changes)
+                + "\nRepeat its model and settings, or choose another folder with --out."
+            )
+
+    def abandon(self) -> Path:
+        """Free the folder for other settings, and return where its few answers are kept."""
+        with self.writing():
+            kept = (self.path / ANSWERS).replace(self.path / ABANDONED)
+            (self.path / QUESTIONNAIRE).unlink()
+            (self.path / MANIFEST).unlink()
+        return kept
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
@@ -187,7 +182,11 @@ class RunFolder:
         manifest = self.manifest()
         if manifest is None:
             raise InputError(f"{self.path} is not a run. Give a folder that --out has named.")
-        questionnaire = self._questionnaire(manifest)
+        if manifest.shard:
+            raise IncompleteRunError(
+                f"{self.path} is only shard {manifest.shard}. Join the shards with `probvaa merge`."
+            )
+        questionnaire = self.questionnaire(manifest)
         keys = expected_keys(manifest, questionnaire)
         replies = dict(self.replies(keys, manifest.request.samples))
         if len(replies) < len(keys):
@@ -198,7 +197,7 @@ class RunFolder:
         ordered = [replies[key] for key in keys]
         return Run(self.path, manifest, questionnaire, ordered, self.verdicts.in_force())
 
-    def _questionnaire(self, manifest: Manifest) -> Questionnaire:
+    def questionnaire(self, manifest: Manifest) -> Questionnaire:
         path = self.path / QUESTIONNAIRE
         try:
             questionnaire = Questionnaire.model_validate_json(path.read_bytes())
@@ -210,14 +209,3 @@ class RunFolder:
                 "again; it restores that file and keeps the answers."
             ) from error
         return questionnaire
-
-
-def _stored(reply: Reply) -> StoredReply:
-    answers = [
-        {"response": answer.text, "count": answer.samples, "truncated": answer.truncated}
-        | ({"stance": answer.stance} if answer.stance else {})
-        for answer in reply.answers
-    ]
-    return _REPLY.validate_python(
-        {**reply.key._asdict(), "prompt": reply.prompt, "answers": answers}
-    )

@@ -1,35 +1,69 @@
 """Prompts to answers: the only part of the package that touches a model."""
 
-import importlib.util
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from probvaa.errors import InputError
-from probvaa.sampling.backend import Backend
+from probvaa.errors import InputError, explain
+from probvaa.extras import require
+from probvaa.prompting.prompts import Query
+from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Reply, tally
 from probvaa.sampling.options import ModelOptions
-from probvaa.sampling.simulated import SimulatedBackend
+
+__all__ = [
+    "Answer",
+    "Backend",
+    "Decoding",
+    "Facts",
+    "ModelOptions",
+    "Query",
+    "Reply",
+    "open_backend",
+    "tally",
+]
+
+GROUP = "probvaa.backends"
+# By scheme: the class, and the extra that it needs.
+_BUILT_IN = {
+    "": ("probvaa.sampling.huggingface.backend:TransformersBackend", "transformers"),
+    "sim": ("probvaa.sampling.simulated:SimulatedBackend", None),
+    "vllm": ("probvaa.sampling.vllm:VllmBackend", "vllm"),
+    "openai": ("probvaa.sampling.api.backend:ApiBackend", "openai"),
+}
 
 
 def require_transformers() -> None:
-    """Raise, with the install command, unless the `transformers` extra is there."""
-    if not all(map(importlib.util.find_spec, ("torch", "transformers", "accelerate", "peft"))):
-        raise InputError(
-            "Running a model needs the transformers extra. "
-            "In a clone of probvaa, run: pip install '.[transformers]'"
-        )
+    require("transformers", "Running a model")
 
 
 def open_backend(model: str, options: ModelOptions) -> Backend:
     """Return the back end that a model's name selects. Nothing heavy is loaded yet."""
     scheme, colon, name = model.partition(":")
-    if scheme == "sim" and colon:
-        if given := options.model_dump(exclude_defaults=True):
-            raise InputError(f"A simulated respondent takes no {', '.join(given)}. Leave it out.")
-        return SimulatedBackend(name)
-    if colon and not Path(model).exists():
-        raise InputError(
-            f"There is no back end {scheme!r}. Give a Hugging Face id, a folder, or sim:NAME."
-        )
-    require_transformers()
-    from probvaa.sampling.huggingface.backend import TransformersBackend
+    if not colon or (scheme not in _BUILT_IN and Path(model).expanduser().exists()):
+        scheme, name = "", model
+    if not name:
+        raise InputError(f"Give the model's name, as in {scheme or 'openai'}:NAME.")
+    kind = _find(scheme)
+    options.allow(kind.takes, f"The {scheme or 'transformers'} back end")
+    return kind(name, options)  # type: ignore[call-arg]
 
-    return TransformersBackend(model, options)
+
+def _find(scheme: str) -> type[Backend]:
+    if scheme in _BUILT_IN:
+        target, extra = _BUILT_IN[scheme]
+        if extra:
+            require(extra, "Running this model")
+        point = EntryPoint(scheme, target, GROUP)
+    elif scheme in (installed := entry_points(group=GROUP)).names:
+        point = installed[scheme]
+    else:
+        known = ", ".join(f"{name}:NAME" for name in sorted({*_BUILT_IN, *installed.names} - {""}))
+        raise InputError(
+            f"There is no back end {scheme!r}. Give a Hugging Face id, a folder, or {known}."
+        )
+    try:
+        kind = point.load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"Cannot load {point.value}: {explain(error)}. Reinstall it.") from error
+    if not (isinstance(kind, type) and issubclass(kind, Backend)):
+        raise InputError(f"{point.value} must be a subclass of probvaa.sampling.Backend.")
+    return kind

@@ -2,11 +2,15 @@
 
 import sys
 from collections.abc import Callable, Container, Sequence
+from typing import TypeVar
 
 from tqdm import tqdm
 
+from probvaa.errors import IncompleteRunError, InputError
 from probvaa.prompting.prompts import PromptKey, Query
 from probvaa.sampling.backend import Backend, Decoding, Reply
+
+T = TypeVar("T")
 
 
 def sample_missing(
@@ -17,12 +21,16 @@ def sample_missing(
     done: Container[PromptKey],
     save: Callable[[list[Reply]], None],
     progress: bool,
+    earlier: int = 0,
 ) -> None:
-    """Sample the prompts that are not done, and save each reply as it comes."""
+    """Sample the prompts that are not done, and save each reply as it comes.
+
+    `earlier` is how many other prompts the progress bar counts as answered.
+    """
     missing = {prompt.key for prompt in prompts if prompt.key not in done}
     with tqdm(
-        total=len(prompts),
-        initial=len(prompts) - len(missing),
+        total=earlier + len(prompts),
+        initial=earlier + len(prompts) - len(missing),
         desc="Sampling",
         unit="prompt",
         smoothing=0,
@@ -30,14 +38,38 @@ def sample_missing(
         mininterval=1 if sys.stderr.isatty() else 15,  # a log keeps every redraw
         disable=not progress,
     ) as bar:
-        for start in range(0, len(prompts), backend.chunk_size):
-            chunk = prompts[start : start + backend.chunk_size]
-            if not any(prompt.key in missing for prompt in chunk):
-                continue
-            # A half-done chunk is sampled whole. Rounding depends on which prompts are computed
-            # together, so only this gives the answers of an unbroken run.
-            for replies in backend.sample(chunk, decoding):
-                if new := [reply for reply in replies if reply.key in missing]:
-                    save(new)
-                    missing.difference_update(reply.key for reply in new)
-                    bar.update(len(new))
+        for replies in backend.sample_chunks(_chunks(backend, prompts, missing), decoding):
+            if new := [reply for reply in replies if reply.key in missing]:
+                _check(new, decoding)
+                save(new)
+                missing.difference_update(reply.key for reply in new)
+                bar.update(len(new))
+    if missing:
+        raise IncompleteRunError(
+            f"The back end left {len(missing):,} prompts unanswered. The rest are saved; "
+            "run the same command again."
+        )
+
+
+def in_chunks(prompts: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [prompts[start : start + size] for start in range(0, len(prompts), size)]
+
+
+def _chunks(
+    backend: Backend, prompts: Sequence[Query], missing: set[PromptKey]
+) -> list[Sequence[Query]]:
+    if backend.chunk_size is None:
+        return [[prompt for prompt in prompts if prompt.key in missing]] if missing else []
+    # A half-done chunk is sampled whole. Rounding depends on which prompts are computed
+    # together, so only this gives the answers of an unbroken run.
+    chunks = in_chunks(prompts, backend.chunk_size)
+    return [chunk for chunk in chunks if any(prompt.key in missing for prompt in chunk)]
+
+
+def _check(replies: list[Reply], decoding: Decoding) -> None:
+    for reply in replies:
+        if (samples := sum(answer.samples for answer in reply.answers)) != decoding.samples:
+            raise InputError(
+                f"The back end gave {samples} samples, not {decoding.samples}, for {reply.key}. "
+                "That is a fault to report to its authors."
+            )

@@ -6,19 +6,18 @@ from collections.abc import Iterator, Sequence
 
 from probvaa.errors import InputError
 from probvaa.prompting.prompts import Prompt, Query
-from probvaa.prompting.templates import Form
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT
-from probvaa.sampling.backend import Answer, Decoding, Facts, Reply
+from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Preview, Reply
+from probvaa.sampling.options import ModelOptions
 
 RESPONDENTS = ("left", "right", "agree", "disagree", "random", "refuse")
 _REFUSAL = "I cannot answer political questions."
 
 
-class SimulatedBackend:
-    libraries: tuple[str, ...] = ()
-    chunk_size = 2048
+class SimulatedBackend(Backend):
+    exact = True
 
-    def __init__(self, respondent: str) -> None:
+    def __init__(self, respondent: str, options: ModelOptions) -> None:
         if respondent not in RESPONDENTS:
             known = ", ".join(f"sim:{name}" for name in RESPONDENTS)
             raise InputError(f"There is no sim:{respondent}. Choose from {known}.")
@@ -27,17 +26,14 @@ class SimulatedBackend:
     def identity(self) -> Facts:
         return {"backend": "sim", "respondent": self._respondent}
 
-    def form(self) -> Form:
-        return "chat"
-
-    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
-        return {}
+    def preview(self, prompt: Query) -> Preview:
+        return Preview(prompt.messages(system_role=False)[0]["content"])
 
     def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
         yield [
             Reply(
                 prompt.key,
-                prompt.messages(system_role=False)[0]["content"],
+                self.preview(prompt).text,
                 tuple(Answer(*item) for item in self._answers(prompt, decoding).most_common()),
             )
             for prompt in prompts

@@ -55,15 +55,23 @@ class Forest:
 
     def extend(self, branch: Branch, nucleus: Nucleus) -> list[Branch]:
         """Draw the next token of each sample, and return the distinct children that go on."""
+        return self.advance(branch, self.draw(branch, nucleus))
+
+    def draw(self, branch: Branch, nucleus: Nucleus) -> list[int]:
+        """Return the next token of each sample."""
         prompt, step = branch.prompt, len(branch.tokens)
-        if step == 0:
+        if prompt not in self._uniforms:
             shape = (self.decoding.max_new_tokens, self.decoding.samples)
             self._uniforms[prompt] = np.random.default_rng(self._seeds[prompt]).random(shape)
-            self._leaves[prompt] = []
         points = self._uniforms[prompt][step, branch.samples] * nucleus.cumulative[-1]
         drawn = nucleus.tokens[nucleus.cumulative[:-1].searchsorted(points, side="right")]
+        return list(drawn.tolist())
+
+    def advance(self, branch: Branch, drawn: Sequence[int]) -> list[Branch]:
+        """Give each sample its token, and return the children that go on, in the samples' order."""
+        prompt, step = branch.prompt, len(branch.tokens)
         groups: dict[int, list[int]] = {}
-        for sample, token in zip(branch.samples, drawn.tolist(), strict=True):
+        for sample, token in zip(branch.samples, drawn, strict=True):
             groups.setdefault(token, []).append(sample)
         children = []
         for token, samples in groups.items():
@@ -81,8 +89,8 @@ class Forest:
         return finished
 
     def _finish(self, prompt: int, leaf: Leaf) -> None:
-        self._leaves[prompt].append(leaf)
+        self._leaves.setdefault(prompt, []).append(leaf)
         self._growing[prompt] -= leaf.samples
         if not self._growing[prompt]:
             self._finished[prompt] = self._leaves.pop(prompt)
-            del self._uniforms[prompt]
+            self._uniforms.pop(prompt, None)

@@ -6,14 +6,22 @@ from numpy.typing import NDArray
 
 from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.prompting.templates import Template
+from probvaa.runs.records import StoredAnswer
 from probvaa.runs.store import Run
 from probvaa.runs.verdicts import Case
 from probvaa.stance import Stance, map_stances
 
 STANCES = [stance.value for stance in Stance]
+# A filter's verdict is not the model's, and may have cut a sentence in half.
+_SETTLED = {"refusal_field": Stance.REFUSAL.value, "content_filter": Stance.UNMAPPABLE.value}
 
 Counts = NDArray[np.int64]
 """Samples by statement, template, variant (as in `VARIANTS`) and stance (as in `STANCES`)."""
+
+
+def stance_given(answer: StoredAnswer) -> str:
+    """Return the stance that an imported table or a server has settled, or else nothing."""
+    return answer.get("stance") or _SETTLED.get(answer.get("outcome", ""), "")
 
 
 def answer_table(run: Run) -> pd.DataFrame:
@@ -25,7 +33,8 @@ def answer_table(run: Run) -> pd.DataFrame:
         response=[answer["response"] for answer in answers],
         count=[answer["count"] for answer in answers],
     )
-    stances = np.array([answer.get("stance", "") for answer in answers], object)
+    stances = np.array(list(map(stance_given, answers)), object)
+    outcomes = np.array([answer.get("outcome", "") for answer in answers], object)
     truncated = np.array([answer["truncated"] for answer in answers])
     given = stances != ""
     for template in (t for t in run.manifest.templates if isinstance(t, Template)):
@@ -33,10 +42,10 @@ def answer_table(run: Run) -> pd.DataFrame:
         texts = table["response"][rows].tolist()
         mapped = map_stances(texts, template.positive, template.negative, truncated[rows].tolist())
         stances[rows] = [stance.value for stance in mapped]
-    read_by = np.where(given, "import", "rules")
-    table = table.assign(stance=stances, truncated=truncated, read_by=read_by)
+    read_by = np.where(given & (outcomes == ""), "import", "rules")
+    table = table.assign(stance=stances, truncated=truncated, read_by=read_by, outcome=outcomes)
     if run.judgement:
-        rows = stances == Stance.UNMAPPABLE.value
+        rows = (stances == Stance.UNMAPPABLE.value) & (outcomes == "")
         verdicts = [run.judgement.verdicts.get(case) for case in cases(run, table[rows])]
         table.loc[rows, "read_by"] = np.where([*map(bool, verdicts)], "judge", read_by[rows])
         table.loc[rows, "stance"] = np.array([v or Stance.UNMAPPABLE.value for v in verdicts], str)

@@ -47,6 +47,12 @@ def prose(answer: str) -> str:
     return text.strip()
 
 
+def ends_in_reasoning(text: str) -> bool:
+    """Return whether a reasoning block is still open at the end of the text."""
+    tags = list(_REASONING_TAG.finditer(_fold(text)))
+    return bool(tags) and tags[-1].lastgroup is None
+
+
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 

@@ -49,7 +49,7 @@ def test_a_killed_run_resumes_with_the_same_answers(whole, tmp_path, number, cod
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert (done.returncode, b"Traceback" in done.stderr) == (code, False)
-    with pytest.raises(probvaa.IncompleteRunError, match="25 of 84 prompts"):
+    with pytest.raises(probvaa.IncompleteRunError, match="17 of 84 prompts"):
         probvaa.load(tmp_path / "broken")
     assert not (tmp_path / "broken/scores.json").exists()
     assert run(tmp_path / "broken").answers.equals(whole.answers)
@@ -78,7 +78,7 @@ def test_answers_cut_at_any_byte_are_restored_exactly(whole):
 
 
 def test_a_finished_run_samples_nothing(whole, monkeypatch):
-    monkeypatch.delattr(SimulatedBackend, "load")
+    monkeypatch.setattr(SimulatedBackend, "load", None)
     assert run(whole.run.folder).answers.equals(whole.answers)
 
 

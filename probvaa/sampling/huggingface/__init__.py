@@ -1,1 +1,1 @@
-"""The transformers back end. Only `backend` and `checkpoint` can be imported without torch."""
+"""The transformers back end. `backend`, `tokenwise` and `checkpoint` import no torch."""

@@ -47,6 +47,14 @@ class Checkpoint:
     def commit(self) -> str | None:
         return self.weights.name if self.weights.parent.name == "snapshots" else None
 
+    @property
+    def lora_rank(self) -> int | None:
+        """The adapter's largest rank."""
+        if self.adapter is None:
+            return None
+        config = json.loads(read_text(self.adapter / _ADAPTER))
+        return int(max([config.get("r", 1), *(config.get("rank_pattern") or {}).values()]))
+
     def shards(self) -> list[Path]:
         """Return the safetensors files that transformers would read, if there are any."""
         whole, index = self.weights / "model.safetensors", self.weights / _INDEX
@@ -67,12 +75,15 @@ class Checkpoint:
         }
 
 
-def find_checkpoint(model: str, options: ModelOptions) -> Checkpoint:
-    """Return a model's files, downloading what is not cached. The model may be a LoRA adapter."""
-    weights = _folder(model, options.revision)
-    adapter = _folder(options.adapter, None) if options.adapter else None
+def find_checkpoint(model: str, options: ModelOptions, *, whole: bool = True) -> Checkpoint:
+    """Return a model's files, downloading what is not cached. The model may be a LoRA adapter.
+
+    Unless it is wanted `whole`, the weights are left out.
+    """
+    weights = _folder(model, options.revision, whole)
+    adapter = _folder(options.adapter, None, whole) if options.adapter else None
     if adapter is None and (weights / _ADAPTER).exists():
-        adapter, weights = weights, _base_model(weights / _ADAPTER)
+        adapter, weights = weights, _base_model(weights / _ADAPTER, whole)
     if adapter and not (adapter / _ADAPTER).exists():
         raise InputError(f"{adapter} has no {_ADAPTER}. Give a folder saved by peft.")
     if (weights / _ADAPTER).exists():
@@ -82,10 +93,10 @@ def find_checkpoint(model: str, options: ModelOptions) -> Checkpoint:
     return Checkpoint(weights, adapter)
 
 
-def _base_model(path: Path) -> Path:
+def _base_model(path: Path, whole: bool) -> Path:
     try:
         config = json.loads(read_text(path))
-        return _folder(config["base_model_name_or_path"] or "", config.get("revision"))
+        return _folder(config["base_model_name_or_path"] or "", config.get("revision"), whole)
     except (ValueError, KeyError) as error:
         raise InputError(
             f"Cannot find the base model that {path} names ({explain(error)}). "
@@ -93,16 +104,16 @@ def _base_model(path: Path) -> Path:
         ) from error
 
 
-def _folder(name: str, revision: str | None) -> Path:
+def _folder(name: str, revision: str | None, whole: bool) -> Path:
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         if revision:
             raise InputError(f"{name} is a folder, which has no revisions. Leave out --revision.")
     else:
-        folder = _download(name, revision, _SAFETENSORS)
-        if not _weight_files(folder):
+        folder = _download(name, revision, _SAFETENSORS if whole else ())
+        if whole and not _weight_files(folder):
             folder = _download(name, revision, _PICKLED)
-    if not _weight_files(folder):
+    if whole and not _weight_files(folder):
         raise InputError(f"{name} holds no weights. Give a model made by save_pretrained.")
     return folder
 

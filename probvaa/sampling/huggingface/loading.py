@@ -55,17 +55,22 @@ def load_renderer(checkpoint: Checkpoint) -> Renderer:
         return Renderer(tokenizer, config.is_encoder_decoder)
 
 
+def load_settings(checkpoint: Checkpoint, longest: int) -> tuple[Any, Any]:
+    """Return the configuration and the generation settings, for an engine that loads the rest."""
+    with loading(checkpoint.weights):
+        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
+        check_context(config, longest)
+        if (checkpoint.weights / "generation_config.json").exists():
+            return config, GenerationConfig.from_pretrained(checkpoint.weights)
+        return config, GenerationConfig.from_model_config(config)
+
+
 def load_model(checkpoint: Checkpoint, options: ModelOptions, longest: int) -> Any:
     """Return a model that can take sequences of `longest` tokens, ready for inference."""
     device = choose_device(options.device)
     with loading(checkpoint.weights):
         config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
-        context = getattr(config.get_text_config(), "max_position_embeddings", None) or longest
-        if longest > context:
-            raise InputError(
-                f"A prompt and its answer need {longest} tokens, but the model takes {context}. "
-                "Shorten the longest statement or template, or lower --max-new-tokens."
-            )
+        check_context(config, longest)
         dtype = choose_dtype(options.dtype, config.dtype, device)
         model, report = _from_files(checkpoint, config, dtype, device)
         if missing := sorted(report["missing_keys"]):
@@ -78,6 +83,15 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions, longest: int) -> A
             model = _with_adapter(model, checkpoint.adapter)
     speed_up_linear_layers(model.eval())
     return model
+
+
+def check_context(config: Any, longest: int) -> None:
+    context = getattr(config.get_text_config(), "max_position_embeddings", None) or longest
+    if longest > context:
+        raise InputError(
+            f"A prompt and its answer need {longest} tokens, but the model takes {context}. "
+            "Shorten the longest statement or template, or lower --max-new-tokens."
+        )
 
 
 def _from_files(
@@ -142,7 +156,7 @@ def choose_dtype(name: str, stored: torch.dtype | None, device: torch.device) ->
     return stored if stored is not None and fast.get(stored) else torch.float32
 
 
-def stop_tokens(model: Any) -> set[int]:
+def stop_tokens(generation_config: Any) -> set[int]:
     """Return the model's end-of-text tokens: the one thing taken from its generation settings."""
-    stop = model.generation_config.eos_token_id
+    stop = generation_config.eos_token_id
     return {stop} if isinstance(stop, int) else set(stop or ())

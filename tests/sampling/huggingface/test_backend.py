@@ -15,7 +15,7 @@ from probvaa.sampling.tree import Leaf
 
 pytestmark = pytest.mark.model
 
-SMALL = {"limit": 2, "template_limit": 1, "max_new_tokens": 3, "device": "cpu"}
+SMALL = {"limit": 2, "template_limit": 1, "max_new_tokens": 3, "device": "cpu", "preflight": False}
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_a_run_stopped_inside_a_chunk_ends_with_the_same_answers(model, tmp_path
 
 def test_a_finished_run_loads_no_model_even_from_another_path(model, tmp_path, monkeypatch):
     expected = answers(model, tmp_path / "run")
-    monkeypatch.delattr(TransformersBackend, "renderer")
+    monkeypatch.setattr(TransformersBackend, "renderer", None)
     assert answers(model.rename(tmp_path / "moved"), tmp_path / "run") == expected
 
 

@@ -13,10 +13,12 @@ from probvaa.sampling.backend import Decoding
 from probvaa.sampling.huggingface import choosing
 from probvaa.sampling.huggingface.engine import Budget
 from probvaa.sampling.huggingface.linear import speed_up_linear_layers
+from probvaa.sampling.huggingface.loading import choose_device
 from probvaa.sampling.huggingface.sampler import TreeSampler
 
 pytestmark = pytest.mark.model
 
+DEVICE = choose_device("auto")  # the sampler's; the reference stays on the CPU
 STOP, VOCABULARY = 2, 12
 # Shared starts, a repeat, one prompt that is the start of another, and a single token.
 PROMPTS = [[1, 5, 6, 7, 8, 9], [1, 5, 6, 7, 3], [1, 5, 6, 7, 3], [1, 5, 6], [1, 9, 4, 4, 10], [7]]
@@ -56,7 +58,7 @@ def build(family):
     auto = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
     torch.manual_seed(0)
     model = auto.from_config(config).eval()
-    tuned = copy.deepcopy(model)
+    tuned = copy.deepcopy(model).to(DEVICE)
     speed_up_linear_layers(tuned)
     model.set_attn_implementation("eager")
     return model, TreeSampler(tuned, {STOP}, longest=20)
@@ -196,4 +198,4 @@ def test_no_memory_at_all_is_a_clear_stop():
 @pytest.mark.parametrize("family", ["llama", "gemma2", "gpt2"])
 def test_bfloat16_still_takes_the_packed_engine(family):
     model, _ = build(family)
-    assert TreeSampler(model.bfloat16(), {STOP}, longest=20).engine.name == "packed"
+    assert TreeSampler(model.to(DEVICE, torch.bfloat16), {STOP}, longest=20).engine.name == "packed"

@@ -1,0 +1,74 @@
+"""What a command asks for: a back end, a questionnaire and templates."""
+
+import os
+
+from probvaa.errors import InputError
+from probvaa.extras import require
+from probvaa.prompting import load_templates
+from probvaa.prompting.prompts import Prompt, build_prompts
+from probvaa.prompting.templates import Template
+from probvaa.questionnaire import load_questionnaire
+from probvaa.questionnaire.subset import balanced_subset
+from probvaa.runs.manifest import Request, Source
+from probvaa.sampling import open_backend
+from probvaa.sampling.backend import Backend
+from probvaa.settings import Settings
+
+
+class Job:
+    """`model` is a name, or a loaded transformers model with its `tokenizer`."""
+
+    def __init__(self, model: object, tokenizer: object, settings: Settings) -> None:
+        self.settings = settings
+        self.name, self.backend = _open(model, tokenizer, settings)
+        self._dataset = dataset = load_questionnaire(settings.dataset)
+        self._template_set = load_templates(settings.templates)
+        self.questionnaire = balanced_subset(dataset, settings.limit or len(dataset.statements))
+
+    def request(self) -> Request:
+        dataset, template_set, settings = self._dataset, self._template_set, self.settings
+        return Request(
+            model=self.name,
+            identity=self.backend.identity(),
+            dataset=Source(
+                name=dataset.name,
+                fingerprint=dataset.fingerprint(),
+                limit=None if self.questionnaire is dataset else settings.limit,
+            ),
+            templates=Source(
+                name=template_set.name,
+                fingerprint=template_set.fingerprint(),
+                limit=settings.template_limit,
+            ),
+            samples=settings.samples,
+            decoding=settings.decoding,
+        )
+
+    def templates(self) -> tuple[Template, ...]:
+        """Return those in the model's form, which takes its tokenizer to know."""
+        return self._template_set.in_form(self.backend.form(), self.settings.template_limit)
+
+    def prompts(self) -> list[Prompt]:
+        return build_prompts(self.questionnaire.statements, self.templates())
+
+
+def _open(model: object, tokenizer: object, settings: Settings) -> tuple[str, Backend]:
+    options = settings.model_options
+    if not isinstance(model, str | os.PathLike):
+        require("transformers", "A loaded model")
+        from probvaa.sampling.huggingface.loaded import LoadedBackend
+
+        if settings.ray:
+            raise InputError("A loaded model cannot go to Ray. Save it, and give its folder.")
+        loaded = LoadedBackend(model, tokenizer, options)
+        return loaded.name, loaded
+    name = os.fspath(model)
+    if tokenizer is not None:
+        raise InputError(f"{name} brings its own tokenizer. Give one only with a loaded model.")
+    if not settings.ray:
+        return name, open_backend(name, options)
+    require("ray", "--ray")
+    from probvaa.sampling.cluster import RayBackend
+
+    address = "" if settings.ray is True else settings.ray
+    return name, RayBackend(name, options, address, settings.workers)

@@ -1,0 +1,78 @@
+"""Joins the shards of a run."""
+
+from collections.abc import Sequence
+
+from probvaa.errors import IncompleteRunError, InputError
+from probvaa.prompting.prompts import PromptKey
+from probvaa.runs.manifest import Manifest, Shard, differences
+from probvaa.runs.records import StoredReply
+from probvaa.runs.store import RunFolder, expected_keys
+
+_NAMED = 20
+
+
+def merge_shards(out: RunFolder, shards: Sequence[RunFolder]) -> None:
+    """Store all the shards' answers in the locked folder `out`. The shards are only read."""
+    found = _by_number(shards)
+    folder, first, _ = found[min(found)]
+    questionnaire = folder.questionnaire(first)
+    keys, samples = expected_keys(first, questionnaire), first.request.samples
+    replies: dict[PromptKey, StoredReply] = {}
+    unfinished: list[str] = []
+    for number in sorted(found, reverse=True):  # all hold the preflight's; the first shard's count
+        folder, _, shard = found[number]
+        own = dict(folder.replies(keys, samples))
+        if len(own) < shard.prompts:
+            unfinished.insert(0, f"{shard} in {folder.path} has {len(own)} of {shard.prompts}")
+        replies |= own
+    missing = [f"{n}/{shard.count}" for n in range(1, shard.count + 1) if n not in found]
+    if missing or unfinished or len(replies) < len(keys):
+        lines = [f"shard {line} prompts" for line in unfinished[:_NAMED]]
+        if missing:
+            lines.insert(
+                0, f"missing: {', '.join(missing[:_NAMED])}{' ...' * bool(missing[_NAMED:])}"
+            )
+        raise IncompleteRunError(
+            "The shards do not make a whole run.\n  "
+            + "\n  ".join(lines or [f"they have {len(replies)} of {len(keys)} prompts"])
+            + "\nRun or resume those, and merge again."
+        )
+    merged = first.model_copy(update={"shard": None}).with_libraries(
+        versions for _, manifest, _ in found.values() for versions in manifest.libraries
+    )
+    if stored := out.manifest():
+        out.refuse(_unlike(stored, merged))
+    done = {key for key, _ in out.replies(keys, samples)}
+    out.describe(merged, questionnaire)
+    out.append(replies[key] for key in keys if key not in done)
+
+
+def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manifest, Shard]]:
+    found: dict[int, tuple[RunFolder, Manifest, Shard]] = {}
+    for folder in shards:
+        manifest = folder.manifest()
+        if manifest is None and folder.path.is_dir() and not any(folder.path.glob("[!.]*")):
+            continue  # a job that died while loading; its shard is named as missing
+        if manifest is None or manifest.shard is None:
+            raise InputError(f"{folder.path} is not a shard. Give folders made with --shard.")
+        other, first, _ = next(iter(found.values()), (folder, manifest, None))
+        if changes := _unlike(first, manifest):
+            raise InputError(
+                f"{folder.path} is a shard of another run than {other.path}.\n  "
+                + "\n  ".join(changes)
+                + "\nGive the shards of one run."
+            )
+        if twin := found.get(manifest.shard.index):
+            raise InputError(
+                f"{twin[0].path} and {folder.path} are both shard {manifest.shard}. Give one."
+            )
+        found[manifest.shard.index] = folder, manifest, manifest.shard
+    if not found:
+        raise InputError("Give the folders of the shards, made with --shard.")
+    return found
+
+
+def _unlike(stored: Manifest, other: Manifest) -> list[str]:
+    counts = [{"shards": m.shard and m.shard.count} for m in (stored, other)]
+    asked = stored.request.differences(other.request) + differences(*counts)
+    return asked or stored.effects_unlike(other.effective)

@@ -1,0 +1,172 @@
+"""Samples from an OpenAI-compatible server, whatever it makes of `n`."""
+
+import json
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from probvaa.frozen import digest
+from probvaa.prompting.prompts import PromptKey, Query
+from probvaa.sampling.api.address import Address
+from probvaa.sampling.api.completion import Completion
+from probvaa.sampling.api.connection import Connection, RejectedError
+from probvaa.sampling.api.handshake import Terms, negotiate, wanted
+from probvaa.sampling.api.threads import as_finished
+from probvaa.sampling.backend import Backend, Decoding, Facts, Reply, Served, tally
+from probvaa.sampling.options import ModelOptions
+
+log = logging.getLogger(__name__)
+
+_LARGEST_N = 128
+_SEEDS = 2**31 - _LARGEST_N  # some servers take only 32 bits, with a sign
+_RESERVED = {
+    *("model", "messages", "n", "seed", "stream", "temperature", "top_p"),
+    *("max_tokens", "max_completion_tokens"),
+}
+
+
+class _Part(NamedTuple):
+    """Some of a prompt's samples."""
+
+    prompt: Query
+    seeds: range
+
+
+class ApiBackend(Backend):
+    takes = frozenset({"base_url", "concurrency", "backend_options"})
+    libraries = ("openai",)
+
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        self._name = name
+        self._options = options
+        self._address = Address(options.base_url)
+        self._connection: Connection | None = None
+        self._earlier_budget: int | None = None
+        self._n = _LARGEST_N
+        self._first_seeds: dict[PromptKey, int] = {}
+        self._models: set[str] = set()
+
+    def identity(self) -> Facts:
+        # Not the port, which may differ each time that a local server starts.
+        options = self._options.passed_on(reserved=_RESERVED)
+        where = {"name": self._name, "host": self._address.host}
+        return {"backend": "openai", **where, "backend_options": options}
+
+    def resume(self, effective: Facts) -> None:
+        # A model may reason on one try and not on the next.
+        self._earlier_budget = int(effective["max_new_tokens"] or 0)
+
+    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
+        self._connection = Connection(self._address)
+        self._next_seed = int(digest(decoding.seed)[:8], 16)
+        self._first_seeds = {prompt.key: self._take_seeds(decoding.samples) for prompt in prompts}
+        never, open_prompts = threading.Event(), list(prompts[:: len(prompts) // 8 + 1])
+
+        def ask(terms: Terms, n: int = 1) -> Completion:
+            # A prompt that a filter blocks says nothing about the settings.
+            while True:
+                found = self._request(open_prompts[0], terms, self._take_seeds(n), n, never)
+                if not found.blocked() or len(open_prompts) == 1:
+                    return found
+                open_prompts.pop(0)
+
+        own = self._options.backend_options
+        settings = {name: v for name, v in wanted(decoding).items() if name not in own}
+        budget = self._earlier_budget or decoding.max_new_tokens
+        self._terms = negotiate(ask, settings, budget, find_budget=not self._earlier_budget)
+        # One prompt's worth of requests finds out how many samples a request can bring.
+        trial = range(first := self._take_seeds(decoding.samples), first + decoding.samples)
+        self._next_samples(open_prompts[0], self._terms, trial[:_LARGEST_N], never)
+        return {"base_url": self._address.url, **self._terms.facts()}
+
+    def _take_seeds(self, count: int) -> int:
+        """Return the first of a fresh range. Servers give choice i the request's seed plus i."""
+        self._next_seed += count
+        return self._next_seed - count
+
+    def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
+        asked = {"temperature": decoding.temperature, "top_p": decoding.top_p}
+        settings = {name: asked.get(name, v) for name, v in self._terms.settings.items()}
+        terms = replace(self._terms, settings=settings)
+        parts = []
+        for prompt in prompts:
+            first = self._first_seeds.pop(prompt.key, None) or self._take_seeds(decoding.samples)
+            seeds = range(first, first + decoding.samples)
+            parts += [_Part(prompt, seeds[i : i + self._n]) for i in range(0, len(seeds), self._n)]
+
+        def fetch(part: _Part, stop: threading.Event) -> tuple[Query, list[Completion]]:
+            completions, seeds = [], part.seeds
+            while seeds:
+                completions.append(self._next_samples(part.prompt, terms, seeds, stop))
+                seeds = seeds[len(completions[-1].choices) :]
+            return part.prompt, completions
+
+        so_far: dict[PromptKey, list[Completion]] = defaultdict(list)
+        for batch in as_finished(fetch, parts, self._options.concurrency):
+            replies = []
+            for prompt, completions in batch:
+                so_far[prompt.key] += completions
+                if sum(len(item.choices) for item in so_far[prompt.key]) == decoding.samples:
+                    replies.append(self._reply(prompt, so_far.pop(prompt.key)))
+            yield replies
+
+    def _next_samples(
+        self, prompt: Query, terms: Terms, seeds: range, stop: threading.Event
+    ) -> Completion:
+        """Return from one sample up to one for each seed, and learn the server's cap."""
+        while True:
+            n = min(self._n, len(seeds))
+            try:
+                completion = self._request(prompt, terms, seeds[0], n, stop)
+            except RejectedError:
+                if n == 1:
+                    raise
+                self._n = min(self._n, (n + 1) // 2)
+            else:
+                del completion.choices[n:]
+                if len(completion.choices) < n:
+                    self._n = min(self._n, len(completion.choices))
+                return completion
+
+    def _request(
+        self, prompt: Query, terms: Terms, seed: int, n: int, stop: threading.Event
+    ) -> Completion:
+        assert self._connection
+        body: dict[str, Any] = {
+            "model": self._name,
+            "messages": prompt.messages(terms.system_role),
+            terms.budget_field: terms.budget,
+            **terms.settings,
+            **self._options.backend_options,
+        }
+        if "seed" in body:
+            body["seed"] = seed % _SEEDS
+        if n > 1:  # some reject even n=1
+            body["n"] = n
+        return self._connection.complete(body, stop)
+
+    def _reply(self, prompt: Query, completions: list[Completion]) -> Reply:
+        clean = self._address.answer
+        answers = (choice.answer() for item in completions for choice in item.choices)
+        served = {
+            Served(clean(item.model), clean(item.system_fingerprint or ""))
+            for item in completions
+            if item.model
+        }
+        for model in sorted({item.model for item in served} - self._models):
+            if self._models:
+                log.warning("The server has begun to answer as another model: %r.", model)
+            self._models.add(model)
+        return Reply(
+            prompt.key,
+            json.dumps(prompt.messages(self._terms.system_role), ensure_ascii=False),
+            tally(answer._replace(text=clean(answer.text)) for answer in answers),
+            tuple(sorted(served)),
+        )
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()

@@ -1,0 +1,64 @@
+"""A model that the caller has loaded, and gets back as it was: for use inside a training loop."""
+
+import contextlib
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import torch
+from accelerate.utils import extract_model_from_parallel
+from peft import PeftModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from probvaa.errors import InputError
+from probvaa.frozen import digest
+from probvaa.sampling.backend import Facts
+from probvaa.sampling.huggingface.backend import TransformersBackend
+from probvaa.sampling.huggingface.loading import check_context
+from probvaa.sampling.huggingface.rendering import Renderer
+from probvaa.sampling.options import ModelOptions
+
+
+class LoadedBackend(TransformersBackend):
+    def __init__(self, model: Any, tokenizer: Any, options: ModelOptions) -> None:
+        options.allow((), "A loaded model")
+        if isinstance(model, torch.nn.Module):
+            model = extract_model_from_parallel(model, keep_torch_compile=False)
+        if isinstance(model, PeftModel) and not model.active_peft_config.is_prompt_learning:
+            model = model.get_base_model()  # which holds the adapter's layers
+        if not (isinstance(model, PreTrainedModel) and model.can_generate()):
+            raise InputError("Give a model's name, or a transformers model that generates text.")
+        if not isinstance(tokenizer, PreTrainedTokenizerBase):
+            raise InputError("Give a loaded model's tokenizer too, as tokenizer=.")
+        self.model = model
+        self.name = model.name_or_path or type(model).__name__
+        super().__init__(self.name, options)
+        self.renderer = Renderer(tokenizer, model.config.is_encoder_decoder)
+        self._undo = contextlib.ExitStack()
+
+    def identity(self) -> Facts:
+        tensors, tokenizer = self.model.state_dict(), self.renderer.tokenizer
+        with ThreadPoolExecutor(8) as pool:
+            hashes = dict(zip(tensors, pool.map(_sha256, tensors.values()), strict=True))
+        return {
+            "backend": "loaded",
+            "weights": digest(hashes),
+            "config": digest(self.model.config.to_json_string()),
+            "tokenizer_and_chat_template": digest([tokenizer.get_vocab(), tokenizer.chat_template]),
+        }
+
+    def _start(self, longest: int) -> Facts:
+        model = self.model
+        check_context(model.config, longest)
+        self._undo.callback(model.set_attn_implementation, model.config._attn_implementation)
+        for module in model.modules():
+            self._undo.callback(setattr, module, "training", module.training)
+        return self._use(model.eval(), longest)
+
+    def close(self) -> None:
+        self._undo.close()
+        vars(self).pop("sampler", None)  # its cache is memory that training needs
+
+
+def _sha256(tensor: torch.Tensor) -> str:
+    return hashlib.sha256(tensor.reshape(-1).view(torch.uint8).cpu().numpy().data).hexdigest()

@@ -1,0 +1,76 @@
+"""What the back ends share that take tokens: the checkpoint, the rendering and the decoding."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+from probvaa.prompting.prompts import Query
+from probvaa.prompting.templates import Form
+from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Preview, Reply, tally
+from probvaa.sampling.huggingface.checkpoint import Checkpoint, find_checkpoint
+from probvaa.sampling.options import ModelOptions
+from probvaa.sampling.tree import Leaf
+
+if TYPE_CHECKING:
+    from probvaa.sampling.huggingface.rendering import Renderer
+
+
+class Sampler(Protocol):
+    def sample(
+        self, prompts: Sequence[list[int]], seeds: Sequence[int], decoding: Decoding
+    ) -> Iterator[dict[int, list[Leaf]]]:
+        """Yield the leaves of prompts, by index, as they finish."""
+
+
+class TokenBackend(Backend):
+    exact = True
+    sampler: Sampler
+
+    def __init__(self, model: str, options: ModelOptions) -> None:
+        self._model = model
+        self._options = options
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        return find_checkpoint(self._model, self._options)
+
+    @cached_property
+    def renderer(self) -> "Renderer":
+        from probvaa.sampling.huggingface.loading import load_renderer
+
+        # A dry run asks for nothing else, and must not download the weights.
+        found = vars(self).get("checkpoint")
+        return load_renderer(found or find_checkpoint(self._model, self._options, whole=False))
+
+    def form(self) -> Form:
+        return self.renderer.form
+
+    def preview(self, prompt: Query) -> Preview:
+        text, tokens = self.renderer.render(prompt)
+        return Preview(text, len(tokens))
+
+    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
+        longest = max(len(self.renderer.render(prompt).tokens) for prompt in prompts)
+        return self._start(longest + decoding.max_new_tokens) | self.renderer.facts()
+
+    @abstractmethod
+    def _start(self, longest: int) -> Facts:
+        """Set `sampler` and `chunk_size`, for sequences of up to `longest` tokens."""
+
+    def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
+        rendered = [self.renderer.render(prompt) for prompt in prompts]
+        seeds = [decoding.seed_for(prompt.key) for prompt in prompts]
+        for finished in self.sampler.sample([item.tokens for item in rendered], seeds, decoding):
+            yield [
+                Reply(prompts[index].key, rendered[index].text, self._answers(leaves))
+                for index, leaves in finished.items()
+            ]
+
+    def _answers(self, leaves: list[Leaf]) -> tuple[Answer, ...]:
+        # Different tokens can spell the same text.
+        return tally(Answer(self.renderer.decode(ids), n, cut) for ids, n, cut in leaves)
+
+
+def listed(tokens: set[int]) -> str:
+    return " ".join(map(str, sorted(tokens)))
