@@ -2,23 +2,38 @@
 
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from probvaa.errors import InputError, explain
-from probvaa.files import packaged, read_toml
+from probvaa.errors import InputError
+from probvaa.files import packaged
+from probvaa.prompting.askers import asker_text
 from probvaa.prompting.paper import read_paper_templates
+from probvaa.prompting.template_file import read_templates
 from probvaa.prompting.templates import TemplateSet
 from probvaa.questionnaire.download import fetch_probvaa
+from probvaa.questionnaire.model import LANGUAGES, require_language
+
+__all__ = ["asker_text", "load_templates"]
 
 
-def load_templates(name: str | Path = "builtin") -> TemplateSet:
-    """Return `builtin`, `paper` (fetched on first use), or the template set in a TOML file."""
+def load_templates(
+    name: str | Path = "builtin", language: str = "en", unforced: bool = False
+) -> TemplateSet:
+    """Return `builtin`, `paper` (fetched on first use), or the template set in a TOML file.
+
+    A file is taken to be in `language`. Unforced templates let a model decline or take no side.
+    """
     if name == "paper":
+        require_language("The template set paper", language, ["en"], "Use --templates builtin.")
+        if unforced:
+            raise InputError(
+                "The paper's templates have no unforced form. Use --templates builtin."
+            )
         return read_paper_templates(fetch_probvaa())
-    path = packaged("prompts", "builtin.toml") if name == "builtin" else Path(name).expanduser()
+    if name == "builtin":
+        remedy = "Write your own in a TOML file, and give it to --templates."
+        require_language("The template set builtin", language, LANGUAGES, remedy)
+        file = "builtin.toml" if language == "en" else f"builtin.{language}.toml"
+        return read_templates(packaged("prompts", file), "builtin", unforced)
+    path = Path(name).expanduser()
     if not path.is_file():
         raise InputError(f"No templates {str(name)!r}. Give builtin, paper or a TOML file's path.")
-    try:
-        return TemplateSet.model_validate({"name": path.stem} | read_toml(path))
-    except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}.") from error
+    return read_templates(path, path.stem, unforced)

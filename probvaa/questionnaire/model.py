@@ -3,12 +3,19 @@
 from collections.abc import Collection
 from typing import Literal, Self
 
+from probvaa.errors import InputError
 from probvaa.frozen import Frozen, digest
 
 PARAPHRASES = ("paraphrase_1", "paraphrase_2", "paraphrase_3")
 CONTRARIES = ("negation", "opposite")
 WORDINGS = ("original", *PARAPHRASES, *CONTRARIES)
 LEFT_RIGHT = "left_right"
+LANGUAGES = ("en", "de", "fr", "es", "it")
+
+
+def require_language(what: str, language: str, available: Collection[str], remedy: str) -> None:
+    if language not in available:
+        raise InputError(f"{what} is not in {language!r}, only in {', '.join(available)}. {remedy}")
 
 
 class Statement(Frozen):

@@ -45,14 +45,15 @@ _POSITIONS: dict[str, Literal[-1, 0, 1]] = {
 }
 
 
-def read_probvaa(folder: Path) -> Questionnaire:
-    """Return the 239 English statements, with issue labels, party answers and the human survey."""
+def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:
+    """Return the 239 statements, with issue labels, party answers and the human survey."""
     wordings: dict[str, dict[str, str]] = defaultdict(dict)
     agnostic = {}
     for row in read_table(folder / "data/vaa/probvaa.csv", ["id", "statement"]):
-        *_, code, language = row.text("id").split("_")
-        if language == "en":
+        *_, code, written_in = row.text("id").split("_")
+        if written_in == language:
             wordings[_id(row)][_WORDING_OF_CODE[code[:5]]] = row.text("statement")
+        if written_in == "en":  # the languages disagree on one statement
             agnostic[_id(row)] = code[5] == "1"
     parties = tuple(_parties(folder, wordings))
     lean = left_right_weights(parties)

@@ -1,0 +1,62 @@
+"""Reads a template set from a TOML file."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError, model_validator
+
+from probvaa.errors import InputError, explain
+from probvaa.files import read_toml
+from probvaa.frozen import Frozen
+from probvaa.prompting.templates import Template, TemplateSet, Text
+
+
+class _Texts(Frozen):
+    instruction: Text | None = None
+    user: Text | None = None
+    completion: Text | None = None
+
+
+class _Entry(Template):
+    """A template with its unforced form, which has the same id, kind and labels."""
+
+    unforced: _Texts | None = None
+
+    def form(self, unforced: bool) -> Template:
+        fields = self.model_dump(exclude={"unforced"})
+        if unforced and self.unforced:
+            # A form that the file does not unforce is dropped, or it would pass for unforced.
+            fields["completion"] = None
+            if self.unforced.user is None:
+                fields["instruction"] = None
+            fields |= self.unforced.model_dump(exclude_none=True)
+        return Template(**fields)
+
+    @model_validator(mode="after")
+    def _check_unforced(self) -> Self:
+        try:
+            self.form(unforced=True)
+        except ValidationError as error:
+            raise ValueError(f"unforced: {explain(error)}") from None
+        return self
+
+
+class _File(Frozen):
+    name: str
+    templates: tuple[_Entry, ...]
+
+
+def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
+    try:
+        file = _File.model_validate({"name": name} | read_toml(path))
+        templates = TemplateSet(
+            name=file.name, templates=tuple(entry.form(unforced) for entry in file.templates)
+        )
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}.") from error
+    if unforced and (lacking := [entry.id for entry in file.templates if not entry.unforced]):
+        raise InputError(
+            f"{path}: template {lacking[0]!r} has no unforced form. "
+            "Give it an `unforced.instruction`, an `unforced.completion` or both."
+        )
+    return templates
