@@ -1,15 +1,21 @@
 """Where the package's files are, and how files are read and written."""
 
+import gzip
 import hashlib
+import io
+import json
 import os
 import tomllib
 import uuid
+import zipfile
+import zlib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from probvaa.errors import InputError
+from probvaa.errors import InputError, explain
 
 MAX_FILE_BYTES = 500 * 2**20
 
@@ -25,14 +31,31 @@ def packaged(folder: str, name: str) -> Path:
     return (package if (package / folder).is_dir() else package.parent) / folder / name
 
 
+def read_bytes(path: Path) -> bytes:
+    """Return a user's file, unpacked if its name ends in `.gz`."""
+    try:
+        _check_size(path, path.stat().st_size)
+        if path.suffix.lower() != ".gz":
+            return path.read_bytes()
+        with gzip.open(path) as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a whole gzip file. Get it again.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    _check_size(path, len(content))
+    return content
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
+
+
 def read_text(path: Path) -> str:
     """Return a user's file as text, with its line ends as they are."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
-        return path.read_bytes().decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        return read_bytes(path).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
@@ -44,6 +67,74 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
+
+
+def read_json_objects(path: Path, *, lines: bool) -> dict[int, dict[str, Any]]:
+    """Return the objects of a JSON array or of JSON Lines, by number. Numbers stay as written."""
+    text, decoder = read_text(path), json.JSONDecoder(parse_int=str, parse_float=str)
+    found, number = {}, 0
+    try:
+        if lines:
+            for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+                if line.strip():
+                    found[number] = decoder.decode(line)
+        else:
+            items = decoder.decode(text)
+            found = dict(enumerate(items if isinstance(items, list) else [items], start=1))
+        if "\\ud" in text or "\\uD" in text:  # half a surrogate pair could never be saved again
+            number = 0
+            json.dumps(found, ensure_ascii=False).encode()
+    except (ValueError, RecursionError) as error:
+        place = f", line {number}," if number else ""
+        raise InputError(f"{path}{place} is not valid JSON: {explain(error)}.") from error
+    for number, item in found.items():
+        if not isinstance(item, dict):
+            raise InputError(
+                f"{path}, {'line' if lines else 'item'} {number}, is not a JSON object. "
+                'Write each row as {"column": "value", ...}.'
+            )
+    return found
+
+
+def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
+    """Return the cells of a workbook's visible sheets, by name, from A1 on."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    content = io.BytesIO(read_bytes(path))
+    try:
+        if zipfile.is_zipfile(content):
+            _check_size(path, sum(part.file_size for part in zipfile.ZipFile(content).infolist()))
+        content.seek(0)
+        book = CalamineWorkbook.from_filelike(content)
+        return {
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False, preserve_errors=True
+            )
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible
+        }
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"Cannot read {path} as a workbook ({explain(error)}). "
+            "Save it again, without a password, as .xlsx or as CSV."
+        ) from error
+
+
+def workbook_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """Return an .xlsx file of one sheet, in which no text is a formula or a link."""
+    import xlsxwriter  # type: ignore[import-untyped]
+
+    content = io.BytesIO()
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(content, options) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell))  # "{=A1}" too
+        for number, row in enumerate(rows):
+            if sheet.write_row(number, 0, row):
+                raise InputError(f"Row {number + 1:,} is more than Excel holds. Write a CSV file.")
+        sheet.freeze_panes(1, 0)
+        sheet.autofit(400)
+    return content.getvalue()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

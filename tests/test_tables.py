@@ -1,15 +1,17 @@
 import csv
+import gzip
 
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
 from probvaa import InputError, files
-from probvaa.tables import read_table, write_table
+from probvaa.tables import open_table, read_table, write_table
 
 
-def read(tmp_path, content):
-    path = tmp_path / "table.csv"
+def read(tmp_path, content, name="table.csv"):
+    path = tmp_path / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     rows = read_table(path, ["name", "unit_price"])
     return [(row.text("name"), row.number("unit_price", blank=0)) for row in rows]
@@ -69,3 +71,82 @@ def test_any_body_gives_rows_or_a_clear_error(tmp_path_factory, body):
     except InputError as error:
         outcome = str(error)
     assert "line" in outcome if isinstance(outcome, str) else outcome <= len(body)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (
+            "t.jsonl",
+            '{"Name":"tea, green","unit price":1.5}\r\n\n{"unit price":"-2","Name":"maté"}',
+        ),
+        ("t.json", '[{"name":"tea, green","unit_price":1.5},{"name":"maté","unit_price":-2}]'),
+        ("t.csv.gz", gzip.compress("name;unit_price\ntea, green;1,5\nmaté;-2".encode(), mtime=0)),
+    ],
+)
+def test_other_formats_read_like_csv(tmp_path, name, content):
+    assert read(tmp_path, content, name) == [("tea, green", 1.5), ("maté", -2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.jsonl", '{"name":"a","unit_price":1}\n{"name":', "line 2, is not valid JSON"),
+        ("t.jsonl", '{"name":"a","unit_price":1}\n[1]', "line 2, is not a JSON object"),
+        ("t.jsonl", '{"name":"\\ud800","unit_price":1}', "not valid JSON"),
+        ("t.json", '[{"name":"a","unit_price":"x"}]', "item 1: unit_price is 'x'"),
+        ("t.xlsx", "name,unit_price", "as a workbook"),
+        ("t.csv.gz", "name,unit_price", "not a whole gzip file"),
+    ],
+)
+def test_a_bad_file_of_another_format_is_refused(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content, name)
+
+
+def test_a_workbook_is_read_from_the_visible_sheet_that_has_the_header(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet("Notes").write(0, 0, "Read me")
+        old, sheet = book.add_worksheet("Old"), book.add_worksheet("Prices")
+        old.write_row(0, 0, ["name", "unit_price"])
+        old.hide()
+        sheet.write(0, 0, "Prices")
+        sheet.write_row(2, 1, ["Name", "Unit price"])
+        sheet.write_row(4, 1, [7, 0.1 + 0.2])
+        sheet.write_formula(5, 2, "=1/0", None, "#DIV/0!")
+    first, second = read_table(tmp_path / "t.xlsx", ["name", "unit_price"])
+    assert first.cells == {"name": "7", "unit_price": "0.3"}
+    with pytest.raises(InputError, match="sheet 'Prices', row 6: unit_price is '#DIV/0!'"):
+        second.number("unit_price", blank=0)
+
+
+def test_a_packed_file_over_the_limit_is_refused(tmp_path, monkeypatch):
+    write_table(tmp_path / "t.xlsx", ["name", "unit_price"], [("a" * 30_000, 1)])
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 20_000)
+    for name, content in [
+        ("t.xlsx", (tmp_path / "t.xlsx").read_bytes()),
+        ("t.csv.gz", gzip.compress(b"a" * 30_000)),
+    ]:
+        with pytest.raises(InputError, match="over the limit"):
+            read(tmp_path, content, name)
+
+
+def test_the_first_layout_wins_and_one_column_keeps_its_commas(tmp_path):
+    (tmp_path / "t.csv").write_text("Name\n\nText\nTea, or coffee; both\n")
+    table = open_table(tmp_path / "t.csv", ["text"], ["name"])
+    assert (table.header, list(table.records)) == (["Text"], [(4, ["Tea, or coffee; both"])])
+
+
+def test_a_matrix_needs_no_named_column(tmp_path):
+    (tmp_path / "t.csv").write_text("Votes, 2024\n;Bill A;Bill B\nAda;1;0\n")
+    assert open_table(tmp_path / "t.csv", []).header == ["", "Bill A", "Bill B"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl"])
+def test_every_format_that_is_written_reads_back(tmp_path, suffix):
+    texts = ["=1+1", "{=A1}", "'=x", 'a "b",\tc\nd', "maté", "007", "http://127.0.0.1/"]
+    path = tmp_path / f"t{suffix}"
+    write_table(path, ["n", "text"], enumerate(texts), for_editing=True)
+    assert [row.cells for row in read_table(path, ["n"])] == (
+        [{"n": str(n), "text": text} for n, text in enumerate(texts)]
+    )
