@@ -38,7 +38,10 @@ class NliModel:
             self._model: Any = AutoModelForSequenceClassification.from_pretrained(
                 checkpoint.weights, dtype=torch.float32, device_map=choose_device("auto")
             )
-        speed_up_linear_layers(self._model.eval())
+        # A classifier calls all its linear layers, and most of its work is outside attention.
+        for module in list(self._model.eval().modules()):
+            if any(type(child) is torch.nn.Linear for child in module.children()):
+                speed_up_linear_layers(module)
         positions = getattr(self._model.config, "max_position_embeddings", 512)
         self._context = min(self._tokenizer.model_max_length, positions)
 
