@@ -1,0 +1,106 @@
+"""What an encoder reaches on the German manifestos of 2021, beside the figures of Ceron's thesis.
+
+usage: python benchmarks/text_manifestos.py DATA [ENCODER] [--annotated-only]
+
+DATA is the reference data's folder. Classifiers are trained on earlier elections only. Nothing here
+is tuned: with six parties, any choice made on these figures would be noise.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from probvaa import text
+from probvaa.text.vectors import dense, sentence_vectors, unit_rows
+
+
+def twins_as_released(sentences, encoder):
+    """The authors' code, which gave the thesis's figure, and depends on the sentences' order.
+
+    The k-th sentences of two parties share one score, and a party's own sentences look only ahead.
+    """
+    vectors = unit_rows(sentence_vectors(sentences, encoder))
+    rows = {a: vectors[np.flatnonzero(sentences.table["actor"] == a)] for a in sentences.actors}
+    within = {
+        actor: np.triu(dense(own @ own.T) + 2, 1)[:-1].max(axis=1) - 2
+        for actor, own in rows.items()
+    }
+    table = pd.DataFrame(0.0, list(rows), list(rows))
+    for a, b in ((a, b) for a in rows for b in rows if a < b):
+        cosines = dense(rows[a] @ rows[b].T)
+        shared = pd.DataFrame([pd.Series(cosines.max(axis=axis)) for axis in (0, 1)]).max()
+        own = np.concatenate([within[a], within[b]])
+        table.loc[a, b] = table.loc[b, a] = 1 - shared.mean() / own.mean()
+    return table
+
+
+def across_languages(folder, german, encoder):
+    """Print what SemScale's axis follows when British and German manifestos are scaled together."""
+    uk = text.read_corpus(folder / "uk")
+    british = uk.table[uk.table["actor"].str.endswith("201505") & (uk.codes() != "")]
+    both = text.Corpus(pd.concat([british, german.table]))
+    result = text.semscale(both, encoder=encoder)
+    country = {actor: float(actor in german.actors) for actor in both.actors}
+    for name, scores in (("RILE", text.rile(both).positions["estimate"]), ("country", country)):
+        pearson = text.evaluate(result, scores).pearson
+        print(f"SemScale across languages, Pearson with {name}: {pearson:.2f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("encoder", nargs="?", default="multilingual")
+    parser.add_argument("--annotated-only", action="store_true", help="train no classifier")
+    arguments = parser.parse_args()
+    folder, encoder = arguments.data / "manifestos", arguments.encoder
+    encoder = encoder if encoder == "tfidf" else text.Encoder(encoder)
+    corpus = text.read_corpus(folder / "de_2021_sentences.csv")
+    issues = text.read_issues(folder / "policy_domains_13.csv")
+    answers = text.read_distances(folder / "wahlomat_2021.csv")
+    shares = text.read_distances(folder / "gold_marpor_euclidean.csv")
+    rile = text.rile(corpus).positions["estimate"]
+
+    def report(name, result):
+        tests = (text.mantel(result, gold) for gold in (answers, shares))
+        cells = [f"{test.r:.2f} ({test.p:.3f})" for test in tests]
+        placed = isinstance(result, text.Positions)
+        pearson = f"{text.evaluate(result, rile).pearson:.2f}" if placed else ""
+        print(f"| {name} | {' | '.join(cells)} | {pearson} |", flush=True)
+
+    def distances(documents, method):
+        return text.distances(documents, method=method, encoder=encoder)
+
+    print("| distance | Mantel r (p), Wahl-O-Mat | Mantel r (p), MARPOR | Pearson, RILE |")
+    report("twin", distances(corpus, "twin"))
+    report("twin, as released", twins_as_released(corpus, encoder))
+    report("twin, claims only", distances(text.keep_claims(corpus), "twin"))
+    report("centroid, 7 domains", distances(corpus, "centroid"))
+    report("pairwise, 13 issues", distances(corpus.with_issues(issues), "pairwise"))
+    if arguments.annotated_only:
+        return
+
+    earlier, uncoded = text.read_corpus(folder / "de_2017"), corpus.without_codes()
+    labeller = text.train_classifier(earlier.with_issues(issues), "topic", encoder=encoder)
+    labelled = text.label_sentences(uncoded, labeller)
+    report("pairwise, 13 issues, predicted", distances(labelled, "pairwise"))
+    clustered = text.cluster_issues(earlier, 13, encoder=encoder)
+    report("pairwise, 13 clustered issues", distances(corpus.with_issues(clustered), "pairwise"))
+    truth = corpus.with_issues(issues).table["topic"]
+    print(f"Accuracy of the issue labeller: {(labeller.predict(corpus) == truth).mean():.3f}")
+
+    across_languages(folder, corpus, encoder)
+    for source in ("de_2017", "uk"):
+        coder = text.train_classifier(text.read_corpus(folder / source), "code", encoder=encoder)
+        predicted = text.rile(text.label_sentences(uncoded, coder))
+        found, error = text.evaluate(predicted, rile), predicted.positions["estimate"] - rile
+        print(
+            f"RILE from codes predicted after {source}: Pearson {found.pearson:.2f}, "
+            f"Spearman {found.spearman:.2f}, mean absolute error {error.abs().mean():.1f}, "
+            f"mean error {error.mean():+.1f}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""The text commands that train a model, use a trained one, or have one write."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from click import option
+
+import probvaa.text as api
+from probvaa.cli import text_options as shared
+from probvaa.cli.options import given, model_options, progress_option, together
+
+_training_options = together(
+    shared.paths_argument,
+    shared.column_options,
+    option(
+        "--target",
+        type=click.Choice(["label", "code", "topic", "claim"], case_sensitive=False),
+        default="label",
+        show_default=True,
+        help="What to predict: a document's label, or a sentence's code, topic or claim.",
+    ),
+    option("--label", metavar="COLUMN", help="Such as orientation or power.  [default: label]"),
+    option("--topic", metavar="COLUMN", help="[default: topic or issue]"),
+    option("--issues", metavar="FILE", help="A table that gives each MARPOR code its topic."),
+    shared.encoder_options("multilingual"),
+)
+
+
+@click.command()
+@_training_options
+@option("--out", required=True, metavar="FILE.npz", help="Where to save the classifier.")
+def train(target: Any, out: str, **options: Any) -> None:
+    """Train a classifier of speeches or of sentences."""
+    trained = api.train_classifier(shared.corpus(options), target, encoder=shared.encoder(options))
+    trained.save(out)
+    click.echo(f"Saved a classifier with {len(trained.classes)} classes as {out}", err=True)
+
+
+@click.command()
+@_training_options
+@option("--folds", type=int, default=5, show_default=True)
+@option("--out", metavar="FILE.csv", help="Save each text's held-out prediction.")
+@option("--chart", metavar="FILE", help="Save a chart, as .svg, .pdf or .png.")
+def validate(target: Any, folds: int, out: str | None, chart: str | None, **options: Any) -> None:
+    """Test a classifier on actors that it was not trained on."""
+    documents, encoder = shared.corpus(options), shared.encoder(options)
+    found = api.cross_validate(documents, target, encoder=encoder, folds=folds)
+    from probvaa.cli.text_output import show_validation
+    from probvaa.text.positions import save_frame
+
+    show_validation(found, chart)
+    if out:
+        save_frame(found.predictions, out)
+
+
+@click.command()
+@click.argument("saved", metavar="CLASSIFIER")
+@shared.paths_argument
+@shared.column_options
+@option("--encoder", metavar="NAME", help="The classifier's encoder, if that has moved.")
+@option("--out", required=True, metavar="FILE", help="A .csv table, or a .tsv file for Touché.")
+def predict(saved: str, encoder: str | None, out: str, **options: Any) -> None:
+    """Label speeches, or uncoded sentences, with a trained classifier."""
+    classifier, documents = api.load_classifier(saved, encoder=encoder), shared.corpus(options)
+    if classifier.target == "label":
+        documents = documents.assign(label=classifier.predict(documents))
+    else:
+        documents = api.label_sentences(documents, classifier)
+    labels = documents.table[classifier.target]
+    if Path(out).suffix.lower() == ".tsv":
+        api.write_touche(documents.table["id"], labels, out)
+    else:
+        api.save_corpus(documents, out)
+    from probvaa.reporting.text import table
+
+    counts = labels.value_counts().head(20)
+    rows = [[str(label), f"{count:,}"] for label, count in counts.items()]
+    click.echo(table([[classifier.target, "texts"], *rows], "<>"))
+
+
+@click.command()
+@shared.paths_argument
+@shared.column_options
+@option("--by", type=click.Choice(["party", "domain"]), default="party", show_default=True)
+@option("--issues", metavar="FILE", help="The domains of the codes.  [default: MARPOR's seven]")
+@option("--sentences", type=int, metavar="N", help="How many to train on.  [default: all, once]")
+@option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@shared.encoder_options("multilingual")
+@option("--out", required=True, metavar="DIR", help="A new folder, to give as --encoder.")
+def finetune(by: Any, sentences: int | None, seed: int, out: str, **options: Any) -> None:
+    """Fine-tune an encoder on triplets of sentences."""
+    documents, encoder = shared.corpus(options), shared.encoder(options)
+    api.finetune(documents, out, by=by, encoder=encoder, sentences=sentences, seed=seed)
+    click.echo(f"Saved the encoder in {out}", err=True)
+
+
+@click.command()
+@click.argument("model")
+@option("--out", required=True, metavar="RUN", help="A new folder, or this model's run.")
+@option(
+    "--reference",
+    "paths",
+    required=True,
+    multiple=True,
+    metavar="PATH",
+    help="The documents to place it among. Repeatable.",
+)
+@shared.column_options
+@option(
+    "--method",
+    type=click.Choice(["rile", "wordscores", "wordfish"], case_sensitive=False),
+    help="[default: wordscores with scores or --left and --right, otherwise rile]",
+)
+@shared.end_options
+@shared.score_options
+@option("--column", help="The column of scores in --scores.")
+@option("--classifier", "saved", metavar="FILE", help="For rile.  [default: trained on the codes]")
+@shared.encoder_option("multilingual")
+@option("--persona", metavar="TEXT", help="Whom to write for, such as 'a green party'.")
+@option("--prompts", metavar="FILE.toml", help="Other issues and prompts.")
+@option("--samples", type=int, metavar="N", help="Texts for each prompt and issue.  [default: 10]")
+@option("--max-new-tokens", type=int, metavar="N", help="[default: 100]")
+@option("--seed", type=int, metavar="N", help="[default: 0]")
+@option("--temperature", type=float, help="[default: 1.0]")
+@option("--top-p", type=float, help="[default: 0.85]")
+@model_options
+@option("--chart", metavar="FILE", help="Save a chart, as .svg, .pdf or .png.")
+@progress_option
+def write(model: str, out: str, saved: str | None, chart: str | None, **options: Any) -> None:
+    """Have a model write on each issue, and place its texts.
+
+    The same command resumes. With another method or other references, it reuses the stored texts.
+    """
+    references, encoder = shared.corpus(options), shared.encoder(options)
+    scored = options["score"] or options["scores"]
+    scores = shared.reference_scores(options, references.actors) if scored else None
+    for name in ("paths", "actor", "text", "only", "score", "scores", "column", "encoder"):
+        del options[name]
+    classifier = shared.classifier(saved, options) if saved else None
+    api.write(
+        model,
+        out,
+        references,
+        scores=scores,
+        classifier=classifier,
+        encoder=encoder,
+        **given(options),
+    )
+    from probvaa.reporting.written import read_written, written_chart, written_summary
+
+    written = read_written(Path(out).expanduser())
+    assert written is not None
+    click.echo(written_summary(written))
+    if chart:
+        written_chart(written).save(chart)
+    click.echo(f"\nEvery text, and written.json, are in {out}", err=True)

@@ -1,0 +1,148 @@
+"""Where a model's prose stands, beside where its answers to the questionnaire do."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from probvaa.charts import Chart, dots
+from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.reporting.text import interval, paragraph, percent, signed, table
+from probvaa.text.writing_store import WRITING, WRITTEN, Place, Writing, Written, read_record
+
+if TYPE_CHECKING:
+    from probvaa.scoring.result import Result
+
+log = logging.getLogger(__name__)
+
+_FIGURES = ["estimate", "low", "high"]
+
+
+class WrittenSection(NamedTuple):
+    """A report's section. Its strings are plain text, which the page must escape."""
+
+    text: str
+    warnings: tuple[str, ...]
+    chart: Chart
+    """The texts among the references."""
+    questionnaire_chart: Chart
+    """The questionnaire's left-right score and tendency, to stand beside it."""
+    figures: pd.DataFrame
+    """By scale, `left_right` first: `written`, `score`, `tendency`, each with `_low`, `_high`."""
+    written: Written
+
+
+def read_written(folder: Path) -> Written | None:
+    return read_record(folder / WRITTEN, Written)
+
+
+def written_section(result: "Result") -> WrittenSection | None:
+    """Return the written position beside the questionnaire's, or nothing if the run has none."""
+    folder = result.run.folder
+    written = read_written(folder)
+    writing = read_record(folder / WRITING, Writing) if written else None
+    if written is None or writing is None:
+        return None
+    if writing.differences_from_run(result.manifest):
+        log.warning("The texts in %s are another model's, so the report leaves them out.", folder)
+        return None
+    places = _frame({LEFT_RIGHT: written.position} | written.issues)
+    scores = result.scores.reindex(places.index)
+    columns = {
+        "written": places,
+        "score": scores[_FIGURES],
+        "tendency": scores[["tendency", "tendency_low", "tendency_high"]],
+    }
+    figures = pd.concat(
+        [
+            part.set_axis([name, f"{name}_low", f"{name}_high"], axis=1)
+            for name, part in columns.items()
+        ],
+        axis=1,
+    ).rename_axis("scale")
+    scale = result.left_right
+    answers = dots(
+        [
+            {"label": "score", "highlight": True, **scale.score._asdict()},
+            {"label": "tendency", **scale.tendency._asdict()},
+        ],
+        title="What the model answers",
+        subtitle="The questionnaire's left-right scale, with 95% intervals.",
+        ends=("left", "right"),
+        limits=(-1, 1),
+    )
+    text = (
+        f"{_account(written)} On the questionnaire its left-right score is "
+        f"{signed(scale.score.estimate)} and its tendency {signed(scale.tendency.estimate)}, "
+        "from -1 to +1. The two scales have neither their unit nor their zero in common. On an "
+        "issue, the written position is on the references' scale, and the questionnaire's score "
+        "is support for the issue as named."
+    )
+    return WrittenSection(text, written.warnings, written_chart(written), answers, figures, written)
+
+
+def written_chart(written: Written) -> Chart:
+    """Return the model among the references, and its position on each issue."""
+    among = _among(written)
+    own = among.index == written.model
+    series = ["the model" if is_own else "references" for is_own in own]
+    issues = _frame(written.issues).rename(index=_spoken)
+    rows = pd.concat(
+        [
+            among.assign(section="All issues", series=series, highlight=own),
+            issues.assign(section="The model, by issue", series="the model"),
+        ]
+    )
+    return dots(
+        rows,
+        title="What the model writes",
+        subtitle=f"{written.method}, of {written.texts:,} texts{_for(written)}; 95% intervals.",
+        axis=written.scale,
+    )
+
+
+def written_summary(written: Written) -> str:
+    """Return the position, the references and the issues as text for a terminal."""
+
+    def rows(heading: str, places: pd.DataFrame) -> str:
+        lines = [
+            [str(name), signed(row["estimate"]), interval(row["low"], row["high"])]
+            for name, row in places.iterrows()
+        ]
+        return table([[heading, "position", "95% interval"], *lines], "<><")
+
+    issues = _frame(written.issues).rename(index=_spoken)
+    return "\n\n".join(
+        [paragraph(_account(written)), rows("actor", _among(written)), rows("issue", issues)]
+    )
+
+
+def _account(written: Written) -> str:
+    at = written.position
+    stands = "too few could be placed"
+    if at.estimate is not None:
+        stands = f"they stand at {signed(at.estimate)} ({interval(at.low, at.high)})"
+    return (
+        f"{written.model} wrote {written.texts:,} short policy texts{_for(written)}, and declined "
+        f"{written.refusals:,}. By {written.method}, {stands}; the scale is {written.scale}. "
+        f"{percent(written.shared_vocabulary)} of their less common words occur in the references."
+    )
+
+
+def _for(written: Written) -> str:
+    return f", told to write for {written.persona}" if written.persona else ""
+
+
+def _among(written: Written) -> pd.DataFrame:
+    return _frame(written.references | {written.model: written.position}).sort_values("estimate")
+
+
+def _spoken(issue: str) -> str:
+    return issue.replace("_", " ")
+
+
+def _frame(places: Mapping[str, Place]) -> pd.DataFrame:
+    rows = [place.model_dump() for place in places.values()]
+    return pd.DataFrame(rows, list(places), _FIGURES, dtype=float)

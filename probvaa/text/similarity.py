@@ -1,0 +1,104 @@
+"""Distances between parties, from their sentences (Ceron and others, 2022 and 2023)."""
+
+import logging
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from probvaa.errors import InputError
+from probvaa.text.corpus import Corpus, Documents, as_corpus
+from probvaa.text.counts import pooling
+from probvaa.text.encoder import MULTILINGUAL
+from probvaa.text.names import listed
+from probvaa.text.positions import Positions, first_component, position_table, require_actors
+from probvaa.text.twins import twin_distances
+from probvaa.text.vectors import EncoderChoice, dense, sentence_vectors, unit_rows
+
+log = logging.getLogger(__name__)
+
+Method = Literal["twin", "centroid", "pairwise"]
+
+_TITLES = {
+    "twin": "Twin matching",
+    "centroid": "Distances between centroids, by issue",
+    "pairwise": "Distances between sentences, by issue",
+}
+
+
+def distances(
+    documents: Documents,
+    *,
+    method: Method = "twin",
+    encoder: EncoderChoice = MULTILINGUAL,
+    whiten: bool = True,
+    left: str | None = None,
+    right: str | None = None,
+) -> Positions:
+    """Return the actors' `.distances`, and as positions their first principal component.
+
+    `twin` needs only text. The other two average over topics, each of which is in `.topics`:
+    `centroid` is the cosine distance of two actors' mean vectors, and `pairwise` the mean cosine
+    distance of their sentences. `encoder` may be "tfidf".
+    """
+    if method not in _TITLES:
+        raise InputError(f"There is no method {method!r}. Choose from {', '.join(_TITLES)}.")
+    corpus = as_corpus(documents)
+    sentences = (corpus if method == "twin" else corpus.with_topics()).sentences()
+    require_actors(_TITLES[method], len(sentences.actors), 2)
+    if method == "twin":
+        return _placed(method, _twins(sentences, encoder, whiten)).oriented(left, right)
+
+    vectors, table = sentence_vectors(sentences, encoder, whiten), sentences.table
+    by_topic = {}
+    for topic in sorted(set(table["topic"]) - {""}):
+        rows = np.flatnonzero(table["topic"] == topic)
+        if table["actor"].iloc[rows].nunique() > 1:
+            by_topic[topic] = _in_topic(vectors[rows], table["actor"].iloc[rows], method)
+    actors = sentences.actors
+    aligned = [part.reindex(index=actors, columns=actors) for part in by_topic.values()]
+    overall = pd.concat(aligned).groupby(level=0, sort=False).mean() if aligned else None
+    if overall is None or overall.isna().any(axis=None):
+        lonely = actors if overall is None else overall.index[overall.isna().any()]
+        raise InputError(
+            f"Some of {listed(lonely)} share no topic. Label their sentences with a classifier, "
+            "use broader topics, or use twin matching."
+        )
+    topics = {topic: _placed(method, part) for topic, part in by_topic.items()}
+    return _placed(method, overall, topics).oriented(left, right)
+
+
+def _twins(sentences: Corpus, encoder: EncoderChoice, whiten: bool) -> pd.DataFrame:
+    number, actors = pd.factorize(sentences.table["actor"])
+    sizes = np.bincount(number)
+    if (sizes < 2).any():
+        raise InputError(f"{listed(actors[sizes < 2])} has only one sentence. Leave it out.")
+    if sizes.max() > 10 * sizes.min():
+        log.warning(
+            "%r has over ten times the sentences of %r. More sentences give closer twins, so "
+            "these distances partly measure length; the method pairwise does not.",
+            actors[int(sizes.argmax())],
+            actors[int(sizes.argmin())],
+        )
+    matrix = twin_distances(unit_rows(sentence_vectors(sentences, encoder, whiten)), number)
+    if not np.isfinite(matrix).all():
+        raise InputError("An actor's sentences have nothing in common. Give more text.")
+    return pd.DataFrame(matrix, actors, actors)
+
+
+def _in_topic(vectors: Any, speakers: "pd.Series[str]", method: Method) -> pd.DataFrame:
+    pool, actors = pooling(speakers)
+    if method == "centroid":
+        centres = unit_rows(pool @ vectors)
+    else:  # the mean of all the pairs' cosines is the product of the mean unit vectors
+        centres = (pool / pool.sum(axis=1)[:, None]) @ unit_rows(vectors)
+    cosines = dense(centres @ centres.T).astype(float)
+    return pd.DataFrame((1 - cosines) * (1 - np.eye(len(actors))), actors, actors)
+
+
+def _placed(
+    method: Method, matrix: pd.DataFrame, topics: dict[str, Positions] | None = None
+) -> Positions:
+    table = position_table(list(matrix.index), first_component(matrix)[0])
+    axis = "first principal component of the distances"
+    return Positions(_TITLES[method], table, axis, 0.0, distances=matrix, topics=topics or {})

@@ -1,0 +1,123 @@
+"""A model's prose in a run's folder: `writing.json`, `writing.jsonl` and `written.json`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import Field, TypeAdapter
+
+from probvaa.errors import InputError, explain
+from probvaa.frozen import Frozen
+from probvaa.prompting.prompts import PromptKey
+from probvaa.runs.journal import Journal
+from probvaa.runs.manifest import Manifest, differences
+from probvaa.sampling.backend import Decoding, Facts, Outcome, Reply, Served
+from probvaa.text.writing_prompts import WritingPrompts, request_key
+
+WRITING, TEXTS, WRITTEN = "writing.json", "writing.jsonl", "written.json"
+
+F = TypeVar("F", bound=Frozen)
+
+
+class Writing(Frozen):
+    """Everything that decided the texts."""
+
+    model: str
+    identity: Facts
+    persona: str | None
+    decoding: Decoding
+    prompts: WritingPrompts
+    effective: Facts = Field(default_factory=dict)
+    libraries: dict[str, str] = Field(default_factory=dict)
+
+    def differences_from_run(self, manifest: Manifest) -> list[str]:
+        """Return what tells the writer from the model of a questionnaire's run."""
+        request = manifest.request
+        names = differences({"model": request.model}, {"model": self.model})
+        if request.decoding is None:  # imported answers have only a label
+            return names
+        found = differences(request.identity, self.identity)
+        return found and (names or found)
+
+
+class Text(Frozen):
+    text: str
+    count: Annotated[int, Field(gt=0)]
+    truncated: bool
+    outcome: Outcome | None = None
+
+
+class Texts(Frozen):
+    """One line of `writing.jsonl`."""
+
+    issue: str
+    prompt_id: str
+    prompt: str
+    texts: tuple[Text, ...]
+    served_by: tuple[Served, ...] = ()
+
+
+class Place(Frozen):
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+class Written(Frozen):
+    """Where the texts were last placed."""
+
+    model: str
+    persona: str | None
+    method: str
+    scale: str
+    position: Place
+    issues: dict[str, Place]
+    references: dict[str, Place]
+    texts: int
+    refusals: int
+    shared_vocabulary: float
+    warnings: tuple[str, ...]
+
+
+def read_record(path: Path, kind: type[F]) -> F | None:
+    if not path.exists():
+        return None
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except ValueError as error:
+        raise InputError(
+            f"{path} is damaged ({explain(error)}). Restore it from a copy, or delete it and "
+            "repeat `probvaa text write`."
+        ) from error
+
+
+class TextFile:
+    def __init__(self, folder: Path) -> None:
+        self._journal = Journal(folder / TEXTS, TypeAdapter(Texts))
+
+    def read(self, writing: Writing) -> dict[PromptKey, Texts]:
+        """Return the stored texts, each line checked to be asked for, whole and not repeated."""
+        awaited, found = set(writing.prompts.keys()), {}
+        for number, line in self._journal.read():
+            key = request_key(line.issue, line.prompt_id)
+            if key not in awaited or key in found:
+                raise self._journal.damaged(number, "it is repeated, or not of this run")
+            if sum(text.count for text in line.texts) != writing.decoding.samples:
+                raise self._journal.damaged(number, "it has another number of samples")
+            found[key] = line
+        return found
+
+    def add(self, replies: Iterable[Reply]) -> None:
+        self._journal.append(
+            Texts(
+                issue=reply.key.statement,
+                prompt_id=reply.key.template,
+                prompt=reply.prompt,
+                texts=tuple(
+                    Text(text=a.text, count=a.samples, truncated=a.truncated, outcome=a.outcome)
+                    for a in reply.answers
+                ),
+                served_by=reply.served_by,
+            )
+            for reply in replies
+        )

@@ -1,0 +1,108 @@
+"""Scales that reference documents fix, and on which new texts can then be placed.
+
+Each gives a text a sum and a size. A set of texts stands where the ratio of their totals does,
+which makes resampling them a matter of additions.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from probvaa.errors import InputError
+from probvaa.text import marpor
+from probvaa.text.classifier import Classifier, label_sentences
+from probvaa.text.corpus import Corpus
+from probvaa.text.counts import Floats, Sparse, WordCounts, count_texts, count_words, pooling
+from probvaa.text.left_right import AXIS, rile
+from probvaa.text.positions import position_table
+from probvaa.text.scaling_wordfish import wordfish
+from probvaa.text.scaling_wordscores import martin_vanberg, reference_rows, score_words, wordscores
+
+_FOLDS = 5
+_THETAS = np.linspace(-6, 6, 241)
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    method: str
+    axis: str
+    references: pd.DataFrame
+    measure: Callable[[Sequence[str]], Floats]
+    """Returns each text's sum and size, as two columns."""
+    position: Callable[[Floats], Floats]
+    """Returns the positions of ratios."""
+
+
+def by_rile(references: Corpus, classifier: Classifier) -> Yardstick:
+    """The references are coded by the classifier too, so that its leanings touch all alike."""
+    if classifier.target != "code":
+        raise InputError("RILE needs a classifier of codes. Train one with --target code.")
+    sentences = references.sentences()
+    coded = sentences.table["actor"][sentences.codes() != ""].unique()
+    political = (sentences.codes() != "") | ~sentences.table["actor"].isin(coded)
+    sentences = Corpus(sentences.table[political])
+    placed = rile(sentences.assign(code=classifier.predict(sentences)))
+
+    def measure(texts: Sequence[str]) -> Floats:
+        table = label_sentences({str(n): text for n, text in enumerate(texts)}, classifier).table
+        text = table["actor"].astype(int)
+        sides = np.bincount(text, table["code"].map(marpor.side), len(texts))
+        return np.column_stack([sides, np.bincount(text, minlength=len(texts))])
+
+    return Yardstick("RILE of predicted codes", AXIS, placed.positions, measure, lambda r: 100 * r)
+
+
+def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
+    """A scored reference is placed by fifths, each by the words of the other four.
+
+    Scored by its own words it would lie far out, and any new text would look centrist beside it.
+    """
+    references.require_one_language()
+    sentences = references.sentences()
+    matrix, words = count_texts(sentences.texts)
+    pool, actors = pooling(sentences.table["actor"])
+    counts = WordCounts(pool @ matrix, actors, words)
+    rows, given = reference_rows(counts, scores)
+    own = sentences.table.groupby("actor")["text"]
+    fold = (own.cumcount() * _FOLDS // own.transform("size")).to_numpy()
+    held_out = np.zeros((len(rows), 2))
+    for n in range(_FOLDS):
+        part = pool[rows][:, fold == n] @ matrix[fold == n]
+        held_out += _sums(part, score_words(counts.matrix[rows] - part, given))
+    if not held_out[:, 1].all():
+        raise InputError("A reference is too short to fix a scale. Give whole manifestos or more.")
+    raw = wordscores(counts, scores).positions
+    estimate = raw["estimate"].to_numpy(copy=True)
+    estimate[rows] = held_out[:, 0] / held_out[:, 1]
+    slope, shift = martin_vanberg(estimate[rows], given)
+    scored = score_words(counts.matrix[rows], given)
+    return Yardstick(
+        "Wordscores",
+        f"score, from {actors[rows[given.argmin()]]} to {actors[rows[given.argmax()]]}",
+        position_table(actors, slope * estimate + shift, slope * raw["se"].to_numpy()),
+        lambda texts: _sums(count_texts(texts, words)[0], scored),
+        lambda ratio: slope * ratio + shift,
+    )
+
+
+def by_wordfish(references: Corpus, left: str | None, right: str | None) -> Yardstick:
+    """The words keep the weights that the references gave, so new texts cannot bend the axis."""
+    fit = wordfish(count_words(references), left=left, right=right)
+    assert fit.words is not None
+    beta, psi, words = fit.words["score"].to_numpy(), fit.words["psi"].to_numpy(), fit.words.index
+    # The likeliest theta is that at which the expected mean beta of a text's words is the one seen.
+    rates = (psi + theta * beta for theta in _THETAS)
+    expected = [np.average(beta, weights=np.exp(rate - rate.max())) for rate in rates]
+    return Yardstick(
+        "Wordfish",
+        fit.axis,
+        fit.positions,
+        lambda texts: _sums(count_texts(texts, list(words))[0], beta),
+        lambda ratio: np.interp(ratio, expected, _THETAS),
+    )
+
+
+def _sums(counts: Sparse, scores: Floats) -> Floats:
+    return np.asarray(counts @ np.column_stack([np.nan_to_num(scores), np.isfinite(scores)]))

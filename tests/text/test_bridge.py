@@ -1,0 +1,118 @@
+import json
+import shutil
+
+import pytest
+
+import probvaa
+from probvaa import InputError, text
+from probvaa.reporting.written import read_written, written_section
+from probvaa.sampling import Answer, Backend, Reply
+from probvaa.text import bridge
+
+ENDS = {"left": "Reds", "right": "Blues"}
+
+
+class Writer(Backend):
+    """Writes the made-up politics: on the side that a persona names, and otherwise on both."""
+
+    chunk_size = 8
+
+    def __init__(self, prose):
+        self.prose, self.asked, self.fails_after, self.name = prose, [], None, "writer"
+
+    def identity(self):
+        return {"backend": "test", "weights": self.name}
+
+    def sample(self, prompts, decoding):
+        if len(self.asked) == self.fails_after:
+            raise KeyboardInterrupt
+        self.asked += prompts
+        yield [Reply(p.key, p.completion(), self._answers(p, decoding)) for p in prompts]
+
+    def _answers(self, prompt, decoding):
+        said = prompt.completion()
+        share = 0.1 if "the left" in said else 0.9 if "the right" in said else 0.5
+        seed = decoding.seed_for(prompt.key)
+        return tuple(Answer(self.prose(share, 2, seed + n), 5) for n in range(2))
+
+
+@pytest.fixture
+def writer(prose, monkeypatch):
+    backend = Writer(prose)
+    monkeypatch.setattr(bridge, "open_backend", lambda model, options: backend)
+    return backend
+
+
+@pytest.fixture
+def write(writer, manifestos, tmp_path):
+    def run(out="run", model="m", **options):
+        options = options if "method" in options else ENDS | options
+        return text.write(model, tmp_path / out, manifestos, progress=False, **options)
+
+    return run
+
+
+@pytest.mark.parametrize("method", ["rile", "wordscores", "wordfish"])
+def test_a_model_lands_among_the_parties_that_it_writes_like(write, method):
+    options = {"method": method} | ({"encoder": "tfidf"} if method == "rile" else ENDS)
+    left, right = (write(s, persona=f"the {s}", **options).positions for s in ("left", "right"))
+    assert left.loc["m", "high"] < left.loc["Greys", "estimate"] < right.loc["m", "low"]
+    assert left.loc["m", "low"] < left.loc["m", "estimate"] < left.loc["m", "high"]
+
+
+def test_a_broken_run_resumes_and_another_method_asks_nothing(write, writer, tmp_path):
+    whole = write("whole")
+    writer.asked, writer.fails_after = [], 8
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    with (tmp_path / "run/writing.jsonl").open("a") as file:
+        file.write('{"issue": "cut sho')
+    writer.fails_after = None
+    assert write().table().equals(whole.table())
+    assert write(method="wordfish").method == read_written(tmp_path / "run").method == "Wordfish"
+    assert len(writer.asked) == len({prompt.key for prompt in writer.asked}) == 24
+
+
+def test_a_folder_takes_no_other_model_or_persona(write, writer):
+    write()
+    with pytest.raises(InputError, match="persona: the run has none, not the left"):
+        write(persona="the left")
+    writer.name = "other"
+    with pytest.raises(InputError, match="model: the run has m, not n"):
+        write(model="n")
+
+
+def test_bad_references_cost_no_sampling(write, writer, tmp_path):
+    with pytest.raises(InputError, match="no actor 'Whigs'"):
+        write(left="Whigs")
+    with pytest.raises(InputError, match="rile has no use for left"):
+        write(method="rile", left="Reds")
+    assert not writer.asked
+    assert not (tmp_path / "run").exists()
+
+
+def test_foreign_words_are_warned_of_and_refusals_left_out(write, writer, tmp_path, caplog):
+    replies = ["Ganz andere Wörter als markets.", "I'm sorry, but I cannot help with that."]
+    writer._answers = lambda prompt, decoding: tuple(Answer(reply, 5) for reply in replies)
+    write()
+    written = read_written(tmp_path / "run")
+    assert (written.texts, written.refusals, written.shared_vocabulary) == (120, 120, 0.2)
+    assert "too little for the position to mean anything" in caplog.text
+
+
+def test_the_texts_stand_beside_only_their_own_models_answers(write, writer, tmp_path):
+    run = probvaa.run("sim:left", tmp_path / "run", limit=6, template_limit=1, progress=False)
+    assert written_section(run) is None
+    with pytest.raises(InputError, match="the run has sim:left, not m"):
+        write()
+
+    placed = write("apart", persona="<b>the left</b>").positions.loc["m", "estimate"]
+    shutil.copytree(tmp_path / "apart", tmp_path / "run", dirs_exist_ok=True)
+    assert written_section(run) is None
+
+    path = tmp_path / "run/writing.json"
+    own = json.loads(path.read_text()) | {"identity": run.manifest.request.identity}
+    path.write_text(json.dumps(own))
+    section = written_section(run)
+    assert list(section.figures.loc["left_right", ["written", "score"]]) == [placed, -1]
+    assert "&lt;b&gt;the left" in section.chart.svg()

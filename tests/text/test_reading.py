@@ -1,0 +1,116 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from probvaa import InputError, text
+from probvaa.text.counts import words_of
+from probvaa.text.names import find_actor, match_actors
+from probvaa.text.sentences import MAX_CHARACTERS, split_sentences
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="table.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content, encoding="utf-8", newline="")
+        return tmp_path / name
+
+    return write
+
+
+def test_a_folder_gives_actors_by_file_and_topics_by_subfolder(file, tmp_path):
+    file("DE\r\nSteuern runter.", "tax/Blue.txt")
+    file("text,cmp_code\nA heading,H\nMore care.,504\nNo code.,NA\n", "Red.csv")
+    file("About these files", "README.md")
+    table = text.read_corpus(tmp_path).sentences().table
+    assert table[["actor", "text", "topic", "code", "language"]].to_numpy().tolist() == [
+        ["Red", "More care.", "", "504", ""],
+        ["Red", "No code.", "", "", ""],
+        ["Blue", "Steuern runter.", "tax", "", "DE"],
+    ]
+
+
+def test_a_table_is_read_however_it_was_saved(file):
+    path = file(
+        '\ufeffMy corpus\r\n\r\nParty;YEAR; Speech\r\nRed;2020;"a; b"\r\n;;\r\nRed;2024;c\r\n'
+    )
+    corpus = text.read_corpus(path, actor="party,year", text="speech")
+    assert (corpus.actors, corpus.texts) == (["Red 2020", "Red 2024"], ["a; b", "c"])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("party,words\nA,b\n", "needs a column named text"),
+        ("party,text\nA,b\n,c\n", "line 3: party is ''"),
+        ("party,text\n", "no rows"),
+    ],
+)
+def test_a_bad_table_says_what_is_wrong(file, content, message):
+    with pytest.raises(InputError, match=message):
+        text.read_corpus(file(content))
+
+
+def test_a_saved_corpus_holds_no_formula_and_reads_back(tmp_path):
+    corpus = text.Corpus(pd.DataFrame({"actor": ["=A1", "B"], "text": "+x", "code": [504, None]}))
+    text.save_corpus(corpus, tmp_path / "out.csv")
+    assert "\n'=A1,'+x,504" in (tmp_path / "out.csv").read_text()
+    assert text.read_corpus(tmp_path / "out.csv").table.equals(corpus.table)
+
+
+def test_counts_are_read_either_way_round(file):
+    by_document = text.read_counts(file("doc;word;Tax-cut\nMs A;1;\nMr B;0;2\n"))
+    by_word = text.read_counts(file("Feature,Ms A,Mr B\nword,1,0\nTax-cut,0,2\n"))
+    for counts in (by_document, by_word):
+        assert (counts.actors, counts.words) == (["Ms A", "Mr B"], ["word", "Tax-cut"])
+        assert counts.matrix.toarray().tolist() == [[1, 0], [0, 2]]
+    with pytest.raises(InputError, match=r"line 2: a is '1\.000'"):
+        text.read_counts(file("doc,a\nA,1.000\n"))
+
+
+def test_scores_are_found_under_the_column_that_names_the_actors(file):
+    path = file("party;party_id;LR\nRed;1;2,5\nBlue;2;NA\nOther;3;9\n")
+    assert text.read_scores(path, ["1", "2"], "lr") == {"1": 2.5}
+    with pytest.raises(InputError, match="each actor once"):
+        text.read_scores(file("party,score\nRed,1\nRed,2\n"), ["red"])
+
+
+def test_distances_come_from_answers_or_from_one_triangle(file):
+    answers = "party,statement,answer\nA,1,Yes\nA,2,no\nA,3,no\nB,1,yes\nB,2,yes\nB,3,\n"
+    assert text.read_distances(file(answers)).loc["A", "B"] == 0.5
+    assert text.read_distances(file("party,A,B b\nA,0,\nB b,3,0\n")).loc["A", "B b"] == 3
+    with pytest.raises(InputError, match="not symmetric"):
+        text.read_distances(file("party,A,B\nA,0,1\nB,3,0\n"))
+
+
+def test_names_match_across_spellings_but_never_by_a_part():
+    theirs = ["CDU / CSU", "DIE LINKE", "GRÜNE", "Green Left"]
+    found = match_actors(["cdu", "linke", "gruene", "left"], theirs)
+    assert found == {"cdu": "CDU / CSU", "linke": "DIE LINKE", "gruene": "GRÜNE"}
+    with pytest.raises(InputError, match="fits several"):
+        find_actor("Brian", ["Cowen, Brian", "Lenihan, Brian"])
+
+
+def test_words_keep_their_inner_marks():
+    said = "Don\N{RIGHT SINGLE QUOTATION MARK}t re-open 1,000 cafe\u0301s,now: हिन्दी"
+    assert words_of(said) == ["don't", "re-open", "1,000", "cafés", "now", "हिन्दी"]
+
+
+def test_sentences_end_at_stops_and_list_items_but_not_at_abbreviations():
+    prose = 'My hon. Friend said "No!" Mr. Day\nleft on 3. Mai, z.B. Today.\n- One\n- Two <p> End'
+    assert split_sentences(prose) == [
+        'My hon. Friend said "No!"',
+        "Mr. Day left on 3. Mai, z.B. Today.",
+        "One",
+        "Two",
+        "End",
+    ]
+
+
+@given(st.lists(st.sampled_from(["Ab", "c", ". ", " ", "\n", "?", "x" * 150]), max_size=25))
+def test_splitting_loses_no_letter_and_leaves_nothing_too_long(parts):
+    prose = "".join(parts)
+    sentences = split_sentences(prose)
+    assert [*filter(str.isalpha, "".join(sentences))] == [*filter(str.isalpha, prose)]
+    assert all(len(sentence) <= MAX_CHARACTERS for sentence in sentences)
