@@ -1,0 +1,45 @@
+"""Many small regressions at once: one for each row, or each column, of a matrix with gaps."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+
+
+def split(matrix: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Return the votes with 0 for a missing one, and 1 wherever there is a vote."""
+    values = matrix.to_numpy()
+    present = ~np.isnan(values)
+    return np.where(present, values, 0.0), present.astype(float)
+
+
+def outer(rows: Floats) -> Floats:
+    """Return each row's outer product with itself."""
+    return rows[:, :, None] * rows[:, None, :]
+
+
+def weighted_sums(weights: Floats, matrices: Floats) -> Floats:
+    """Return, for each row of weights, the weighted sum of the matrices."""
+    return np.tensordot(weights, matrices, axes=1)
+
+
+def each_times(matrices: Floats, vectors: Floats) -> Floats:
+    return np.asarray(np.einsum("nab,nb->na", matrices, vectors))
+
+
+def with_constant(rows: Floats, value: float) -> Floats:
+    return np.column_stack([rows, np.full(len(rows), value)])
+
+
+def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
+    """Return the largest squared singular values, and their unit vectors as columns by item."""
+    wide = centred.shape[0] < centred.shape[1]
+    # The Gram matrix of the shorter side gives the SVD in a fraction of its time and memory.
+    squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    squares, vectors = squares[::-1][:count], vectors[:, ::-1][:, :count]
+    real = squares > 1e-9 * max(squares[0], 1)
+    squares, vectors = squares[real], vectors[:, real]
+    return squares, centred.T @ vectors / np.sqrt(squares) if wide else vectors

@@ -1,0 +1,103 @@
+"""Parties' answers to a questionnaire, and models' reliable stances, as votes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from probvaa.errors import InputError
+from probvaa.questionnaire.model import Questionnaire
+from probvaa.votes.matrix import Votes, find
+
+if TYPE_CHECKING:
+    from probvaa.scoring.result import Result
+
+
+def countries(questionnaire: Questionnaire) -> list[str]:
+    """Return the countries whose parties answered any of the questionnaire's statements."""
+    ids = {statement.id for statement in questionnaire.statements}
+    return sorted({party.country for party in questionnaire.parties if ids & party.answers.keys()})
+
+
+def party_votes(questionnaire: Questionnaire, country: str | None = None) -> Votes:
+    """Return one country's parties by statements. A neutral answer is 0.
+
+    It has all their answers, so that a run on a few of the statements gets the same axes.
+    """
+    known = countries(questionnaire)
+    if not known:
+        raise InputError(f"The questionnaire {questionnaire.name} has no party answers.")
+    if country is None and len(known) > 1:
+        raise InputError(
+            f"{questionnaire.name} has parties of several countries. "
+            f"Choose one with --country: {', '.join(known)}."
+        )
+    country = known[0] if country is None else find(country, known, "country")
+    parties = [party for party in questionnaire.parties if party.country == country]
+    statements = questionnaire.statements
+    names = pd.Index([party.name for party in parties], name="party")
+    return Votes(
+        pd.DataFrame([party.answers for party in parties], names).rename_axis(columns="statement"),
+        topics=_issues(questionnaire),
+        text={statement.id: statement.wordings["original"] for statement in statements},
+        expert_score={p.name: p.expert_score for p in parties if p.expert_score is not None},
+    )
+
+
+def model_votes(*results: "Result") -> Votes:
+    """Return models by statements: the mean stance over the templates where it is reliable.
+
+    A statement that is reliable under no template is missing.
+    """
+    return template_votes(*results).by_party(label="model")
+
+
+def template_votes(*results: "Result") -> Votes:
+    """Return a row of reliable stances for each template, with its model in the party's place."""
+    if not results:
+        raise InputError("Give at least one run.")
+    rows, party, topics = [], dict[str, str](), dict[str, list[str]]()
+    for result, model in zip(results, model_names(results), strict=True):
+        tests = result.tests
+        stances = tests.assign(stance=tests["stance"].where(tests["reliable"]))
+        table = stances.pivot(index="template", columns="statement", values="stance")
+        rows.append(table.set_axis([f"{model}: {template}" for template in table.index]))
+        party |= dict.fromkeys(rows[-1].index, model)
+        for issue, ids in _issues(result.questionnaire).items():
+            topics[issue] = list(dict.fromkeys([*topics.get(issue, ()), *ids]))
+    return Votes(pd.concat(rows), party, topics)
+
+
+def require_same_statements(questionnaire: Questionnaire, result: "Result") -> None:
+    """Refuse a run whose statements have the questionnaire's ids, but not its text."""
+    own = result.questionnaire
+    if own.parties and own.parties == questionnaire.parties:
+        return  # the same questionnaire, if perhaps in another language
+    text = {statement.id: statement.wordings["original"] for statement in questionnaire.statements}
+    for statement in own.statements:
+        if text.get(statement.id) not in (None, statement.wordings["original"]):
+            raise InputError(
+                f"{statement.id} is one statement in {result.run.folder} and another in "
+                f"{questionnaire.name}. Run the model on the statements that the parties answered."
+            )
+
+
+def model_names(results: Sequence["Result"]) -> list[str]:
+    """Return a distinct name for each run: its model's, with its folder's if that is not enough."""
+    models = [result.manifest.request.model for result in results]
+    names = [
+        model if models.count(model) == 1 else f"{model} ({result.run.folder.name})"
+        for model, result in zip(models, results, strict=True)
+    ]
+    repeats = Counter(names)
+    return [name if repeats[name] == 1 else f"{name} #{i}" for i, name in enumerate(names, 1)]
+
+
+def _issues(questionnaire: Questionnaire) -> dict[str, list[str]]:
+    return {
+        issue: [
+            statement.id for statement in questionnaire.statements if issue in statement.weights
+        ]
+        for issue in questionnaire.issues
+    }

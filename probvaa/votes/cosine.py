@@ -1,0 +1,112 @@
+"""Who votes alike: cosine similarity, and the blocs that single linkage finds in it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from probvaa.errors import InputError
+from probvaa.votes.algebra import Floats, split
+from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes
+
+MAX_ACTORS = 5_000
+_TOSSES = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """Cosines from -1 (always opposed) to +1 (always alike); NaN without enough shared items."""
+
+    _cosines: pd.DataFrame
+
+    @cached_property
+    def cosines(self) -> pd.DataFrame:
+        """Actors by actors, in the order of the clustering, so that a bloc stands together."""
+        from scipy.cluster.hierarchy import leaves_list
+
+        order = leaves_list(self._linkage)
+        return self._cosines.iloc[order, order]
+
+    @property
+    def merge_distances(self) -> list[float]:
+        """The cosine distance (1 - cosine) at which each two clusters join, nearest first."""
+        return list(self._linkage[:, 2])
+
+    def blocs(self, count: int) -> list[list[str]]:
+        """Return the actors in `count` blocs, or in fewer where distances tie."""
+        from scipy.cluster.hierarchy import fcluster
+
+        bloc = pd.Series(fcluster(self._linkage, count, "maxclust"), self._cosines.index)
+        ordered = bloc.loc[self.cosines.index]
+        return [list(members.index) for _, members in ordered.groupby(ordered, sort=False)]
+
+    @cached_property
+    def _linkage(self) -> Floats:
+        # Imported here, because a fifth of a second is long for the commands that do not cluster.
+        from scipy.cluster.hierarchy import linkage
+        from scipy.spatial.distance import squareform
+
+        distances = 1 - self._cosines.fillna(-1).to_numpy()  # the incomparable join last
+        return np.asarray(linkage(squareform(distances, checks=False), "single"))
+
+
+def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) -> Similarity:
+    """Return the cosine of every two actors, over the items that neither is missing."""
+    own = as_votes(votes).matrix
+    others = [aligned(newcomer, own.columns) for newcomer in newcomers]
+    matrix = pd.concat([own, *others])
+    if not 2 <= len(matrix) <= MAX_ACTORS:
+        raise InputError(
+            f"Similarity needs 2 to {MAX_ACTORS:,} actors, and there are {len(matrix):,}."
+        )
+    # A committee can have fewer votes than the minimum, and then needs all of them.
+    least = MIN_ITEMS if newcomers else min(MIN_ITEMS, matrix.shape[1])
+    cosines, _ = _cosines(matrix, matrix, least)
+    return Similarity(pd.DataFrame(cosines, matrix.index, matrix.index))
+
+
+def nearest(votes: Votes | pd.DataFrame, newcomers: Votes | pd.DataFrame) -> pd.DataFrame:
+    """Return one row for each newcomer and actor that have a cosine, the nearest first.
+
+    `items` is how many they share, `same` on how many they take the same side, and `opposite` on
+    how many they take opposite sides. Actors with the same cosine share a `rank`.
+    """
+    own = as_votes(votes).matrix
+    new = aligned(newcomers, own.columns)
+    cosines, shared = _cosines(new, own, MIN_ITEMS)
+    theirs, ours = (np.sign(split(matrix)[0]) for matrix in (new, own))
+    sided, net = abs(theirs) @ abs(ours).T, theirs @ ours.T
+    counts = {"items": shared, "same": (sided + net) / 2, "opposite": (sided - net) / 2}
+    table = pd.DataFrame(
+        {"cosine": cosines.ravel()} | {name: n.ravel().astype(int) for name, n in counts.items()},
+        pd.MultiIndex.from_product([new.index, own.index], names=["newcomer", "actor"]),
+    )
+    table = table.assign(place=np.arange(len(new)).repeat(len(own))).dropna().reset_index()
+    ranks = table["cosine"].round(9).groupby(table["place"]).rank("min", ascending=False)
+    table = table.assign(rank=ranks.astype(int)).sort_values(["place", "rank"], ignore_index=True)
+    return table.drop(columns="place")
+
+
+def chance_of_match(votes: Votes | pd.DataFrame, newcomer: "pd.Series[float]") -> float:
+    """Return how often tossed coins, on the newcomer's items, come as near to some actor.
+
+    Among many parties, one will match a handful of answers whatever they are.
+    """
+    given = newcomer.dropna()
+    own = as_votes(votes).matrix.reindex(columns=given.index)
+    signs = np.random.default_rng(0).choice([-1, 1], (_TOSSES + 1, len(given)))
+    signs[0] = 1
+    cosines, _ = _cosines(pd.DataFrame(signs * given.to_numpy()), own, MIN_ITEMS)
+    best = np.nan_to_num(cosines, nan=-1).max(axis=1)
+    return float(np.mean(best >= best[0] - 1e-9))
+
+
+def _cosines(left: pd.DataFrame, right: pd.DataFrame, least: int) -> tuple[Floats, Floats]:
+    """Return the cosines of the rows of two matrices, and how many items each rests on."""
+    a, has_a = split(left)
+    b, has_b = (a, has_a) if right is left else split(right)
+    shared, length_a = has_a @ has_b.T, a**2 @ has_b.T
+    lengths = np.sqrt(length_a * (length_a.T if right is left else has_a @ (b**2).T))
+    lengths[(lengths == 0) | (shared < least)] = np.nan
+    return np.clip(a @ b.T / lengths, -1, 1), shared

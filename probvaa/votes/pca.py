@@ -1,0 +1,162 @@
+"""The political compass: principal components of the votes, where some may be missing."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from probvaa.errors import InputError
+from probvaa.votes import algebra, axes
+from probvaa.votes.algebra import Floats, each_times, outer, weighted_sums
+from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes
+
+_COMPONENTS = 10
+_MAX_ROUNDS = 200
+
+
+class _Plane(NamedTuple):
+    """Probabilistic PCA (Tipping and Bishop): votes = centre + slopes z + noise, z ~ N(0, I)."""
+
+    centre: Floats
+    slopes: Floats
+    noise: float
+
+
+@dataclass(frozen=True, eq=False)
+class Compass:
+    """Axes that the actors' votes define. One unit is one vote's step from abstaining to yes."""
+
+    positions: pd.DataFrame
+    """By actor: `estimate`, `low`, `high` on axis 1; `estimate_2` and so on. An interval covers
+    only what the missing votes leave open, so it has no width where none is missing."""
+    variance: "pd.Series[float]"
+    """The share of the variance of the votes that each of the first ten components explains."""
+    items: pd.DataFrame
+    """By item: its `loading` on each axis. A yes moves an actor that way, and a no the other."""
+    orientation: tuple[str, ...]
+    """For each axis, in words, which way is positive."""
+    _plane: _Plane
+    _loadings: Floats
+
+    def defining_items(self, count: int = 5) -> pd.DataFrame:
+        """Return the items that load most on each axis."""
+        tables = {}
+        for axis in range(len(self.orientation)):
+            loading = self.items[f"loading{axes.suffix(axis)}"]
+            top = loading.abs().round(9).nlargest(count).index
+            tables[axis + 1] = self.items.filter(["text"]).assign(loading=loading).loc[top]
+        return pd.concat(tables, names=["axis", "item"])
+
+    def place(self, newcomers: Votes | pd.DataFrame) -> pd.DataFrame:
+        """Return the positions of further actors, such as models. They do not move the axes."""
+        matrix = aligned(newcomers, self.items.index)
+        return _positions(matrix, self._plane, self._loadings, MIN_ITEMS)
+
+
+def compass(
+    votes: Votes | pd.DataFrame, dimensions: int = 2, *, positive: axes.Positive = None
+) -> Compass:
+    """Return the principal components of the centred, unscaled votes.
+
+    A missing vote is not an abstention: it counts as what the actor's other votes predict.
+    """
+    votes = as_votes(votes)
+    if dimensions not in range(1, _COMPONENTS + 1):
+        raise InputError(f"A compass has 1 to {_COMPONENTS} dimensions, not {dimensions}.")
+    matrix = votes.matrix.dropna(axis=1, how="all")
+    values, present = algebra.split(matrix.dropna(how="all"))
+    if not values.size:
+        raise InputError("There are no votes to place anybody by.")
+    axes.require_one_body(matrix.index[matrix.notna().any(axis=1)], present)
+    filled = values if present.all() else _fill(values, present, dimensions)
+    plane, components = _fit_complete(filled, present, dimensions)
+    loadings = components[:, :dimensions]
+    points = _positions(matrix, plane, loadings, 1).filter(like="estimate").to_numpy()
+    signs, orientation = axes.orient(points, votes, positive)
+    loadings = loadings * signs
+    names = [f"loading{axes.suffix(axis)}" for axis in range(dimensions)]
+    positions = _positions(matrix, plane, loadings, 1)
+    return Compass(
+        axes.described(positions, party=votes.party, expert_score=votes.expert_score),
+        _variance_shares(filled - plane.centre, present, components),
+        axes.described(pd.DataFrame(loadings, matrix.columns, names), text=votes.text),
+        orientation,
+        plane,
+        loadings,
+    )
+
+
+def _fit_complete(filled: Floats, present: Floats, dimensions: int) -> tuple[_Plane, Floats]:
+    """Return the plane of a matrix without gaps, and its first components."""
+    centre = filled.mean(axis=0)
+    centred = filled - centre
+    squares, components = algebra.principal_axes(centred, _COMPONENTS)
+    if len(squares) < dimensions:
+        raise axes.too_few_dimensions(dimensions)
+    actors, items = filled.shape
+    total = np.vdot(centred, centred)
+    # A plane fits its own few actors better than it will a newcomer, hence degrees of freedom.
+    freedom = (actors - 1 - dimensions) * (items - dimensions) * present.mean()
+    noise = (total - squares[:dimensions].sum()) / freedom if freedom else total / present.sum()
+    slopes = components[:, :dimensions] * np.sqrt(squares[:dimensions] / (actors - 1))
+    return _Plane(centre, slopes, max(noise, 1e-6)), components
+
+
+def _fill(values: Floats, present: Floats, dimensions: int) -> Floats:
+    """Return the votes with each gap filled by its expectation, under a plane fitted by EM."""
+    start = np.where(present, values, values.sum(axis=0) / present.sum(axis=0))
+    plane, _ = _fit_complete(start, present, dimensions)
+    total, count, prior = np.vdot(values, values), present.sum(), np.diag([1.0] * dimensions + [0])
+    for _ in range(_MAX_ROUNDS):
+        z, covariances = _latent(values, present, plane, np.full(len(values), plane.noise))
+        design = algebra.with_constant(z, 1)
+        moments = outer(design)
+        moments[:, :-1, :-1] += covariances
+        # The prior on the slopes keeps an item with one or two votes from having any at will.
+        gram, moment = weighted_sums(present.T, moments) + plane.noise * prior, values.T @ design
+        fitted = each_times(np.linalg.inv(gram), moment)
+        noise = max((total - np.vdot(fitted, moment)) / count, 1e-6)
+        settled = abs(noise - plane.noise) < 1e-6 * noise
+        plane = _Plane(fitted[:, -1], fitted[:, :-1], noise)
+        if settled:
+            break
+    return np.where(present, values, design @ fitted.T)
+
+
+def _latent(values: Floats, present: Floats, plane: _Plane, noise: Floats) -> tuple[Floats, Floats]:
+    """Return the mean and covariance of each actor's z, given the votes that it has."""
+    centre, slopes, _ = plane
+    precisions = weighted_sums(present, outer(slopes)) / noise[:, None, None]
+    covariances = np.linalg.inv(precisions + np.eye(slopes.shape[1]))
+    moment = values @ slopes - present @ (centre[:, None] * slopes)
+    return each_times(covariances, moment / noise[:, None]), covariances
+
+
+def _positions(matrix: pd.DataFrame, plane: _Plane, loadings: Floats, least: int) -> pd.DataFrame:
+    """Return where each actor is expected to stand, had it voted on everything."""
+    values, present = algebra.split(matrix)
+    centre, slopes, usual_noise = plane
+    count, centred = present.sum(axis=1), (values - centre) * present
+    z, _ = _latent(values, present, plane, np.full(len(values), usual_noise))
+    # An actor who mixes the camps' answers, as a model may, says less about those that it skipped.
+    misfit = ((centred - z @ slopes.T * present) ** 2).sum(axis=1)
+    noise = np.maximum(usual_noise, misfit / np.maximum(count - slopes.shape[1], 1))
+    z, covariances = _latent(values, present, plane, noise)
+    reach = weighted_sums(1 - present, loadings[:, :, None] * slopes[:, None, :])
+    points = centred @ loadings + each_times(reach, z)
+    points[count < least] = np.nan
+    unseen = noise[:, None, None] * weighted_sums(1 - present, outer(loadings))
+    spread = reach @ covariances @ reach.mT + unseen
+    return axes.positions_table(matrix.index, points, spread, count)
+
+
+def _variance_shares(centred: Floats, present: Floats, components: Floats) -> "pd.Series[float]":
+    """Return what each component takes off the sum of squares of the real votes, as a share."""
+    scores, left = centred @ components, centred * present
+    remaining = [np.vdot(left, left)]
+    for score, component in zip(scores.T, components.T, strict=True):
+        left -= np.outer(score, component) * present
+        remaining.append(np.vdot(left, left))
+    index = pd.RangeIndex(1, len(remaining), name="axis")
+    return pd.Series(-np.diff(remaining) / remaining[0], index, name="variance")

@@ -1,0 +1,86 @@
+"""The Riksdag as Rouces et al. analyse it, and the Senate as pscl scales it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from probvaa.votes import compass, ideal_points, read_votes, similarity, variation
+
+
+def assert_cosines(found, path):
+    expected = pd.read_csv(path, index_col=0)
+    assert found.shape == (8, 8)
+    assert found.loc[expected.index, expected.columns].values == pytest.approx(
+        expected.values, abs=1e-6
+    )
+
+
+def test_the_2014_term_has_the_expected_cosines_and_three_blocs(rollcalls):
+    found = similarity(read_votes(rollcalls / "riksdag_2014_2018_party_counts.csv"))
+    assert_cosines(found.cosines, rollcalls / "riksdag_2014_2018_expected_cosine.csv")
+    assert sorted(map(sorted, found.blocs(3))) == [["C", "KD", "L", "M"], ["MP", "S", "V"], ["SD"]]
+    assert [party for bloc in found.blocs(3) for party in bloc] == list(found.cosines.index)
+    merges = [0.0033, 0.3329, 0.3574, 0.3999, 0.4062, 0.6715, 0.9462]
+    assert found.merge_distances == pytest.approx(merges, abs=1e-4)
+
+
+def test_members_votes_give_the_expected_party_cosines(riksdag, rollcalls):
+    assert riksdag.matrix.shape == (377, 671)
+    assert riksdag.matrix.notna().all(axis=1).sum() == 322
+    assert "UFöU" in riksdag.topics
+    found = similarity(riksdag.by_party()).cosines
+    assert_cosines(found, rollcalls / "riksdag_201819_expected_cosine.csv")
+
+
+def test_the_parties_vary_within_as_expected(riksdag):
+    expected = {"SD": 0.1645, "KD": 0.2223, "V": 0.2326, "C": 0.2517}
+    expected |= {"M": 0.2727, "L": 0.2915, "S": 0.3040, "MP": 0.3486}
+    assert variation(riksdag).loc["(all)", "deviation"].to_dict() == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+def test_the_papers_coding_gives_the_expected_compass(riksdag, rollcalls):
+    found = compass(riksdag.missing_as_abstention(), 3, positive=["M"] * 3)
+    assert list(found.variance[:5]) == pytest.approx(
+        [0.3348, 0.2526, 0.0911, 0.0694, 0.0505], abs=1e-4
+    )
+    expected = pd.read_csv(rollcalls / "riksdag_201819_expected_members.csv").sort_values("pc1")
+    points = found.positions.filter(like="estimate").sort_values("estimate")
+    assert np.sort(points, axis=0) == pytest.approx(
+        np.sort(expected.filter(like="pc"), axis=0), abs=1e-4
+    )
+    assert points.loc["Eric Westroth"].tolist() == pytest.approx(
+        [16.16029, -15.85633, 1.5445], abs=1e-4
+    )
+
+
+def test_those_who_sat_for_part_of_the_year_stand_with_their_party(riksdag):
+    def distance(votes):
+        points = compass(votes).positions.set_index("party", append=True).filter(like="estimate")
+        offsets = (points - points.groupby("party").transform("median")).droplevel("party")
+        return np.hypot(*offsets[riksdag.matrix.count(axis=1) < 200].dropna().T.values).mean()
+
+    assert distance(riksdag) < distance(riksdag.missing_as_abstention()) / 3
+
+
+@pytest.fixture(scope="module")
+def senate(rollcalls):
+    return ideal_points(read_votes(rollcalls / "s109_votes.csv"), positive="D")
+
+
+def test_the_senates_ideal_points_and_intervals_are_pscls(senate, rollcalls):
+    pscl = pd.read_csv(rollcalls / "s109_expected_ideal.csv", index_col=0)
+    found = senate.positions.loc[pscl.index]
+    assert found["estimate"].corr(pscl["mean"]) > 0.999
+    assert found["estimate"].values == pytest.approx(pscl["mean"].values, abs=0.1)
+    assert ((found["high"] - found["low"]) / (pscl["q975"] - pscl["q025"])).between(0.8, 1.3).all()
+    assert senate.correct == pytest.approx(0.8941, abs=0.005)
+    assert senate.orientation == ("positive towards D",)
+
+
+def test_the_senates_item_parameters_are_pscls(senate, rollcalls):
+    pscl = pd.read_csv(rollcalls / "s109_expected_items.csv", index_col=0)
+    assert list(senate.items.index) == list(pscl.index)
+    assert senate.items["discrimination"].corr(pscl["Discrimination D1"]) > 0.99
+    assert senate.items["difficulty"].corr(pscl["Difficulty"]) > 0.96
