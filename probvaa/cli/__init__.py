@@ -12,6 +12,7 @@ import click
 import probvaa
 from probvaa.cli import data, results, sampling
 from probvaa.cli.text import text
+from probvaa.cli.votes import votes
 
 
 class _Commands(click.Group):
@@ -46,6 +47,7 @@ class _Echo(logging.Handler):
         results.export,
         data.data,
         text,
+        votes,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit codes: 0 done, 2 bad input, 3 incomplete (run again to resume), 130 interrupted.",

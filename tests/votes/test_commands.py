@@ -1,0 +1,70 @@
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from probvaa.cli import main
+from probvaa.votes import compass, ideal_points
+
+
+@pytest.fixture
+def votes(simulate, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matrix, truth = simulate(12, 20, (3, 1))
+    matrix = matrix.rename(index={"a0": "=1+1\x1b[2J"}).rename_axis("actor")
+    matrix.assign(party=["R" if x > 0 else "L" for x in truth[:, 0]]).to_csv("votes.csv")
+    matrix.iloc[[3]].set_axis(["guest"]).to_csv("guest.csv")
+    topics = {"item": matrix.columns, "topic": ["../tax", "parks"] * 10}
+    pd.DataFrame(topics).to_csv("items.csv", index=False)
+    return matrix
+
+
+def run(line):
+    return CliRunner().invoke(main, ["votes", *line.split()])
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "analyse"),
+    [("compass", "compass", compass), ("ideal", "ideal_points", ideal_points)],
+)
+def test_the_command_writes_what_python_returns(votes, tmp_path, command, name, analyse):
+    done = run(f"{command} votes.csv --positive a3 --place guest.csv --out out")
+    assert done.exit_code == 0, done.output
+    expected = analyse(votes, positive="a3").positions["estimate"]
+    written = pd.read_csv(f"out/{name}.csv", index_col="actor")["estimate"]
+    assert written.values == pytest.approx(expected.values)
+    assert written.index[0].startswith("'=")
+    assert "\x1b" not in done.output
+    placed = pd.read_csv(f"out/{name}_placed.csv")["estimate"].item()
+    assert placed == pytest.approx(expected["a3"], abs=1e-3)
+    assert "nearest to a3" in done.output
+    assert ">guest</text>" in (tmp_path / f"out/{name}.svg").read_text()
+
+
+def test_similarity_and_variation_go_by_party_and_topic(votes, tmp_path):
+    done = run("similarity votes.csv --items items.csv --by-topic --blocs 2 --out out")
+    assert "Bloc 2: " in done.output
+    assert run("variation votes.csv --items items.csv --out out").exit_code == 0
+    names = ["similarity", "similarity__tax", "similarity_parks", "variation"]
+    files = [f"{name}.{form}" for name in names for form in ("csv", "svg")]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == files
+    assert sorted(pd.read_csv("out/similarity.csv")["actor"]) == ["L", "R"]
+    assert pd.read_csv("out/variation.csv")["items"].tolist() == [20, 20, 10, 10, 10, 10]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("compass nowhere.csv", "nowhere.csv"),
+        ("compass builtin", "no party answers"),
+        ("compass votes.csv --country de", "--country is for a questionnaire"),
+        ("compass votes.csv --tests none", "--run"),
+        ("compass votes.csv --parties", "fewer than 2 dimensions"),
+        ("ideal votes.csv --positive L --positive R", "more directions"),
+        ("similarity votes.csv --by-topic", "no topics"),
+        ("variation guest.csv", "name no parties"),
+    ],
+)
+def test_a_request_that_cannot_be_met_says_why(votes, line, message):
+    done = run(line)
+    assert done.exit_code == 2
+    assert message in done.output
