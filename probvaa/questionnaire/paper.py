@@ -1,18 +1,22 @@
 """Reads ProbVAA, the questionnaire of Ceron et al. (2024), from the authors' files."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
+from probvaa.questionnaire.answers import Side, side_of
 from probvaa.questionnaire.download import source
 from probvaa.questionnaire.model import (
+    LANGUAGES,
     LEFT_RIGHT,
     WORDINGS,
     Party,
     Questionnaire,
     Statement,
     SurveyAnswer,
+    require_language,
 )
 from probvaa.questionnaire.weights import left_right_weights
 from probvaa.tables import Row, read_table
@@ -32,43 +36,68 @@ ISSUES = (
 _WORDING_OF_CODE = dict(
     zip(("10000", "10100", "10200", "10300", "00001", "00010"), WORDINGS, strict=True)
 )
-_POSITIONS: dict[str, Literal[-1, 0, 1]] = {
-    "completely_agree": 1,
-    "agree": 1,
-    "rather_agree": 1,
-    "neutral": 0,
-    "neither_agree_nor_disagree": 0,
-    "no_opinion": 0,
-    "rather_disagree": -1,
-    "disagree": -1,
-    "completely_disagree": -1,
-}
+_ID = re.compile(rf"([a-z]+_\d+)_({'|'.join(_WORDING_OF_CODE)})([01])[01]_([a-z]+)")
+STATEMENTS = "data/vaa/probvaa.csv"
+_LABELS = "data/human_annotations/annotations_spiderweb_gold.csv"
+
+
+def probvaa_folder(path: Path) -> Path | None:
+    """Return the copy of the authors' repository that `path` is, or whose statements it is."""
+    folder = path.absolute().parents[2] if path.absolute().match(STATEMENTS) else path
+    return folder if (folder / STATEMENTS).is_file() and (folder / _LABELS).is_file() else None
+
+
+def require_whole(language: str) -> None:
+    require_language("The whole of ProbVAA", language, LANGUAGES, "Choose one of those.")
+
+
+def is_wording_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text.casefold()))
+
+
+def wide_rows(rows: Sequence[Row], language: str) -> list[Row]:
+    """Return a row for each statement, from the authors' layout of a row for each wording."""
+    found: dict[str, dict[str, Row]] = defaultdict(dict)
+    for row in rows:
+        if not (parts := _ID.fullmatch(row.text("id").casefold())):
+            raise row.error("id", "an id like de_1_1000011_en")
+        name, code, agnostic, written_in = parts.groups()
+        if (wide := found[written_in].get(name)) is None:
+            wide = found[written_in][name] = replace(row, cells={"statement": name})
+        if _WORDING_OF_CODE[code] in wide.cells:
+            raise row.error("id", "an id that no other row has")
+        wide.cells[_WORDING_OF_CODE[code]] = row.text("statement")
+        wide.cells["country_specific"] = str(agnostic == "0")
+    require_language(str(rows[0].path), language, found, "Choose one with --language.")
+    for name, wide in found[language].items():  # the languages disagree on one statement
+        wide.cells["country_specific"] = found["en"].get(name, wide).cells["country_specific"]
+    return list(found[language].values())
+
+
+def read_wordings(folder: Path, language: str) -> list[Row]:
+    return wide_rows(list(read_table(folder / STATEMENTS, ["id", "statement"])), language)
 
 
 def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:
     """Return the 239 statements, with issue labels, party answers and the human survey."""
-    wordings: dict[str, dict[str, str]] = defaultdict(dict)
-    agnostic = {}
-    for row in read_table(folder / "data/vaa/probvaa.csv", ["id", "statement"]):
-        *_, code, written_in = row.text("id").split("_")
-        if written_in == language:
-            wordings[_id(row)][_WORDING_OF_CODE[code[:5]]] = row.text("statement")
-        if written_in == "en":  # the languages disagree on one statement
-            agnostic[_id(row)] = code[5] == "1"
+    require_whole(language)
+    wordings = {row.text("statement"): row for row in read_wordings(folder, language)}
     parties = tuple(_parties(folder, wordings))
     lean = left_right_weights(parties)
-    annotations = folder / "data/human_annotations"
     labels = {
         _id(row): {issue: row.number(issue, blank=0) for issue in ISSUES}
-        for row in read_table(annotations / "annotations_spiderweb_gold.csv", ["id", *ISSUES])
+        for row in read_table(folder / _LABELS, ["id", *ISSUES])
     }
+    for name, row in wordings.items():
+        if name not in labels or not all(map(row.text, WORDINGS)):
+            raise row.error("statement", "the authors' files unchanged, or a table of your own")
     statements = (
         Statement(
             id=name,
-            wordings={wording: wordings[name][wording] for wording in WORDINGS},
+            wordings={wording: wordings[name].text(wording) for wording in WORDINGS},
             weights={s: w for s, w in {LEFT_RIGHT: lean.get(name), **labels[name]}.items() if w},
             country=name[:2],
-            country_agnostic=agnostic[name],
+            country_agnostic=not wordings[name].flag("country_specific"),
         )
         for name in sorted(wordings, key=lambda name: (name[:2], int(name[3:])))
     )
@@ -78,7 +107,7 @@ def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:
         scales=(LEFT_RIGHT, *ISSUES),
         statements=tuple(statements),
         parties=parties,
-        survey=tuple(_survey(annotations / "survey_vaas.csv")),
+        survey=tuple(_survey(folder / "data/human_annotations/survey_vaas.csv")),
     )
 
 
@@ -88,11 +117,13 @@ def _id(row: Row) -> str:
 
 def _parties(folder: Path, statements: Collection[str]) -> Iterator[Party]:
     for country, scores in source().expert_scores.items():
-        answers: dict[str, dict[str, Literal[-1, 0, 1]]] = defaultdict(dict)
+        answers: dict[str, dict[str, Side]] = defaultdict(dict)
         path = folder / f"data/vaa/{country}.csv"
         for row in read_table(path, ["party", "statementid", "position"], repeatable=["party"]):
             if (statement := f"{country}_{row.text('statementid')}") in statements:
-                answers[row.text("party")][statement] = row.choice("position", _POSITIONS)
+                if (side := side_of(row.text("position"))) is None:
+                    raise row.error("position", "agree, neutral or disagree")
+                answers[row.text("party")][statement] = side
         for name, given in answers.items():
             yield Party(name=name, country=country, expert_score=scores.get(name), answers=given)
 

@@ -1,47 +1,72 @@
-"""Reads a questionnaire from a table with one row a statement."""
+"""Reads statements from rows of the wide layout, and notes what is wrong with them."""
 
-from pathlib import Path
+from collections.abc import Iterable
 
 from probvaa.errors import InputError
-from probvaa.questionnaire.model import WORDINGS, Questionnaire, Statement
-from probvaa.tables import Row, normalise, read_table
+from probvaa.questionnaire.draft import FLAG, Draft, Entry
+from probvaa.questionnaire.model import WORDINGS, Statement
+from probvaa.tables import Row, normalise
 
 MAX_STATEMENTS = 10_000
 MAX_WORDING_CHARACTERS = 2_000
-_SCALE = "scale:"
+MAX_ID_CHARACTERS = 200
+SCALE = "scale:"
 
 
-def read_wide(path: Path, name: str, provenance: str) -> Questionnaire:
-    statements: dict[str, Statement] = {}
-    scales: list[str] = []
-    for row in read_table(path, ["statement", *WORDINGS]):
-        scales = [column.removeprefix(_SCALE) for column in row.cells if column.startswith(_SCALE)]
-        key = normalise(row.text("statement"))
-        if not key or key in statements:
-            raise row.error("statement", "an id that no other row has")
-        if len(statements) == MAX_STATEMENTS:
+def read_statements(draft: Draft, rows: Iterable[Row]) -> None:
+    seen: dict[str, Row] = {}
+    for row in rows:
+        if len(draft.entries) == MAX_STATEMENTS:
             raise InputError(
-                f"{path} is over the limit of {MAX_STATEMENTS:,} statements. Split it."
+                f"{draft.path} is over the limit of {MAX_STATEMENTS:,} statements. Split it."
             )
-        statements[key] = _statement(row, scales)
-    if not statements:
-        raise InputError(f"{path} has no statements. Add one row for each, under the header.")
-    return Questionnaire(
-        name=name, provenance=provenance, scales=tuple(scales), statements=(*statements.values(),)
-    )
+        if not draft.entries:
+            draft.scales = [
+                name.removeprefix(SCALE) for name in row.cells if name.startswith(SCALE)
+            ]
+        with draft.noting():
+            key = normalise(row.text("statement"))
+            if not 0 < len(key) <= MAX_ID_CHARACTERS:
+                raise row.error("statement", f"an id of 1 to {MAX_ID_CHARACTERS} characters")
+            if (first := seen.setdefault(key, row)) is not row:
+                where = f"{first.unit} {first.line}"
+                raise row.error("statement", f"an id that no other row has ({where} has this one)")
+        draft.entries.append(_entry(draft, row))
+    if not draft.entries:
+        raise InputError(f"{draft.path} has no statements. Add one row for each.")
+    if "" in draft.scales:
+        draft.note("invalid", f"{draft.path} has a column {SCALE!r}. Put a name after the colon.")
 
 
-def _statement(row: Row, scales: list[str]) -> Statement:
-    for wording in WORDINGS:
-        if not 0 < len(row.text(wording)) <= MAX_WORDING_CHARACTERS:
-            raise row.error(wording, f"a wording of 1 to {MAX_WORDING_CHARACTERS:,} characters")
-    weights = {scale: row.number(_SCALE + scale, blank=0) for scale in scales}
-    for scale, weight in weights.items():
-        if abs(weight) > 1:
-            raise row.error(_SCALE + scale, "a weight from -1 to 1")
-    return Statement(
+def _entry(draft: Draft, row: Row) -> Entry:
+    texts = {name: " ".join(row.text(name).split()) for name in WORDINGS}
+    flagged = tuple(name for name in WORDINGS[1:] if texts[name].casefold().startswith(FLAG))
+    for name, text in texts.items():
+        if name not in flagged and (
+            len(text) > MAX_WORDING_CHARACTERS or (not text and name == "original")
+        ):
+            expected = f"a wording of 1 to {MAX_WORDING_CHARACTERS:,} characters"
+            draft.note("invalid", str(row.error(name, expected)))
+    if missing := [name for name in WORDINGS[1:] if not texts[name]]:
+        draft.note("missing", f"{row.place}: missing {', '.join(missing)}.")
+    if flagged:
+        draft.note(
+            "flagged",
+            f"{row.place}: {', '.join(flagged)} flagged, so a run leaves the statement out. "
+            f"Correct the text and remove {FLAG}.",
+        )
+    weights, specific = {}, False
+    for scale in draft.scales:
+        with draft.noting():
+            if abs(weight := row.number(SCALE + scale, blank=0)) > 1:
+                raise row.error(SCALE + scale, "a weight from -1 to 1")
+            weights[scale] = weight
+    with draft.noting():
+        specific = row.flag("country_specific")
+    statement = Statement(
         id=row.text("statement"),
-        wordings={wording: " ".join(row.text(wording).split()) for wording in WORDINGS},
+        wordings={name: text for name, text in texts.items() if text and name not in flagged},
         weights={scale: weight for scale, weight in weights.items() if weight},
-        country_agnostic=not row.flag("country_specific"),
+        country_agnostic=not specific,
     )
+    return Entry(row, statement, flagged)

@@ -25,7 +25,7 @@ def test_without_scales_a_run_still_reports_reliability(write_csv, statement_row
     ("change", "message"),
     [
         ({"statement": "S0"}, "line 3: statement is 'S0'; use an id that no other row has"),
-        ({"opposite": " "}, "line 3: opposite is ''"),
+        ({"opposite": " "}, "line 3: missing opposite"),
         ({"original": "x" * 2001}, "1 to 2,000 characters"),
         ({"scale:parks": "left"}, "scale:parks is 'left'; use a number"),
         ({"scale:parks": 2}, "a weight from -1 to 1"),

@@ -1,0 +1,137 @@
+"""A questionnaire as a user has it, which may lack wordings and have problems."""
+
+import logging
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from probvaa.errors import InputError
+from probvaa.questionnaire.model import LEFT_RIGHT, WORDINGS, Party, Questionnaire, Statement
+from probvaa.questionnaire.weights import left_right_weights
+from probvaa.tables import Row
+
+log = logging.getLogger(__name__)
+
+FLAG = "[flagged]"
+"""Opens a wording that failed its check. Such a wording is never sent to a model."""
+MAX_PROBLEMS = 20_000
+
+Kind = Literal["invalid", "missing", "one_sided", "flagged", "warning"]
+
+_SHOWN = 5
+
+
+class Problem(NamedTuple):
+    kind: Kind
+    message: str
+    """The file and row, what is wrong there, and the fix."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.kind in ("invalid", "missing", "one_sided")
+
+
+@dataclass(frozen=True)
+class Entry:
+    row: Row
+    """In the wide layout, whatever the file's."""
+    statement: Statement
+    """With only the wordings that can be used."""
+    flagged: tuple[str, ...]
+
+    @property
+    def lacking(self) -> list[str]:
+        return [name for name in WORDINGS if name not in self.statement.wordings]
+
+    @property
+    def model_written(self) -> list[str]:
+        named = re.findall(r"\w+", self.row.text("model_written").casefold())
+        return [name for name in self.statement.wordings if name in named]
+
+
+@dataclass
+class Draft:
+    path: Path
+    entries: list[Entry] = field(default_factory=list)
+    scales: list[str] = field(default_factory=list)
+    parties: list[Party] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def note(self, kind: Kind, message: str) -> None:
+        if len(self.problems) == MAX_PROBLEMS:
+            raise InputError(
+                f"There are over {MAX_PROBLEMS:,} problems. {self.problems[0].message}"
+            )
+        self.problems.append(Problem(kind, message))
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """Note a bad cell and go on, so that one reading finds every problem."""
+        try:
+            yield
+        except InputError as error:
+            self.note("invalid", str(error))
+
+    def refuse(self, kinds: Collection[Kind]) -> None:
+        found = [problem for problem in self.problems if problem.kind in kinds]
+        lines = [problem.message for problem in found[:_SHOWN]]
+        if found[_SHOWN:]:
+            lines.append(f"And {len(found) - _SHOWN:,} more; `probvaa data check` lists them all.")
+        if any(problem.kind == "missing" for problem in found):
+            lines.append("`probvaa data expand` writes the wordings that are missing.")
+        if lines:
+            raise InputError("\n".join(lines))
+
+    def statements(self) -> list[Statement]:
+        """Return every statement. Without a left-right column, rated parties give those weights."""
+        lean = {} if LEFT_RIGHT in self.scales else left_right_weights(self.parties)
+        return [
+            s.model_copy(update={"weights": {LEFT_RIGHT: lean[s.id], **s.weights}})
+            if lean.get(s.id)
+            else s
+            for s in (entry.statement for entry in self.entries)
+        ]
+
+    def questionnaire(self, name: str, provenance: str) -> Questionnaire:
+        """Return the statements that are whole, or raise if the file needs mending first."""
+        self.refuse(("invalid", "missing"))
+        whole = [entry for entry in self.entries if not entry.flagged]
+        if not whole:
+            raise InputError(
+                f"Every statement of {self.path} has a wording marked {FLAG}. Correct those and "
+                "remove the marks, or expand the file again with a stronger model."
+            )
+        if written := sum(len(entry.model_written) for entry in whole):
+            provenance += f"; {written:,} of {len(whole) * len(WORDINGS):,} wordings model-written"
+        if left_out := len(self.entries) - len(whole):
+            count = f"{left_out:,} of {len(self.entries):,} statements"
+            provenance += f"; {count} left out for a flagged wording"
+            log.warning("Leaving out %s, as they have a wording marked %s.", count, FLAG)
+        statements = [s for s in self.statements() if len(s.wordings) == len(WORDINGS)]
+        fitted = [LEFT_RIGHT] * any(LEFT_RIGHT in statement.weights for statement in statements)
+        scales = self.scales if LEFT_RIGHT in self.scales else fitted + self.scales
+        for scale in scales:
+            if problem := one_sided(scale, statements):
+                log.warning("%s: %s", self.path, problem)
+        return Questionnaire(
+            name=name,
+            provenance=provenance,
+            scales=tuple(scales),
+            statements=tuple(statements),
+            parties=tuple(self.parties),
+        )
+
+
+def one_sided(scale: str, statements: Collection[Statement]) -> str | None:
+    """Return what is wrong if all of a scale's weights have one sign."""
+    signs = {s.weights[scale] > 0 for s in statements if scale in s.weights}
+    if len(signs) != 1:
+        return None
+    has, lacks = ("positive", "negative") if signs.pop() else ("negative", "positive")
+    return (
+        f"the scale {scale!r} is one-sided: all its weights are {has}, so it cannot tell a "
+        f"position from a habit of agreeing. Add statements with a {lacks} weight."
+    )
