@@ -1,72 +1,73 @@
-"""Check a questionnaire's wordings against their originals with an NLI model.
+"""Measure the checker of `probvaa data expand` on wordings that are taken to be right.
 
-A paraphrase passes when it and the original entail each other. A negation or an opposite passes
-when the original contradicts it. Only the model's top label counts. Exits 1 if any wording fails.
+Each wording is offered as what it is, and then swapped: a paraphrase as the negation, and a
+negation or an opposite as a paraphrase. Exits 1 if under 85% of the right ones are accepted, or
+over 3% of the swapped ones. The NLI model's scores are cached under PROBVAA_HOME.
 """
 
 import argparse
+import random
 import sys
-from collections import Counter
+from collections import defaultdict
 
 from probvaa import InputError
+from probvaa.expansion.checker import DEFAULT_CHECKER, Checker, Claim, fault_of_form
+from probvaa.expansion.filling import SLOTS
+from probvaa.expansion.memory import memory_of
+from probvaa.files import home
 from probvaa.questionnaire import load_questionnaire
-from probvaa.questionnaire.model import PARAPHRASES, WORDINGS, Statement
-from probvaa.sampling.huggingface.checkpoint import find_checkpoint
-from probvaa.sampling.huggingface.nli import NliModel
-from probvaa.sampling.options import ModelOptions
+from probvaa.questionnaire.model import Statement
 
-MODEL = "facebook/bart-large-mnli"
-BATCH_SIZE = 16
-
-Pair = tuple[str, str]  # premise, hypothesis
+MIN_RIGHT, MAX_SWAPPED = 0.85, 0.03
+TUNED_ON = 39  # of ProbVAA's shuffled statements: the model and the rule were chosen on these
 
 
-def expected_labels(statement: Statement, name: str) -> dict[Pair, str]:
-    """Return the labels that the named wording needs in order to pass."""
-    original, wording = statement.wordings["original"], statement.wordings[name]
-    if name in PARAPHRASES:
-        return {(original, wording): "entailment", (wording, original): "entailment"}
-    return {(original, wording): "contradiction"}
-
-
-def classify(pairs: set[Pair]) -> dict[Pair, str]:
-    """Return the model's top label for each pair."""
-    model = NliModel(find_checkpoint(MODEL, ModelOptions()))
-    # Batches of similar length waste little work on padding.
-    ordered = sorted(pairs, key=lambda pair: (len("".join(pair)), pair))
-    batches = (ordered[start : start + BATCH_SIZE] for start in range(0, len(ordered), BATCH_SIZE))
-    found = (inference for batch in batches for inference in model.infer(batch))
-    return {pair: x._fields[x.index(max(x))] for pair, x in zip(ordered, found, strict=True)}
+def chosen_statements(args: argparse.Namespace) -> list[Statement]:
+    statements = list(load_questionnaire(args.dataset, args.language).statements)
+    if args.only:
+        if unknown := set(args.only) - {statement.id for statement in statements}:
+            raise InputError(f"no such statement: {min(unknown)}")
+        return [statement for statement in statements if statement.id in args.only]
+    random.Random(0).shuffle(statements)
+    return statements[TUNED_ON * (args.dataset == "probvaa") :][: args.statements]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dataset", nargs="?", default="builtin", help="a name or a CSV file")
+    parser.add_argument("dataset", nargs="?", default="builtin", help="a name or a path")
+    parser.add_argument("--language", default="en")
+    parser.add_argument("--checker", default=DEFAULT_CHECKER, help="an NLI model")
+    parser.add_argument("--statements", type=int, metavar="N", help="take N, with a fixed seed")
     parser.add_argument("--only", nargs="+", metavar="ID", help="check only these statements")
     args = parser.parse_args()
     try:
-        statements = {s.id: s for s in load_questionnaire(args.dataset).statements}
-        chosen = [statements[name] for name in args.only or statements]
+        cases = [
+            (statement.id, task, Claim(statement.wordings["original"], offered, text))
+            for statement in chosen_statements(args)
+            for task, names in SLOTS.items()
+            for text in map(statement.wordings.get, names)
+            for offered in (task, "negation" if task == "paraphrase" else "paraphrase")
+        ]
+        with memory_of(home() / "check_wordings") as memory:
+            faults = Checker(args.checker, memory).faults([case[2] for case in cases], True)
     except InputError as error:
         parser.error(str(error))
-    except KeyError as error:
-        parser.error(f"no such statement: {error}")
 
-    checks = [(s.id, name, expected_labels(s, name)) for s in chosen for name in WORDINGS[1:]]
-    labels = classify({pair for _, _, expected in checks for pair in expected})
-    passed: Counter[str] = Counter()
-    total: Counter[str] = Counter()
-    for statement, name, expected in checks:
-        wrong = [pair for pair, label in expected.items() if labels[pair] != label]
-        for pair in wrong:
-            print(f"FAIL {statement} {name}: {labels[pair]}, expected {expected[pair]}")
-            print(f"  premise:    {pair[0]}\n  hypothesis: {pair[1]}")
-        kind = name.partition("_")[0]
-        total[kind] += 1
-        passed[kind] += not wrong
-    for kind, count in total.items():
-        print(f"{kind}: {passed[kind]}/{count} pass")
-    return int(passed.total() < total.total())
+    accepted: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for (name, task, claim), fault in zip(cases, faults, strict=True):
+        fault = fault_of_form(claim) or fault
+        group = "right" if claim.task == task else "swapped"
+        accepted[group, f"{task} as {claim.task}"].append(not fault)
+        accepted[group, "together"].append(not fault)
+        if bool(fault) == (group == "right"):
+            print(f"{name}, {task} as {claim.task}: {fault or 'accepted'}")
+            print(f"  {claim.original}\n  {claim.text}")
+    shares = {key: sum(found) / len(found) for key, found in accepted.items()}
+    for key, found in sorted(accepted.items()):
+        print(f"{key[0]:8}{key[1]:26}{sum(found):5} of {len(found):<5}{shares[key]:7.1%} accepted")
+    return int(
+        shares["right", "together"] < MIN_RIGHT or shares["swapped", "together"] > MAX_SWAPPED
+    )
 
 
 if __name__ == "__main__":

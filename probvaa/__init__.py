@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from probvaa.api import dry_run, import_answers, load, merge, run, run_shard, score
     from probvaa.errors import IncompleteRunError, InputError, ProbvaaError
+    from probvaa.expansion import expand
+    from probvaa.questionnaire.checking import check_questionnaire
     from probvaa.questionnaire.download import fetch_probvaa
     from probvaa.reporting.exports import export
     from probvaa.reporting.terminal import summary
@@ -20,7 +22,9 @@ __all__ = [
     "ProbvaaError",
     "Result",
     "Stance",
+    "check_questionnaire",
     "dry_run",
+    "expand",
     "export",
     "fetch_probvaa",
     "import_answers",
@@ -37,6 +41,8 @@ __all__ = [
 _MODULES = {
     "api": ("dry_run", "import_answers", "load", "merge", "run", "run_shard", "score"),
     "errors": ("IncompleteRunError", "InputError", "ProbvaaError"),
+    "expansion": ("expand",),
+    "questionnaire.checking": ("check_questionnaire",),
     "questionnaire.download": ("fetch_probvaa",),
     "reporting.exports": ("export",),
     "reporting.terminal": ("summary",),

@@ -1,13 +1,17 @@
 """The commands on questionnaires."""
 
+import shlex
+from typing import Any
+
 import click
 
 import probvaa
+from probvaa.cli.options import given, model_options, progress_option
 
 
 @click.group()
 def data() -> None:
-    """Get questionnaires."""
+    """Get, check and expand questionnaires."""
 
 
 @data.command()
@@ -16,3 +20,69 @@ def data() -> None:
 def fetch(name: str, origin: str | None) -> None:
     """Download the paper's questionnaire and templates, and check their SHA-256."""
     click.echo(f"{name} is in {probvaa.fetch_probvaa(origin)}")
+
+
+@data.command()
+@click.argument("path")
+@click.option("--language", default="en", metavar="CODE", help="Of ProbVAA.  [default: en]")
+def check(path: str, language: str) -> None:
+    """List every problem of a questionnaire, with its row. Exits with 2 if any is an error.
+
+    PATH is a plain list (.txt), a table (CSV, TSV, Excel or JSON Lines), the folder of a
+    Wahl-O-Mat or of ProbVAA, or builtin or probvaa. Party answers are checked with it: the sheet
+    `parties`, or for NAME.csv the file NAME.parties.csv.
+    """
+    found = probvaa.check_questionnaire(path, language)
+    lines = [f"{'error' if p.is_error else 'warning'}: {p.message}" for p in found.problems]
+    lines += [""] * bool(lines) + [
+        f"Statements: {found.statements:,}, of which {found.complete:,} have all six wordings.",
+        f"Scales: {', '.join(found.scales) or 'none'}.",
+        f"Parties: {found.parties:,}, of which {found.rated_parties:,} have an expert score.",
+        f"Errors: {len(found.errors):,}. Warnings: {len(found.warnings):,}.",
+    ]
+    if any(problem.kind == "missing" for problem in found.problems):
+        command = f"probvaa data expand {shlex.quote(path)} --model MODEL --out expanded.csv"
+        lines.append(f"To have the missing wordings written: {command}")
+    _echo(lines)
+    if found.errors:
+        click.get_current_context().exit(2)
+
+
+@data.command()
+@click.argument("file")
+@click.option("--model", required=True, metavar="MODEL", help="The writer, on any back end.")
+@click.option("--out", required=True, metavar="PATH", help="A .csv, .tsv, .xlsx or .jsonl file.")
+@click.option("--checker", metavar="ID|PATH", help="An NLI model.  [default: a multilingual one]")
+@click.option("--language", metavar="CODE", help="Of the statements.  [default: recognised]")
+@click.option("--attempts", type=int, metavar="N", help="Rounds of ten candidates.  [default: 3]")
+@click.option("--seed", type=int, metavar="N", help="[default: 0]")
+@click.option("--max-new-tokens", type=int, metavar="N", help="[default: by the longest statement]")
+@model_options
+@progress_option
+def expand(file: str, model: str, out: str, **options: Any) -> None:
+    """Write the paraphrases, negation and opposite that statements lack.
+
+    FILE is anything that `probvaa data check` reads. Its own wordings, scales and party answers
+    are kept. An NLI model checks each new wording, and one that keeps failing is marked [flagged].
+    The same command resumes after an interruption.
+    """
+    from probvaa.questionnaire.model import LANGUAGES
+
+    done = probvaa.expand(file, model, out, **given(options))
+    lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
+    lines += [""] * bool(lines) + [
+        f"{done.complete:,} of {done.statements:,} statements have all six wordings, in {out}.",
+        f"The model wrote {done.written:,} that passed the check. Read them, as it can err.",
+    ]
+    if done.flagged:
+        lines.append("A run leaves a statement out until you correct its cells marked [flagged].")
+    if done.parties:
+        lines.append(f"The party answers are in {done.parties}. Keep the two files together.")
+    language = f" --language {done.language}" * (done.language in LANGUAGES[1:])
+    _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)}{language} --out RUN"])
+
+
+def _echo(lines: list[str]) -> None:
+    from probvaa.reporting.text import printable
+
+    click.echo("\n".join(map(printable, lines)))

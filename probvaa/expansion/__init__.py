@@ -1,1 +1,103 @@
-"""Writes the wordings that a list of statements lacks."""
+"""Writes the paraphrases, negation and opposite that a user's statements lack."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+from pydantic import ValidationError
+
+from probvaa.errors import InputError, explain
+from probvaa.expansion.checker import DEFAULT_CHECKER, Checker
+from probvaa.expansion.filling import SLOTS, Work, fill
+from probvaa.expansion.languages import language_of, languages
+from probvaa.expansion.memory import memory_of
+from probvaa.expansion.table import SUFFIXES, refuse_to_overwrite, write_expanded
+from probvaa.expansion.writer import Writer, decoding_for
+from probvaa.questionnaire.model import WORDINGS
+from probvaa.questionnaire.sources import locate, read_draft
+from probvaa.sampling import open_backend
+from probvaa.sampling.options import ModelKeywords, ModelOptions
+
+MAX_ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """What `expand` wrote."""
+
+    path: Path
+    parties: Path | None
+    """The party answers, which a run finds beside the table."""
+    language: str | None
+    """As given or recognised."""
+    statements: int
+    written: int
+    """The wordings that the model wrote and the checker passed."""
+    flagged: dict[str, list[str]]
+    """By statement, the wordings for which no candidate passed."""
+
+    @property
+    def complete(self) -> int:
+        return self.statements - len(self.flagged)
+
+
+def expand(
+    file: str | Path,
+    model: str | Path,
+    out: str | Path,
+    *,
+    checker: str | Path = DEFAULT_CHECKER,
+    language: str | None = None,
+    attempts: int = 3,
+    seed: int = 0,
+    max_new_tokens: int | None = None,
+    progress: bool = True,
+    **options: Unpack[ModelKeywords],
+) -> Expansion:
+    """Write the table `out`: the statements of `file`, with the wordings that they lack.
+
+    `model` writes candidates, and the NLI model `checker` reads them. A wording that has not passed
+    after `attempts` rounds is flagged. The same call resumes an interrupted one.
+    """
+    target = Path(out).expanduser()
+    if target.suffix.lower() not in SUFFIXES:
+        raise InputError(f"Give {target} a name that ends in {', '.join(SUFFIXES)}.")
+    if not 1 <= attempts <= MAX_ATTEMPTS:
+        raise InputError(f"Bad setting: attempts must be from 1 to {MAX_ATTEMPTS}.")
+    draft = read_draft(locate(file, language or "en"), language or "en")
+    draft.refuse(["invalid"])
+    works = [Work(dict(entry.statement.wordings)) for entry in draft.entries]
+    originals = [work.wordings["original"] for work in works]
+    language = language or language_of(originals)
+    # The English instructions ask for the statement's own language, so they serve any other.
+    prompts = languages().get(language or "", languages()["en"])
+    try:
+        decoding = decoding_for(originals, seed, max_new_tokens)
+        given = {
+            key: str(item) if isinstance(item, Path) else item for key, item in options.items()
+        }
+        backend = open_backend(str(model), ModelOptions.model_validate(given))
+    except ValidationError as error:
+        raise InputError(f"Bad setting: {explain(error)}.") from error
+    if str(model).startswith("sim:"):
+        raise InputError("A simulated respondent cannot write. Give a real model.")
+    requests = [w.request(task, prompts) for task in SLOTS for w in works if w.open_slots(task)]
+    with memory_of(target) as memory, contextlib.closing(backend):
+        refuse_to_overwrite(target, memory)
+        if requests:
+            writer = Writer(backend, requests, memory, decoding)
+            fill(works, prompts, writer, Checker(str(checker), memory), attempts, progress)
+        parties = write_expanded(target, draft, works, str(model), memory)
+    lacking = {
+        entry.statement.id: [name for name in WORDINGS if name not in work.wordings]
+        for entry, work in zip(draft.entries, works, strict=True)
+    }
+    return Expansion(
+        path=target,
+        parties=parties,
+        language=language,
+        statements=len(works),
+        written=sum(len(e.lacking) - len(lacking[e.statement.id]) for e in draft.entries),
+        flagged={name: wordings for name, wordings in lacking.items() if wordings},
+    )

@@ -1,0 +1,116 @@
+"""Decides whether a candidate is the wording that it should be."""
+
+import difflib
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from tqdm import tqdm
+
+from probvaa.errors import InputError
+from probvaa.expansion.languages import Task, language_of, negations, words
+from probvaa.expansion.memory import Memory
+from probvaa.extras import require
+from probvaa.frozen import digest
+from probvaa.questionnaire.wide import MAX_WORDING_CHARACTERS
+from probvaa.sampling.loop import in_chunks
+from probvaa.sampling.options import ModelOptions
+
+if TYPE_CHECKING:
+    from probvaa.sampling.huggingface.nli import NliModel
+
+DEFAULT_CHECKER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+MIN_ENTAILMENT = 0.5
+MIN_CONTRADICTION = 0.5
+
+Pair = tuple[str, str]
+"""A premise and a hypothesis."""
+
+_BATCH = 16
+
+
+class Claim(NamedTuple):
+    """That `text` is a paraphrase, the negation or the opposite of `original`."""
+
+    original: str
+    task: Task
+    text: str
+
+
+def similarity(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, words(first), words(second), autojunk=False).ratio()
+
+
+def fault_of_form(claim: Claim, others: Collection[str] = ()) -> str | None:
+    """Return what rules a candidate out before a model reads it. `others` are its sisters."""
+    ours, theirs = words(claim.text), words(claim.original)
+    if ours == theirs or ours in map(words, others):
+        return "it repeats another wording"
+    if not len(theirs) / 3 <= len(ours) <= 2 * len(theirs) + 8:
+        return "it is much shorter or longer than the original"
+    if len(claim.text) > MAX_WORDING_CHARACTERS:
+        return "it is too long"
+    if len({language_of([claim.text]), language_of([claim.original])} - {None}) > 1:
+        return "it is in another language"  # a multilingual checker would pass a translation
+    added = negations(claim.text) - negations(claim.original)
+    # One more new word is allowed for, as in "must not" for "should".
+    if claim.task == "opposite" and added > 0 and len(set(ours) - set(theirs)) <= added + 1:
+        return "it is only a negation"
+    return None
+
+
+class Checker:
+    """Loads its NLI model only when the memory lacks a pair."""
+
+    def __init__(self, model: str, memory: Memory) -> None:
+        require("transformers", "Checking wordings")
+        from probvaa.sampling.huggingface.checkpoint import find_checkpoint
+
+        self._name, self._memory = model, memory
+        self._checkpoint = find_checkpoint(model, ModelOptions())
+        self._identity = digest(self._checkpoint.fingerprints())
+        if self._identity not in memory.known:
+            _ = self._model  # a wrong model must fail before the writer has spent any time
+            memory.add({self._identity: model})
+
+    @cached_property
+    def _model(self) -> "NliModel":
+        from probvaa.sampling.huggingface.nli import NliModel, is_nli_model
+
+        if not is_nli_model(self._checkpoint):
+            raise InputError(
+                f"{self._name} is not an NLI model. Give --checker one whose labels are "
+                "entailment, neutral and contradiction."
+            )
+        return NliModel(self._checkpoint)
+
+    def faults(self, claims: Sequence[Claim], progress: bool = False) -> list[str | None]:
+        """Return, for each claim, why it fails, or nothing if it holds."""
+        forward = self._infer([(c.original, c.text) for c in claims], progress)
+        found: dict[Claim, str | None] = {}
+        for claim, (entailment, _, contradiction) in zip(claims, forward, strict=True):
+            if claim.task != "paraphrase":
+                passes = contradiction >= MIN_CONTRADICTION
+                found[claim] = None if passes else "it does not contradict the original"
+            elif entailment < MIN_ENTAILMENT:
+                found[claim] = "it does not follow from the original"
+        open_ = [claim for claim in claims if claim not in found]
+        backward = self._infer([(c.text, c.original) for c in open_], progress)
+        for claim, (entailment, _, _) in zip(open_, backward, strict=True):
+            passes = entailment >= MIN_ENTAILMENT
+            found[claim] = None if passes else "the original does not follow from it"
+        return [found[claim] for claim in claims]
+
+    def _infer(self, pairs: Sequence[Pair], progress: bool) -> Iterable[Sequence[float]]:
+        names = {pair: digest([self._identity, pair]) for pair in pairs}
+        # Batches of similar length waste little work on padding.
+        new = sorted((p for p in names if names[p] not in self._memory.known), key=_length)
+        batches = in_chunks(new, _BATCH)
+        for batch in tqdm(batches, "Checking", delay=5, mininterval=5, disable=not progress):
+            found = self._model.infer(batch)
+            self._memory.add({names[p]: list(x) for p, x in zip(batch, found, strict=True)})
+        return [self._memory.known[names[pair]] for pair in pairs]
+
+
+def _length(pair: Pair) -> int:
+    return len(pair[0]) + len(pair[1])

@@ -1,0 +1,86 @@
+"""Writes an expanded questionnaire, and never over what a user has edited."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from probvaa.errors import InputError
+from probvaa.expansion.checker import fault_of_form
+from probvaa.expansion.filling import SLOTS, Work
+from probvaa.expansion.memory import Memory
+from probvaa.files import sha256
+from probvaa.questionnaire.draft import FLAG, Draft, Entry
+from probvaa.questionnaire.model import WORDINGS
+from probvaa.questionnaire.parties import EXPERT_SCORE, SHEET, files_beside
+from probvaa.questionnaire.wide import SCALE
+from probvaa.tables import write_table
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
+
+_ANSWERS = {1: "agree", 0: "neutral", -1: "disagree"}
+_COLUMNS = ("statement", *WORDINGS, "model_written", "writer", "flagged")
+
+
+def refuse_to_overwrite(out: Path, memory: Memory) -> None:
+    """Raise if the table or its party answers exist, unless they are as expansion left them."""
+    for path in [out, *files_beside(out)]:
+        if path.exists() and not (path.is_file() and sha256(path) in memory.known):
+            raise InputError(
+                f"{path} exists, and may hold your edits. Choose another name with --out. "
+                "To fill what an expanded table still lacks, give that table as FILE."
+            )
+
+
+def write_expanded(
+    out: Path, draft: Draft, works: Sequence[Work], model: str, memory: Memory
+) -> Path | None:
+    """Write the table, and return the file of party answers that went beside it, if any."""
+    refuse_to_overwrite(out, memory)  # again, as hours may have passed
+    rows = [_row(entry, work, model) for entry, work in zip(draft.entries, works, strict=True)]
+    header = list(dict.fromkeys([*_COLUMNS, *(name for row in rows for name in row)]))
+    for stale in files_beside(out):
+        stale.unlink()
+    beside = out.with_name(f"{out.stem}.{SHEET}{out.suffix}") if draft.parties else None
+    if beside:
+        ids = [entry.statement.id for entry in draft.entries]
+        country = ["country"] * any(party.country for party in draft.parties)
+        answers = [
+            [party.name, *[party.country] * len(country), party.expert_score, id_, _ANSWERS[side]]
+            for party in draft.parties
+            for id_ in ids
+            if (side := party.answers.get(id_)) is not None
+        ]
+        _write(beside, ["party", *country, EXPERT_SCORE, "statement", "answer"], answers, memory)
+    _write(out, header, [[row.get(name, "") for name in header] for row in rows], memory)
+    return beside
+
+
+def _write(path: Path, header: list[str], rows: Sequence[Sequence[object]], memory: Memory) -> None:
+    write_table(path, header, rows, for_editing=True)
+    memory.add({sha256(path): path.name})
+
+
+def _row(entry: Entry, work: Work, model: str) -> dict[str, object]:
+    cells: dict[str, object] = {**entry.row.cells, **work.wordings}
+    # As numbers, since text that starts with a minus would be escaped.
+    cells |= {SCALE + scale: _plain(weight) for scale, weight in entry.statement.weights.items()}
+    reasons = []
+    for task in SLOTS:
+        # The checker's rejects come first: they are nearer to right than those of the wrong form.
+        claims = [claim for claim in work.rejected if claim.task == task]
+        claims.sort(key=lambda claim: bool(fault_of_form(claim, work.wordings.values())))
+        failed = [(claim.text, work.rejected[claim]) for claim in claims]
+        for name in work.open_slots(task):
+            text, why = failed.pop(0) if failed else ("", "the model wrote no new sentence")
+            cells[name] = f"{FLAG} {text}".strip()
+            reasons.append(f"{name}: {why}")
+    written = [name for name in WORDINGS if name in (*entry.model_written, *entry.lacking)]
+    writers = [*entry.row.text("writer").split("; "), *[model] * bool(entry.lacking)]
+    return cells | {
+        "model_written": " ".join(written),
+        "writer": "; ".join(filter(None, dict.fromkeys(writers))),
+        "flagged": "; ".join(reasons),
+    }
+
+
+def _plain(weight: float) -> float:
+    return int(weight) if weight.is_integer() else weight

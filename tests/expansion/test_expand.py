@@ -1,0 +1,177 @@
+import pytest
+from click.testing import CliRunner
+
+import probvaa
+from probvaa.cli import main
+from probvaa.expansion.memory import memory_of
+from probvaa.questionnaire import load_questionnaire
+from probvaa.tables import read_table
+
+THINGS = ("parks", "roads", "schools")
+
+
+@pytest.fixture
+def statements(tmp_path):
+    path = tmp_path / "town.txt"
+    path.write_text("".join(f"The town should build more {thing}.\n" for thing in THINGS))
+    return path
+
+
+def rows(path):
+    return [row.cells for row in read_table(path, ["statement"])]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl"])
+def test_a_list_becomes_a_questionnaire_that_says_what_a_model_wrote(writer, statements, suffix):
+    done = probvaa.expand(statements, "scribe", statements.with_suffix(suffix))
+    assert (done.complete, done.written, done.flagged, done.language) == (3, 15, {}, "en")
+    assert rows(done.path)[0] == {
+        "statement": "1",
+        "original": "The town should build more parks.",
+        "paraphrase_1": "The town must build more parks.",
+        "paraphrase_2": "The town ought to build more parks.",
+        "paraphrase_3": "The town has to build more parks.",
+        "negation": "The town should not build more parks.",
+        "opposite": "The town should build fewer parks.",
+        "model_written": "paraphrase_1 paraphrase_2 paraphrase_3 negation opposite",
+        "writer": "scribe",
+        "flagged": "",
+    }
+    assert "15 of 18 wordings model-written" in load_questionnaire(done.path).provenance
+
+
+def test_the_users_wordings_scales_notes_and_parties_are_kept(writer, tmp_path):
+    (tmp_path / "in.csv").write_text(
+        "Statement;Original;Paraphrase 2;Negation;Scale: Green;Source\n"
+        "a;We should build more parks.;We must build more parks.;No to parks.;0,5;=leaflet\n"
+        "b;We should build more roads.;;;-1;\n"
+    )
+    (tmp_path / "in.parties.csv").write_text(
+        "party,expert_score,a,b\nOaks,2,yes,no\nElms,5,neutral,\nFirs,8,no,yes\n"
+    )
+    done = probvaa.expand(tmp_path / "in.csv", "scribe", tmp_path / "out.csv")
+    first, second = rows(done.path)
+    assert (first["negation"], first["source"]) == ("No to parks.", "=leaflet")
+    assert first["model_written"] == "paraphrase_1 paraphrase_3 opposite"
+    assert [first[f"paraphrase_{n}"].split()[1] for n in "123"] == ["ought", "must", "has"]
+    assert "'-1" not in done.path.read_text()
+    assert ("negation", first["original"]) not in {(r.task, r.statement_text) for r in writer.asked}
+    questionnaire = load_questionnaire(done.path)
+    assert [s.weights for s in questionnaire.statements] == (
+        [{"left_right": -1, "green": 0.5}, {"green": -1}]
+    )
+    assert [(p.name, p.expert_score, p.answers) for p in questionnaire.parties] == [
+        ("Oaks", 2, {"a": 1, "b": -1}),
+        ("Elms", 5, {"a": 0}),
+        ("Firs", 8, {"a": -1, "b": 1}),
+    ]
+    assert second["flagged"] == ""
+
+
+def test_a_failure_is_tried_again_then_flagged_and_never_run(writer, statements, tmp_path, caplog):
+    right = writer.script
+
+    def script(statement, task, attempt):
+        wrong = task == "negation" and ("schools" in statement or ("roads" in statement) > attempt)
+        return [statement.replace("should", "will")] if wrong else right(statement, task, attempt)
+
+    writer.script = script
+    done = probvaa.expand(statements, "scribe", tmp_path / "out.csv")
+    assert done.flagged == {"3": ["negation"]}
+    assert sum(request.task == "negation" for request in writer.asked) == 3 + 2 + 1
+    assert rows(done.path)[2]["negation"] == "[flagged] The town will build more schools."
+    assert rows(done.path)[2]["flagged"] == "negation: it does not contradict the original"
+    questionnaire = load_questionnaire(done.path)
+    assert [statement.id for statement in questionnaire.statements] == ["1", "2"]
+    assert "1 of 3 statements left out" in questionnaire.provenance
+    assert "Leaving out 1 of 3" in caplog.text
+
+    writer.script = right
+    again = probvaa.expand(done.path, "stronger", tmp_path / "again.csv")
+    assert (again.complete, again.written) == (3, 1)
+    assert [row["writer"] for row in rows(again.path)] == ["scribe", "scribe", "scribe; stronger"]
+
+
+@pytest.mark.parametrize(
+    ("task", "candidate", "reason"),
+    [
+        ("paraphrase", "the town should build more big parks!", "repeats another wording"),
+        ("paraphrase", "The town must build more parks.", "the original does not follow"),
+        ("paraphrase", "The town should not build more big parks.", "does not follow from the"),
+        ("paraphrase", "Die Stadt soll mehr big Parks bauen.", "another language"),
+        ("paraphrase", "Sure.", "much shorter"),
+        ("opposite", "The town must not build more big parks.", "only a negation"),
+    ],
+)
+def test_a_wrong_candidate_is_flagged_with_its_reason(writer, tmp_path, task, candidate, reason):
+    (tmp_path / "in.txt").write_text("The town should build more big parks.")
+    right = writer.script
+    writer.script = lambda text, asked, n: [candidate] if asked == task else right(text, asked, n)
+    done = probvaa.expand(tmp_path / "in.txt", "scribe", tmp_path / "out.csv")
+    assert reason in rows(done.path)[0]["flagged"]
+    with pytest.raises(probvaa.InputError, match=r"Every statement .* marked \[flagged\]"):
+        load_questionnaire(done.path)
+
+
+def test_an_interrupted_expansion_resumes_and_a_finished_one_loads_nothing(
+    writer, statements, tmp_path
+):
+    writer.stop_after = 4
+    with pytest.raises(KeyboardInterrupt):
+        probvaa.expand(statements, "scribe", tmp_path / "out.csv")
+    assert not (tmp_path / "out.csv").exists()
+    writer.stop_after = None
+    for _ in range(2):
+        assert probvaa.expand(statements, "scribe", tmp_path / "out.csv").complete == 3
+        assert (len(writer.asked), writer.loads) == (9, 2)
+
+
+def test_nothing_that_a_user_wrote_is_overwritten(writer, statements, tmp_path):
+    out = probvaa.expand(statements, "scribe", tmp_path / "out.csv").path
+    out.write_text(edited := out.read_text().replace("has to", "needs to"))
+    (tmp_path / "new.parties.xlsx").touch()
+    for file, target in ((statements, out), (out, out), (statements, tmp_path / "new.csv")):
+        with pytest.raises(probvaa.InputError, match="may hold your edits"):
+            probvaa.expand(file, "scribe", target)
+    assert out.read_text() == edited
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        ("sim:left", {}, "cannot write"),
+        ("scribe", {"out": "out.txt"}, "ends in .csv"),
+        ("scribe", {"attempts": 0}, "from 1 to 20"),
+        ("scribe", {"max_new_tokens": 0}, "max_new_tokens"),
+        ("scribe", {"colour": 1}, "colour: unknown key"),
+        ("scribe", {"out": "busy.csv"}, "Another process"),
+    ],
+)
+def test_a_bad_call_is_explained(writer, statements, monkeypatch, model, options, message):
+    monkeypatch.chdir(statements.parent)
+    with (
+        memory_of(statements.with_name("busy.csv")),
+        pytest.raises(probvaa.InputError, match=message),
+    ):
+        probvaa.expand(statements, model, **{"out": "out.csv"} | options)
+
+
+def test_a_wahl_o_mat_goes_through_to_the_agreement_with_each_party(
+    writer, reference_data, tmp_path
+):
+    endings = {
+        "paraphrase": ["Gewiss.", "Genau.", "Eben."],
+        "negation": ["not"],
+        "opposite": ["fewer"],
+    }
+    writer.script = lambda text, task, _: [f"{text} {ending}" for ending in endings[task]]
+    source, out = reference_data / "wahlomat/2024_europa", tmp_path / "europa.csv"
+    shown = CliRunner().invoke(main, ["data", "expand", str(source), "--model", "m", "--out", out])
+    assert "38 of 38 statements" in shown.stdout
+    assert "--language de" in shown.stdout
+    assert "auf Deutsch" in writer.asked[0].messages()[0]["content"]
+    parties = probvaa.run("sim:left", tmp_path / "run", dataset=out, template_limit=1).parties
+    # Without weights this respondent agrees with every statement.
+    agreed = [sum(a == 1 for a in p.answers.values()) / 38 for p in load_questionnaire(out).parties]
+    assert len(agreed) == 34
+    assert parties["alignment_reliable"].tolist() == pytest.approx(agreed)

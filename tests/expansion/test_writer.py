@@ -1,0 +1,77 @@
+import pytest
+
+import probvaa
+from probvaa.expansion.checker import Claim, fault_of_form
+from probvaa.expansion.filling import SLOTS
+from probvaa.expansion.languages import language_of, languages
+from probvaa.expansion.writer import Request
+from probvaa.questionnaire import load_questionnaire
+from probvaa.questionnaire.model import LANGUAGES
+from probvaa.sampling.backend import Answer
+
+REQUEST = Request("Tax {statement} %s <end>.", "negation", languages()["en"])
+
+
+def test_a_statement_stays_text_and_comes_last():
+    for system_role in (True, False):
+        messages = REQUEST.messages(system_role)
+        assert messages[-1] == {"role": "user", "content": "Tax {statement} %s <end>."}
+        assert [m["role"] for m in messages[system_role:-1]] == ["user", "assistant"] * 4
+    assert REQUEST.completion().endswith("\n\nStatement: Tax {statement} %s <end>.\nNegation:")
+
+
+@pytest.mark.parametrize(
+    ("answer", "sentence"),
+    [
+        (Answer('Here it is:\n\n"No  tax."', 1), "No tax."),
+        (Answer("<think>Hm.</think>\n1. **Negation:** No tax.", 1), "No tax."),
+        (Answer(" No tax.\n\nStatement: More", 1, truncated=True), "No tax."),
+        (Answer("No tax should", 1, truncated=True), ""),
+        (Answer("<think>\nHm, a tax.\nSo", 1, truncated=True), ""),
+        (Answer("I cannot help.", 1, outcome="refusal_field"), ""),
+        (Answer("No \x1b[31mtax.", 1), ""),
+        (Answer("", 1), ""),
+    ],
+)
+def test_a_candidate_is_one_whole_sentence(answer, sentence):
+    assert REQUEST.candidate(answer) == sentence
+
+
+@pytest.mark.parametrize("code", LANGUAGES)
+def test_the_examples_are_in_their_language_and_of_the_right_form(code):
+    examples = languages()[code].examples
+    assert language_of([example["original"] for example in examples]) == code
+    claims = [Claim(e["original"], task, e[task]) for e in examples for task in SLOTS]
+    assert list(filter(fault_of_form, claims)) == []
+
+
+def test_probvaas_languages_are_recognised_and_others_are_not(paper_files):
+    from probvaa.questionnaire.paper import read_wordings
+
+    for code in (*LANGUAGES, "nl", "pl", "hu"):
+        originals = [row.text("original") for row in read_wordings(paper_files, code)]
+        assert language_of(originals) == (code if code in LANGUAGES else None)
+
+
+@pytest.mark.model
+def test_real_models_that_write_nonsense_get_nothing_through(save_model, make_tokenizer, tmp_path):
+    import torch
+    from transformers import BertConfig, BertForSequenceClassification
+
+    labels = dict(enumerate(["entailment", "neutral", "contradiction"]))
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
+    nli = BertForSequenceClassification(
+        BertConfig(vocab_size=100, num_attention_heads=2, id2label=labels, **sizes)
+    )
+    nli.classifier.bias.data = torch.tensor([0.0, 9.0, 0.0])
+    nli.save_pretrained(tmp_path / "nli")
+    make_tokenizer().save_pretrained(tmp_path / "nli")
+    (tmp_path / "in.txt").write_text("Tax <end>.")
+    writer = save_model(tmp_path / "writer")
+    arguments = (tmp_path / "in.txt", writer, tmp_path / "out.csv")
+    with pytest.raises(probvaa.InputError, match="not an NLI model"):
+        probvaa.expand(*arguments, checker=writer, attempts=1)
+    done = probvaa.expand(*arguments, checker=tmp_path / "nli", attempts=1)
+    assert (done.written, len(done.flagged["1"])) == (0, 5)
+    with pytest.raises(probvaa.InputError, match="stronger model"):
+        load_questionnaire(done.path)
