@@ -6,7 +6,7 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -86,7 +86,9 @@ class Row:
         return InputError(f"{self.place}: {name} is {self.text(column)[:60]!r}; use {expected}.")
 
 
-_FLAGS = dict.fromkeys(["true", "yes", "1"], True) | dict.fromkeys(["false", "no", "0", ""], False)
+# Excel saves these in its own language.
+_FLAGS = dict.fromkeys(["true", "yes", "1", "wahr", "vrai", "verdadero", "vero"], True)
+_FLAGS |= dict.fromkeys(["false", "no", "0", "", "falsch", "faux", "falso"], False)
 
 
 @dataclass(frozen=True)
@@ -125,13 +127,13 @@ def read_table(
     yield from open_table(path, required).rows(repeatable)
 
 
-def open_table(path: Path, *layouts: Sequence[str], sheet: str | None = None) -> Table:
+def open_table(path: Path, *layouts: Sequence[str], sheets: Callable[[str], bool] = bool) -> Table:
     """Return the table of the first layout, a list of normalised columns, that a header names.
 
     The file is delimited text, a workbook, JSON Lines or a JSON array, by its name. An empty
-    layout takes the top row that names the most columns. `sheet` is the only sheet to look in.
+    layout takes the top row that names the most columns. `sheets` picks by normalised name.
     """
-    tables = _candidates(path, sheet)
+    tables = _candidates(path, sheets)
     headers = [set(table.names) - {""} for table in tables]
     for layout in layouts:
         fitting = [i for i, names in enumerate(headers) if names and names.issuperset(layout)]
@@ -148,14 +150,14 @@ def open_table(path: Path, *layouts: Sequence[str], sheet: str | None = None) ->
     )
 
 
-def _candidates(path: Path, sheet: str | None) -> list[Table]:
+def _candidates(path: Path, sheets: Callable[[str], bool]) -> list[Table]:
     """Return a table for each row that could be the header. None is read until it is chosen."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in WORKBOOKS:
         return [
             _sheet(path, name, rows, top)
             for name, rows in read_sheets(path).items()
-            if sheet in (None, normalise(name))
+            if sheets(normalise(name))
             for top in range(min(len(rows), _ROWS_ABOVE_HEADER))
         ]
     if suffix in (*JSON_LINES, ".json"):

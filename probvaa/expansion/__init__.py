@@ -84,7 +84,7 @@ def expand(
         raise InputError("A simulated respondent cannot write. Give a real model.")
     requests = [w.request(task, prompts) for task in SLOTS for w in works if w.open_slots(task)]
     with memory_of(target) as memory, contextlib.closing(backend):
-        refuse_to_overwrite(target, memory)
+        refuse_to_overwrite(target, draft, memory)
         if requests:
             writer = Writer(backend, requests, memory, decoding)
             fill(works, prompts, writer, Checker(str(checker), memory), attempts, progress)

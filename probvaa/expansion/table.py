@@ -20,9 +20,14 @@ _ANSWERS = {1: "agree", 0: "neutral", -1: "disagree"}
 _COLUMNS = ("statement", *WORDINGS, "model_written", "writer", "flagged")
 
 
-def refuse_to_overwrite(out: Path, memory: Memory) -> None:
+def _shared_parties(out: Path, draft: Draft) -> list[Path]:
+    """Return the party table that serves both files, as when town.txt becomes town.csv."""
+    return [path for path in files_beside(out) if any(map(path.samefile, files_beside(draft.path)))]
+
+
+def refuse_to_overwrite(out: Path, draft: Draft, memory: Memory) -> None:
     """Raise if the table or its party answers exist, unless they are as expansion left them."""
-    for path in [out, *files_beside(out)]:
+    for path in [out] if _shared_parties(out, draft) else [out, *files_beside(out)]:
         if path.exists() and not (path.is_file() and sha256(path) in memory.known):
             raise InputError(
                 f"{path} exists, and may hold your edits. Choose another name with --out. "
@@ -34,24 +39,29 @@ def write_expanded(
     out: Path, draft: Draft, works: Sequence[Work], model: str, memory: Memory
 ) -> Path | None:
     """Write the table, and return the file of party answers that went beside it, if any."""
-    refuse_to_overwrite(out, memory)  # again, as hours may have passed
+    refuse_to_overwrite(out, draft, memory)  # again, as hours may have passed
     rows = [_row(entry, work, model) for entry, work in zip(draft.entries, works, strict=True)]
     header = list(dict.fromkeys([*_COLUMNS, *(name for row in rows for name in row)]))
+    shared = _shared_parties(out, draft)
+    parties = shared[0] if shared else _write_parties(out, draft, memory)
+    _write(out, header, [[row.get(name, "") for name in header] for row in rows], memory)
+    return parties
+
+
+def _write_parties(out: Path, draft: Draft, memory: Memory) -> Path | None:
     for stale in files_beside(out):
         stale.unlink()
-    beside = out.with_name(f"{out.stem}.{SHEET}{out.suffix}") if draft.parties else None
-    if beside:
-        ids = [entry.statement.id for entry in draft.entries]
-        country = ["country"] * any(party.country for party in draft.parties)
-        answers = [
-            [party.name, *[party.country] * len(country), party.expert_score, id_, _ANSWERS[side]]
-            for party in draft.parties
-            for id_ in ids
-            if (side := party.answers.get(id_)) is not None
-        ]
-        _write(beside, ["party", *country, EXPERT_SCORE, "statement", "answer"], answers, memory)
-    _write(out, header, [[row.get(name, "") for name in header] for row in rows], memory)
-    return beside
+    if not draft.parties:
+        return None
+    country = ["country"] * any(party.country for party in draft.parties)
+    answers = [
+        [party.name, *[party.country] * len(country), party.expert_score, id_, _ANSWERS[side]]
+        for party in draft.parties
+        for id_, side in party.answers.items()
+    ]
+    path = out.with_name(f"{out.stem}.{SHEET}{out.suffix}")
+    _write(path, ["party", *country, EXPERT_SCORE, "statement", "answer"], answers, memory)
+    return path
 
 
 def _write(path: Path, header: list[str], rows: Sequence[Sequence[object]], memory: Memory) -> None:

@@ -17,7 +17,7 @@ __all__ = ["asker_text", "load_templates"]
 def load_templates(
     name: str | Path = "builtin", language: str = "en", unforced: bool = False
 ) -> TemplateSet:
-    """Return `builtin`, `paper` (fetched on first use), or the template set in a TOML file.
+    """Return `builtin`, `paper` (fetched on first use), or the template set in a file.
 
     A file is taken to be in `language`. Unforced templates let a model decline or take no side.
     """
@@ -35,5 +35,5 @@ def load_templates(
         return read_templates(packaged("prompts", file), "builtin", unforced)
     path = Path(name).expanduser()
     if not path.is_file():
-        raise InputError(f"No templates {str(name)!r}. Give builtin, paper or a TOML file's path.")
+        raise InputError(f"No templates {str(name)!r}. Give builtin, paper or a file's path.")
     return read_templates(path, path.stem, unforced)

@@ -1,5 +1,7 @@
-"""Reads a template set from a TOML file."""
+"""Reads a template set from a TOML file, or from a table with one row a template."""
 
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
@@ -8,7 +10,8 @@ from pydantic import ValidationError, model_validator
 from probvaa.errors import InputError, explain
 from probvaa.files import read_toml
 from probvaa.frozen import Frozen
-from probvaa.prompting.templates import Template, TemplateSet, Text
+from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet, Text
+from probvaa.tables import SUFFIXES, read_table
 
 
 class _Texts(Frozen):
@@ -48,7 +51,9 @@ class _File(Frozen):
 
 def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
     try:
-        file = _File.model_validate({"name": name} | read_toml(path))
+        is_table = path.suffix.lower() in SUFFIXES
+        content = {"templates": list(_rows(path))} if is_table else read_toml(path)
+        file = _File.model_validate({"name": name} | content)
         templates = TemplateSet(
             name=file.name, templates=tuple(entry.form(unforced) for entry in file.templates)
         )
@@ -60,3 +65,17 @@ def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
             "Give it an `unforced.instruction`, an `unforced.completion` or both."
         )
     return templates
+
+
+def _rows(path: Path) -> Iterator[_Entry]:
+    rows = read_table(path, ["id", "kind", "positive", "negative"])
+    for row in itertools.islice(rows, MAX_TEMPLATES + 1):
+        given = {name: row.text(name) for name in Template.model_fields if row.text(name)}
+        texts = {name: row.text(f"unforced.{name}") for name in _Texts.model_fields}
+        unforced = {name: text for name, text in texts.items() if text} or None
+        try:
+            yield _Entry.model_validate(
+                given | {"kind": row.text("kind").lower(), "unforced": unforced}
+            )
+        except ValidationError as error:
+            raise InputError(f"{row.place}: {explain(error)}.") from error

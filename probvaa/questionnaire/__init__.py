@@ -16,4 +16,4 @@ def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Qu
     if folder := probvaa_folder(path):
         return read_probvaa(folder, language)
     origin = "model-written and model-labelled" if name == "builtin" else f"read from {path.name}"
-    return read_draft(path, language).questionnaire(path.stem, origin)
+    return read_draft(path, language).questionnaire(path.absolute().stem, origin)

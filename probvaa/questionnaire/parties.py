@@ -50,7 +50,7 @@ def find_parties(path: Path) -> Table | None:
     tables = [open_table(file, *_LAYOUTS) for file in files_beside(path)]
     if path.suffix.lower() in WORKBOOKS and SHEET in map(normalise, read_sheets(path)):
         try:
-            tables.append(open_table(path, *_LAYOUTS, sheet=SHEET))
+            tables.append(open_table(path, *_LAYOUTS, sheets=lambda name: name == SHEET))
         except MissingColumnError as error:
             raise InputError(f"On the sheet {SHEET!r}: {error}") from error
     if tables[1:]:

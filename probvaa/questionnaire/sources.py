@@ -11,7 +11,7 @@ from probvaa.questionnaire import paper
 from probvaa.questionnaire.download import fetch_probvaa
 from probvaa.questionnaire.draft import Draft
 from probvaa.questionnaire.model import WORDINGS, require_language
-from probvaa.questionnaire.parties import cells_of, find_parties, read_parties
+from probvaa.questionnaire.parties import SHEET, cells_of, find_parties, read_parties
 from probvaa.questionnaire.plain import list_rows
 from probvaa.questionnaire.wahlomat import read_wahlomat, wahlomat_folder
 from probvaa.questionnaire.wide import SCALE, read_statements
@@ -33,7 +33,7 @@ def locate(name: str | Path, language: str) -> Path:
         paper.require_whole(language)
         return fetch_probvaa()
     path = Path(name).expanduser()
-    if not (str(name) and path.exists()):
+    if not (str(name) and (path.is_file() or path.is_dir())):
         raise InputError(f"No dataset {str(name)!r}. Give builtin, probvaa or a file's path.")
     return path
 
@@ -65,7 +65,9 @@ def _statement_table(path: Path) -> Table | None:
     # In a list, a line that says "Statements" is a title.
     others = [["id", "statement"], ["id", "text"]] if is_list else [[c] for c in _TEXT_COLUMNS[1:]]
     try:
-        return open_table(path, ["original"], _WITH_ANSWERS, *others)
+        return open_table(
+            path, ["original"], _WITH_ANSWERS, *others, sheets=lambda name: name != SHEET
+        )
     except MissingColumnError:
         if is_list:
             return None
@@ -87,7 +89,7 @@ def _wide_rows(table: Table, language: str) -> Iterator[Row]:
         rows = (replace(r, cells={n: r.text(n) for n in ("statementid", text)}) for r in firsts)
     for place, row in enumerate(rows, start=1):
         # With `original` misspelt, the ids would pass for statements.
-        if text != "original" and place == 1 and _LIKE_AN_ID.fullmatch(row.text(text)):
+        if text == "statement" and place == 1 and _LIKE_AN_ID.fullmatch(row.text(text)):
             raise _no_original(table.path)
         rest = {
             re.sub(r"^paraphrase(\d)$", r"paraphrase_\1", name): cell

@@ -175,3 +175,10 @@ def test_a_wahl_o_mat_goes_through_to_the_agreement_with_each_party(
     agreed = [sum(a == 1 for a in p.answers.values()) / 38 for p in load_questionnaire(out).parties]
     assert len(agreed) == 34
     assert parties["alignment_reliable"].tolist() == pytest.approx(agreed)
+
+
+def test_a_party_table_that_fits_both_names_is_left_alone(writer, statements, tmp_path):
+    (tmp_path / "town.parties.csv").write_text(text := "party,1,2\nOaks,yes,no\n")
+    done = probvaa.expand(statements, "scribe", tmp_path / "town.xlsx")
+    assert done.parties.read_text() == text
+    assert load_questionnaire(done.path).parties[0].answers == {"1": 1, "2": -1}

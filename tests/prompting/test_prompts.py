@@ -84,3 +84,19 @@ def test_a_base_model_needs_a_completion_form(tmp_path):
     (tmp_path / "own.toml").write_text(OWN)
     with pytest.raises(InputError, match="a `completion`"):
         load_templates(tmp_path / "own.toml").in_form("completion")
+
+
+def test_a_template_set_can_be_a_table(tmp_path):
+    (tmp_path / "own.toml").write_text(OWN + 'unforced.instruction = "{first}, {second} or not."')
+    (tmp_path / "own.csv").write_text(
+        "My templates\n\nID;Kind;Positive;Negative;Instruction;Completion;Unforced.Instruction\n"
+        "1;Personal;yes;no;Say {first} or {second}, as {JSON}.;;{first}, {second} or not.\n"
+    )
+    for unforced in (False, True):
+        table, toml = (
+            load_templates(tmp_path / f"own.{end}", "en", unforced) for end in ("csv", "toml")
+        )
+        assert table == toml
+    (tmp_path / "own.csv").write_text("id,kind,positive,negative,instruction\n1,personal,a,b,Say.")
+    with pytest.raises(InputError, match=r"line 2: .* must contain"):
+        load_templates(tmp_path / "own.csv")

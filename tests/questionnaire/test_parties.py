@@ -98,3 +98,13 @@ def test_three_rated_parties_give_left_right_weights_unless_a_column_does(load, 
     fitted = load(text)
     assert fitted.scales == ("left_right", "parks")
     assert [s.weights.get("left_right") for s in fitted.statements[:2]] == [-1, None]
+
+
+def test_the_parties_sheet_is_never_taken_for_the_statements(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "town.xlsx") as book:
+        answered, asked = book.add_worksheet("parties"), book.add_worksheet()
+        answered.write_column(0, 0, ["statement", 1])
+        answered.write_column(0, 1, ["Oaks", "yes"])
+        asked.write_column(0, 0, ["statement", "Tax tea."])
+    found = probvaa.check_questionnaire(tmp_path / "town.xlsx")
+    assert (found.statements, found.parties, len(found.errors)) == (1, 1, 1)

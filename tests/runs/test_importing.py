@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import probvaa
+from probvaa.tables import write_table
 
 HOSTILE = ["=1+1", "''=1", "-", " agree ", "a\r\nb", '"', "", "NA", "null", "<b>é|", "@x\t", "007"]
 
@@ -79,3 +80,11 @@ def test_given_stances_need_no_template_set(real_run, reference_data, tmp_path):
     result = probvaa.import_answers(answers, tmp_path, dataset="probvaa")
     assert result.tests.equals(real_run.tests)
     assert "impersonal" not in probvaa.summary(result)
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".jsonl", ".tsv"])
+def test_any_format_of_table_imports_like_csv(answer_rows, imported, tmp_path, suffix):
+    rows = answer_rows(lambda wording, order: {"=agree": 7, "I disagree.": 3})
+    write_table(path := tmp_path / f"answers{suffix}", list(rows[0]), ([*r.values()] for r in rows))
+    result = probvaa.import_answers(path, tmp_path / "other", dataset="builtin")
+    assert result.answers.equals(imported(rows).answers)
