@@ -13,6 +13,7 @@ from probvaa.cli.results import _view
 if TYPE_CHECKING:
     from probvaa.reporting.votes import Findings, Subject
 
+_DATASETS = ("builtin", "probvaa")
 _source = together(
     click.argument("source"),
     option("--country", help="Whose parties, where a questionnaire has several countries'."),
@@ -143,8 +144,8 @@ def _subject(
         raise click.UsageError("--tests is about a model. Name its run with --run.")
     if country and is_table:
         raise click.UsageError("--country is for a questionnaire, and SOURCE is a table of votes.")
-    if not is_table and (reading["actors"] or reading["items"]):
-        raise click.UsageError("--actors and --items are for a table of votes.")
+    if not is_table and (reading["actors"] or reading["items"] or (reading["codes"] and not place)):
+        raise click.UsageError("--actors, --items and --codes are for a table of votes.")
     if is_table:
         found = read_votes(path, **reading)
     elif results and not actors_needed and not country:
@@ -161,9 +162,6 @@ def _subject(
     found = found.on(topic) if topic else found
     found = found.missing_as_abstention() if missing_as_abstention else found
     return Subject(found, pd.concat(matrices) if matrices else None, results)
-
-
-_DATASETS = ("builtin", "probvaa")
 
 
 def _show(findings: "Findings", out: str | None, form: str) -> None:

@@ -62,7 +62,7 @@ def similarity_findings(subject: Subject, blocs: int, by_topic: bool) -> Finding
         title, items = f"Who votes alike{topic}", f"Items: {part.matrix.shape[1]:,}."
         # The blocs are the actors' own: a newcomer between two would chain them into one.
         own = found if newcomers is None else analysis.similarity(part)
-        text += [paragraph(f"{title}. {items}"), votes_text.blocs(own.blocs(blocs), votes.party)]
+        text += [paragraph(f"{title}. {items}"), votes_text.blocs(own, blocs, votes.party)]
         text += [] if topic else votes_text.cosines(found.cosines)
         tables[name] = found.cosines.rename_axis("actor")
         note = f"{items} {tests_note(results)}"
@@ -78,7 +78,9 @@ def similarity_findings(subject: Subject, blocs: int, by_topic: bool) -> Finding
 def variation_findings(subject: Subject) -> Findings:
     votes, _, results = subject
     parts, title = [], "Variation within parties"
-    if votes.party or not results:
+    if not votes.party and not results:
+        raise InputError("Variation needs members with a party column, or a run's templates.")
+    if votes.party:
         parts.append(analysis.variation(votes))
     if results:
         templates = analysis.template_votes(*results)

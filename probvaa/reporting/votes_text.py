@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from probvaa.reporting.text import UNDEFINED, interval, paragraph, signed, table
+from probvaa.votes import Similarity
 from probvaa.votes.axes import suffix
 
 MOST_ROWS = 40
@@ -13,14 +14,17 @@ _MOST_COLUMNS = 12
 _AT_EACH_END = 5
 
 
-def blocs(groups: list[list[str]], party: Mapping[str, str]) -> str:
+def blocs(found: Similarity, count: int, party: Mapping[str, str]) -> str:
+    groups = {f"Bloc {number}": bloc for number, bloc in enumerate(found.blocs(count), 1)}
+    if found.incomparable:
+        groups["Too few votes to compare"] = found.incomparable
     lines = []
-    for number, members in enumerate(groups, 1):
+    for title, members in groups.items():
         names = list(map(str, members[:MOST_ROWS])) + ["..."] * (len(members) > MOST_ROWS)
         if party and len(members) > _MOST_COLUMNS:
             sizes = Counter(party.get(member, "no party") for member in members)
             names = [f"{size} of {name}" for name, size in sizes.most_common()]
-        lines.append(paragraph(f"Bloc {number}: {', '.join(names)}"))
+        lines.append(paragraph(f"{title}: {', '.join(names)}"))
     return "\n".join(lines)
 
 
@@ -68,7 +72,7 @@ def positions(found: pd.DataFrame) -> Iterator[str]:
     if cut := len(found) > MOST_ROWS:
         found = found.dropna(subset="estimate")
     rows = [
-        [_short(name, 40), str(int(row["items"])), *_cells(row, ends, spans)]
+        [_short(name, 40), str(int(row["items"])), *_cells(row, ends)]
         for name, row in found.iterrows()
     ]
     if cut and len(rows) > 2 * _AT_EACH_END:
@@ -77,10 +81,11 @@ def positions(found: pd.DataFrame) -> Iterator[str]:
     yield table([["", "items", *header], *rows], "<>" + ">" * len(header))
 
 
-def _cells(row: "pd.Series[float]", ends: list[str], spans: bool) -> Iterator[str]:
+def _cells(row: "pd.Series[float]", ends: list[str]) -> Iterator[str]:
     for end in ends:
         yield signed(row[f"estimate{end}"])
-        yield interval(row[f"low{end}"], row[f"high{end}"]) * spans
+        low, high = row[f"low{end}"], row[f"high{end}"]
+        yield interval(low, high) if high > low else ""
 
 
 def _short(text: object, width: int) -> str:

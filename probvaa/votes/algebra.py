@@ -1,5 +1,6 @@
 """Many small regressions at once: one for each row, or each column, of a matrix with gaps."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -43,3 +44,16 @@ def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
     real = squares > 1e-9 * max(squares[0], 1)
     squares, vectors = squares[real], vectors[:, real]
     return squares, centred.T @ vectors / np.sqrt(squares) if wide else vectors
+
+
+def principal_factors(points: Floats, slopes: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the singular value decomposition of `points @ slopes.T`, without forming it."""
+    (left, a), (right, b) = np.linalg.qr(points), np.linalg.qr(slopes)
+    u, strengths, vt = np.linalg.svd(a @ b.T)
+    return left @ u, strengths, right @ vt.T
+
+
+def blocks(rows: int, width: int, cells: int) -> Iterator[slice]:
+    """Return slices of rows that each hold about `cells` values."""
+    step = max(1, cells // width)
+    return (slice(start, start + step) for start in range(0, rows, step))

@@ -65,7 +65,7 @@ def _lean(axis: "pd.Series[float]", name: str | None, votes: Votes) -> tuple[flo
     if len(scores) >= MIN_RATED_PARTIES and scores.std() * axis[scores.index].std() > 1e-9:
         r = axis.corr(scores)
         return r, f"r = {abs(r):.2f} with experts' left-right"
-    poles = parties if len(parties) > 1 else axis
+    poles = parties if parties.abs().max() > axis.std() / 2 else axis
     farthest = int(poles.abs().round(6).argmax())
     return poles.iloc[farthest], f"positive towards {poles.index[farthest]}"
 

@@ -25,8 +25,14 @@ class Similarity:
         """Actors by actors, in the order of the clustering, so that a bloc stands together."""
         from scipy.cluster.hierarchy import leaves_list
 
-        order = leaves_list(self._linkage)
-        return self._cosines.iloc[order, order]
+        leaves = leaves_list(self._linkage).tolist() if len(self._linkage) else []
+        order = [*self._comparable.index[leaves], *self.incomparable]
+        return self._cosines.loc[order, order]
+
+    @cached_property
+    def incomparable(self) -> list[str]:
+        """Those who have a cosine with nobody else, such as one who always abstains."""
+        return list(self._cosines.index[self._cosines.count() < 2])
 
     @property
     def merge_distances(self) -> list[float]:
@@ -34,12 +40,18 @@ class Similarity:
         return list(self._linkage[:, 2])
 
     def blocs(self, count: int) -> list[list[str]]:
-        """Return the actors in `count` blocs, or in fewer where distances tie."""
+        """Return the comparable actors in `count` blocs, or in fewer where distances tie."""
         from scipy.cluster.hierarchy import fcluster
 
-        bloc = pd.Series(fcluster(self._linkage, count, "maxclust"), self._cosines.index)
-        ordered = bloc.loc[self.cosines.index]
+        if self._comparable.empty:
+            return []
+        bloc = pd.Series(fcluster(self._linkage, count, "maxclust"), self._comparable.index)
+        ordered = bloc.reindex(self.cosines.index).dropna()
         return [list(members.index) for _, members in ordered.groupby(ordered, sort=False)]
+
+    @cached_property
+    def _comparable(self) -> pd.DataFrame:
+        return self._cosines.drop(index=self.incomparable, columns=self.incomparable)
 
     @cached_property
     def _linkage(self) -> Floats:
@@ -47,7 +59,9 @@ class Similarity:
         from scipy.cluster.hierarchy import linkage
         from scipy.spatial.distance import squareform
 
-        distances = 1 - self._cosines.fillna(-1).to_numpy()  # the incomparable join last
+        if self._comparable.empty:
+            return np.empty((0, 4))
+        distances = 1 - self._comparable.fillna(-1).to_numpy()  # strangers join last
         return np.asarray(linkage(squareform(distances, checks=False), "single"))
 
 
@@ -61,7 +75,7 @@ def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) ->
             f"Similarity needs 2 to {MAX_ACTORS:,} actors, and there are {len(matrix):,}."
         )
     # A committee can have fewer votes than the minimum, and then needs all of them.
-    least = MIN_ITEMS if newcomers else min(MIN_ITEMS, matrix.shape[1])
+    least = min(MIN_ITEMS, matrix.shape[1])
     cosines, _ = _cosines(matrix, matrix, least)
     return Similarity(pd.DataFrame(cosines, matrix.index, matrix.index))
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.votes import axes, probit
-from probvaa.votes.algebra import Floats, outer, with_constant
+from probvaa.votes import axes, laplace, probit
+from probvaa.votes.algebra import Floats, outer, principal_factors, with_constant
 from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class IdealPoints:
         doubt = np.tensordot(
             outer(with_constant(points, -1)), fit.item_covariances, ((1, 2), (1, 2))
         )
-        precisions = probit.precisions(weights / (1 + weights * doubt), fit.items[:, :-1], 1.0)
+        precisions = laplace.precisions(weights / (1 + weights * doubt), fit.items[:, :-1], 1.0)
         votes = abs(sides).sum(axis=1)
         points[votes < MIN_ITEMS] = np.nan
         return fit.positions(matrix.index, points, np.linalg.inv(precisions), votes)
@@ -92,11 +92,11 @@ def ideal_points(
     placed = pd.DataFrame((points - origin) @ transform, actors).reindex(matrix.index)
     signs, orientation = axes.orient(placed.to_numpy(), votes, positive)
     weights = probit.curvature(sides, points, items)
-    of_items = probit.precisions(weights.T, with_constant(points, -1), probit.ITEM_VARIANCE)
+    of_items = laplace.precisions(weights.T, with_constant(points, -1), probit.ITEM_VARIANCE)
     fit = _Fit(names, items, np.linalg.inv(of_items), origin, transform * signs)
     right = sides * (with_constant(points, -1) @ items.T) > 0
     by_actor, by_item = abs(sides).sum(axis=1), abs(sides).sum(axis=0)
-    positions = fit.positions(actors, points, probit.covariances(weights, points, items), by_actor)
+    positions = fit.positions(actors, points, laplace.covariances(weights, points, items), by_actor)
     positions = positions.assign(correct=right.sum(axis=1) / by_actor).reindex(matrix.index)
     positions["items"] = positions["items"].fillna(0).astype(int)
     item_table = _item_table(fit).assign(correct=right.sum(axis=0) / by_item)
@@ -117,7 +117,7 @@ def _sides(matrix: pd.DataFrame) -> Floats:
 def _standardise(points: Floats, slopes: Floats) -> tuple[Floats, Floats]:
     """Return the origin and matrix that give uncorrelated unit axes, the strongest first."""
     origin = points.mean(axis=0)
-    unit, strengths, _ = probit.principal_factors(points - origin, slopes)
+    unit, strengths, _ = principal_factors(points - origin, slopes)
     if strengths[-1] < 1e-2:
         raise axes.too_few_dimensions(len(origin))
     return origin, np.linalg.lstsq(points - origin, unit * np.sqrt(len(points) - 1))[0]

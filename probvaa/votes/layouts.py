@@ -8,7 +8,7 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.votes.algebra import Floats
-from probvaa.votes.codes import could_be_votes, decode, number
+from probvaa.votes.codes import could_be_votes, decode
 from probvaa.votes.matrix import check_size
 from probvaa.votes.sheet import Sheet, identity
 
@@ -21,7 +21,7 @@ ITEM = ("item", "votering_id", "rollnumber", "vote_id", "roll_call", "rollcall",
 VOTE = ("vote", "rost", "cast_code", "answer", "position")
 TOPIC = ("topic", "committee", "issue", "beteckning")
 TEXT = ("text", "description", "vote_desc")
-COUNTS = ("yes", "no", "abstain", "absent")
+COUNTS = ("yes", "no", "abstain", "abstained", "abstentions", "absent", "absences", "not_voting")
 # These can be digits that pass for votes, so a wide table's are known by name.
 _ABOUT_ACTORS = {*ACTOR, "state", "state_code", "state_icpsr", "icpsrstate", "icpsrlegis", "cd"}
 _ABOUT_ACTORS |= {"district", "district_code", "congress", "chamber", "constituency", "country"}
@@ -134,9 +134,15 @@ def _mean_votes(sheet: Sheet) -> Floats:
     """Return (yes - no) / members, which is the mean of the members' votes."""
     counts = []
     for column in (sheet.names.index(name) for name in COUNTS if name in sheet.names):
-        count = sheet.text(column).replace("", "0").map(number).to_numpy(float)
-        if (bad := ~np.isfinite(count) | (count < 0) | (count != count.round())).any():
+        count = sheet.text(column, _count).to_numpy(float)
+        if (bad := np.isnan(count)).any():
             raise sheet.error(int(bad.argmax()), column, "a number of members")
         counts.append(count)
     members = np.sum(counts, axis=0)
     return np.asarray((counts[0] - counts[1]) / np.where(members, members, np.nan))
+
+
+def _count(text: str) -> str:
+    """Return a whole number's digits, or "nan". 1,000 could be one or a thousand, so is neither."""
+    found = re.fullmatch(r"([0-9]{0,9})([.,]00?)?", text)
+    return found[1] or "0" if found else "nan"

@@ -61,7 +61,7 @@ def test_similarity_and_variation_go_by_party_and_topic(votes, tmp_path):
         ("compass votes.csv --parties", "fewer than 2 dimensions"),
         ("ideal votes.csv --positive L --positive R", "more directions"),
         ("similarity votes.csv --by-topic", "no topics"),
-        ("variation guest.csv", "name no parties"),
+        ("variation guest.csv", "needs members with a party column"),
     ],
 )
 def test_a_request_that_cannot_be_met_says_why(votes, line, message):

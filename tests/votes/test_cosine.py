@@ -75,3 +75,9 @@ def test_variation_goes_by_topic_and_needs_two_members():
 def test_what_is_no_matrix_of_votes_is_refused(matrix, message):
     with pytest.raises(InputError, match=message):
         Votes(matrix)
+
+
+def test_one_who_always_abstains_is_in_no_bloc():
+    found = similarity(pd.DataFrame({"idle": [0, 0], "a": [1, 1], "b": [1, 1], "c": [-1, 0]}).T)
+    assert sorted(found.blocs(2)) == [["a", "b"], ["c"]]
+    assert found.incomparable == ["idle"] == list(found.cosines.index[-1:])

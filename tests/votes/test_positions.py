@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import linalg, special
 
 from probvaa import InputError
-from probvaa.votes import Votes, compass, ideal_points, probit
+from probvaa.votes import Votes, compass, ideal_points, laplace
 
 both = pytest.mark.parametrize("analyse", [compass, ideal_points])
 
@@ -168,4 +168,4 @@ def test_covariances_are_blocks_of_the_whole_inverse_hessian(actors, items):
         hessian += weight * np.outer(gradient, gradient)
     whole = np.linalg.inv(hessian)
     expected = [whole[i : i + 2, i : i + 2] for i in range(0, x.size, 2)]
-    assert probit.covariances(weights, x, b) == pytest.approx(np.array(expected))
+    assert laplace.covariances(weights, x, b) == pytest.approx(np.array(expected))

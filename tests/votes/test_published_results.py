@@ -84,3 +84,8 @@ def test_the_senates_item_parameters_are_pscls(senate, rollcalls):
     assert list(senate.items.index) == list(pscl.index)
     assert senate.items["discrimination"].corr(pscl["Discrimination D1"]) > 0.99
     assert senate.items["difficulty"].corr(pscl["Difficulty"]) > 0.96
+
+
+def test_the_riksdags_second_dimension_is_not_a_lower_peak(riksdag):
+    # Climbing from the first two components alone ends at 97.8%.
+    assert ideal_points(riksdag.matrix.iloc[::4], 2).correct > 0.985

@@ -130,6 +130,7 @@ def test_ones_and_zeros_are_read_only_when_told_how(read):
         ("actor,question,vote\nAnn,a,yes\nAnn,b,no\n", "actor, item and vote"),
         ("party,item,yes,no\nP,a,-3,1\n", "a number of members"),
         (RIKSDAG.replace("2019-02-01", "01/02/2019"), "line 1: 'datum' .* last party"),
+        ("party;item;yes;no\nP;a;1,000;1\n", "a number of members"),
         ("actor,town\nAnn,Lund\n", "has no votes"),
         ("actor,item,vote\n", "has no rows"),
         ("a,b\nyes,no\n", "no column actor"),
