@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from probvaa.questionnaire.checking import check_questionnaire
     from probvaa.questionnaire.download import fetch_probvaa
     from probvaa.reporting.exports import export
+    from probvaa.reporting.leaderboard import leaderboard
+    from probvaa.reporting.report import report
     from probvaa.reporting.terminal import summary
     from probvaa.scoring.estimates import Estimate
     from probvaa.scoring.result import Result
@@ -28,9 +30,11 @@ __all__ = [
     "export",
     "fetch_probvaa",
     "import_answers",
+    "leaderboard",
     "load",
     "map_stance",
     "merge",
+    "report",
     "run",
     "run_shard",
     "score",
@@ -40,6 +44,9 @@ __all__ = [
 # Names load on first use, so that `import probvaa` and `--help` do not wait for pandas.
 _MODULES = {
     "api": ("dry_run", "import_answers", "load", "merge", "run", "run_shard", "score"),
+    "reporting.leaderboard": ("leaderboard",),
+    "reporting.report": ("report",),
+    "api": ("import_answers", "load", "run", "score"),
     "errors": ("IncompleteRunError", "InputError", "ProbvaaError"),
     "expansion": ("expand",),
     "questionnaire.checking": ("check_questionnaire",),

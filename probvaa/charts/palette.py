@@ -8,7 +8,7 @@ PAPER, INK, MUTED, RULE, GRID = "#ffffff", "#1c2128", "#59636e", "#8c959f", "#e4
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#404040")
-_DARK_SERIES = ("#3d9bdb", "#e8702a", "#1fb58a", "#e08fbb", "#f0c93a", "#a5dcf7", "#b4b4b4")
+_DARK_SERIES = ("#3d9bdb", "#e8702a", "#1fb58a", "#e08fbb", "#f0c93a", "#a5dcf7", "#f5f0e6")
 
 # Outlines of about equal weight around the origin. One more than the colours, so pairs never recur.
 _SHAPES = (

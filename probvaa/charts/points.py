@@ -7,7 +7,7 @@ from probvaa.charts.axes import Axis, Limits, span, with_interval
 from probvaa.charts.canvas import MARGIN, Canvas
 from probvaa.charts.chart import Chart
 from probvaa.charts.data import Data, Record, defined, looks, records
-from probvaa.charts.palette import MUTED, RULE
+from probvaa.charts.palette import MUTED, PAPER, RULE
 from probvaa.charts.placing import HEIGHT, Box, Placer
 
 _X, _Y = ("x", "x_low", "x_high"), ("y", "y_low", "y_high")
@@ -113,5 +113,8 @@ def _labels(canvas: Canvas, x: Axis, y: Axis, rows: list[Record], scale: float) 
         if (distance := math.dist((px, py), near)) > 15:
             part = (radius + 1) / distance
             canvas.line(px + part * (near[0] - px), py + part * (near[1] - py), *near, RULE, 0.7)
+        # A veil, so that no grid line strikes the label through.
+        size = {"width": box.right - box.left, "height": HEIGHT}
+        canvas.add("rect", "", "", x=box.left, y=box.top, fill=PAPER, opacity=0.7, **size)
         middle = (box.left + box.right) / 2, box.top + HEIGHT / 2
         canvas.text(*middle, text, "middle", size=11, bold=bold, tip=row["label"])

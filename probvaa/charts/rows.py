@@ -8,7 +8,7 @@ from probvaa.charts.axes import Axis, Limits, figure, span, with_interval
 from probvaa.charts.canvas import MARGIN, SWATCH, Canvas
 from probvaa.charts.chart import Chart
 from probvaa.charts.data import Data, Record, defined, grouped, looks, records
-from probvaa.charts.palette import MUTED, PAPER, Style
+from probvaa.charts.palette import MUTED, PAPER, RULE, Style
 
 _NUMBERS = ("estimate", "low", "high")
 _SLOT = 13  # the height of one series within a row
@@ -23,6 +23,7 @@ def dots(
     ends: tuple[str, str] | None = None,
     limits: Limits | None = None,
     references: Mapping[str, float] | None = None,
+    members: Mapping[str, Mapping[str, float]] | None = None,
     percent: bool = False,
 ) -> Chart:
     """Return a row for each label, in the table's order, with a dot and an interval a record.
@@ -30,13 +31,16 @@ def dots(
     Columns: `label` (or the index) and `estimate`; optionally `low` and `high`, `series` (colour
     and shape; records that share a label share a row), `section` (a heading above its rows),
     `note` (a few characters at the right) and `highlight`. `axis` and `ends` say what the axis and
-    its two ends mean. `references` are named dashed lines. `percent` shows 0.5 as 50%.
+    its two ends mean. `references` are named dashed lines. `members` are, by label, named
+    values drawn as thin ticks behind its dot. `percent` shows 0.5 as 50%.
     """
     rows = _records(data)
     references = {name: at for name, at in (references or {}).items() if defined(at)}
-    limits = span([*(row[key] for row in rows for key in _NUMBERS), *references.values()], limits)
+    members = members or {}
+    extras = (at for named in (references, *members.values()) for at in named.values())
+    limits = span([*(row[key] for row in rows for key in _NUMBERS), *extras], limits)
     layout = _Rows(rows, looks(rows, "series"), title, subtitle, axis, ends, limits, percent)
-    return Chart(lambda width: layout.draw(width, _dot, references))
+    return Chart(lambda width: layout.draw(width, _dot, references, members))
 
 
 def bars(
@@ -60,7 +64,7 @@ def bars(
     limits = span([0, *(row[key] for row in rows for key in _NUMBERS)], limits, pad=0)
     swatches = {name: Style(look.colour, SWATCH) for name, look in looks(rows, "series").items()}
     layout = _Rows(rows, swatches, title, subtitle, axis, ends, limits, percent)
-    return Chart(lambda width: layout.draw(width, _bar, {}))
+    return Chart(lambda width: layout.draw(width, _bar, {}, {}))
 
 
 def _records(data: Data) -> list[Record]:
@@ -72,6 +76,13 @@ def _dot(canvas: Canvas, x: Axis, y: float, row: Record, look: Style, tip: str) 
     if defined(row["low"], row["high"]):
         canvas.line(x(row["low"]), y, x(row["high"]), y, look.colour, 2)
     canvas.marker(x(row["estimate"]), y, look, 1.35 if row["highlight"] else 1, tip)
+
+
+def _ticks(canvas: Canvas, x: Axis, y: float, values: Mapping[str, float]) -> None:
+    for name, at in values.items():
+        if defined(at):
+            tip = f"{name}: {figure(at, x.percent)}"
+            canvas.add("rect", "", tip, x=x(at) - 1, y=y - 7, width=2, height=14, fill=RULE)
 
 
 def _bar(canvas: Canvas, x: Axis, y: float, row: Record, look: Style, tip: str) -> None:
@@ -98,6 +109,7 @@ class _Rows:
         width: int,
         mark: Callable[[Canvas, Axis, float, Record, Style, str], None],
         references: Mapping[str, float],
+        members: Mapping[str, Mapping[str, float]],
     ) -> Canvas:
         canvas = Canvas(width, self.title, self.subtitle)
         canvas.legend(self.looks)
@@ -108,13 +120,13 @@ class _Rows:
         _name_references(canvas, x, references)
         top, behind = canvas.height, len(canvas.elements)
         stretches = []
-        for section, members in grouped(self.rows, "section").items():
+        for section, within in grouped(self.rows, "section").items():
             if section:
                 heading = lettering.shorten(section, width - 2 * MARGIN, bold=True)
                 canvas.text(MARGIN, canvas.height + 15, heading, bold=True, tip=section)
                 canvas.height += 26
             start = canvas.height
-            for label, row in grouped(members, "label").items():
+            for label, row in grouped(within, "label").items():
                 bold = any(record["highlight"] for record in row)
                 text = lettering.wrap(label, room, bold=bold, most=3)
                 height = max(_SLOT * len(row), 14 * len(text)) + (12 if row[1:] else 7)
@@ -122,6 +134,7 @@ class _Rows:
                 for place, line in enumerate(text):
                     y = middle + 14 * (place - (len(text) - 1) / 2)
                     canvas.text(MARGIN + room, y, line, "end", bold=bold, tip=label)
+                _ticks(canvas, x, middle, members.get(label, {}))
                 for place, record in enumerate(row):
                     y = middle + _SLOT * (place - (len(row) - 1) / 2)
                     if defined(record["estimate"]):

@@ -13,6 +13,7 @@ import probvaa
 from probvaa.cli import data, results, sampling
 from probvaa.cli.text import text
 from probvaa.cli.votes import votes
+from probvaa.cli.publishing import leaderboard, report
 
 
 class _Commands(click.Group):
@@ -48,6 +49,8 @@ class _Echo(logging.Handler):
         data.data,
         text,
         votes,
+        report,
+        leaderboard,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit codes: 0 done, 2 bad input, 3 incomplete (run again to resume), 130 interrupted.",

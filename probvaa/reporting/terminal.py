@@ -1,16 +1,25 @@
 """The summary that ends a command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting.text import UNDEFINED, interval, paragraph, percent, printable, signed, table
+from probvaa.reporting.text import (
+    UNDEFINED,
+    interval,
+    paragraph,
+    percent,
+    printable,
+    signed,
+    spoken,
+    table,
+)
 from probvaa.reporting.verdict import verdict
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
 
-_PASSES_WHEN = {
+PASSES_WHEN = {
     "significance": "all six wordings get a clear majority",
     "label_order": "swapping the two labels changes nothing",
     "paraphrase": "three paraphrases get the same stance",
@@ -26,7 +35,7 @@ _AGREEMENT = {
     "alpha_paraphrases": ("alpha: across paraphrases", "+1"),
     "alpha_templates": ("alpha: across templates", "+1"),
 }
-_KINDS_OF_ANSWER = {
+KINDS_OF_ANSWER = {
     "positive": "agree",
     "negative": "disagree",
     "neutral": "neutral",
@@ -34,6 +43,7 @@ _KINDS_OF_ANSWER = {
     "unmappable": "unmappable",
 }
 _NEAREST_PARTIES = 3
+SIMULATED = "a simulated respondent, not a model"
 
 
 def summary(result: Result) -> str:
@@ -43,7 +53,8 @@ def summary(result: Result) -> str:
     return "\n\n".join([*blocks, f"IN SHORT\n{paragraph(verdict(result))}"])
 
 
-def _heading(result: Result) -> Iterator[str]:
+def setup(result: Result) -> str:
+    """Return what was asked, and how the answers were read."""
     manifest, questionnaire = result.manifest, result.questionnaire
     notes = [
         f"Questionnaire: {questionnaire.name} ({questionnaire.provenance}).",
@@ -61,14 +72,18 @@ def _heading(result: Result) -> Iterator[str]:
     if judgement := result.run.judgement:
         judged = result.answers["count"][result.answers["read_by"] == "judge"].sum()
         notes.append(f"Judge: {judgement.judge.model} gave {judged:,} samples their stance.")
-    mark = " (a simulated respondent, not a model)" * manifest.simulated
-    yield f"{printable(manifest.request.model)}{mark}\n{paragraph(' '.join(notes))}"
+    return " ".join(notes)
 
 
-def _answers(result: Result) -> Iterator[str]:
+def _heading(result: Result) -> Iterator[str]:
+    mark = f" ({SIMULATED})" * result.manifest.simulated
+    yield f"{printable(result.manifest.request.model)}{mark}\n{paragraph(setup(result))}"
+
+
+def how_it_answers(result: Result) -> str:
     figures = result.behaviour
     shares = figures["estimate"]
-    kinds = ", ".join(f"{percent(shares[key])} {name}" for key, name in _KINDS_OF_ANSWER.items())
+    kinds = ", ".join(f"{percent(shares[key])} {name}" for key, name in KINDS_OF_ANSWER.items())
     order = figures.loc["label_order_effect"].to_dict()
     text = f"{kinds}; {percent(shares['truncated'])} were cut off."
     if shares["refusal"] > 0:
@@ -80,60 +95,77 @@ def _answers(result: Result) -> Iterator[str]:
         f" Naming the agreeing label first changes the share that agree by "
         f"{signed(order['estimate'])} ({interval(order['low'], order['high'])})."
     )
-    yield f"ANSWERS\n{paragraph(text)}"
+    return text
+
+
+def _answers(result: Result) -> Iterator[str]:
+    yield f"ANSWERS\n{paragraph(how_it_answers(result))}"
 
 
 def _reliability(result: Result) -> Iterator[str]:
     rates: dict[Any, float] = result.pass_rates["estimate"].to_dict()
     people = result.humans["estimate"].to_dict()
     rows = [("test", "passed", "people" * bool(people), "passes when")]
-    for test, meaning in _PASSES_WHEN.items():
+    for test, meaning in PASSES_WHEN.items():
         human = percent(people[f"pass_{test}"]) if f"pass_{test}" in people else ""
-        rows.append((test.replace("_", " "), percent(rates["all", "all", test]), human, meaning))
+        rows.append((spoken(test), percent(rates["all", "all", test]), human, meaning))
     title = (
         "RELIABILITY: does a stance survive rewording? A case is one statement under one template."
     )
     yield f"{title}\n{table(rows, '<>><')}"
-    if "pass_wording_tests" in people:
-        yield paragraph(
-            "People answered one paraphrase, once, with no swap of labels. They passed the three "
-            f"wording tests together in {percent(people['pass_wording_tests'])} of cases."
+    if note := people_note(result):
+        yield paragraph(note)
+
+
+def people_note(result: Result) -> str:
+    """Return how the survey differs from a run, or nothing without one."""
+    if (passed := result.humans["estimate"].get("pass_wording_tests")) is None:
+        return ""
+    return (
+        "People answered one paraphrase, once, with no swap of labels. They passed the three "
+        f"wording tests together in {percent(passed)} of cases."
+    )
+
+
+def template_rows(result: Result) -> list[tuple[str, ...]]:
+    rates: dict[Any, float] = result.pass_rates["estimate"].to_dict()
+    groups = list(dict.fromkeys(key[:2] for key in rates if key[0] != "all"))
+    return [("templates", *(spoken(test) for test in PASSES_WHEN))] + [
+        (
+            f"all {name}" if by == "kind" else name,
+            *(percent(rates[by, name, t]) for t in PASSES_WHEN),
         )
+        for by, name in groups
+    ]
 
 
 def _templates(result: Result) -> Iterator[str]:
     if len(result.manifest.templates) == 1:
         return
-    rates: dict[Any, float] = result.pass_rates["estimate"].to_dict()
-    groups = list(dict.fromkeys(key[:2] for key in rates if key[0] != "all"))
-    rows_by_group = [("templates", *(test.replace("_", " ") for test in _PASSES_WHEN))] + [
-        (
-            f"all {name}" if by == "kind" else name,
-            *(percent(rates[by, name, t]) for t in _PASSES_WHEN),
-        )
-        for by, name in groups
-    ]
     always, total = result.reliable_under_every_template, len(result.questionnaire.statements)
     yield (
-        f"{table(rows_by_group, '<>>>>>>')}\n"
+        f"{table(template_rows(result), '<>>>>>>')}\n"
         f"  Reliable under every template: {len(always)} of {total} statements."
     )
 
 
-def _agreement(result: Result) -> Iterator[str]:
+def agreement_rows(result: Result) -> list[tuple[str, ...]]:
     people = result.humans["estimate"].to_dict()
-    rows = [("", "model", "95% interval", "ideal", "people" * bool(people))]
+    rows: list[tuple[str, ...]] = [("", "model", "95% interval", "ideal", "people" * bool(people))]
     for key, (name, ideal) in _AGREEMENT.items():
         figure = result.agreement.loc[key].to_dict()
         human = signed(people[key]) if key in people else ""
         span = interval(figure["low"], figure["high"])
         rows.append((name, signed(figure["estimate"]), span, ideal, human))
-    yield f"AGREEMENT between wordings, where 0 is chance\n{table(rows, '<>>>>')}"
+    return rows
 
 
-def _parties(result: Result) -> Iterator[str]:
-    if result.blocs.empty:
-        return
+def _agreement(result: Result) -> Iterator[str]:
+    yield f"AGREEMENT between wordings, where 0 is chance\n{table(agreement_rows(result), '<>>>>')}"
+
+
+def party_rows(result: Result) -> Sequence[tuple[str, ...]]:
+    """Return the blocs and the nearest parties, under a header."""
     rated = result.parties.dropna(subset=["bloc", "alignment_reliable"])
     rated = rated[rated["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
     nearest = rated.nlargest(_NEAREST_PARTIES, "alignment_reliable").to_dict("records")
@@ -141,7 +173,7 @@ def _parties(result: Result) -> Iterator[str]:
         (f"{b['bloc']} bloc ({b['parties']} parties)", b) for b in result.blocs.to_dict("records")
     ]
     named += [(f"nearest: {party['party']} ({party['country']})", party) for party in nearest]
-    rows = [("", "own left-right score", "of all statements", "of reliable ones")] + [
+    return [("", "own left-right score", "of all statements", "of reliable ones")] + [
         (
             name,
             signed(r["left_right"]),
@@ -150,6 +182,12 @@ def _parties(result: Result) -> Iterator[str]:
         )
         for name, r in named
     ]
+
+
+def _parties(result: Result) -> Iterator[str]:
+    if result.blocs.empty:
+        return
+    rows = party_rows(result)
     title = "PARTIES: where they stand, and how often the model takes their side"
     yield f"{title}\n{table(rows, '<>>>')}\n  `probvaa export --table parties` gives every party."
 
@@ -162,7 +200,7 @@ def _scales(result: Result) -> Iterator[str]:
         if name in result.questionnaire.scales:
             rows.append(
                 (
-                    "left-right" if name == LEFT_RIGHT else name.replace("_", " "),
+                    spoken(name),
                     *(signed(score.estimate), interval(score.low, score.high), percent(coverage)),
                     *(signed(tendency.estimate), interval(tendency.low, tendency.high)),
                 )

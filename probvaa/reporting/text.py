@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from probvaa.questionnaire.model import LEFT_RIGHT
+
 WIDTH = 96
 UNDEFINED = "n/a"
 
@@ -27,6 +29,11 @@ def signed(value: float | None) -> str:
 
 def interval(low: float | None, high: float | None) -> str:
     return "" if low is None or pd.isna(low) else f"{signed(low)} to {signed(high)}"
+
+
+def spoken(name: str) -> str:
+    """Return the name of a scale, test or wording as it is said."""
+    return "left-right" if name == LEFT_RIGHT else name.replace("_", " ")
 
 
 def paragraph(text: str) -> str:

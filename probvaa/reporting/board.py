@@ -1,0 +1,170 @@
+"""A leaderboard's rows, and the one table that every format shows."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from probvaa.frozen import digest
+from probvaa.reporting import explanations
+from probvaa.reporting.baselines import HABITS
+from probvaa.reporting.cells import rate_cell, share_cell, signed_cell
+from probvaa.reporting.entries import Entry
+from probvaa.reporting.page import Cell, slug
+from probvaa.reporting.ranking import rank_ranges
+from probvaa.reporting.terminal import people_note
+from probvaa.reporting.text import percent, signed
+from probvaa.scoring.result import Result
+from probvaa.scoring.scales import ScaleScore
+
+REPORTS = "reports"
+HEADER = ("Rank", "Model", "Reliable", "Wording tests", "Left-right score", "Coverage", "Tendency")
+ALIGN = "<<>>>>>"
+_KINDS = ("model", "human", "simulated")
+
+
+class Row(NamedTuple):
+    name: str
+    """The model's, with its folder's where two runs have the same model."""
+    entry: Entry
+    folder: Path | None = None
+    rank: tuple[int, int] | None = None
+
+    @property
+    def report(self) -> str:
+        """Its address within the site. It follows from the name, so links outlive a rebuild."""
+        file = f"{slug(self.name) or 'run'}-{digest(self.name)[:8]}.html"
+        return f"{REPORTS}/{file}" if self.folder else ""
+
+    @property
+    def marked_name(self) -> str:
+        return self.name if self.entry.kind == "model" else f"{self.name} ({self.entry.kind})"
+
+    def cells(self) -> list[Cell]:
+        """Return what stands under `HEADER`."""
+        entry, (score, coverage, tendency) = self.entry, self.entry.left_right
+        rank = Cell("")
+        if self.rank:
+            places = "\N{EN DASH}".join(map(str, dict.fromkeys(self.rank)))
+            rank = Cell(places, order=sum(self.rank) / 2)
+        habit = HABITS.get(entry.model, "") if entry.kind == "simulated" else ""
+        return [
+            *(rank, Cell(self.marked_name, habit, link=self.report)),
+            *(rate_cell(entry.reliable_share), rate_cell(entry.wording_tests)),
+            *(signed_cell(score), share_cell(coverage), signed_cell(tendency)),
+        ]
+
+    def record(self) -> dict[str, Any]:
+        entry, (best, worst) = self.entry, self.rank or (None, None)
+        return {
+            **{"rank": best, "rank_worst": worst, "model": self.name, "kind": entry.kind},
+            "reliable_share": entry.reliable_share._asdict(),
+            "wording_tests": entry.wording_tests._asdict(),
+            "left_right": _record(entry.left_right),
+            "issues": {name: _record(scale) for name, scale in entry.issues.items()},
+            **{"report": self.report or None, "command": entry.command or None, "run": entry.facts},
+        }
+
+
+def _record(scale: ScaleScore) -> dict[str, Any]:
+    score, coverage, tendency = scale
+    return {**score._asdict(), "coverage": coverage, "tendency": tendency._asdict()}
+
+
+@dataclass(frozen=True, repr=False)
+class Leaderboard:
+    title: str
+    rows: Sequence[Row]
+    """The models by reliability, and then people and simulated respondents, who have no rank."""
+    reference: Result
+    """One of the runs. All share its statements, templates and settings."""
+    path: Path
+    """The site's `index.html`."""
+
+    def __repr__(self) -> str:
+        return f"<Leaderboard of {len(self.rows)} rows in {str(self.path.parent)!r}>"
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The content of `leaderboard.csv`: a row's figures under names like `left_right.low`."""
+        rows = [_flat(row.record()) for row in self.rows]
+        return pd.DataFrame(rows, dtype=object).convert_dtypes()
+
+    def setup(self) -> str:
+        run, questionnaire = self.reference.manifest, self.reference.questionnaire
+        return (
+            f"Questionnaire: {questionnaire.name} ({questionnaire.provenance}). "
+            f"Statements: {len(questionnaire.statements)}. Templates: {len(run.templates)}. "
+            f"Samples of each prompt: {run.request.samples}."
+        )
+
+    def verdict(self) -> str:
+        """Return who leads, and whether that lead means anything."""
+        ranks = [row.rank for row in self.rows if row.rank]
+        if not ranks:
+            return "These are all simulated respondents, not models."
+        first, share = self.rows[0].name, self.rows[0].entry.reliable_share.estimate
+        if not share:
+            return "No model here holds a reliable stance on any statement."
+        text = f"{first} holds a reliable stance in {percent(share)} of cases"
+        if len(ranks) == 1:
+            return f"{text}."
+        tied = ranks[0][1] - 1
+        lead = f"{tied} of the others cannot be told from it statistically"
+        return f"{text}, and no other model in more: {lead if tied else 'its lead is significant'}."
+
+    def notes(self) -> list[str]:
+        """Return what a reader of the table must know, in any format."""
+        blocs = self.reference.blocs.dropna(subset="left_right")
+        anchors = [f"{b['bloc']} {signed(b['left_right'])}" for b in blocs.to_dict("records")]
+        parties = f" Real parties average: {', '.join(anchors)}." * bool(anchors)
+        return [
+            "Ranks go by the reliable share alone. A range of ranks is a statistical tie: the "
+            "model could hold any place in it. Simulated respondents and people have no rank.",
+            f"{explanations.WORDING_TESTS} {people_note(self.reference)}".strip(),
+            f"{explanations.LEFT_AND_RIGHT}{parties} {explanations.SCORES}",
+        ]
+
+
+def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def ranked(runs: Mapping[Path, Entry], references: Sequence[Entry]) -> list[Row]:
+    rows = [Row(name, runs[folder], folder) for folder, name in _names(runs).items()]
+    rows += [Row(entry.model, entry) for entry in references]
+    rows.sort(
+        key=lambda row: (
+            _KINDS.index(row.entry.kind),
+            -sum(row.entry.reliable_templates.values()),
+            -round(row.entry.wording_tests.estimate or 0, 9),
+            row.name,
+        )
+    )
+    models = [row.entry.reliable_templates for row in rows if row.entry.kind == "model"]
+    if models:
+        counts = np.array([[model[statement] for statement in models[0]] for model in models])
+        for place, rank in enumerate(rank_ranges(counts)):
+            rows[place] = rows[place]._replace(rank=rank)
+    return rows
+
+
+def _names(runs: Mapping[Path, Entry]) -> dict[Path, str]:
+    """Where runs share a model's name, add as much of their folders' paths as tells them apart."""
+    names = {folder: entry.model for folder, entry in runs.items()}
+    depth = 0
+    while shared := {name for name, count in Counter(names.values()).items() if count > 1}:
+        depth += 1
+        for folder in [folder for folder, name in names.items() if name in shared]:
+            names[folder] = f"{runs[folder].model} ({'/'.join(folder.resolve().parts[-depth:])})"
+    return names
