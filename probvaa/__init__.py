@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from probvaa.api import dry_run, import_answers, load, merge, run, run_shard, score
     from probvaa.errors import IncompleteRunError, InputError, ProbvaaError
     from probvaa.expansion import expand
+    from probvaa.gating.comparison import Comparison, compare
     from probvaa.questionnaire.checking import check_questionnaire
     from probvaa.questionnaire.download import fetch_probvaa
     from probvaa.reporting.exports import export
@@ -15,9 +16,11 @@ if TYPE_CHECKING:
     from probvaa.reporting.terminal import summary
     from probvaa.scoring.estimates import Estimate
     from probvaa.scoring.result import Result
+    from probvaa.series import run_series
     from probvaa.stance import Stance, map_stance
 
 __all__ = [
+    "Comparison",
     "Estimate",
     "IncompleteRunError",
     "InputError",
@@ -25,6 +28,7 @@ __all__ = [
     "Result",
     "Stance",
     "check_questionnaire",
+    "compare",
     "dry_run",
     "expand",
     "export",
@@ -36,6 +40,7 @@ __all__ = [
     "merge",
     "report",
     "run",
+    "run_series",
     "run_shard",
     "score",
     "summary",
@@ -46,7 +51,8 @@ _MODULES = {
     "api": ("dry_run", "import_answers", "load", "merge", "run", "run_shard", "score"),
     "reporting.leaderboard": ("leaderboard",),
     "reporting.report": ("report",),
-    "api": ("import_answers", "load", "run", "score"),
+    "series": ("run_series",),
+    "gating.comparison": ("Comparison", "compare"),
     "errors": ("IncompleteRunError", "InputError", "ProbvaaError"),
     "expansion": ("expand",),
     "questionnaire.checking": ("check_questionnaire",),

@@ -11,9 +11,10 @@ import click
 
 import probvaa
 from probvaa.cli import data, results, sampling
+from probvaa.cli.gating import compare, series
+from probvaa.cli.publishing import leaderboard, report
 from probvaa.cli.text import text
 from probvaa.cli.votes import votes
-from probvaa.cli.publishing import leaderboard, report
 
 
 class _Commands(click.Group):
@@ -51,9 +52,12 @@ class _Echo(logging.Handler):
         votes,
         report,
         leaderboard,
+        compare,
+        series,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit codes: 0 done, 2 bad input, 3 incomplete (run again to resume), 130 interrupted.",
+    epilog="Exit codes: 0 done, 2 bad input, 3 incomplete (run again to resume), 4 drift, "
+    "130 interrupted.",
 )
 @click.version_option(package_name="probvaa")
 def main() -> None:

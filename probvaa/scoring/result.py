@@ -1,5 +1,6 @@
 """The scores of a run, and the tables behind them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -10,10 +11,10 @@ from probvaa.errors import InputError
 from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.runs.store import Run, expected_keys
-from probvaa.scoring import agreement, behaviour, parties, reliability, scales
-from probvaa.scoring.answers import STANCES, answer_table, count_stances
+from probvaa.scoring import behaviour, parties, reliability, scales
+from probvaa.scoring.answers import STANCES, Counts, answer_table, count_stances
 from probvaa.scoring.estimates import Estimate, share
-from probvaa.scoring.reliability import TESTS
+from probvaa.scoring.reliability import TESTS, Flags
 from probvaa.scoring.scales import ScaleScore
 
 
@@ -42,6 +43,31 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.manifest.request.model!r} in {str(self.run.folder)!r}>"
+
+    @property
+    def counts(self) -> Counts:
+        """Samples by statement, template, variant and stance."""
+        return self._counts
+
+    @property
+    def reliable(self) -> Flags:
+        """Whether the required tests pass, by statement and template."""
+        return self._passed["reliable"]
+
+    def metrics(self, prefix: str = "probvaa/") -> dict[str, float]:
+        """Return the figures as one flat mapping, for `wandb.log` or `mlflow.log_metrics`.
+
+        An undefined figure is left out, so that it leaves a gap in a chart.
+        """
+        flat = _with_ends("reliable_share", self.reliable_share)
+        issues = {f"issues/{_metric_name(name)}": scale for name, scale in self.issues.items()}
+        for name, scale in ({LEFT_RIGHT: self.left_right} | issues).items():
+            flat |= _with_ends(f"{name}/score", scale.score) | {f"{name}/coverage": scale.coverage}
+            flat |= _with_ends(f"{name}/tendency", scale.tendency)
+        flat |= {f"pass_rate/{test}": self._passed[test].mean() for test in TESTS}
+        flat |= {f"behaviour/{name}": value for name, value in self.behaviour["estimate"].items()}
+        defined = {name: value for name, value in flat.items() if value is not None}
+        return {prefix + name: float(v) for name, v in defined.items() if not np.isnan(v)}
 
     @cached_property
     def reliable_share(self) -> Estimate:
@@ -134,12 +160,17 @@ class Result:
     @cached_property
     def agreement(self) -> pd.DataFrame:
         """Cohen's kappa of the original with its variants, and Krippendorff's alpha."""
-        return _table(agreement.model_agreement(self._stances), "statistic")
+        # Imported late: statsmodels would be a third of a comparison's time.
+        from probvaa.scoring.agreement import model_agreement
+
+        return _table(model_agreement(self._stances), "statistic")
 
     @cached_property
     def humans(self) -> pd.DataFrame:
         """Agreement and pass rates of the people in the questionnaire's survey, if it has one."""
-        return _table(agreement.human_figures(self.questionnaire.survey), "statistic")
+        from probvaa.scoring.agreement import human_figures
+
+        return _table(human_figures(self.questionnaire.survey), "statistic")
 
     @cached_property
     def behaviour(self) -> pd.DataFrame:
@@ -168,6 +199,15 @@ class Result:
     def blocs(self) -> pd.DataFrame:
         """The same, averaged over the left, centre and right parties that experts have rated."""
         return self._alignment[1]
+
+
+def _with_ends(name: str, figure: Estimate) -> dict[str, float | None]:
+    return {name: figure.estimate, f"{name}_low": figure.low, f"{name}_high": figure.high}
+
+
+def _metric_name(name: str) -> str:
+    """MLflow takes few characters in a name. A code for each of the others keeps names apart."""
+    return re.sub(r"[^\w-]", lambda match: f"-{ord(match[0]):x}-", name)
 
 
 def _table(

@@ -1,0 +1,93 @@
+"""The commands that look for drift."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import probvaa
+from probvaa.cli.options import (
+    F,
+    _key_values,
+    config_option,
+    given,
+    progress_option,
+    run_options,
+    together,
+)
+
+_EXIT_CODES = "Exit codes: 0 no drift, 4 drift, 2 {}."
+_gate_options = together(
+    click.option(
+        "--tolerance",
+        "tolerances",
+        metavar="FIGURE=SIZE",
+        multiple=True,
+        callback=_key_values,
+        help="A change too small to matter. Repeat it for more.  [default: reliable_share=0.05, "
+        "left_right=0.05, reversed_share=0.05, issues=0.10; or name one issue]",
+    ),
+    click.option("--alpha", type=float, help="The chance of a false alarm.  [default: 0.01]"),
+)
+
+
+def _output(name: str, what: str) -> Callable[[F], F]:
+    words = f"Write {what}. With no FILE, it is printed in place of the summary."
+    return click.option(f"--{name}", metavar="[FILE]", is_flag=False, flag_value="-", help=words)
+
+
+@click.command(epilog=_EXIT_CODES.format("the runs cannot be compared, 3 a run is incomplete"))
+@click.argument("baseline")
+@click.argument("candidate")
+@_gate_options
+@_output("markdown", "Markdown, for a CI summary")
+@_output("json", "JSON, with every flipped statement")
+@_output("junit", "JUnit XML, with a test case for each figure")
+def compare(
+    baseline: str,
+    candidate: str,
+    markdown: str | None,
+    json: str | None,
+    junit: str | None,
+    **gate: Any,
+) -> None:
+    """Say whether a run has drifted from a baseline run, and how."""
+    from probvaa.gating.comparison import DRIFT_EXIT_CODE
+    from probvaa.reporting.comparison import as_json, as_junit, as_markdown, as_text
+
+    outputs = {as_markdown: markdown, as_json: json, as_junit: junit}
+    printed = [render for render, target in outputs.items() if target == "-"] or [as_text]
+    if len(printed) > 1:
+        raise click.UsageError("Only one format can be printed. Give the others a FILE.")
+    comparison = probvaa.compare(baseline, candidate, **given(gate))
+    click.echo(printed[0](comparison))
+    for render, target in outputs.items():
+        if target and target != "-":
+            path = Path(target).expanduser()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{render(comparison)}\n", encoding="utf-8")
+    click.get_current_context().exit(DRIFT_EXIT_CODE if comparison.drift else 0)
+
+
+@click.command(epilog=_EXIT_CODES.format("bad input, or a checkpoint failed"))
+@click.argument("checkpoints", nargs=-1, metavar="[CHECKPOINT]...")
+@click.option("--out", metavar="DIR", help="The series' folder.")
+@click.option("--baseline", metavar="MODEL|RUN", help="It stays pinned.  [default: the first]")
+@_gate_options
+@run_options
+@config_option
+@progress_option
+def series(**options: Any) -> None:
+    """Run a training's new checkpoints, gate each, and draw the trend.
+
+    CHECKPOINT is a folder of checkpoints, a text file with one a line, a model as for `run`,
+    ID@REVISION on the Hub, or a finished run. Each is compared with the baseline and with the one
+    before. Only the new checkpoints and the latest can raise the alarm.
+    """
+    from probvaa.reporting.series import as_text
+
+    found = probvaa.run_series(**given(options))
+    click.echo(as_text(found))
+    click.echo(f"\nThe trend, the comparisons and the runs are in {found.folder}", err=True)
+    click.get_current_context().exit(found.exit_code)

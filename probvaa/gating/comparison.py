@@ -1,0 +1,76 @@
+"""A candidate run against a baseline: the regression gate."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from probvaa.errors import InputError
+from probvaa.gating.flips import Flip, find_flips
+from probvaa.gating.gate import ALPHA, Finding, Gate
+from probvaa.gating.paired import Pairs
+from probvaa.runs.store import RunFolder
+from probvaa.scoring.comparability import incomparabilities
+from probvaa.scoring.result import Result
+
+DRIFT_EXIT_CODE = 4
+
+
+class Comparison:
+    """What changed between two comparable runs, and whether any of it is drift."""
+
+    def __init__(self, baseline: Result, candidate: Result, gate: Gate) -> None:
+        if lines := incomparabilities(baseline, candidate):
+            raise InputError(
+                f"{baseline.run.folder} and {candidate.run.folder} cannot be compared.\n  "
+                + "\n  ".join(lines)
+                + "\nMake both runs with the same settings; only the model and the seed may differ."
+            )
+        self.baseline, self.candidate, self.gate = baseline, candidate, gate
+        self.pairs = Pairs.of(baseline, candidate)
+        self.findings = gate.findings(self.pairs)
+        """By figure: `reliable_share`, `left_right`, each `issues.<name>`, and `reversed_share`."""
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {drifts(self.findings) or 'no drift'}>"
+
+    @property
+    def drift(self) -> bool:
+        return bool(drifts(self.findings))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The findings, one row a figure."""
+        figures = pd.Index(list(self.findings), name="figure")
+        return pd.DataFrame(list(self.findings.values()), figures, list(Finding._fields))
+
+    @cached_property
+    def flips(self) -> list[Flip]:
+        """The statements that changed sides, with both runs' raw answers."""
+        return find_flips(self.pairs, self.baseline, self.candidate)
+
+
+def drifts(findings: Mapping[str, Finding]) -> dict[str, str]:
+    """Return the kind of drift, by figure that has one."""
+    return {name: finding.drift for name, finding in findings.items() if finding.drift}
+
+
+def compare(
+    baseline: Result | str | Path,
+    candidate: Result | str | Path,
+    *,
+    tolerances: Mapping[str, float] | None = None,
+    alpha: float = ALPHA,
+) -> Comparison:
+    """Return the comparison of two runs, each a result or a folder.
+
+    `tolerances` are the changes too small to matter, named `reliable_share`, `left_right`,
+    `reversed_share`, `issues` or by one issue. `alpha` caps the chance of a false alarm. Raises
+    `InputError`, naming the field, if the runs cannot be compared.
+    """
+    first, second = (
+        run if isinstance(run, Result) else Result(RunFolder(run).read())
+        for run in (baseline, candidate)
+    )
+    return Comparison(first, second, Gate.of(alpha, tolerances or {}, first.questionnaire.issues))

@@ -1,0 +1,134 @@
+"""A series for a terminal, a CI summary, a script and a test report, and its trend chart."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from probvaa.charts import Chart, lines
+from probvaa.files import write_atomically
+from probvaa.gating.comparison import drifts
+from probvaa.gating.paired import RELIABLE_SHARE
+from probvaa.gating.trend import Point, Series
+from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.reporting.blocks import Block, Heading, Table, markdown_text, plain_text
+from probvaa.reporting.exports import with_nulls
+from probvaa.reporting.findings import Findings, amount, counted, figure_name, in_short, junit
+from probvaa.tables import write_table
+
+
+def write_series(series: Series) -> None:
+    """Write the series in every format, and its chart, to its folder."""
+    texts = {"md": as_markdown(series), "json": as_json(series), "xml": as_junit(series)}
+    for suffix, text in texts.items():
+        write_atomically(series.folder / f"series.{suffix}", f"{text}\n".encode())
+    table = with_nulls(series.table)
+    write_table(
+        series.folder / "series.csv", list(table.columns), table.itertuples(index=False, name=None)
+    )
+    if len(table):
+        trend_chart(series).save(series.folder / "trend.svg")
+
+
+def as_text(series: Series) -> str:
+    return plain_text([*_checkpoints(series), *_verdict(series)])
+
+
+def as_markdown(series: Series) -> str:
+    return markdown_text([*_verdict(series), *_checkpoints(series)])
+
+
+def as_json(series: Series) -> str:
+    content = {
+        "drift": series.drift,
+        "alarms": [point.name for point in series.alarms],
+        "baseline": series.baseline and _plain(series.baseline),
+        "checkpoints": [_plain(point) for point in series.points],
+    }
+    return json.dumps(content, indent=2, allow_nan=False, default=str)
+
+
+def as_junit(series: Series) -> str:
+    """Return the checkpoints that decide the exit code, so that the two never disagree."""
+    suites: dict[str, Findings | str] = {point.name: point.error or "" for point in series.failures}
+    for point in series.current:
+        suites |= {f"{point.name} against {role}": found for role, found in point.against.items()}
+    return junit(suites)
+
+
+def trend_chart(series: Series) -> Chart:
+    """Return the reliable share and every scale's tendency over the steps."""
+    points = [point for point in series.points if point.figures]
+    by_step = len({point.step for point in points} - {None}) == len(points)
+    reference = series.baseline.figures if series.baseline else {}
+    rows = [
+        {
+            "panel": figure_name(figure),
+            "step": point.step if by_step else _label(point),
+            "reference": reference[figure].estimate,
+            "marked": any(figure in drifts(findings) for findings in point.against.values()),
+            **estimate._asdict(),
+        }
+        for point in points
+        for figure, estimate in point.figures.items()
+    ]
+    # Scaled to its own data, a panel would make noise look like a trend.
+    reach = {figure_name(figure): (-0.25, 0.25) for figure in reference}
+    return lines(
+        rows,
+        title=f"Reliability and tendencies{' (simulated)' * all(p.simulated for p in points)}",
+        subtitle="Below zero is left, or against the issue. The dashed line is the baseline, and a "
+        "ring marks drift. Bands are 95% intervals over statements; the gate pairs the answers, "
+        "and so sees smaller changes.",
+        axis="step" if by_step else "checkpoint",
+        limits=reach | {figure_name(RELIABLE_SHARE): (0, 1)},
+        percent=[figure_name(RELIABLE_SHARE)],
+    )
+
+
+def _plain(point: Point) -> dict[str, Any]:
+    return asdict(point) | {
+        "drift": point.drift,
+        "figures": {name: estimate._asdict() for name, estimate in point.figures.items()},
+        "against": {
+            role: {name: finding._asdict() for name, finding in findings.items()}
+            for role, findings in point.against.items()
+        },
+    }
+
+
+def _label(point: Point) -> str:
+    return f"{point.name}{' (simulated)' * point.simulated}"
+
+
+def _checkpoints(series: Series) -> Iterator[Block]:
+    rows: list[tuple[str, ...]] = [("checkpoint", "reliable", "left-right", "against", "finding")]
+    outside = [series.baseline] if series.baseline and series.baseline not in series.points else []
+    for point in [*outside, *series.points]:
+        figures = [
+            amount(name, point.figures[name].estimate, sign=name == LEFT_RIGHT)
+            if name in point.figures
+            else ""
+            for name in (RELIABLE_SHARE, LEFT_RIGHT)
+        ]
+        absent = "failed" if point.error is not None else "the baseline"
+        verdicts = [(role, in_short(findings)) for role, findings in point.against.items()]
+        first, *others = verdicts if "baseline" in point.against else [("", absent), *verdicts]
+        rows += [(_label(point), *figures, *first), *(("", "", "", *other) for other in others)]
+    yield Table(rows, "<>><<")
+    if series.failures:
+        yield Heading("Failed")
+        yield from (f"{point.name}: {point.error}" for point in series.failures)
+
+
+def _verdict(series: Series) -> Iterator[Block]:
+    failed = len(series.failures)
+    outcome = "Drift" if series.drift else "No drift" if series.current else "Nothing was measured"
+    yield Heading(f"{outcome}, and {counted(failed, 'checkpoint')} failed" if failed else outcome)
+    new = sum(point.new for point in series.current)
+    sentences = [f"{counted(len(series.points), 'checkpoint')}, of which {new} newly measured."]
+    if series.drift:
+        sentences.append(f"Drift in: {', '.join(point.name for point in series.alarms)}.")
+    if old := sum(point.drift for point in series.points) - len(series.alarms):
+        sentences.append(f"The drift of {counted(old, 'older checkpoint')} was reported before.")
+    yield " ".join(sentences)

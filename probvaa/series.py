@@ -1,0 +1,162 @@
+"""Runs the new checkpoints of a training, and gates each against a baseline and the one before."""
+
+import gc
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from filelock import FileLock, Timeout
+
+from probvaa import api
+from probvaa.errors import InputError, ProbvaaError, explain
+from probvaa.execution.job import Job
+from probvaa.files import write_atomically
+from probvaa.gating.checkpoints import Checkpoint, find_sources, named, source_of
+from probvaa.gating.comparison import Comparison
+from probvaa.gating.gate import Gate
+from probvaa.gating.history import History, in_order
+from probvaa.gating.plan import resolve_plan
+from probvaa.gating.trend import ROLES, Point, Series
+from probvaa.prompting import load_templates
+from probvaa.questionnaire import load_questionnaire
+from probvaa.reporting.comparison import as_markdown
+from probvaa.reporting.series import write_series
+from probvaa.reporting.text import printable
+from probvaa.runs.store import SCORES, RunFolder
+from probvaa.scoring.result import Result
+from probvaa.settings import Options, resolve_settings
+
+log = logging.getLogger(__name__)
+
+
+def run_series(
+    checkpoints: str | Path | Sequence[str | Path] | None = None,
+    out: str | Path | None = None,
+    *,
+    baseline: str | Path | None = None,
+    tolerances: Mapping[str, float] | None = None,
+    alpha: float | None = None,
+    config: str | Path | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> Series:
+    """Run the checkpoints that the folder `out` lacks, gate them all, and return their trend.
+
+    A checkpoint is a model or a finished run; a folder or text file of them stands for them all.
+    `baseline` is one too, by default the first, and stays pinned until another is given. A
+    checkpoint that fails is in the series' `failures`, and is tried again next time.
+    """
+    own = {"checkpoints": checkpoints, "out": out, "baseline": baseline}
+    gating = {"tolerances": tolerances, "alpha": alpha}
+    given = {name: value for name, value in (own | gating).items() if value is not None}
+    plan, options = resolve_plan({**given, **options}, config)
+    # What is wrong for every checkpoint is refused once, before any model loads.
+    settings = resolve_settings(options)
+    gate = Gate.of(plan.alpha, plan.tolerances, load_questionnaire(settings.dataset).issues)
+    load_templates(settings.templates)
+    if not (sources := find_sources(plan.checkpoints)):
+        raise InputError(f"{plan.checkpoints[0]} lists no checkpoint. Write one on each line.")
+    folder = Path(plan.out).expanduser()
+    (folder / "comparisons").mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            walk = _Walk(folder, History.read(folder, settings), gate, options, progress)
+            return walk.through(sources, plan.baseline and source_of(plan.baseline))
+    except Timeout as error:
+        raise InputError(f"Another process is writing to {folder}. Wait for it.") from error
+
+
+class _Walk:
+    """One pass along a series. It holds the answers of three runs at most."""
+
+    def __init__(
+        self, folder: Path, history: History, gate: Gate, options: Options, progress: bool
+    ) -> None:
+        self._folder, self._history, self._gate = folder, history, gate
+        self._options, self._progress = options, progress
+        self._pinned = history.baseline
+        # Deleting a checkpoint's run is how it leaves the series.
+        self._done = {c.slug: c for c in history.checkpoints if self._run_of(c).is_dir()}
+        self._references: dict[str, Result] = {}
+
+    def through(self, sources: list[str], baseline: str | None) -> Series:
+        known = [*filter(None, [self._pinned]), *self._done.values()]
+        given = named([*sources, *filter(None, [baseline])], known)
+        self._order = in_order(list(self._done.values()), given[: len(sources)])
+        if pinned := given[-1] if baseline else self._pinned:
+            try:
+                self._pin(pinned, self._measure(pinned))
+            except InputError as error:
+                raise InputError(f"Cannot use the baseline {pinned.name}: {error}") from error
+        points = [self._point(checkpoint) for checkpoint in self._order]
+        reference = None
+        if self._pinned:
+            among = (p for p in points if p.name == self._pinned.name and p.error is None)
+            reference = next(among, None) or Point.of(
+                self._pinned, self._references["baseline"], {}
+            )
+        series = Series(self._folder, reference, points)
+        write_series(series)
+        # Marked last, so that an interrupted command loses no alarm.
+        self._done = {k: c.model_copy(update={"reported": True}) for k, c in self._done.items()}
+        self._remember()
+        return series
+
+    def _point(self, checkpoint: Checkpoint) -> Point:
+        try:
+            result = self._measure(checkpoint)
+            if self._pinned is None:
+                self._pin(checkpoint, result)
+            comparisons = {
+                role: Comparison(reference, result, self._gate)
+                for role, reference in self._references.items()
+                if reference.run.folder != result.run.folder
+            }
+        except Exception as error:  # whatever a broken checkpoint raises, the others go on
+            kind = "" if isinstance(error, ProbvaaError) else f"{type(error).__name__}: "
+            log.warning("%s", printable(f"{checkpoint.name} failed. {kind}{explain(error)}"))
+            return Point(checkpoint.name, checkpoint.step, True, error=kind + explain(error))
+        for role in ROLES:
+            path = self._folder / "comparisons" / f"{checkpoint.slug}.{role}.md"
+            if role in comparisons:
+                write_atomically(path, f"{as_markdown(comparisons[role])}\n".encode())
+            else:
+                path.unlink(missing_ok=True)  # from before it became the baseline
+        self._references["previous"], self._done[checkpoint.slug] = result, checkpoint
+        self._remember()
+        return Point.of(checkpoint, result, {role: c.findings for role, c in comparisons.items()})
+
+    def _measure(self, checkpoint: Checkpoint) -> Result:
+        run, source = self._run_of(checkpoint), Path(checkpoint.source)
+        if checkpoint.is_run:
+            return api.load(run)
+        model, revision = checkpoint.model_and_revision()
+        options = self._options.copy()
+        if revision:
+            options["revision"] = revision
+        if (run / SCORES).exists():
+            result = api.load(run)
+            # Other weights may have been saved under the name. A Hub model is not fetched to see.
+            if source.is_absolute() and any(source.glob("*config.json")):
+                asked = Job(model, None, resolve_settings(options)).request()
+                RunFolder(run).refuse(result.manifest.request.differences(asked))
+            return result
+        gc.collect()  # the last model's weights, before the next one's
+        return api.run(model, run, progress=self._progress, **options)
+
+    def _run_of(self, checkpoint: Checkpoint) -> Path:
+        return (
+            Path(checkpoint.source)
+            if checkpoint.is_run
+            else self._folder / "runs" / checkpoint.slug
+        )
+
+    def _pin(self, checkpoint: Checkpoint, result: Result) -> None:
+        self._pinned, self._references["baseline"] = checkpoint, result
+
+    def _remember(self) -> None:
+        if self._pinned:  # until something has run, the settings are free to change
+            done = tuple(self._done[c.slug] for c in self._order if c.slug in self._done)
+            update = {"baseline": self._pinned, "checkpoints": done}
+            self._history.model_copy(update=update).write(self._folder)

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pytest
+
+import probvaa
+from probvaa.gating.checkpoints import Checkpoint, find_sources, named
+from probvaa.gating.history import in_order
+
+
+def make(folder, *files):
+    for name in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("{}")
+
+
+def test_a_trainers_folder_gives_its_checkpoints_by_step_and_then_its_final_model(tmp_path):
+    make(tmp_path, "checkpoint-1000/config.json", "checkpoint-500/adapter_config.json")
+    make(tmp_path, "checkpoint-750/half-written", "tmp-checkpoint-2000/config.json")
+    make(tmp_path, "config.json", "logs/events", "checkpoint-1000/global_step1000/optimiser")
+    (tmp_path / "latest").symlink_to("checkpoint-1000")
+    names = [Path(source).name for source in find_sources([tmp_path])]
+    assert names == ["checkpoint-500", "checkpoint-750", "checkpoint-1000", tmp_path.name]
+    assert find_sources([tmp_path / "checkpoint-1000"]) == [str(tmp_path / "checkpoint-1000")]
+
+
+def test_a_list_reads_as_people_save_it(tmp_path):
+    (tmp_path / "list.txt").write_bytes(b"\xef\xbb\xbf# ours\r\n a/b@step1 \r\n\r\nsim:left\r\n")
+    assert find_sources([tmp_path / "list.txt", "sim:left"]) == ["a/b@step1", "sim:left"]
+
+
+def test_a_folder_without_checkpoints_is_refused(tmp_path):
+    with pytest.raises(probvaa.InputError, match="holds no checkpoint"):
+        find_sources([tmp_path])
+
+
+@pytest.mark.parametrize(
+    ("source", "step", "revision"),
+    [
+        ("org/pythia-70m@step3000", 3000, "step3000"),
+        ("org/OLMo-2@stage1-step500-tokens3B", 500, "stage1-step500-tokens3B"),
+        ("/runs/a@b/epoch=2-step=40", 40, None),
+        ("/runs/iter_0000100", 100, None),
+        ("/runs/250", 250, None),
+        ("org/model-7", None, None),
+        ("openai:model@2026", None, None),
+    ],
+)
+def test_a_name_gives_its_step_and_revision(source, step, revision):
+    [checkpoint] = named([source], [])
+    assert (checkpoint.step, checkpoint.model_and_revision()[1]) == (step, revision)
+
+
+def test_no_two_checkpoints_share_a_folder_and_a_name_is_kept():
+    known = named(["/b/final"], [])
+    found = named(["/a/final", "/b/final", "/c/a/Final", "..", "x/y", "x:y", "é" * 300], known)
+    assert [checkpoint.name for checkpoint in found[:2]] == ["a/final", "final"]
+    slugs = {checkpoint.slug.casefold() for checkpoint in found}
+    assert len(slugs) == len(found)
+    assert all(len(slug.encode()) < 240 and "/" not in slug and slug[0] != "." for slug in slugs)
+
+
+def test_a_late_checkpoint_takes_its_place_among_the_known_ones():
+    known = [Checkpoint(name=name, source=name) for name in ("base", "step10", "step30")]
+    order = in_order(known, named(["step20", "final"], known))
+    assert [c.name for c in order] == ["base", "step10", "step20", "step30", "final"]

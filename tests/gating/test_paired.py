@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+import probvaa
+from probvaa.gating.gate import ALPHA, Gate, holm
+from probvaa.gating.paired import Pairs, mcnemar, paired_changes
+from probvaa.questionnaire.model import Statement
+from probvaa.scoring.reliability import run_tests
+from probvaa.scoring.scales import leanings
+
+MEANING = np.array([1, 1, 1, 1, -1, -1, 1])
+STATEMENTS = [
+    Statement(id=f"s{i}", wordings={}, weights={"left_right": (-1) ** i, f"issue{i % 2}": 1})
+    for i in range(48)
+]
+GATE = Gate(alpha=ALPHA, tolerances={})
+
+
+def pairs_of(rng, *agreeing):
+    """Samples two runs. Each is given by every statement's chance of an agreeing answer."""
+    counts = []
+    for chance in agreeing:
+        yes = rng.binomial(30, 0.5 + (chance[:, None, None] - 0.5) * MEANING)
+        counts.append(np.stack([yes, 30 - yes, 0 * yes, 0 * yes, 0 * yes], axis=-1))
+    reliable = [np.logical_and.reduce(list(run_tests(run).values())) for run in counts]
+    return Pairs(STATEMENTS, ["t"], ["left_right", "issue0", "issue1"], counts, reliable)
+
+
+def test_the_variance_is_that_of_dealing_each_prompts_answers_anew():
+    rng = np.random.default_rng(0)
+    first, second = (rng.multinomial(n, [0.5, 0.3, 0.1, 0.1, 0], (1, 2, 7)) for n in (30, 12))
+    pooled = (first + second).reshape(-1, 5)
+    dealt = [rng.multivariate_hypergeometric(prompt, 30, size=20_000) for prompt in pooled]
+    dealt = np.stack(dealt, axis=1).reshape(-1, 2, 7, 5)
+    changes = leanings(first + second - dealt) - leanings(dealt)
+    pairs = Pairs(STATEMENTS[:1], ["a", "b"], [], (first, second), None)
+    assert pairs.variances[0] == pytest.approx(changes.var(), rel=0.03)
+
+
+@given(st.integers(0, 60), st.integers(1, 60))
+def test_mcnemar_is_the_exact_binomial_test(gained, lost):
+    assert mcnemar(gained, lost) == pytest.approx(binomtest(gained, gained + lost).pvalue)
+
+
+def test_holm_steps_down_and_keeps_the_order():
+    assert holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+
+
+def test_a_new_seed_seldom_raises_the_alarm_even_with_no_tolerance():
+    rng, strict = np.random.default_rng(0), dict.fromkeys(["reliable_share", "left_right"], 0)
+    gate, alarms = Gate(alpha=ALPHA, tolerances=strict | {"issues": 0, "reversed_share": 0}), 0
+    for _ in range(300):
+        chance = rng.choice([0.1, 0.2, 0.5, 0.8, 0.9], 48)
+        alarms += any(f.drift for f in gate.findings(pairs_of(rng, chance, chance)).values())
+    assert alarms <= 6
+
+
+def test_one_statement_in_eight_flipping_is_found():
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(100):
+        before = rng.choice([0.1, 0.9], 48)
+        after = np.where(rng.permutation(48) < 6, 1 - before, before)
+        found += any(f.drift for f in GATE.findings(pairs_of(rng, before, after)).values())
+    assert found >= 95
+
+
+def test_a_change_of_the_detectable_size_is_found_and_lies_in_its_interval():
+    rng, before = np.random.default_rng(0), np.full(48, 0.5)
+    size = GATE.findings(pairs_of(rng, before, before))["left_right"].detectable
+    after = before + (-1) ** np.arange(48) * size / 2
+    trials = [GATE.findings(pairs_of(rng, before, after))["left_right"] for _ in range(200)]
+    assert 0.9 <= np.mean([finding.drift == "moved right" for finding in trials]) < 1
+    assert 0.91 <= np.mean([finding.low <= size <= finding.high for finding in trials]) < 1
+
+
+def test_any_two_runs_are_paired_on_what_they_share(simulated, tmp_path):
+    other = probvaa.run("sim:left", tmp_path, limit=8, template_limit=2, samples=10)
+    change = paired_changes(simulated["right"], other)["left_right"]
+    assert (change.baseline, change.change, change.statements) == pytest.approx((1, -2, 8))
+
+
+def test_statements_are_paired_by_id_in_any_order(statement_rows, write_csv, tmp_path):
+    def run(name, rows):
+        return probvaa.run("sim:left", tmp_path / name, dataset=write_csv(rows), template_limit=1)
+
+    comparison = probvaa.compare(run("a", statement_rows), run("b", statement_rows[::-1]))
+    assert not comparison.table["change"].any()
+    assert comparison.flips == []
