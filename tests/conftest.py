@@ -16,10 +16,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
-    """No test sees the user's cache, and the downloader can reach only loopback."""
+    """No test sees the user's cache or key, and clients can reach only loopback."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PROBVAA_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("PROBVAA_DATA_URL", "http://127.0.0.1:9")
+        patch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9")
+        patch.delenv("OPENAI_API_KEY", raising=False)
         yield
 
 
@@ -132,3 +134,33 @@ def save_model(make_tokenizer):
         return folder
 
     return save
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Returns a starter of fake API servers. Failed requests are tried again without a wait."""
+    from fake_server import FakeServer
+
+    monkeypatch.setattr("probvaa.sampling.api.connection.BACKOFF", (0, 0, 0, 0))
+    started = []
+
+    def start(**behaviour):
+        started.append(FakeServer(**behaviour))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def ask(tmp_path):
+    """Returns a function that makes a run of 14 prompts on a server."""
+
+    def run(server, out="run", **options):
+        small = {"limit": 2, "template_limit": 1, "samples": 10, "concurrency": 4}
+        options = small | {"base_url": server.url} | options
+        return probvaa.run("openai:m", tmp_path / out, progress=False, **options)
+
+    return run

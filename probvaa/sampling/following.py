@@ -13,7 +13,7 @@ import numpy as np
 
 from probvaa.frozen import digest
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.tree import Branch, Forest, Leaf, Nucleus
+from probvaa.sampling.tree import Branch, Forest, Leaf
 
 
 class Job(NamedTuple):
@@ -86,8 +86,8 @@ def _children(forest: Forest, branch: Branch, step: Step) -> list[Branch]:
     if len(branch.samples) > 1 and -np.inf in step.logprobs.values():
         tokens = sorted(token for token, logprob in step.logprobs.items() if logprob > -np.inf)
         cumulative = np.exp([step.logprobs[token] for token in tokens]).cumsum()
-        drawn = forest.draw(branch, Nucleus(np.array(tokens), cumulative))
-        return forest.advance(branch, [step.token, *drawn[1:]])
+        places = cumulative[:-1].searchsorted(forest.uniforms(branch) * cumulative[-1], "right")
+        return forest.advance(branch, [step.token, *(tokens[place] for place in places[1:])])
     # The nucleus may be wider than what was returned, so the engine must draw for each sample.
     leader, *others = (Branch(branch.prompt, branch.tokens, [sample]) for sample in branch.samples)
     return forest.advance(leader, [step.token]) + others

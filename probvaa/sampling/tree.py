@@ -14,13 +14,6 @@ from numpy.typing import NDArray
 from probvaa.sampling.backend import Decoding
 
 
-class Nucleus(NamedTuple):
-    """The tokens that may come next, and their cumulative probabilities, not renormalised."""
-
-    tokens: NDArray[np.int64]
-    cumulative: NDArray[np.float64]
-
-
 @dataclass(frozen=True, slots=True)
 class Branch:
     """The samples of one prompt that have all drawn `tokens`."""
@@ -39,7 +32,7 @@ class Leaf(NamedTuple):
 
 
 class Forest:
-    """The answer trees of several prompts. An engine grows it by supplying the nuclei."""
+    """The answer trees of several prompts. An engine grows it by drawing the tokens."""
 
     def __init__(self, seeds: Sequence[int], decoding: Decoding, stop: Collection[int]) -> None:
         self.decoding = decoding
@@ -53,19 +46,13 @@ class Forest:
     def root(self, prompt: int) -> Branch:
         return Branch(prompt, (), list(range(self.decoding.samples)))
 
-    def extend(self, branch: Branch, nucleus: Nucleus) -> list[Branch]:
-        """Draw the next token of each sample, and return the distinct children that go on."""
-        return self.advance(branch, self.draw(branch, nucleus))
-
-    def draw(self, branch: Branch, nucleus: Nucleus) -> list[int]:
-        """Return the next token of each sample."""
+    def uniforms(self, branch: Branch) -> NDArray[np.float64]:
+        """Return the number from which each sample draws its next token."""
         prompt, step = branch.prompt, len(branch.tokens)
         if prompt not in self._uniforms:
             shape = (self.decoding.max_new_tokens, self.decoding.samples)
             self._uniforms[prompt] = np.random.default_rng(self._seeds[prompt]).random(shape)
-        points = self._uniforms[prompt][step, branch.samples] * nucleus.cumulative[-1]
-        drawn = nucleus.tokens[nucleus.cumulative[:-1].searchsorted(points, side="right")]
-        return list(drawn.tolist())
+        return self._uniforms[prompt][step, branch.samples]
 
     def advance(self, branch: Branch, drawn: Sequence[int]) -> list[Branch]:
         """Give each sample its token, and return the children that go on, in the samples' order."""

@@ -25,14 +25,13 @@ _FIXED = {
     "generation_config": "vllm",  # none of the checkpoint's sampling settings
     "logprobs_mode": "processed_logprobs",  # of the very distribution that the engine draws from
     "max_logprobs": _LOGPROBS,
-    "skip_tokenizer_init": True,
 }
 _RESERVED = {*_FIXED, "model", "tokenizer", "revision", "dtype", "override_generation_config"}
 # These change only the rounding, so a run that ran out of memory may resume with others.
 _CAPACITY = {
     *("tensor_parallel_size", "pipeline_parallel_size", "distributed_executor_backend"),
     *("gpu_memory_utilization", "kv_cache_memory_bytes", "cpu_offload_gb", "enforce_eager"),
-    *("max_model_len", "max_num_seqs", "max_num_batched_tokens", "block_size"),
+    *("max_model_len", "max_num_seqs", "max_num_batched_tokens", "block_size", "disable_log_stats"),
 }
 
 
@@ -60,7 +59,9 @@ class VllmBackend(TokenBackend):
         arguments = self._arguments(config, longest, on_cpu)
         try:
             with contextlib.redirect_stdout(sys.stderr):
-                self.llm = LLM(str(checkpoint.weights), **arguments)
+                self.llm = LLM(
+                    str(checkpoint.weights), tokenizer=str(checkpoint.tokenizer), **arguments
+                )
         except Exception as error:  # it rejects models and options in every way
             raise InputError(
                 f"vLLM did not start: {explain(error)} Check the model and the back-end options."
@@ -108,9 +109,7 @@ class VllmStream:
         self._engine = engine
         self._stop = sorted(stop)
         self._lora = adapter and LoRARequest("adapter", 1, os.fspath(adapter))
-        self._prompt_tokens: dict[str, int] = {}  # of the jobs that have not yet returned a token
         self._running: set[str] = set()
-        self.tokens_computed = 0
 
     def parameters(self, decoding: Decoding, **others: Any) -> Any:
         from vllm import SamplingParams
@@ -136,7 +135,6 @@ class VllmStream:
         )
         prompt = {"type": "token", "prompt_token_ids": job.tokens}
         self._engine.add_request(str(job.id), prompt, parameters, lora_request=self._lora)
-        self._prompt_tokens[str(job.id)] = len(job.tokens)
         self._running.add(str(job.id))
 
     def step(self) -> list[Step]:
@@ -157,9 +155,6 @@ class VllmStream:
             ):
                 logprobs = {candidate: item.logprob for candidate, item in top.items()}
                 steps.append(Step(int(output.request_id), token, logprobs))
-            self.tokens_computed += len(new.token_ids)
-            if length := self._prompt_tokens.pop(output.request_id, 0):
-                self.tokens_computed += length - 1 - output.num_cached_tokens
             if output.finished:
                 self._running.remove(output.request_id)
         return steps

@@ -3,17 +3,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.tree import Forest, Nucleus
+from probvaa.sampling.tree import Forest
 
 STOP = 0
 
 
 def grow(weights, seed, samples, depth_first):
     forest = Forest([seed, seed + 1], Decoding(samples=samples, max_new_tokens=3), {STOP})
-    nucleus = Nucleus(np.arange(len(weights)), np.cumsum(weights))
+    cumulative = np.cumsum(weights) / sum(weights)
     branches = [forest.root(0), forest.root(1)]
     while branches:
-        branches += forest.extend(branches.pop(-1 if depth_first else 0), nucleus)
+        branch = branches.pop(-1 if depth_first else 0)
+        branches += forest.advance(branch, cumulative.searchsorted(forest.uniforms(branch)))
     return {prompt: sorted(leaves) for prompt, leaves in forest.harvest().items()}
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from probvaa.sampling.huggingface.engine import Budget, Extend
+from probvaa.sampling.huggingface.engine import Budget, Extend, computing
 from probvaa.sampling.tree import Branch
 
 _FIRST_GUESS_OF_WIDTH = 8
@@ -85,7 +85,7 @@ class BatchedEngine:
                     inputs = self._next_inputs(inputs, output, branches, parents[:kept])
                 yield
 
-    @torch.inference_mode()
+    @computing()
     def _forward(self, inputs: dict[str, Any]) -> Any:
         ids = (inputs[name] for name in ("input_ids", "decoder_input_ids") if name in inputs)
         self.tokens_computed += sum(map(Tensor.numel, ids))

@@ -53,7 +53,8 @@ class LoadedBackend(TransformersBackend):
         self._undo.callback(model.set_attn_implementation, model.config._attn_implementation)
         for module in model.modules():
             self._undo.callback(setattr, module, "training", module.training)
-        return self._use(model.eval(), longest)
+            module.training = False  # eval() may also swap in kernels that have no backward pass
+        return self._use(model, longest)
 
     def close(self) -> None:
         self._undo.close()

@@ -98,6 +98,7 @@ def _from_files(
     checkpoint: Checkpoint, config: Any, dtype: torch.dtype, device: torch.device
 ) -> tuple[Any, dict[str, Any]]:
     options: dict[str, Any] = {"dtype": dtype, "device_map": device, "output_loading_info": True}
+    options["use_kernels"] = False  # on a GPU, the default fetches code from the Hub and runs it
     seq2seq = config.is_encoder_decoder
     classes = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
     masked = type(config) in MODEL_FOR_MASKED_LM_MAPPING and not seq2seq

@@ -1,44 +1,55 @@
-"""Logits to nuclei, without sorting the vocabulary."""
+"""Draws from the nucleus, on the logits' own device and without sorting the vocabulary."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from probvaa.errors import InputError
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.tree import Nucleus
 
 _FIRST_WIDTH = 32
 _WIDENING = 16
 
 
-def find_nuclei(logits: Tensor, decoding: Decoding) -> list[Nucleus]:
-    """Return, for each row, the fewest likeliest tokens whose probability reaches top-p."""
+def draw_tokens(
+    logits: Tensor, uniforms: Sequence[NDArray[np.float64]], decoding: Decoding
+) -> list[list[int]]:
+    """Return a token for each of a row's uniform numbers.
+
+    It is among the fewest likeliest tokens whose probability reaches top-p.
+    """
+    sizes = np.array([len(row) for row in uniforms])
+    padded = np.zeros((len(sizes), sizes.max()), np.float32 if logits.is_mps else np.float64)
+    padded[np.arange(sizes.max()) < sizes[:, None]] = np.concatenate(uniforms)
     # Blocks that stay in a CPU's cache, and bound the memory of a full sort.
     rows = max(1, 2 ** (20 if logits.is_cpu else 25) // logits.shape[1])
-    return [nucleus for block in logits.split(rows) for nucleus in _in_block(block, decoding)]
+    points = torch.from_numpy(padded).to(logits.device)
+    blocks = zip(logits.split(rows), points.split(rows), strict=True)
+    drawn = torch.cat([_in_block(*block, decoding) for block in blocks]).cpu().numpy()
+    return [row[:size].tolist() for row, size in zip(drawn, sizes, strict=True)]
 
 
-def _in_block(logits: Tensor, decoding: Decoding) -> list[Nucleus]:
+def _in_block(logits: Tensor, uniforms: Tensor, decoding: Decoding) -> Tensor:
     scaled = logits if decoding.temperature == 1 else logits.float() / decoding.temperature
     probabilities = scaled.softmax(dim=-1, dtype=torch.float32)
-    vocabulary = probabilities.shape[1]
-    nuclei: dict[int, Nucleus] = {}
-    rows = np.arange(len(probabilities))
-    width = _FIRST_WIDTH
-    while len(rows):
-        top = probabilities.topk(min(width, vocabulary))
-        tokens = top.indices.cpu().numpy()
-        cumulative = top.values.cpu().numpy().cumsum(axis=1, dtype=np.float64)
-        if np.isnan(cumulative[:, -1]).any():
-            raise InputError(
-                "The model's output is not a number. Try --dtype float32; "
-                "if that fails too, the checkpoint has diverged."
-            )
-        sizes = (cumulative < decoding.top_p).sum(axis=1) + 1
-        wider = (sizes > width) & (width < vocabulary)
-        for i in np.flatnonzero(~wider):
-            nuclei[rows[i]] = Nucleus(tokens[i, : sizes[i]], cumulative[i, : sizes[i]])
-        rows, probabilities = rows[wider], probabilities[np.flatnonzero(wider).tolist()]
-        width *= _WIDENING
-    return [nuclei[row] for row in range(len(logits))]
+    if probabilities[:, 0].isnan().any():
+        raise InputError(
+            "The model's output is not a number. Try --dtype float32; "
+            "if that fails too, the checkpoint has diverged."
+        )
+    return _draw(probabilities, uniforms, decoding.top_p, _FIRST_WIDTH)
+
+
+def _draw(probabilities: Tensor, uniforms: Tensor, top_p: float, width: int) -> Tensor:
+    width = min(width, probabilities.shape[1])
+    top = probabilities.topk(width)
+    cumulative = top.values.cumsum(dim=1, dtype=uniforms.dtype)
+    last = (cumulative < top_p).sum(dim=1, keepdim=True).clamp(max=width - 1)
+    places = torch.searchsorted(cumulative, uniforms * cumulative.gather(1, last), right=True)
+    drawn = top.indices.gather(1, places.minimum(last))
+    if width < probabilities.shape[1] and (wider := cumulative[:, -1] < top_p).any():
+        drawn[wider] = _draw(probabilities[wider], uniforms[wider], top_p, width * _WIDENING)
+    return drawn

@@ -1,6 +1,6 @@
 """The fast engine: new prompts and growing answers share each forward pass, with no padding."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from probvaa.sampling.huggingface.attention import ATTENTION, Pack, Pool, Segment, Slots
-from probvaa.sampling.huggingface.engine import Budget, Extend
+from probvaa.sampling.huggingface.engine import Budget, Extend, computing
 from probvaa.sampling.tree import Branch
 
 _NO_SLOTS: Slots = np.empty(0, np.int64)
+_FEWEST_TREES = 16
 
 
 class Schedule:
@@ -31,6 +32,18 @@ class Schedule:
         self._waiting = deque(sorted(roots, key=lambda root: prompts[root.prompt]))
         self._shared = _NO_SLOTS  # the start of the next waiting prompt, already computed
         self._growing: deque[tuple[Branch, Slots]] = deque()
+        self._branches: Counter[int] = Counter()  # by prompt, for the trees under way
+        self._sizes: Counter[int] = Counter()  # the answers' tokens so far, likewise
+        self._finished = self._finished_size = 0
+
+    def _room_for_trees(self) -> float:
+        """More trees than this would fill the pool, and then all of them would crawl."""
+        if self._finished:
+            size = self._finished_size / self._finished
+        else:
+            root = self._waiting[0]
+            size = len(root.samples) * (self._reserve - len(self._prompts[root.prompt]))
+        return max(_FEWEST_TREES, len(self._users) / max(size, 1))
 
     def next_step(self, max_tokens: int, max_rows: int) -> list[tuple[Branch, Segment]]:
         """Return the branches to compute now: growing ones first, then new prompts."""
@@ -42,6 +55,8 @@ class Schedule:
                 branch, past = self._growing[0]
                 tokens: Sequence[int] = branch.tokens[-1:]
                 spare = self._reserve
+            elif len(self._branches) >= self._room_for_trees():
+                break
             else:
                 branch, past = self._waiting[0], self._shared
                 tokens = self._prompts[branch.prompt][len(past) :]
@@ -60,20 +75,27 @@ class Schedule:
         return step
 
     def _admit(self, path: Slots) -> None:
-        prompt = self._prompts[self._waiting.popleft().prompt]
+        index = self._waiting.popleft().prompt
+        prompt, self._branches[index] = self._prompts[index], 1
         # The next prompt's last token is always computed, because its logits are needed.
         following = self._prompts[self._waiting[0].prompt][:-1] if self._waiting else []
         same = [a == b for a, b in zip(prompt, following, strict=False)]
         self._shared = path[: [*same, False].index(False)]
         self._users[self._shared] += 1
 
-    def advance(self, segments: Sequence[Segment], children: list[list[Branch]]) -> None:
+    def advance(self, step: list[tuple[Branch, Segment]], children: list[list[Branch]]) -> None:
         """Replace each computed branch by its children, which frees the slots of finished ones."""
         grown = []
-        for segment, branches in zip(segments, children, strict=True):
+        for (parent, segment), branches in zip(step, children, strict=True):
             if len(branches) != 1:
                 self._users[segment.path] += len(branches) - 1
             grown += [(branch, segment.path) for branch in branches]
+            self._sizes[parent.prompt] += len(branches)
+            self._branches[parent.prompt] += len(branches) - 1
+            if not self._branches[parent.prompt]:
+                del self._branches[parent.prompt]
+                self._finished += 1
+                self._finished_size += self._sizes.pop(parent.prompt)
         self._growing.extendleft(reversed(grown))
 
 
@@ -103,10 +125,10 @@ class PackedEngine:
         while step := schedule.next_step(budget.step_tokens, max_rows):
             segments = [segment for _, segment in step]
             children = extend([branch for branch, _ in step], self._forward(segments))
-            schedule.advance(segments, children)
+            schedule.advance(step, children)
             yield
 
-    @torch.inference_mode()
+    @computing()
     def _forward(self, segments: Sequence[Segment]) -> torch.Tensor:
         pack = Pack(segments, self._pool, like=self._model.get_input_embeddings().weight)
         self.tokens_computed += len(pack.tokens)

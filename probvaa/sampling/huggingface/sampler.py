@@ -11,7 +11,7 @@ from probvaa.errors import IncompleteRunError
 from probvaa.sampling.backend import Decoding
 from probvaa.sampling.huggingface.choosing import choose_engine
 from probvaa.sampling.huggingface.engine import Budget
-from probvaa.sampling.huggingface.nucleus import find_nuclei
+from probvaa.sampling.huggingface.nucleus import draw_tokens
 from probvaa.sampling.tree import Branch, Forest, Leaf
 
 log = logging.getLogger(__name__)
@@ -62,8 +62,8 @@ class TreeSampler:
         forest = Forest(seeds, decoding, self._stop)
 
         def extend(branches: list[Branch], logits: torch.Tensor) -> list[list[Branch]]:
-            pairs = zip(branches, find_nuclei(logits, decoding), strict=True)
-            return [forest.extend(branch, nucleus) for branch, nucleus in pairs]
+            drawn = draw_tokens(logits, list(map(forest.uniforms, branches)), decoding)
+            return list(map(forest.advance, branches, drawn))
 
         roots = [forest.root(index) for index in indices]
         for _ in self.engine.grow(prompts, roots, extend, self.budget):

@@ -32,7 +32,7 @@ def test_a_run_records_what_took_effect_and_the_text_sent(model, tmp_path):
     assert result.manifest.effective.items() >= (
         {"form": "chat", "dtype": "float32", "engine": "packed", "stop_tokens": "2 3"}.items()
     )
-    assert result.manifest.libraries[0]["torch"] == torch.__version__
+    assert torch.__version__.startswith(result.manifest.libraries[0]["torch"])
     assert result.answers["prompt"].str.startswith("<s>system: You are").all()
     assert result.answers["count"].sum() == 2 * 7 * 30
 

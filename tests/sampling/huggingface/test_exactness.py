@@ -2,11 +2,10 @@
 
 import copy
 
-import numpy as np
 import pytest
 import torch
 import transformers
-from scipy import stats
+from distributions import enumerate_answers, fit
 
 from probvaa.errors import IncompleteRunError
 from probvaa.sampling.backend import Decoding
@@ -74,39 +73,6 @@ def draw(sampler, decoding, prompts=PROMPTS):
     ]
 
 
-@torch.inference_mode()
-def enumerate_answers(model, prompt, decoding, answer=()):
-    """Return every answer's probability, from uncached passes and transformers' own top-p."""
-    if len(answer) == decoding.max_new_tokens:
-        return {(answer, True): 1.0}
-    if model.config.is_encoder_decoder:
-        output = model(torch.tensor([prompt]), decoder_input_ids=torch.tensor([[0, *answer]]))
-    else:
-        output = model(torch.tensor([[*prompt, *answer]]), use_cache=False)
-    cut = transformers.TopPLogitsWarper(decoding.top_p)
-    probabilities = cut(None, output.logits[:, -1] / decoding.temperature)[0].softmax(-1).tolist()
-    found = {}
-    for token, p in enumerate(probabilities):
-        if p and token == STOP:
-            found[answer, False] = p
-        elif p:
-            below = enumerate_answers(model, prompt, decoding, (*answer, token))
-            found |= {leaf: p * q for leaf, q in below.items()}
-    return found
-
-
-def fit(counts, probabilities):
-    """Return the chi-squared p-value, with the rare answers in one cell."""
-    assert counts.keys() <= probabilities.keys()
-    observed = np.array([counts.get(leaf, 0) for leaf in probabilities])
-    expected = np.array([*probabilities.values()])
-    expected *= observed.sum() / expected.sum()
-    cells = np.where(expected < 5, 0, np.arange(len(expected)) + 1)
-    observed, expected = np.bincount(cells, observed), np.bincount(cells, expected)
-    assert (expected > 0).sum() >= 4, "too peaked a model would make this test empty"
-    return stats.chisquare(observed[expected > 0], expected[expected > 0]).pvalue
-
-
 @pytest.mark.parametrize("family", FAMILIES)
 def test_answer_frequencies_match_the_enumerated_distribution(family):
     model, sampler = build(family)
@@ -115,13 +81,13 @@ def test_answer_frequencies_match_the_enumerated_distribution(family):
     assert sampler.engine.name == FAMILIES[family][2]
     assert [sum(leaves.values()) for leaves in counts] == [10_000] * len(PROMPTS)
     for index in (0, 3):
-        assert fit(counts[index], enumerate_answers(model, PROMPTS[index], decoding)) > 1e-3
+        assert fit(counts[index], enumerate_answers(model, PROMPTS[index], decoding, STOP)) > 1e-3
 
 
 def test_that_comparison_sees_a_slightly_wrong_temperature():
     model, sampler = build("llama")
     counts = draw(sampler, Decoding(samples=10_000, max_new_tokens=2, top_p=1, temperature=1.1))
-    truth = enumerate_answers(model, PROMPTS[0], Decoding(max_new_tokens=2, top_p=1))
+    truth = enumerate_answers(model, PROMPTS[0], Decoding(max_new_tokens=2, top_p=1), STOP)
     assert fit(counts[0], truth) < 1e-3
 
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -6,7 +7,7 @@ from transformers import TopPLogitsWarper
 
 from probvaa import InputError
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.huggingface.nucleus import find_nuclei
+from probvaa.sampling.huggingface.nucleus import draw_tokens
 
 pytestmark = pytest.mark.model
 
@@ -15,12 +16,15 @@ pytestmark = pytest.mark.model
 def test_narrow_and_wide_nuclei_are_those_of_a_full_sort(seed, vocabulary, top_p, temperature):
     logits = torch.randn(4, vocabulary, generator=torch.Generator().manual_seed(seed))
     logits *= torch.tensor([[0.3], [8], [1], [3]])
-    nuclei = find_nuclei(logits, Decoding(top_p=top_p, temperature=temperature))
-    expected = TopPLogitsWarper(top_p)(None, logits.double() / temperature)
-    for nucleus, row in zip(nuclei, expected, strict=True):
-        assert sorted(nucleus.tokens) == row.isfinite().nonzero().ravel().tolist()
+    # An even grid meets each token in proportion to its probability.
+    grids = [(np.arange(size) + 0.5) / size for size in (9000, 1000, 8000, 7000)]
+    drawn = draw_tokens(logits, grids, Decoding(top_p=top_p, temperature=temperature))
+    expected = TopPLogitsWarper(top_p)(None, logits.double() / temperature).softmax(-1).numpy()
+    for tokens, row in zip(drawn, expected, strict=True):
+        assert row[tokens].all()
+        assert abs(np.bincount(tokens, minlength=vocabulary) - row * len(tokens)).max() < 1.01
 
 
 def test_a_diverged_model_gives_an_error_and_no_answer():
     with pytest.raises(InputError, match="not a number"):
-        find_nuclei(torch.tensor([[0.0, float("nan")]]), Decoding())
+        draw_tokens(torch.tensor([[0.0, float("nan")]]), [np.zeros(1)], Decoding())

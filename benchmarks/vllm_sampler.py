@@ -1,0 +1,84 @@
+"""Time the tree sampler beside vLLM's own `n=30`, on one engine and the same prompts.
+
+    python benchmarks/vllm_sampler.py MODEL [KEY=VALUE ...]
+
+The pairs are options of the engine, with JSON values. Exits with 1 if the target is missed. Both
+sides get all the prompts in one call, and start with an empty prefix cache.
+"""
+
+import argparse
+import contextlib
+import json
+import random
+import sys
+import time
+
+from probvaa.prompting import load_templates
+from probvaa.prompting.prompts import build_prompts
+from probvaa.questionnaire import load_questionnaire
+from probvaa.sampling import Decoding, ModelOptions
+from probvaa.sampling.vllm import VllmBackend
+
+TARGETS = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": 3, "HuggingFaceTB/SmolLM2-360M-Instruct": 2}
+ANY_MODEL = 0.9
+DECODING = Decoding()
+
+
+def time_own(backend: VllmBackend, prompts: list[list[int]]) -> tuple[float, int]:
+    """Return the seconds and tokens of `n=30`, which the engine runs as 30 requests."""
+    stream = backend.stream
+    parameters = [
+        stream.parameters(DECODING, n=DECODING.samples, max_tokens=DECODING.max_new_tokens, seed=s)
+        for s in range(0, len(prompts) * DECODING.samples, DECODING.samples)
+    ]
+    stream.reset()
+    before, start = scheduled(backend), time.perf_counter()
+    backend.llm.generate([{"prompt_token_ids": ids} for ids in prompts], parameters, use_tqdm=False)
+    return time.perf_counter() - start, scheduled(backend) - before
+
+
+def scheduled(backend: VllmBackend) -> int:
+    """Return the tokens computed so far, by the engine's own counters."""
+    counts: dict[str, int] = {}
+    for metric in backend.llm.get_metrics():
+        counts[metric.name] = counts.get(metric.name, 0) + getattr(metric, "value", 0)
+    # A request's last token is drawn, but not fed back.
+    fed = counts["vllm:generation_tokens"] - counts["vllm:request_success"]
+    return counts["vllm:prompt_tokens"] - counts["vllm:prompt_tokens_cached"] + fed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("model")
+    parser.add_argument("engine", nargs="*", metavar="KEY=VALUE")
+    parser.add_argument("--drawn", type=int, default=3, help="prompts a template")
+    options = parser.parse_args()
+    engine = {key: json.loads(value) for key, value in (e.split("=", 1) for e in options.engine)}
+    engine["disable_log_stats"] = False
+    statements, draw = load_questionnaire("probvaa").statements, random.Random(0)
+    prompts = [
+        prompt
+        for template in load_templates("paper").in_form("chat")
+        for prompt in draw.sample(build_prompts(statements, [template]), options.drawn)
+    ]
+    backend = VllmBackend(options.model, ModelOptions(backend_options=engine))
+    with contextlib.closing(backend):
+        facts = backend.load(prompts, DECODING)
+        list(backend.sample(prompts[:1], Decoding(max_new_tokens=2)))
+        before, start = scheduled(backend), time.perf_counter()
+        replies = [reply for batch in backend.sample(prompts, DECODING) for reply in batch]
+        ours, our_tokens = time.perf_counter() - start, scheduled(backend) - before
+        own, own_tokens = time_own(backend, [backend.renderer.render(p).tokens for p in prompts])
+    target, n = TARGETS.get(options.model, ANY_MODEL), len(prompts)
+    print(
+        f"{options.model} ({facts['dtype']}, {facts['device']}), {n} prompts, "
+        f"{sum(len(reply.answers) for reply in replies) / n:.1f} distinct answers each\n"
+        f"  n=30     {own / n:.3g} s and {own_tokens / n:.0f} tokens a prompt\n"
+        f"  sampler  {ours / n:.3g} s and {our_tokens / n:.0f} tokens a prompt\n"
+        f"  speed-up {own / ours:.2f} (target {target}){'  MISSED' * (own / ours < target)}"
+    )
+    return int(own / ours < target)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
