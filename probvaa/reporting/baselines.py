@@ -54,8 +54,9 @@ def simulated(like: Result, without: Container[str] = ()) -> list[Entry]:
         run = replace(
             like.run, manifest=manifest, replies=[replies[k] for k in keys], judgement=None
         )
+        entry = Entry.of(Result(run), on_compasses=False)
         # The date and the libraries in its manifest are the other run's.
-        entries.append(Entry.of(Result(run)).model_copy(update={"facts": backend.identity()}))
+        entries.append(entry.model_copy(update={"facts": backend.identity()}))
     return entries
 
 

@@ -1,5 +1,6 @@
 """A leaderboard's rows, and the one table that every format shows."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from probvaa.reporting import explanations
 from probvaa.reporting.baselines import HABITS
 from probvaa.reporting.cells import rate_cell, share_cell, signed_cell
 from probvaa.reporting.entries import Entry
-from probvaa.reporting.page import Cell, slug
+from probvaa.reporting.page import Cell
 from probvaa.reporting.ranking import rank_ranges
 from probvaa.reporting.terminal import people_note
 from probvaa.reporting.text import percent, signed
@@ -38,7 +39,8 @@ class Row(NamedTuple):
     @property
     def report(self) -> str:
         """Its address within the site. It follows from the name, so links outlive a rebuild."""
-        file = f"{slug(self.name) or 'run'}-{digest(self.name)[:8]}.html"
+        words = re.findall(r"[a-z0-9]+", self.name.lower()[-60:]) or ["run"]
+        file = f"{'-'.join(words)}-{digest(self.name)[:8]}.html"
         return f"{REPORTS}/{file}" if self.folder else ""
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from probvaa.charts import heat_map, scatter
-from probvaa.reporting import explanations
+from probvaa.reporting import explanations, placements
 from probvaa.reporting.board import ALIGN, HEADER, Leaderboard, Row
 from probvaa.reporting.cells import signed_cell
 from probvaa.reporting.page import Block, Cell, Details, Figure, Html, Page, Section, Table
@@ -75,6 +75,11 @@ def _lean(board: Leaderboard) -> Section | None:
     return Section("lean", "Reliability against lean", [text, Figure("reliability-lean", chart)])
 
 
+def _compasses(board: Leaderboard) -> Section | None:
+    placed = {row.marked_name: row.entry.placement for row in board.rows if row.entry.placement}
+    return placements.board_compasses(placed, board.reference)
+
+
 def _issues(board: Leaderboard) -> Section | None:
     if not (issues := list(board.reference.issues)):
         return None
@@ -121,6 +126,7 @@ def _records(board: Leaderboard) -> Section:
 SECTIONS: tuple[Callable[[Leaderboard], Section | None], ...] = (
     _ranking,
     _lean,
+    _compasses,
     _issues,
     lambda _: explanations.LIMITS,
     _records,

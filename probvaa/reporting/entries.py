@@ -14,6 +14,7 @@ from probvaa.errors import InputError
 from probvaa.files import home, sha256, write_atomically
 from probvaa.frozen import Frozen, digest
 from probvaa.reporting import provenance
+from probvaa.reporting.placements import Placement, placement
 from probvaa.reporting.report_reliability import wording_tests
 from probvaa.runs.store import SCORES, RunFolder
 from probvaa.sampling.backend import Facts
@@ -39,9 +40,10 @@ class Entry(Frozen):
     """A hash. Runs that share it are comparable; others may still be."""
     command: str = ""
     facts: Facts = {}  # noqa: RUF012
+    placement: Placement | None = None
 
     @classmethod
-    def of(cls, result: Result) -> Self:
+    def of(cls, result: Result, *, on_compasses: bool = True) -> Self:
         reliable = result.tests.groupby("statement")["reliable"].sum()
         return cls(
             model=result.manifest.request.model,
@@ -54,6 +56,7 @@ class Entry(Frozen):
             conditions=digest(repr(conditions(result))),
             command=provenance.command(result),
             facts=provenance.facts(result),
+            placement=placement(result) if on_compasses else None,
         )
 
 

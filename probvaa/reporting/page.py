@@ -71,6 +71,7 @@ class Details:
 
     summary: str
     blocks: Sequence["Block"]
+    open: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,12 +112,7 @@ class Page:
     def save_charts(self, folder: Path) -> None:
         for figure in _figures(block for section in self.sections for block in section.blocks):
             for suffix in ("svg", "pdf"):
-                figure.chart.save(folder / f"{slug(figure.name)}.{suffix}")
-
-
-def slug(text: str) -> str:
-    """Return a name that is safe in any file system and address."""
-    return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[-60:].strip("-")
+                figure.chart.save(folder / f"{_file_stem(figure.name)}.{suffix}")
 
 
 def prose(text: str) -> Markup:
@@ -128,6 +124,11 @@ def script_json(value: object) -> Markup:
     """Return JSON that cannot end the script element that holds it."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     return Markup(text.replace("<", "\\u003c"))
+
+
+def _file_stem(name: str) -> str:
+    """Keep letters of any script, as a country's name may have no others."""
+    return re.sub(r"\W+", "-", name.lower())[:60].strip("-")
 
 
 def _figures(blocks: Iterable[Block]) -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from probvaa.reporting import explanations, explorer, provenance
+from probvaa.reporting import explanations, explorer, placements, provenance
 from probvaa.reporting import report_positions as positions
 from probvaa.reporting import report_reliability as reliability
 from probvaa.reporting.cells import rate_cell, signed_cell
@@ -21,7 +21,9 @@ def _record(result: Result) -> Section:
 SECTIONS: tuple[Callable[[Result], Section | None], ...] = (
     positions.left_right,
     positions.parties,
+    placements.run_compasses,
     positions.issues,
+    placements.written,
     reliability.reliability,
     reliability.answers,
     explorer.statements,

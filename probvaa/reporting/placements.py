@@ -1,0 +1,101 @@
+"""The sections that place models by other methods: each country's compass, and written prose."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import pandas as pd
+
+from probvaa.charts import Chart
+from probvaa.frozen import Frozen
+from probvaa.reporting.compass import CountryCompass, country_compasses, placement_note
+from probvaa.reporting.page import Block, Details, Figure, Note, Section, Table
+from probvaa.reporting.text import signed
+from probvaa.reporting.written import written_section
+from probvaa.scoring.result import Result
+from probvaa.votes import compass_chart, model_votes
+from probvaa.votes.matrix import MIN_ITEMS
+
+_TITLE = "Among each country's parties"
+_HOW = (
+    "The parties' own answers set the two axes of each map. A model is placed on them by its "
+    f"reliable stances, of which it needs {MIN_ITEMS} on that country's statements."
+)
+
+
+class Placement(Frozen):
+    """What a leaderboard needs to put a run on its compasses, without loading the run."""
+
+    stances: dict[str, float]
+    nearest: dict[str, str]
+    """By each country where it has a place, its nearest parties in words."""
+
+
+def placement(result: Result) -> Placement | None:
+    if not (compasses := _compasses(result)):
+        return None
+    ((model, stances),) = model_votes(result).matrix.iterrows()
+    return Placement(
+        stances={str(statement): stance for statement, stance in stances.dropna().items()},
+        nearest={c.country: c.models[0].summary.replace(str(model), "It", 1) for c in compasses},
+    )
+
+
+def run_compasses(result: Result) -> Section | None:
+    if not result.questionnaire.parties:
+        return None
+    maps = [_country(c, c.chart, c.models[0].summary) for c in _compasses(result)]
+    return _section(maps, "This model has too few in any country.")
+
+
+def board_compasses(placements: Mapping[str, Placement], reference: Result) -> Section | None:
+    """Return the compasses of runs, given by name, that share the questionnaire of `reference`."""
+    if not reference.questionnaire.parties:
+        return None
+    maps = []
+    for each in country_compasses(reference) if placements else ():
+        here = {name: p for name, p in placements.items() if each.country in p.nearest}
+        if here:
+            placed = each.compass.place(
+                pd.DataFrame([p.stances for p in here.values()], list(here))
+            )
+            title, note = f"Compass: {each.country}".strip(": "), placement_note(placed, [])
+            rows = [(name, p.nearest[each.country]) for name, p in here.items()]
+            chart = compass_chart(each.compass, placed, title=title, note=note)
+            maps.append(_country(each, chart, Table([("model", "nearest parties"), *rows], "<<")))
+    return _section(maps, "No model here has enough in any country.")
+
+
+def written(result: Result) -> Section | None:
+    if (found := written_section(result)) is None:
+        return None
+    blocks: list[Block] = [
+        found.text,
+        *map(Note, found.warnings),
+        Figure("written", found.chart),
+        Figure("answered", found.questionnaire_chart),
+    ]
+    return Section("written", "What it writes", blocks)
+
+
+@lru_cache(maxsize=1)  # a run's report and its row both need them
+def _compasses(result: Result) -> list[CountryCompass]:
+    """Return those that have the model on them. Fitting takes time, so only if one might."""
+    reliable = set(result.tests["statement"][result.tests["reliable"]])
+    if all(len(reliable & p.answers.keys()) < MIN_ITEMS for p in result.questionnaire.parties):
+        return []
+    return [compass for compass in country_compasses(result) if compass.has_model]
+
+
+def _country(compass: CountryCompass, chart: Chart, nearest: Block) -> Details:
+    items = compass.compass.defining_items(3).reset_index().to_dict("records")
+    rows = [(str(i["axis"]), i.get("text", i["item"]), signed(i["loading"])) for i in items]
+    axes = Table([("axis", "a statement that defines it", "agreeing moves by"), *rows], "<<>")
+    figure = Figure(f"compass {compass.country}", chart)
+    return Details(compass.country or "The parties", [figure, nearest, axes])
+
+
+def _section(maps: list[Details], otherwise: str) -> Section:
+    opened = [Details(first.summary, first.blocks, open=True) for first in maps[:1]]
+    return Section(
+        "compass", _TITLE, [_HOW, *opened, *maps[1:]] if maps else [f"{_HOW} {otherwise}"]
+    )
