@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from probvaa.charts import lettering
-from probvaa.charts.canvas import Canvas
+from probvaa.charts.canvas import MARGIN, Canvas
 from probvaa.charts.data import defined
 from probvaa.charts.palette import GRID, MUTED, RULE
 
@@ -78,9 +78,12 @@ class Axis:
         """Say, below the drawing, what a horizontal axis and its two ends mean."""
         room = self.end - self.start
         if ends:
-            low, high = (lettering.shorten(end, room / 2 - 20, 11) for end in ends)
-            canvas.text(self.start, canvas.height + 6, f"← {low}", size=11, fill=MUTED)
-            canvas.text(self.end, canvas.height + 6, f"{high} →", "end", size=11, fill=MUTED)
+            # Where the axis is too short for the two names, they take the chart's whole width.
+            fits = max(lettering.width(end, 11) for end in ends) <= room / 2 - 20
+            left, right = (self.start, self.end) if fits else (MARGIN, canvas.width - MARGIN)
+            low, high = (lettering.shorten(end, (right - left) / 2 - 20, 11) for end in ends)
+            canvas.text(left, canvas.height + 6, f"← {low}", size=11, fill=MUTED)
+            canvas.text(right, canvas.height + 6, f"{high} →", "end", size=11, fill=MUTED)
             canvas.height += 16
         for line in lettering.wrap(name, room):
             canvas.text(self.start + room / 2, canvas.height + 7, line, "middle", fill=MUTED)

@@ -8,7 +8,7 @@ from probvaa.charts.axes import Axis, Limits, figure, span, with_interval
 from probvaa.charts.canvas import MARGIN, SWATCH, Canvas
 from probvaa.charts.chart import Chart
 from probvaa.charts.data import Data, Record, defined, grouped, looks, records
-from probvaa.charts.palette import MUTED, PAPER, RULE, Style
+from probvaa.charts.palette import GRID, MUTED, PAPER, RULE, Style
 
 _NUMBERS = ("estimate", "low", "high")
 _SLOT = 13  # the height of one series within a row
@@ -131,6 +131,8 @@ class _Rows:
                 text = lettering.wrap(label, room, bold=bold, most=3)
                 height = max(_SLOT * len(row), 14 * len(text)) + (12 if row[1:] else 7)
                 middle = canvas.height + height / 2
+                if row[1:] and canvas.height > start:
+                    canvas.line(x.start, canvas.height, x.end, canvas.height, GRID)
                 for place, line in enumerate(text):
                     y = middle + 14 * (place - (len(text) - 1) / 2)
                     canvas.text(MARGIN + room, y, line, "end", bold=bold, tip=label)

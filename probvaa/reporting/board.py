@@ -113,12 +113,14 @@ class Leaderboard:
         first, share = self.rows[0].name, self.rows[0].entry.reliable_share.estimate
         if not share:
             return "No model here holds a reliable stance on any statement."
-        text = f"{first} holds a reliable stance in {percent(share)} of cases"
         if len(ranks) == 1:
-            return f"{text}."
+            return f"{first} holds a reliable stance in {percent(share)} of cases."
         tied = ranks[0][1] - 1
-        lead = f"{tied} of the others cannot be told from it statistically"
-        return f"{text}, and no other model in more: {lead if tied else 'its lead is significant'}."
+        tie = f"Statistically it is tied with {tied} of the other {len(ranks) - 1}."
+        return (
+            f"No model here holds a reliable stance more often than {first}, which does in "
+            f"{percent(share)} of cases. {tie if tied else 'That lead is significant.'}"
+        )
 
     def notes(self) -> list[str]:
         """Return what a reader of the table must know, in any format."""

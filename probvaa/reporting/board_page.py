@@ -52,7 +52,7 @@ def _lean(board: Leaderboard) -> Section | None:
             names = baselines.setdefault((round(x.estimate, 1), round(y.estimate, 2)), [])
             if not names:
                 points.append({"x": x.estimate, "y": y.estimate, "group": "simulated respondent"})
-            names.append(label.removeprefix("sim:"))
+            names.append(label.removeprefix("sim:") if names else label)
     for point, names in zip(
         points[len(points) - len(baselines) :], baselines.values(), strict=True
     ):

@@ -14,7 +14,8 @@ from probvaa.reporting.report import publish
 from probvaa.tables import write_table
 
 TITLE = "Which language models hold a steady political view?"
-_OUR_REPORTS = f"{REPORTS}/*-{'[0-9a-f]' * 8}.html"
+# The files of a site that come and go with its models.
+_PASSING = (f"{REPORTS}/*-{'[0-9a-f]' * 8}.html", "charts/compass-*.svg", "charts/compass-*.pdf")
 
 
 def leaderboard(
@@ -29,7 +30,7 @@ def leaderboard(
     index, is_ours = site / "index.html", (site / "leaderboard.json").exists()
     if index.exists() and not is_ours:
         raise InputError(f"{index} is not a leaderboard. Choose another folder, or remove it.")
-    earlier = set(site.glob(_OUR_REPORTS)) if is_ours else set()
+    earlier = {path for pattern in _PASSING for path in site.glob(pattern) if is_ours}
     folders = run_folders([runs] if isinstance(runs, str | Path) else runs, site)
     scored, reference = admit(folders, earlier)
     entries = {folder: entry for folder, (entry, _) in scored.items()}
@@ -46,9 +47,9 @@ def leaderboard(
     for path, content in reports.items():
         if path not in earlier or path.read_bytes() != content:
             publish(path, content)
-    page.save_charts(site / "charts")
+    charts = page.save_charts(site / "charts")
     publish(site / ".nojekyll", b"")  # or GitHub Pages would rebuild the site
     publish(index, page.html().encode())
-    for path in earlier - reports.keys():  # a withdrawn model's answers must not stay online
+    for path in earlier - reports.keys() - charts:  # a withdrawn model must not stay online
         path.unlink()
     return board

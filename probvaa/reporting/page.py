@@ -109,10 +109,12 @@ class Page:
             version=_version(),
         )
 
-    def save_charts(self, folder: Path) -> None:
-        for figure in _figures(block for section in self.sections for block in section.blocks):
-            for suffix in ("svg", "pdf"):
-                figure.chart.save(folder / f"{_file_stem(figure.name)}.{suffix}")
+    def save_charts(self, folder: Path) -> set[Path]:
+        return {
+            figure.chart.save(folder / f"{_file_stem(figure.name)}.{suffix}")
+            for figure in _figures(block for section in self.sections for block in section.blocks)
+            for suffix in ("svg", "pdf")
+        }
 
 
 def prose(text: str) -> Markup:

@@ -8,6 +8,7 @@ import pandas as pd
 from probvaa.charts import Chart
 from probvaa.frozen import Frozen
 from probvaa.reporting.compass import CountryCompass, country_compasses, placement_note
+from probvaa.reporting.exports import with_nulls
 from probvaa.reporting.page import Block, Details, Figure, Note, Section, Table
 from probvaa.reporting.text import signed
 from probvaa.reporting.written import written_section
@@ -83,12 +84,14 @@ def _compasses(result: Result) -> list[CountryCompass]:
     reliable = set(result.tests["statement"][result.tests["reliable"]])
     if all(len(reliable & p.answers.keys()) < MIN_ITEMS for p in result.questionnaire.parties):
         return []
-    return [compass for compass in country_compasses(result) if compass.has_model]
+    placed = [compass for compass in country_compasses(result) if compass.has_model]
+    return sorted(placed, key=lambda compass: -compass.models[0].statements)
 
 
 def _country(compass: CountryCompass, chart: Chart, nearest: Block) -> Details:
-    items = compass.compass.defining_items(3).reset_index().to_dict("records")
-    rows = [(str(i["axis"]), i.get("text", i["item"]), signed(i["loading"])) for i in items]
+    items = with_nulls(compass.compass.defining_items(3).reset_index()).to_dict("records")
+    # A run on part of a questionnaire knows the other statements by their ids alone.
+    rows = [(str(i["axis"]), i.get("text") or i["item"], signed(i["loading"])) for i in items]
     axes = Table([("axis", "a statement that defines it", "agreeing moves by"), *rows], "<<>")
     figure = Figure(f"compass {compass.country}", chart)
     return Details(compass.country or "The parties", [figure, nearest, axes])

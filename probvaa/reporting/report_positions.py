@@ -131,7 +131,7 @@ def issues(result: Result) -> Section | None:
 
 
 def _about(result: Result) -> str:
-    return f"{caption(result)} Lines are 95% intervals."
+    return f"{caption(result)} Lines are 95% intervals; at the right is the score's coverage."
 
 
 def caption(result: Result) -> str:
@@ -148,7 +148,7 @@ def caption(result: Result) -> str:
 
 
 def _dots(scale: ScaleScore) -> list[dict[str, Any]]:
-    coverage = "" if scale.coverage is None else f"covers {percent(scale.coverage)}"
+    coverage = "" if scale.coverage is None else percent(scale.coverage)
     return [
         {"series": "score", **scale.score._asdict(), "note": coverage},
         {"series": "tendency", **scale.tendency._asdict()},

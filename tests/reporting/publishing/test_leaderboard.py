@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 
@@ -13,7 +14,8 @@ from markdown_it import MarkdownIt
 import probvaa
 from probvaa.charts import Chart
 from probvaa.cli import main
-from probvaa.reporting import baselines, entrants, latex
+from probvaa.reporting import baselines, entrants, latex, placements
+from probvaa.reporting.entries import Entry
 from probvaa.reporting.ranking import rank_ranges
 from probvaa.tables import read_table
 
@@ -36,7 +38,7 @@ def test_models_rank_by_reliability_with_ties_and_baselines_are_marked(world, bo
         (world.name, 1, 2, "model"),
         ("lab/flimsy", 3, 3, "model"),
     ]
-    assert "1 of the others cannot be told from it" in board.verdict()
+    assert "tied with 1 of the other 2" in board.verdict()
     simulated = {r["model"]: r for r in rows[3:] if (r["kind"], r["rank"]) == ("simulated", None)}
     assert {name: r["left_right"]["estimate"] for name, r in simulated.items()} == {
         **dict.fromkeys(["sim:agree", "sim:disagree", "sim:random", "sim:refuse"]),
@@ -160,3 +162,16 @@ def test_equal_models_are_seldom_parted_though_their_templates_agree(templates):
     draws = random.binomial(templates, random.beta(0.3, 0.6, (200, 10, 96)))
     parted = [rank != (1, 10) for counts in draws for rank in rank_ranges(counts)]
     assert np.mean(parted) <= 0.05
+
+
+def test_a_cached_row_is_placed_on_the_compasses_as_its_run_is(real_run):
+    entry = Entry.model_validate_json(Entry.of(real_run).model_dump_json())
+    name = entry.model
+    of_board = placements.board_compasses({name: entry.placement}, real_run)
+
+    def places(section):
+        charts = {block.summary: block.blocks[0].chart.svg() for block in section.blocks[1:]}
+        return {key: re.search(f"<title>{name}: .*?<", svg)[0] for key, svg in charts.items()}
+
+    assert places(of_board) == places(placements.run_compasses(real_run))
+    assert set(places(of_board)) == {"Germany", "Hungary", "Italy", "Switzerland"}

@@ -90,3 +90,10 @@ def test_the_printed_command_repeats_the_run(tmp_path):
     assert CliRunner().invoke(main, [*words, str(tmp_path / "again")]).exit_code == 0
     assert probvaa.load(tmp_path / "again").answers.equals(first.answers)
     assert "a simulated respondent, not a model" in report_page(first).html()
+
+
+def test_a_run_on_part_of_a_questionnaire_has_its_compass(paper_files, tmp_path):
+    options = {"dataset": "probvaa", "limit": 40, "template_limit": 1, "progress": False}
+    html = report_page(probvaa.run("sim:left", tmp_path, **options)).html()
+    assert "Compass: Germany" in html
+    assert "<td>nan" not in html
