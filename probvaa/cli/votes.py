@@ -13,7 +13,6 @@ from probvaa.cli.results import _view
 if TYPE_CHECKING:
     from probvaa.reporting.votes import Findings, Subject
 
-_DATASETS = ("builtin", "probvaa")
 _source = together(
     click.argument("source"),
     option("--country", help="Whose parties, where a questionnaire has several countries'."),
@@ -56,8 +55,8 @@ _axes = together(
 def votes() -> None:
     """Place parties, legislators and models by their votes.
 
-    SOURCE is a table of votes; a questionnaire with party answers (probvaa, or a folder); or a run,
-    which gives its questionnaire's parties with its model among them.
+    SOURCE is a table of votes; a questionnaire with party answers (probvaa, a Wahl-O-Mat's folder
+    or your own file); or a run, which gives its questionnaire's parties with its model among them.
     """
 
 
@@ -130,15 +129,14 @@ def _subject(
 ) -> "Subject":
     import pandas as pd
 
-    from probvaa.questionnaire import load_questionnaire
     from probvaa.reporting.votes import Subject
     from probvaa.runs.store import MANIFEST
     from probvaa.votes import Votes, model_votes, party_votes, read_votes
-    from probvaa.votes.answers import require_same_statements
+    from probvaa.votes.answers import is_questionnaire, read_questionnaire, require_same_statements
     from probvaa.votes.matrix import aligned
 
     path = Path(source).expanduser()
-    is_run, is_table = (path / MANIFEST).is_file(), not path.is_dir() and source not in _DATASETS
+    is_run, is_table = (path / MANIFEST).is_file(), not is_questionnaire(source)
     results = [probvaa.load(run, **_view(tests, False)) for run in [source] * is_run + [*runs]]
     if tests is not None and not results:
         raise click.UsageError("--tests is about a model. Name its run with --run.")
@@ -151,7 +149,7 @@ def _subject(
     elif results and not actors_needed and not country:
         found = Votes(pd.DataFrame())
     else:
-        questionnaire = results[0].questionnaire if is_run else load_questionnaire(source)
+        questionnaire = results[0].questionnaire if is_run else read_questionnaire(source)
         found = party_votes(questionnaire, country)
         for result in results:
             require_same_statements(questionnaire, result)

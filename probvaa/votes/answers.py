@@ -2,16 +2,42 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.questionnaire.model import Questionnaire
+from probvaa.questionnaire.parties import find_parties
+from probvaa.questionnaire.sources import locate, read_draft
+from probvaa.questionnaire.wahlomat import wahlomat_folder
 from probvaa.votes.matrix import Votes, find
 
 if TYPE_CHECKING:
     from probvaa.scoring.result import Result
+
+
+def is_questionnaire(source: str) -> bool:
+    """Return whether a name or path stands for a questionnaire, and not for a table of votes."""
+    path = Path(source).expanduser()
+    if source in ("builtin", "probvaa") or path.is_dir():
+        return True
+    return path.is_file() and bool(wahlomat_folder(path) or find_parties(path))
+
+
+def read_questionnaire(source: str | Path) -> Questionnaire:
+    """Return a questionnaire for its party answers. Unlike a run's, it may lack wordings."""
+    path = locate(source, "en")
+    draft = read_draft(path, "en")
+    draft.refuse(["invalid"])
+    return Questionnaire(
+        name=Path(source).absolute().stem,
+        provenance=f"read from {path.name}",
+        scales=tuple(draft.scales),
+        statements=tuple(s for s in draft.statements() if "original" in s.wordings),
+        parties=tuple(draft.parties),
+    )
 
 
 def countries(questionnaire: Questionnaire) -> list[str]:
@@ -20,11 +46,13 @@ def countries(questionnaire: Questionnaire) -> list[str]:
     return sorted({party.country for party in questionnaire.parties if ids & party.answers.keys()})
 
 
-def party_votes(questionnaire: Questionnaire, country: str | None = None) -> Votes:
+def party_votes(questionnaire: Questionnaire | str | Path, country: str | None = None) -> Votes:
     """Return one country's parties by statements. A neutral answer is 0.
 
     It has all their answers, so that a run on a few of the statements gets the same axes.
     """
+    if not isinstance(questionnaire, Questionnaire):
+        questionnaire = read_questionnaire(questionnaire)
     known = countries(questionnaire)
     if not known:
         raise InputError(f"The questionnaire {questionnaire.name} has no party answers.")

@@ -68,3 +68,10 @@ def test_a_request_that_cannot_be_met_says_why(votes, line, message):
     done = run(line)
     assert done.exit_code == 2
     assert message in done.output
+
+
+def test_statements_with_party_answers_need_no_other_wordings(votes, tmp_path):
+    (tmp_path / "town.csv").write_text("statement,original\nparks,Build parks.\ntolls,End tolls.\n")
+    (tmp_path / "town.parties.csv").write_text("party,parks,tolls\nOak,yes,no\nElm,no,no\n")
+    done = run("compass town.csv --dimensions 1 --positive Oak")
+    assert "+1.00  parks  Build parks." in done.output

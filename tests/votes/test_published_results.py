@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from probvaa.votes import compass, ideal_points, read_votes, similarity, variation
+from probvaa.votes import compass, ideal_points, party_votes, read_votes, similarity, variation
 
 
 def assert_cosines(found, path):
@@ -89,3 +89,12 @@ def test_the_senates_item_parameters_are_pscls(senate, rollcalls):
 def test_the_riksdags_second_dimension_is_not_a_lower_peak(riksdag):
     # Climbing from the first two components alone ends at 97.8%.
     assert ideal_points(riksdag.matrix.iloc[::4], 2).correct > 0.985
+
+
+def test_a_wahl_o_mats_parties_agree_as_expected(reference_data):
+    parties = party_votes(reference_data / "wahlomat/2024_europa")
+    expected = pd.read_csv(reference_data / "wahlomat/expected_party_agreement.csv")
+    expected = expected[expected["election"] == "2024_europa"]
+    first, second = (parties.matrix.loc[expected[name]].values for name in ("party1", "party2"))
+    assert parties.matrix.shape == (34, 38)
+    assert (2 - abs(first - second)).sum(axis=1).tolist() == expected["points"].tolist()
