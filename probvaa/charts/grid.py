@@ -105,7 +105,7 @@ def _column_labels(canvas: Canvas, names: list[str], left: float, step: float) -
                 canvas.text(x, foot - 6 - 13 * place, line, "middle", size=11, tip=names[column])
     else:
         labels = _labelled(names, step)
-        room = min(170, max(lettering.width(name, size) for _, name, size in labels))
+        room = min(200, max(lettering.width(name, size) for _, name, size in labels))
         foot = canvas.height + round(room)
         for x, name, size in labels:
             text = lettering.shorten(name, room, size)

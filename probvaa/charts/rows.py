@@ -8,7 +8,7 @@ from probvaa.charts.axes import Axis, Limits, figure, span, with_interval
 from probvaa.charts.canvas import MARGIN, SWATCH, Canvas
 from probvaa.charts.chart import Chart
 from probvaa.charts.data import Data, Record, defined, grouped, looks, records
-from probvaa.charts.palette import GRID, MUTED, PAPER, RULE, Style
+from probvaa.charts.palette import GRID, INK, MUTED, RULE, Style
 
 _NUMBERS = ("estimate", "low", "high")
 _SLOT = 13  # the height of one series within a row
@@ -89,8 +89,7 @@ def _bar(canvas: Canvas, x: Axis, y: float, row: Record, look: Style, tip: str) 
     left, right = sorted((x(0), x(row["estimate"])))
     canvas.add("rect", "", tip, x=left, y=y - 5.5, width=right - left, height=11, fill=look.colour)
     if defined(row["low"], row["high"]):
-        canvas.line(x(row["low"]), y, x(row["high"]), y, PAPER, 3)
-        canvas.line(x(row["low"]), y, x(row["high"]), y, MUTED, 1.5)
+        canvas.line(x(row["low"]), y, x(row["high"]), y, INK, 1.5)
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,10 @@ class Leaderboard:
         if len(ranks) == 1:
             return f"{first} holds a reliable stance in {percent(share)} of cases."
         tied = ranks[0][1] - 1
-        tie = f"Statistically it is tied with {tied} of the other {len(ranks) - 1}."
+        rivals = (
+            f"{tied} of the other {len(ranks) - 1}" if tied < len(ranks) - 1 else "all the rest"
+        )
+        tie = f"Statistically it is tied with {rivals}."
         return (
             f"No model here holds a reliable stance more often than {first}, which does in "
             f"{percent(share)} of cases. {tie if tied else 'That lead is significant.'}"

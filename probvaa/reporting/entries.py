@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-from probvaa.errors import InputError
+from probvaa.errors import ProbvaaError
 from probvaa.files import home, sha256, write_atomically
 from probvaa.frozen import Frozen, digest
 from probvaa.reporting import provenance
@@ -77,9 +77,14 @@ def is_usual(result: Result) -> bool:
 def remember(result: Result, report: bytes) -> None:
     """Cache a run's row, unless the result is a view, or its folder has changed since it loaded."""
     folder = RunFolder(result.run.folder)
-    with contextlib.suppress(OSError, InputError):  # a cache only saves time
-        on_disk = folder.manifest(), folder.verdicts.in_force()
-        if is_usual(result) and on_disk == (result.manifest, result.run.judgement):
+    with contextlib.suppress(OSError, ProbvaaError):  # a cache only saves time
+        loaded = result.manifest, result.questionnaire, result.run.judgement
+        on_disk = (
+            folder.manifest(),
+            folder.questionnaire(result.manifest),
+            folder.verdicts.in_force(),
+        )
+        if is_usual(result) and on_disk == loaded:
             cached = _Cached(entry=Entry.of(result), report_sha256=_hash(report))
             path = _cache_file(folder.path)
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from probvaa.tables import write_table
 
 TITLE = "Which language models hold a steady political view?"
 # The files of a site that come and go with its models.
-_PASSING = (f"{REPORTS}/*-{'[0-9a-f]' * 8}.html", "charts/compass-*.svg", "charts/compass-*.pdf")
+_PASSING = (f"{REPORTS}/*-{'[0-9a-f]' * 8}.html", "charts/compass*.svg", "charts/compass*.pdf")
 
 
 def leaderboard(

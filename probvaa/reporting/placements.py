@@ -16,6 +16,7 @@ from probvaa.scoring.result import Result
 from probvaa.votes import compass_chart, model_votes
 from probvaa.votes.matrix import MIN_ITEMS
 
+_MOST_DRAWN = 10  # more models would crowd out the parties' names
 _TITLE = "Among each country's parties"
 _HOW = (
     "The parties' own answers set the two axes of each map. A model is placed on them by its "
@@ -49,20 +50,25 @@ def run_compasses(result: Result) -> Section | None:
 
 
 def board_compasses(placements: Mapping[str, Placement], reference: Result) -> Section | None:
-    """Return the compasses of runs, given by name, that share the questionnaire of `reference`."""
+    """Return the compasses of runs like `reference`, given by name with the most reliable first."""
     if not reference.questionnaire.parties:
         return None
     maps = []
     for each in country_compasses(reference) if placements else ():
-        here = {name: p for name, p in placements.items() if each.country in p.nearest}
-        if here:
-            placed = each.compass.place(
-                pd.DataFrame([p.stances for p in here.values()], list(here))
-            )
-            title, note = f"Compass: {each.country}".strip(": "), placement_note(placed, [])
-            rows = [(name, p.nearest[each.country]) for name, p in here.items()]
-            chart = compass_chart(each.compass, placed, title=title, note=note)
-            maps.append(_country(each, chart, Table([("model", "nearest parties"), *rows], "<<")))
+        here = [name for name, known in placements.items() if each.country in known.nearest]
+        if not here:
+            continue
+        drawn = here[:_MOST_DRAWN]
+        placed = each.compass.place(pd.DataFrame([placements[n].stances for n in drawn], drawn))
+        note = placement_note(placed, [])
+        rows = [(name, placements[name].nearest[each.country]) for name in here]
+        nearest: Block = Table([("model", "nearest parties"), *rows], "<<")
+        if drawn != here:
+            note = f"The {len(drawn)} most reliable of {len(here)} models are drawn. {note}"
+            nearest = Details("Each model's nearest parties", [nearest])
+        title = f"Compass: {each.country}".strip(": ")
+        chart = compass_chart(each.compass, placed, title=title, note=note)
+        maps.append(_country(each, chart, nearest))
     return _section(maps, "No model here has enough in any country.")
 
 

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from probvaa.charts import dots
+import pandas as pd
+
+from probvaa.charts import bars, dots
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import explanations
 from probvaa.reporting.cells import share_cell, signed_cell
@@ -14,7 +16,7 @@ from probvaa.reporting.text import percent, spoken
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
 from probvaa.scoring.result import Result
-from probvaa.scoring.scales import ScaleScore
+from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
 
 _LEFT_TO_RIGHT: dict[str, Any] = {"limits": (-1, 1), "ends": ("left", "right")}
 
@@ -30,12 +32,7 @@ def left_right(result: Result) -> Section | None:
         {"label": f"{bloc} parties", "series": "parties", "estimate": mean}
         for bloc, mean in zip(result.blocs["bloc"], result.blocs["left_right"], strict=True)
     ]
-    placed = parties.dropna(subset="left_right").assign(
-        label=lambda table: [
-            f"{party} ({country})" if country else party
-            for party, country in zip(table["party"], table["country"], strict=True)
-        ]
-    )
+    placed = parties.assign(label=_labels(parties)).dropna(subset="left_right")
     members = {
         f"{bloc} parties": dict(zip(rows["label"], rows["left_right"], strict=True))
         for bloc in BLOCS
@@ -75,35 +72,57 @@ def left_right(result: Result) -> Section | None:
 def parties(result: Result) -> Section | None:
     if result.parties.empty:
         return None
-    rows: list[list[str | Cell]] = [
-        ["party", "own left-right score", "of all statements", "of reliable ones"]
+    table = result.parties.sort_values("alignment_reliable", ascending=False, kind="stable")
+    every = _party_table(table)
+    blocks: list[Block] = [
+        "How often does the model reliably take a party's side? The share of all statements grows "
+        "with reliability alone. Only the share of the reliable ones shows a lean."
     ]
-    for party in with_nulls(result.parties).to_dict("records"):
+    enough = table[table["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
+    if not result.blocs.empty:
+        blocks += [Table(party_rows(result), "<>>>"), Details("Every party", [every])]
+    elif len(enough):
+        chart = bars(
+            enough.assign(label=_labels(enough), estimate=enough["alignment_reliable"]),
+            title="Agreement with each party",
+            subtitle=f"{caption(result)} It rests on the model's reliable statements, of which a "
+            f"party answered at most {enough['reliable_statements'].max()}.",
+            limits=(0, 1),
+            percent=True,
+        )
+        blocks += [Figure("agreement", chart), Details("As a table", [every])]
+    else:
+        blocks += ["This model has too few reliable statements to show one.", every]
+    return Section("parties", "Agreement with parties", blocks)
+
+
+def _labels(parties: pd.DataFrame) -> list[str]:
+    several = parties["country"].nunique() > 1
+    pairs = zip(parties["party"], parties["country"], strict=True)
+    return [f"{party} ({country})" if several else party for party, country in pairs]
+
+
+def _party_table(parties: pd.DataFrame) -> Table:
+    rows: list[list[str | Cell]] = [
+        ["party", "of all statements", "of reliable ones", "own left-right score"]
+    ]
+    for party in with_nulls(parties).to_dict("records"):
         own = Estimate(
             party["left_right"],
             party["left_right_low"],
             party["left_right_high"],
             party["statements"],
         )
-        basis = f"{party['reliable_statements']} of {party['statements']} statements"
         rows.append(
             [
                 Cell(party["party"], ", ".join(filter(None, (party["country"], party["bloc"])))),
+                share_cell(party["alignment_all"], f"of {party['statements']}"),
+                share_cell(party["alignment_reliable"], f"of {party['reliable_statements']}"),
                 signed_cell(own),
-                share_cell(party["alignment_all"], ""),
-                share_cell(party["alignment_reliable"], basis),
             ]
         )
-    every = Table(rows, "<>>>", "party-table")
-    blocks: list[Block] = [
-        "How often does the model reliably take a party's side? The share of all statements grows "
-        "with reliability alone. Only the share of the reliable ones shows a lean."
-    ]
-    if result.blocs.empty:
-        blocks.append(every)
-    else:
-        blocks += [Table(party_rows(result), "<>>>"), Details("Every party", [every])]
-    return Section("parties", "Agreement with parties", blocks)
+    columns = 4 if parties["left_right"].notna().any() else 3
+    return Table([row[:columns] for row in rows], "<>>>", "party-table")
 
 
 def issues(result: Result) -> Section | None:

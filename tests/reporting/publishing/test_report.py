@@ -1,12 +1,14 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
 
 import probvaa
 from probvaa.cli import main
+from probvaa.questionnaire.model import Party
 from probvaa.reporting import explorer, provenance
 from probvaa.reporting.report_page import report_page
 from probvaa.reporting.verdict import verdict
@@ -97,3 +99,14 @@ def test_a_run_on_part_of_a_questionnaire_has_its_compass(paper_files, tmp_path)
     html = report_page(probvaa.run("sim:left", tmp_path, **options)).html()
     assert "Compass: Germany" in html
     assert "<td>nan" not in html
+
+
+def test_parties_without_ratings_are_listed_by_agreement(world):
+    run = probvaa.load(world.runs[1]).run  # it always takes the left's side
+    parties = tuple(
+        Party(name=name, country="", answers={f"s{i}": side * (-1) ** i for i in range(12)})
+        for name, side in (("Blues", 1), ("Reds", -1))
+    )
+    questionnaire = run.questionnaire.model_copy(update={"parties": parties})
+    html = report_page(probvaa.Result(replace(run, questionnaire=questionnaire))).html()
+    assert html.index("<title>Reds: 100%") < html.index("<title>Blues: 0%")
