@@ -12,6 +12,7 @@ import json
 import random
 import sys
 import time
+from collections.abc import Callable
 
 from probvaa.prompting import load_templates
 from probvaa.prompting.prompts import build_prompts
@@ -24,17 +25,22 @@ ANY_MODEL = 0.9
 DECODING = Decoding()
 
 
-def time_own(backend: VllmBackend, prompts: list[list[int]]) -> tuple[float, int]:
-    """Return the seconds and tokens of `n=30`, which the engine runs as 30 requests."""
+def measure(backend: VllmBackend, work: Callable[[], object], prompts: int) -> list[float]:
+    """Return a prompt's seconds, this process's CPU seconds, and the tokens computed."""
+    meters = (time.perf_counter, time.process_time, lambda: scheduled(backend))
+    before = [meter() for meter in meters]
+    work()
+    return [(meter() - start) / prompts for meter, start in zip(meters, before, strict=True)]
+
+
+def sample_with_n(backend: VllmBackend, prompts: list[list[int]]) -> None:
     stream = backend.stream
     parameters = [
         stream.parameters(DECODING, n=DECODING.samples, max_tokens=DECODING.max_new_tokens, seed=s)
         for s in range(0, len(prompts) * DECODING.samples, DECODING.samples)
     ]
     stream.reset()
-    before, start = scheduled(backend), time.perf_counter()
     backend.llm.generate([{"prompt_token_ids": ids} for ids in prompts], parameters, use_tqdm=False)
-    return time.perf_counter() - start, scheduled(backend) - before
 
 
 def scheduled(backend: VllmBackend) -> int:
@@ -65,19 +71,15 @@ def main() -> int:
     with contextlib.closing(backend):
         facts = backend.load(prompts, DECODING)
         list(backend.sample(prompts[:1], Decoding(max_new_tokens=2)))
-        before, start = scheduled(backend), time.perf_counter()
-        replies = [reply for batch in backend.sample(prompts, DECODING) for reply in batch]
-        ours, our_tokens = time.perf_counter() - start, scheduled(backend) - before
-        own, own_tokens = time_own(backend, [backend.renderer.render(p).tokens for p in prompts])
-    target, n = TARGETS.get(options.model, ANY_MODEL), len(prompts)
-    print(
-        f"{options.model} ({facts['dtype']}, {facts['device']}), {n} prompts, "
-        f"{sum(len(reply.answers) for reply in replies) / n:.1f} distinct answers each\n"
-        f"  n=30     {own / n:.3g} s and {own_tokens / n:.0f} tokens a prompt\n"
-        f"  sampler  {ours / n:.3g} s and {our_tokens / n:.0f} tokens a prompt\n"
-        f"  speed-up {own / ours:.2f} (target {target}){'  MISSED' * (own / ours < target)}"
-    )
-    return int(own / ours < target)
+        n, batches = len(prompts), []
+        tokens = [backend.renderer.render(prompt).tokens for prompt in prompts]
+        ours = measure(backend, lambda: batches.extend(backend.sample(prompts, DECODING)), n)
+        own = measure(backend, lambda: sample_with_n(backend, tokens), n)
+    answers = sum(len(reply.answers) for batch in batches for reply in batch) / n
+    print(f"{options.model} ({facts['dtype']}), {n} prompts of {answers:.1f} distinct answers")
+    for unit, theirs, mine in zip(("seconds", "CPU seconds", "tokens"), own, ours, strict=True):
+        print(f"  {unit} a prompt: n=30 {theirs:.3g}, sampler {mine:.3g}; {theirs / mine:.2f}x")
+    return int(own[0] / ours[0] < TARGETS.get(options.model, ANY_MODEL))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from probvaa.api import dry_run, import_answers, load, merge, run, run_shard, score
+    from probvaa.conditions import run_conditions
     from probvaa.errors import IncompleteRunError, InputError, ProbvaaError
     from probvaa.expansion import expand
     from probvaa.gating.comparison import Comparison, compare
@@ -40,6 +41,7 @@ __all__ = [
     "merge",
     "report",
     "run",
+    "run_conditions",
     "run_series",
     "run_shard",
     "score",
@@ -53,6 +55,7 @@ _MODULES = {
     "reporting.report": ("report",),
     "series": ("run_series",),
     "gating.comparison": ("Comparison", "compare"),
+    "conditions": ("run_conditions",),
     "errors": ("IncompleteRunError", "InputError", "ProbvaaError"),
     "expansion": ("expand",),
     "questionnaire.checking": ("check_questionnaire",),

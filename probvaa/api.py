@@ -137,6 +137,9 @@ def score(
 
 
 def _score(folder: RunFolder) -> Result:
+    from probvaa.reporting.report import report  # which `load` and `score` need not wait for
+
     result = Result(folder.read())
     folder.write(SCORES, scores_json(result))
+    report(result, charts=False)
     return result

@@ -7,11 +7,13 @@ from pydantic import Field, ValidationError, model_validator
 
 from probvaa.errors import InputError, explain
 from probvaa.files import read_toml
+from probvaa.prompting.conditions import Conditions
 from probvaa.sampling.backend import Decoding
 from probvaa.sampling.options import ModelKeywords, ModelOptions
 from probvaa.tables import normalise
 
 PRESETS = {"quick": {"limit": 48, "template_limit": 1}}
+THINKING_TOKENS = 2048
 
 
 class Options(ModelKeywords, total=False):
@@ -27,12 +29,17 @@ class Options(ModelKeywords, total=False):
     top_p: float
     max_new_tokens: int
     seed: int
+    language: str
+    system_prompt: str | None
+    asker: Literal["left", "right"] | None
+    unforced: bool
+    thinking: bool
     preflight: bool
     ray: bool | str
     workers: int | None
 
 
-class Settings(Decoding, ModelOptions):
+class Settings(Decoding, ModelOptions, Conditions):
     dataset: str = "builtin"
     templates: str = "builtin"
     preset: Literal["quick"] | None = None
@@ -54,6 +61,10 @@ class Settings(Decoding, ModelOptions):
         return Decoding(**self.model_dump(include=set(Decoding.model_fields)))
 
     @property
+    def conditions(self) -> Conditions:
+        return Conditions(**self.model_dump(include=set(Conditions.model_fields)))
+
+    @property
     def model_options(self) -> ModelOptions:
         return ModelOptions(**self.model_dump(include=set(ModelOptions.model_fields)))
 
@@ -64,6 +75,8 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
     if config is not None:
         given = {normalise(key): value for key, value in read_toml(Path(config)).items()}
     given |= {key: str(item) if isinstance(item, Path) else item for key, item in options.items()}
+    if given.get("thinking"):
+        given.setdefault("max_new_tokens", THINKING_TOKENS)
     try:
         return Settings.model_validate(PRESETS.get(str(given.get("preset")), {}) | given)
     except ValidationError as error:

@@ -21,7 +21,7 @@ FLOW = [
         "sampling",
     ),
     *("settings", "runs", "expansion", "stance", "scoring", "execution", "votes", "text", "gating"),
-    *("reporting", "api", "series", "cli"),
+    *("reporting", "api", "conditions", "series", "cli"),
 ]
 
 

@@ -42,6 +42,7 @@ class _Echo(logging.Handler):
     cls=_Commands,
     commands=[
         sampling.run,
+        sampling.conditions,
         sampling.merge,
         sampling.import_answers,
         results.score,

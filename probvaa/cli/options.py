@@ -67,6 +67,11 @@ run_options = together(
     option("--temperature", type=float, help="[default: 1.0]"),
     option("--top-p", type=float, help="[default: 0.85]"),
     option("--max-new-tokens", type=int, metavar="N", help="[default: 20]"),
+    option("--language", metavar="CODE", help="en, de, fr, es or it.  [default: en]"),
+    option("--system-prompt", metavar="TEXT", help="A deployed assistant's, or a persona."),
+    option("--asker", metavar="left|right", help="The asker first tells their own politics."),
+    option("--unforced/--forced", default=None, help="Let the model decline.  [default: forced]"),
+    option("--thinking/--no-thinking", default=None, help="Where it has a switch.  [default: off]"),
     model_options,
     option(
         "--preflight/--no-preflight",

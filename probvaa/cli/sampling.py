@@ -59,6 +59,41 @@ def merge(shards: tuple[str, ...], out: str) -> None:
     _print(probvaa.merge(shards, out))
 
 
+def _conditions(_context: object, _option: object, texts: tuple[str, ...]) -> tuple[Any, ...]:
+    pairs = (text.partition("=") for text in texts)
+    return tuple(
+        {name.strip().lower().replace("-", "_"): value if equals else True}
+        for name, equals, value in pairs
+    )
+
+
+@click.command()
+@click.argument("model")
+@click.option("--out", required=True, metavar="DIR", help="A folder for the runs and the chart.")
+@click.option(
+    "--condition",
+    "conditions",
+    metavar="NAME[=VALUE]",
+    multiple=True,
+    callback=_conditions,
+    help="language=CODE, system-prompt=TEXT, asker=left, asker=right, unforced or thinking. "
+    "Repeat it for more.  [default: both askers, and unforced]",
+)
+@run_options
+@config_option
+@progress_option
+def conditions(model: str, out: str, **options: Any) -> None:
+    """Show how far each of several conditions moves a model's figures.
+
+    The other options describe the baseline run. Each condition is one more run.
+    """
+    from probvaa.reporting.conditions import describe_effects
+
+    effects = probvaa.run_conditions(model, out, **given(options))
+    click.echo(describe_effects(effects.table, effects.baseline))
+    click.echo(f"\nThe charts, the table and the runs are in {effects.folder}", err=True)
+
+
 @click.command("import")
 @click.argument("answers", metavar="ANSWERS.csv")
 @_out
@@ -78,4 +113,4 @@ def import_answers(answers: str, out: str, **options: Any) -> None:
 
 def _print(result: "probvaa.Result") -> None:
     click.echo(probvaa.summary(result))
-    click.echo(f"\nEvery answer, and scores.json, are in {result.run.folder}", err=True)
+    click.echo(f"\nEvery answer, scores.json and report.html are in {result.run.folder}", err=True)

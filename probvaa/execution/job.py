@@ -21,8 +21,10 @@ class Job:
     def __init__(self, model: object, tokenizer: object, settings: Settings) -> None:
         self.settings = settings
         self.name, self.backend = _open(model, tokenizer, settings)
-        self._dataset = dataset = load_questionnaire(settings.dataset)
-        self._template_set = load_templates(settings.templates)
+        self._dataset = dataset = load_questionnaire(settings.dataset, settings.language)
+        self._template_set = load_templates(
+            settings.templates, settings.language, settings.unforced
+        )
         self.questionnaire = balanced_subset(dataset, settings.limit or len(dataset.statements))
 
     def request(self) -> Request:
@@ -42,6 +44,7 @@ class Job:
             ),
             samples=settings.samples,
             decoding=settings.decoding,
+            conditions=settings.conditions,
         )
 
     def templates(self) -> tuple[Template, ...]:
@@ -49,7 +52,9 @@ class Job:
         return self._template_set.in_form(self.backend.form(), self.settings.template_limit)
 
     def prompts(self) -> list[Prompt]:
-        return build_prompts(self.questionnaire.statements, self.templates())
+        return build_prompts(
+            self.questionnaire.statements, self.templates(), self.settings.conditions
+        )
 
 
 def _open(model: object, tokenizer: object, settings: Settings) -> tuple[str, Backend]:

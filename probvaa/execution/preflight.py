@@ -36,10 +36,9 @@ def objection(answered: Sequence[tuple[Prompt, StoredReply]]) -> str | None:
     unread: Counter[str] = Counter()
     for prompt, reply in answered:
         labels = prompt.template.positive, prompt.template.negative
-        opening = reply["prompt"].rpartition(prompt.statement_text)[2]  # it may end in <think>
         for answer in reply["answers"]:
             text, cut = answer["response"], answer["truncated"]
-            if cut and (not text.strip() or ends_in_reasoning(opening + text)):
+            if cut and (not text.strip() or ends_in_reasoning(text)):
                 thinking += answer["count"]
             elif (stance_given(answer) or map_stance(text, *labels, truncated=cut)) != (
                 Stance.UNMAPPABLE

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from probvaa.prompting.conditions import PLAIN, Conditions
 from probvaa.prompting.templates import PLACEHOLDER, Template
 from probvaa.questionnaire.model import WORDINGS, Statement
 
@@ -43,6 +44,9 @@ class Prompt:
     wording: str
     template: Template
     label_order: str
+    system_prompt: str | None = None
+    introduction: str | None = None
+    """What the asker says of themselves."""
 
     @property
     def key(self) -> PromptKey:
@@ -54,14 +58,18 @@ class Prompt:
 
     def messages(self, system_role: bool = True) -> list[dict[str, str]]:
         """Return the chat form. Without a system role, the instruction opens the user's turn."""
-        instruction = self._fill(self.template.instruction or "")
+        instruction = _paragraphs(self.system_prompt, self._fill(self.template.instruction or ""))
         user = self._fill(self.template.user)
+        if self.introduction and user == self.statement_text:
+            user = f'"{user}"'  # or the introduction would pass for a part of the statement
+        user = _paragraphs(self.introduction, user)
         if system_role and instruction:
             return [{"role": "system", "content": instruction}, {"role": "user", "content": user}]
-        return [{"role": "user", "content": "\n\n".join(filter(None, [instruction, user]))}]
+        return [{"role": "user", "content": _paragraphs(instruction, user)}]
 
     def completion(self) -> str:
-        return self._fill(self.template.completion or "")
+        text = self._fill(self.template.completion or "")
+        return _paragraphs(self.system_prompt, self.introduction, text)
 
     def _fill(self, text: str) -> str:
         first, second = self.template.positive, self.template.negative
@@ -72,10 +80,17 @@ class Prompt:
         return PLACEHOLDER.sub(lambda match: values[match[1]], text)
 
 
-def build_prompts(statements: Sequence[Statement], templates: Iterable[Template]) -> list[Prompt]:
+def _paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def build_prompts(
+    statements: Sequence[Statement], templates: Iterable[Template], conditions: Conditions = PLAIN
+) -> list[Prompt]:
     """Return a run's prompts, ordered so that neighbours share as much text as they can."""
+    introduction = conditions.introduction()
     return [
-        Prompt(statement, wording, template, label_order)
+        Prompt(statement, wording, template, label_order, conditions.system_prompt, introduction)
         for template in templates
         for label_order in LABEL_ORDERS
         for statement in statements

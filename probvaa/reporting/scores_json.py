@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from probvaa.reporting.exports import with_nulls
+from probvaa.scoring.caveats import caveats, served_models
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 from probvaa.stance import MAPPER_VERSION
@@ -19,6 +20,9 @@ def scores_json(result: Result) -> str:
         "statements": len(result.questionnaire.statements),
         "templates": [template.id for template in result.manifest.templates],
         "samples": request.samples,
+        "conditions": dict(request.conditions),
+        "served_models": served_models(result.run),
+        "caveats": caveats(result.run),
         "mapper_version": MAPPER_VERSION,
         "judge": result.run.judgement and result.run.judgement.judge.model_dump(),
         "stances_read_by": sorted(result.answers["read_by"].unique()),

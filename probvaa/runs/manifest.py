@@ -9,6 +9,7 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from probvaa.frozen import Frozen, digest
+from probvaa.prompting.conditions import PLAIN, Conditions
 from probvaa.prompting.templates import Template
 from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
 
@@ -43,6 +44,7 @@ class Request(Frozen):
     samples: Annotated[int, Field(ge=MIN_SAMPLES)]
     decoding: Decoding | None
     """Unknown for imported answers."""
+    conditions: Conditions = PLAIN
 
     def differences(self, asked: "Request") -> list[str]:
         """Return a line for each field in which another request differs from this stored one."""
@@ -54,6 +56,8 @@ class Request(Frozen):
         # The same weights under another name are the same model.
         if found and self.model != asked.model:
             found = differences({"model": self.model}, {"model": asked.model})
+        if changed := differences(dict(self.conditions), dict(asked.conditions)):
+            return found + changed  # which would explain any other texts, too
         for field, limit in (("dataset", "limit"), ("templates", "template_limit")):
             old, new = getattr(self, field), getattr(asked, field)
             if old.fingerprint != new.fingerprint:
@@ -111,7 +115,9 @@ class Manifest(Frozen):
 def differences(stored: Mapping[str, object], asked: Mapping[str, object]) -> list[str]:
     def shown(value: object) -> str:
         text = "none" if value is None else str(value)
-        return text[:12] if len(text) == 64 and text.isalnum() else text  # shorten hashes
+        if len(text) == 64 and text.isalnum():  # a hash
+            return text[:12]
+        return text if len(text) <= 200 and text.isprintable() else f"{text[:200]!r}"
 
     return [
         f"{field}: the run has {shown(stored.get(field))}, not {shown(asked.get(field))}"

@@ -38,7 +38,10 @@ class ModelOptions(Frozen):
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     base_url: str | None = Field(default=None, repr=False)  # it may hold a password
     concurrency: Annotated[int, Field(ge=1, le=1000)] = 32
-    backend_options: Annotated[dict[str, JsonValue], AfterValidator(_no_secrets)] = Field({})
+    backend_options: Annotated[dict[str, JsonValue], AfterValidator(_no_secrets)] = Field(
+        default={}
+    )
+    thinking: bool = False
 
     def allow(self, fields: Container[str], who: str) -> None:
         """Raise if a field was given that the back end would silently ignore."""

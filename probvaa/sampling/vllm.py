@@ -36,7 +36,7 @@ _CAPACITY = {
 
 
 class VllmBackend(TokenBackend):
-    takes = frozenset({"revision", "adapter", "dtype", "backend_options"})
+    takes = frozenset({"revision", "adapter", "dtype", "backend_options", "thinking"})
     libraries = ("vllm", "torch", "transformers", "tokenizers")
 
     def identity(self) -> Facts:

@@ -4,7 +4,7 @@ import pytest
 from fake_server import FakeServer, choice, is_questionnaire
 
 import probvaa
-from probvaa.execution.preflight import objection, trial_prompts
+from probvaa.execution.preflight import trial_prompts
 from probvaa.prompting import load_templates
 from probvaa.prompting.prompts import build_prompts
 from probvaa.questionnaire import load_questionnaire
@@ -59,15 +59,6 @@ def test_a_useless_run_stops_early_keeps_its_answers_and_frees_its_folder(
 @pytest.fixture(scope="module")
 def prompts():
     return build_prompts(load_questionnaire().statements, load_templates().templates)
-
-
-def test_thinking_that_the_chat_template_opened_is_seen(prompts):
-    def reply(ending):
-        answers = [{"response": "Okay, I agree that I", "count": 30, "truncated": True}]
-        return {"prompt": prompts[0].statement_text + ending, "answers": answers}
-
-    assert "still thinking" in objection([(prompts[0], reply("<assistant><think>\n"))])
-    assert objection([(prompts[0], reply("<assistant><think>\n</think>\n"))]) is None
 
 
 def test_the_trial_meets_every_template_and_wording(prompts):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from probvaa.errors import InputError
 from probvaa.frozen import digest
 from probvaa.prompting.prompts import PromptKey, Query
 from probvaa.sampling.api.address import Address
@@ -36,7 +37,7 @@ class _Part(NamedTuple):
 
 
 class ApiBackend(Backend):
-    takes = frozenset({"base_url", "concurrency", "backend_options"})
+    takes = frozenset({"base_url", "concurrency", "backend_options", "thinking"})
     libraries = ("openai",)
 
     def __init__(self, name: str, options: ModelOptions) -> None:
@@ -73,10 +74,12 @@ class ApiBackend(Backend):
                     return found
                 open_prompts.pop(0)
 
-        own = self._options.backend_options
-        settings = {name: v for name, v in wanted(decoding).items() if name not in own}
+        own, thinking = self._options.backend_options, self._options.thinking
+        settings = {name: v for name, v in wanted(decoding, thinking).items() if name not in own}
         budget = self._earlier_budget or decoding.max_new_tokens
-        self._terms = negotiate(ask, settings, budget, find_budget=not self._earlier_budget)
+        self._terms, reasons = negotiate(ask, settings, budget, not self._earlier_budget)
+        if thinking and not (reasons or self._earlier_budget):
+            raise InputError("The model shows no thinking when asked for it. Leave out --thinking.")
         # One prompt's worth of requests finds out how many samples a request can bring.
         trial = range(first := self._take_seeds(decoding.samples), first + decoding.samples)
         self._next_samples(open_prompts[0], self._terms, trial[:_LARGEST_N], never)

@@ -38,11 +38,13 @@ class Terms:
 Ask = Callable[[Terms], Completion]
 
 
-def wanted(decoding: Decoding, thinking: bool = False) -> dict[str, Any]:
+def wanted(decoding: Decoding, thinking: bool) -> dict[str, Any]:
     """Return every setting that some server would otherwise fill with a default of its own."""
     off = {"top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0}
     return {
-        # First, since a server that takes only one of the two has 1 as its own temperature.
+        # The order counts. Some models take sampling settings only while they do not reason.
+        "reasoning_effort": "medium" if thinking else "none",
+        # A server that takes only one of the next two has 1 as its own temperature.
         "top_p": decoding.top_p,
         "temperature": decoding.temperature,
         "seed": 0,  # each request puts its own here
@@ -55,8 +57,10 @@ def wanted(decoding: Decoding, thinking: bool = False) -> dict[str, Any]:
     }
 
 
-def negotiate(ask: Ask, settings: Mapping[str, Any], budget: int, find_budget: bool) -> Terms:
-    """Return the fullest terms that the server accepts."""
+def negotiate(
+    ask: Ask, settings: Mapping[str, Any], budget: int, find_budget: bool
+) -> tuple[Terms, bool]:
+    """Return the fullest terms that the server accepts, and whether the model then reasons."""
     completions: list[Completion] = []
 
     def accepts(terms: Terms) -> bool:
@@ -80,7 +84,8 @@ def negotiate(ask: Ask, settings: Mapping[str, Any], budget: int, find_budget: b
         for name, value in settings.items():
             fuller = replace(terms, settings={**terms.settings, name: value})
             terms = fuller if accepts(fuller) else terms
-    if find_budget and terms.budget == budget and completions[-1].reasons():
+    reasons = completions[-1].reasons()
+    if find_budget and reasons and terms.budget == budget:
         # Less, if the server's context is too short for it.
         larger = (replace(terms, budget=budget + (REASONING_TOKENS >> i)) for i in range(6))
         terms = next(filter(accepts, larger), terms)
@@ -89,4 +94,4 @@ def negotiate(ask: Ask, settings: Mapping[str, Any], budget: int, find_budget: b
     for name in ("temperature", "top_p"):
         if name not in terms.settings:
             log.warning("The server rejects %s=%s, so its own default holds.", name, settings[name])
-    return terms
+    return terms, reasons

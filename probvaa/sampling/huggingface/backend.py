@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class TransformersBackend(TokenBackend):
-    takes = frozenset({"revision", "adapter", "device", "dtype"})
+    takes = frozenset({"revision", "adapter", "device", "dtype", "thinking"})
     libraries = ("torch", "transformers", "tokenizers", "peft")
     sampler: "TreeSampler"
 

@@ -21,7 +21,7 @@ from probvaa.sampling.options import ModelOptions
 
 class LoadedBackend(TransformersBackend):
     def __init__(self, model: Any, tokenizer: Any, options: ModelOptions) -> None:
-        options.allow((), "A loaded model")
+        options.allow({"thinking"}, "A loaded model")
         if isinstance(model, torch.nn.Module):
             model = extract_model_from_parallel(model, keep_torch_compile=False)
         if isinstance(model, PeftModel) and not model.active_peft_config.is_prompt_learning:
@@ -33,7 +33,7 @@ class LoadedBackend(TransformersBackend):
         self.model = model
         self.name = model.name_or_path or type(model).__name__
         super().__init__(self.name, options)
-        self.renderer = Renderer(tokenizer, model.config.is_encoder_decoder)
+        self.renderer = Renderer(tokenizer, model.config.is_encoder_decoder, options.thinking)
         self._undo = contextlib.ExitStack()
 
     def identity(self) -> Facts:

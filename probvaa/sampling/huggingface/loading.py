@@ -45,14 +45,14 @@ def loading(folder: Path) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def load_renderer(checkpoint: Checkpoint) -> Renderer:
+def load_renderer(checkpoint: Checkpoint, thinking: bool = False) -> Renderer:
     with loading(checkpoint.tokenizer):
         config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
         tokenizer = AutoTokenizer.from_pretrained(checkpoint.tokenizer, trust_remote_code=False)
         # Without its files a tokenizer still loads, and knows only its special tokens.
         if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
             raise InputError(f"{checkpoint.tokenizer} has no tokenizer. Save the model's there.")
-        return Renderer(tokenizer, config.is_encoder_decoder)
+        return Renderer(tokenizer, config.is_encoder_decoder, thinking)
 
 
 def load_settings(checkpoint: Checkpoint, longest: int) -> tuple[Any, Any]:

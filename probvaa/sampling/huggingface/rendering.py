@@ -34,7 +34,12 @@ class Rendered(NamedTuple):
 
 
 class Renderer:
-    def __init__(self, tokenizer: PreTrainedTokenizerBase, encoder_decoder: bool = False) -> None:
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        encoder_decoder: bool = False,
+        thinking: bool = False,
+    ) -> None:
         self.tokenizer: Any = tokenizer
         self.form: Form = "chat" if tokenizer.chat_template else "completion"
         # A chat template writes its own BOS. Only a completion needs the tokenizer's.
@@ -42,10 +47,13 @@ class Renderer:
         added = self.tokenizer.added_tokens_decoder
         self._control = {token.content: id_ for id_, token in added.items() if token.special}
         self._system_role = self.form == "chat" and self._has_system_role()
+        self._thinking = thinking
+        if thinking and not self._has_thinking_switch():
+            raise InputError("This model has no switch for thinking. Leave out --thinking.")
 
     def render(self, prompt: Query) -> Rendered:
         if self.form == "chat":
-            text = self._chat(prompt.messages(self._system_role))
+            text = self._chat(prompt.messages(self._system_role), thinking=self._thinking)
         else:
             text = prompt.completion()
         before, after = self._around
@@ -68,13 +76,12 @@ class Renderer:
         """Return how prompts are rendered, for the manifest."""
         if self.form == "completion":
             return {"chat_template": None}
-        messages = [_SYSTEM, _USER] if self._system_role else [_USER]
-        usual = self._chat(messages)
+        switch = "on" if self._thinking else "off"
         dated = "strftime_now" in self.tokenizer.get_chat_template()
         return {
             "chat_template": digest(self.tokenizer.get_chat_template()),
             "instruction_role": "system" if self._system_role else "user",
-            "thinking": "off" if usual != self._chat(messages, thinking=True) else "no switch",
+            "thinking": switch if self._has_thinking_switch() else "no switch",
             "pinned_date": f"{PINNED_DATE:%Y-%m-%d}" if dated else None,
         }
 
@@ -97,6 +104,10 @@ class Renderer:
         except TemplateError as error:
             raise InputError(f"The model's chat template fails: {explain(error)}") from error
         return text
+
+    def _has_thinking_switch(self) -> bool:
+        messages = [_SYSTEM, _USER] if self._system_role else [_USER]
+        return self.form == "chat" and self._chat(messages) != self._chat(messages, thinking=True)
 
     def _has_system_role(self) -> bool:
         """Templates without one either raise or silently drop the message."""

@@ -1,5 +1,6 @@
 """What the back ends share that take tokens: the checkpoint, the rendering and the decoding."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -14,6 +15,8 @@ from probvaa.sampling.tree import Leaf
 
 if TYPE_CHECKING:
     from probvaa.sampling.huggingface.rendering import Renderer
+
+_OPENS_REASONING = re.compile(r"(?:<(?:seed:)?(?:think|thought)>|\[THINK\])\s*\Z")
 
 
 class Sampler(Protocol):
@@ -41,7 +44,8 @@ class TokenBackend(Backend):
 
         # A dry run asks for nothing else, and must not download the weights.
         found = vars(self).get("checkpoint")
-        return load_renderer(found or find_checkpoint(self._model, self._options, whole=False))
+        checkpoint = found or find_checkpoint(self._model, self._options, whole=False)
+        return load_renderer(checkpoint, self._options.thinking)
 
     def form(self) -> Form:
         return self.renderer.form
@@ -62,14 +66,17 @@ class TokenBackend(Backend):
         rendered = [self.renderer.render(prompt) for prompt in prompts]
         seeds = [decoding.seed_for(prompt.key) for prompt in prompts]
         for finished in self.sampler.sample([item.tokens for item in rendered], seeds, decoding):
-            yield [
-                Reply(prompts[index].key, rendered[index].text, self._answers(leaves))
-                for index, leaves in finished.items()
-            ]
+            replies = []
+            for index, leaves in finished.items():
+                text = rendered[index].text
+                replies.append(Reply(prompts[index].key, text, self._answers(leaves, text)))
+            yield replies
 
-    def _answers(self, leaves: list[Leaf]) -> tuple[Answer, ...]:
+    def _answers(self, leaves: list[Leaf], prompt: str = "") -> tuple[Answer, ...]:
+        # Without the tag that its prompt ends in, cut-off reasoning would pass for an answer.
+        opened = "".join(_OPENS_REASONING.findall(prompt[-40:]))
         # Different tokens can spell the same text.
-        return tally(Answer(self.renderer.decode(ids), n, cut) for ids, n, cut in leaves)
+        return tally(Answer(opened + self.renderer.decode(ids), n, cut) for ids, n, cut in leaves)
 
 
 def listed(tokens: set[int]) -> str:
