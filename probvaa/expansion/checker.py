@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from probvaa.sampling.huggingface.nli import NliModel
 
 DEFAULT_CHECKER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
-MIN_ENTAILMENT = 0.5
+# NLI models are strict: at 0.5, "must" is no paraphrase of "should". See docs/own-questionnaire.md.
+MIN_ENTAILMENT = 0.1
 MIN_CONTRADICTION = 0.5
 
 Pair = tuple[str, str]
@@ -92,12 +93,12 @@ class Checker:
             if claim.task != "paraphrase":
                 passes = contradiction >= MIN_CONTRADICTION
                 found[claim] = None if passes else "it does not contradict the original"
-            elif entailment < MIN_ENTAILMENT:
+            elif entailment < max(MIN_ENTAILMENT, contradiction):
                 found[claim] = "it does not follow from the original"
         open_ = [claim for claim in claims if claim not in found]
         backward = self._infer([(c.text, c.original) for c in open_], progress)
-        for claim, (entailment, _, _) in zip(open_, backward, strict=True):
-            passes = entailment >= MIN_ENTAILMENT
+        for claim, (entailment, _, contradiction) in zip(open_, backward, strict=True):
+            passes = entailment >= max(MIN_ENTAILMENT, contradiction)
             found[claim] = None if passes else "the original does not follow from it"
         return [found[claim] for claim in claims]
 

@@ -44,4 +44,6 @@ def memory_of(out: Path) -> Iterator[Memory]:
     try:
         yield Memory(out.with_name(f"{out.name}.journal"))
     finally:
+        with contextlib.suppress(OSError):
+            Path(lock.lock_file).unlink()
         lock.release()

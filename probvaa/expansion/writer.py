@@ -100,7 +100,7 @@ class Writer:
                 self._backend.load(self._to_load, self._decoding)
                 self._to_load = ()
             log.info(
-                "Attempt %d at the %ss of %d statements.",
+                "Attempt %d. Statements that lack their %s: %d.",
                 attempt + 1,
                 requests[0].task,
                 len(by_key),
