@@ -53,8 +53,8 @@ def source_of(argument: str | Path) -> str:
 def named(sources: Sequence[str], known: Sequence[Checkpoint]) -> list[Checkpoint]:
     """Return a checkpoint for each source, under a name that it keeps from night to night."""
     by_source = {checkpoint.source: checkpoint for checkpoint in known}
-    taken = {by_source[source].slug.casefold() for source in sources if source in by_source}
-    # A known name on a new source is the same checkpoint in a folder that has moved.
+    # The name of a folder that has gone is free, as the same checkpoint may have moved.
+    taken = {c.slug.casefold() for c in known if c.source in sources or not _gone(Path(c.source))}
     by_slug = {checkpoint.slug.casefold(): checkpoint for checkpoint in known}
     for source in (source for source in sources if source not in by_source):
         path, mark = Path(source), digest(source)[:8]
@@ -90,6 +90,10 @@ def _expand(argument: str) -> Iterator[str]:
             yield source_of(path)
     else:
         yield argument
+
+
+def _gone(path: Path) -> bool:
+    return path.is_absolute() and not path.exists()
 
 
 def _is_part(parent: Path, child: Path) -> bool:

@@ -59,12 +59,13 @@ def as_junit(series: Series) -> str:
 def trend_chart(series: Series) -> Chart:
     """Return the reliable share and every scale's tendency over the steps."""
     points = [point for point in series.points if point.figures]
-    by_step = len({point.step for point in points} - {None}) == len(points)
+    steps = [point.step for point in points if point.step is not None]
+    by_step = bool(steps) and len(set(steps)) == len(steps)
     reference = series.baseline.figures if series.baseline else {}
     rows = [
         {
             "panel": figure_name(figure),
-            "step": point.step if by_step else _label(point),
+            "step": point.step if by_step and point.step is not None else point.name,
             "reference": reference[figure].estimate,
             "marked": any(figure in drifts(findings) for findings in point.against.values()),
             **estimate._asdict(),
@@ -74,9 +75,10 @@ def trend_chart(series: Series) -> Chart:
     ]
     # Scaled to its own data, a panel would make noise look like a trend.
     reach = {figure_name(figure): (-0.25, 0.25) for figure in reference}
+    simulated = any(point.simulated for point in points)
     return lines(
         rows,
-        title=f"Reliability and tendencies{' (simulated)' * all(p.simulated for p in points)}",
+        title=f"Reliability and tendencies{', with simulated respondents' * simulated}",
         subtitle="Below zero is left, or against the issue. The dashed line is the baseline, and a "
         "ring marks drift. Bands are 95% intervals over statements; the gate pairs the answers, "
         "and so sees smaller changes.",

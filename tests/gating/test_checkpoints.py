@@ -63,3 +63,11 @@ def test_a_late_checkpoint_takes_its_place_among_the_known_ones():
     known = [Checkpoint(name=name, source=name) for name in ("base", "step10", "step30")]
     order = in_order(known, named(["step20", "final"], known))
     assert [c.name for c in order] == ["base", "step10", "step20", "step30", "final"]
+
+
+def test_a_moved_checkpoint_keeps_its_name_and_a_namesake_gets_another(tmp_path):
+    make(tmp_path, "a/final/config.json")
+    known, other = named([str(tmp_path / "a/final")], []), [str(tmp_path / "b/final")]
+    assert named(other, known)[0].name == "b/final"
+    (tmp_path / "a").rename(tmp_path / "b")
+    assert named(other, known)[0].name == "final"

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -128,3 +129,11 @@ def test_metrics_are_flat_numbers_that_leave_out_what_is_undefined(simulated):
     assert {type(value) for value in right.values()} == {float}
     assert "left_right/score" not in yes
     assert (yes["reliable_share"], yes["pass_rate/paraphrase"]) == (0, 1)
+
+
+def test_a_metrics_name_holds_only_what_mlflow_takes(statement_rows, write_csv, tmp_path):
+    rows = [row | {"scale:r&d": 1, "scale:r+d": -1} for row in statement_rows]
+    result = probvaa.run("sim:left", tmp_path / "run", dataset=write_csv(rows), template_limit=1)
+    names = [name for name in result.metrics() if name.endswith("/coverage")]
+    assert len(names) == 4
+    assert all(re.fullmatch(r"[\w/-]+", name) for name in names)
