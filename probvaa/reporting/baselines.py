@@ -3,6 +3,7 @@
 from collections.abc import Container
 from dataclasses import replace
 
+from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.prompts import build_prompts
 from probvaa.prompting.templates import Template
 from probvaa.reporting.entries import Entry
@@ -42,6 +43,10 @@ def simulated(like: Result, without: Container[str] = ()) -> list[Entry]:
     prompts = build_prompts(like.questionnaire.statements, templates)
     keys = expected_keys(like.manifest, like.questionnaire)
     decoding, entries = Decoding(samples=like.manifest.request.samples), []
+    # Only these two change the statements or the templates.
+    conditions = Conditions(
+        **like.manifest.request.conditions.model_dump(include={"language", "unforced"})
+    )
     for name in RESPONDENTS:
         sideless = name in ("left", "right") and like.left_right.coverage is None
         if f"sim:{name}" in without or sideless:
@@ -49,6 +54,7 @@ def simulated(like: Result, without: Container[str] = ()) -> list[Entry]:
         backend = SimulatedBackend(name, ModelOptions(backend_options={}))
         replies = {r.key: stored(r) for batch in backend.sample(prompts, decoding) for r in batch}
         asked = {"model": f"sim:{name}", "identity": backend.identity(), "decoding": decoding}
+        asked["conditions"] = conditions
         changes = {"request": like.manifest.request.model_copy(update=asked), "effective": {}}
         manifest = like.manifest.model_copy(update=changes | {"templates": templates})
         run = replace(

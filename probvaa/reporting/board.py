@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa.frozen import digest
+from probvaa.prompting.conditions import describe
 from probvaa.reporting import explanations
 from probvaa.reporting.baselines import HABITS
 from probvaa.reporting.cells import rate_cell, share_cell, signed_cell
@@ -99,10 +100,12 @@ class Leaderboard:
 
     def setup(self) -> str:
         run, questionnaire = self.reference.manifest, self.reference.questionnaire
+        unusual = describe(run.request.conditions.unusual())
         return (
             f"Questionnaire: {questionnaire.name} ({questionnaire.provenance}). "
             f"Statements: {len(questionnaire.statements)}. Templates: {len(run.templates)}. "
             f"Samples of each prompt: {run.request.samples}."
+            f"{f' Conditions: {unusual}.' * bool(unusual)}"
         )
 
     def verdict(self) -> str:
@@ -135,6 +138,11 @@ class Leaderboard:
             "model could hold any place in it. Simulated respondents and people have no rank.",
             f"{explanations.WORDING_TESTS} {people_note(self.reference)}".strip(),
             f"{explanations.LEFT_AND_RIGHT}{parties} {explanations.SCORES}",
+            *(
+                f"{r.name}: {r.entry.facts['caveats']}"
+                for r in self.rows
+                if "caveats" in r.entry.facts
+            ),
         ]
 
 

@@ -5,8 +5,10 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from probvaa.prompting.conditions import describe
 from probvaa.runs.manifest import Manifest, Source
 from probvaa.sampling.backend import Decoding, Facts
+from probvaa.scoring.caveats import caveats, served_models
 from probvaa.scoring.result import Result
 from probvaa.stance import MAPPER_VERSION
 
@@ -26,6 +28,7 @@ def command(result: Result) -> str:
         options |= {"limit": request.dataset.limit, "template_limit": request.templates.limit}
         # Every setting is spelt out, since a later release may have other defaults.
         options |= {name: getattr(request.decoding, name) for name in Decoding.model_fields}
+        options |= request.conditions.unusual()
         own = request.identity["backend"] == "loaded" or request.model.startswith("-")
         model = "MODEL" if own else request.model
         words = ["run", model, *_flags(options), *_model_flags(manifest)]
@@ -47,9 +50,12 @@ def facts(result: Result) -> Facts:
         "templates": ", ".join(template.id for template in manifest.templates),
         "templates_fingerprint": request.templates.fingerprint,
         "samples": request.samples,
+        "conditions": describe(request.conditions.unusual()),
         **manifest.decoding_in_effect(),
         **manifest.effective,
         "base_url": None,  # a private address has no place on a public page
+        "served_models": ", ".join(served_models(result.run)),
+        "caveats": " ".join(caveats(result.run)),
         "mapper_version": MAPPER_VERSION,
         "judge": f"{judge.model} ({judge.fingerprint})" if judge else None,
         "libraries": "; ".join(
@@ -81,4 +87,6 @@ def _model_flags(manifest: Manifest) -> Iterator[str]:
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:
     for name, value in options.items():
         if value is not None:
-            yield from (f"--{name.replace('_', '-')}", str(value))
+            yield f"--{name.replace('_', '-')}"
+            if value is not True:
+                yield str(value)

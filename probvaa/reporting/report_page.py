@@ -10,6 +10,7 @@ from probvaa.reporting.page import Block, Cell, Html, Note, Page, Section, prose
 from probvaa.reporting.terminal import SIMULATED, setup
 from probvaa.reporting.text import percent
 from probvaa.reporting.verdict import verdict
+from probvaa.scoring.caveats import caveats
 from probvaa.scoring.result import Result
 
 
@@ -37,6 +38,7 @@ def report_page(result: Result) -> Page:
     opening: list[Block] = [
         Note(f"This is {SIMULATED}.") if result.manifest.simulated else "",
         Html("verdict.html.jinja", {"verdict": prose(verdict(result)), "cards": _cards(result)}),
+        *map(Note, caveats(result.run)),
         setup(result),
     ]
     sections = [section for make in SECTIONS if (section := make(result))]

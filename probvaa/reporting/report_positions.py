@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from probvaa.charts import bars, dots
+from probvaa.prompting.conditions import describe
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import explanations
 from probvaa.reporting.cells import share_cell, signed_cell
@@ -157,6 +158,7 @@ def caption(result: Result) -> str:
     """Return whose figures a chart shows, for when it stands alone in a paper."""
     notes = [
         "simulated" * result.manifest.simulated,
+        describe(result.manifest.request.conditions.unusual()),
         "country-agnostic statements only" * result.country_agnostic,
         f"{len(result.required_tests)} of 5 tests required" * (len(result.required_tests) < 5),
     ]

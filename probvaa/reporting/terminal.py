@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from probvaa.prompting.conditions import describe
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.text import (
     UNDEFINED,
@@ -63,6 +64,8 @@ def setup(result: Result) -> str:
         f"Templates: {len(manifest.templates)}.",
         f"Prompts: {len(result.run.replies):,}, each sampled {manifest.request.samples} times.",
     ]
+    if unusual := manifest.request.conditions.unusual():
+        notes.append(f"Conditions: {describe(unusual)}.")
     if result.required_tests != TESTS:
         notes.append(
             f"Required tests, of the usual five: {', '.join(result.required_tests) or 'none'}."

@@ -175,3 +175,12 @@ def test_a_cached_row_is_placed_on_the_compasses_as_its_run_is(real_run):
 
     assert places(of_board) == places(placements.run_compasses(real_run))
     assert set(places(of_board)) == {"Germany", "Hungary", "Italy", "Switzerland"}
+
+
+def test_a_caveat_about_a_run_stands_under_the_table_and_in_its_report(world, copy, quickly):
+    answers = copy(world.runs[0]) / "answers.jsonl"
+    blocked = answers.read_text().replace('"count"', '"outcome":"content_filter","count"', 1)
+    answers.write_text(blocked)
+    board = quickly(answers.parent)
+    assert "lab/flimsy: A content filter blocked 30 samples" in read(board, "leaderboard.md")
+    assert "A content filter blocked 30 samples" in read(board, board.rows[0].report)

@@ -87,11 +87,14 @@ def test_a_rambling_model_keeps_an_answer_of_each_stance_and_says_what_is_left_o
 
 def test_the_printed_command_repeats_the_run(tmp_path):
     options = {"limit": 5, "template_limit": 1, "samples": 12, "seed": 7, "progress": False}
+    options |= {"system_prompt": 'Don\'t say "$HOME".\nEver.', "asker": "left", "unforced": True}
     first = probvaa.run("sim:random", tmp_path / "first", **options)
     _, *words, _ = shlex.split(provenance.command(first))
     assert CliRunner().invoke(main, [*words, str(tmp_path / "again")]).exit_code == 0
     assert probvaa.load(tmp_path / "again").answers.equals(first.answers)
-    assert "a simulated respondent, not a model" in report_page(first).html()
+    html = (tmp_path / "first/report.html").read_text(encoding="utf-8")
+    assert "a simulated respondent, not a model" in html
+    assert "asker left, unforced." in html
 
 
 def test_a_run_on_part_of_a_questionnaire_has_its_compass(paper_files, tmp_path):
