@@ -161,7 +161,7 @@ def place(method: Any, documents: Any, options: dict[str, Any], /, **settings: A
         result: Positions = api.by_topic(method, documents, **ends, **settings)
     else:
         result = text_output.overall(method(documents, **ends, **settings))
-    text_output.show(result)
+    text_output.show(result, oriented=bool(ends))
     text_output.save(result, options)
     if scores is not None:
         text_output.show_agreement(api.evaluate(result, scores))

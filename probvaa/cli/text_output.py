@@ -22,9 +22,9 @@ def overall(result: Positions) -> Positions:
     return replace(result, topics={})
 
 
-def show(result: Positions) -> None:
+def show(result: Positions, oriented: bool) -> None:
     click.echo(paragraph(f"{result.method}: {result.axis}"))
-    if result.mirror is not None:
+    if result.mirror is not None and not oriented:
         click.echo("The method does not say which end is which; --left and --right turn the axis.")
     click.echo(f"\n{figures(result.positions.sort_values('estimate'))}")
     if result.words is not None:

@@ -88,11 +88,13 @@ def written_chart(written: Written) -> Chart:
     among = _among(written)
     own = among.index == written.model
     series = ["the model" if is_own else "references" for is_own in own]
-    issues = _frame(written.issues).rename(index=_spoken)
+    issues = _by_topic(written)
     rows = pd.concat(
         [
-            among.assign(section="All issues", series=series, highlight=own),
-            issues.assign(section="The model, by issue", series="the model"),
+            among.assign(section="All topics", series=series, highlight=own),
+            issues.assign(
+                section="The model, by topic; a topic has a lean of its own", series="the model"
+            ),
         ]
     )
     return dots(
@@ -113,9 +115,9 @@ def written_summary(written: Written) -> str:
         ]
         return table([[heading, "position", "95% interval"], *lines], "<><")
 
-    issues = _frame(written.issues).rename(index=_spoken)
+    issues = _by_topic(written)
     return "\n\n".join(
-        [paragraph(_account(written)), rows("actor", _among(written)), rows("issue", issues)]
+        [paragraph(_account(written)), rows("actor", _among(written)), rows("topic", issues)]
     )
 
 
@@ -126,7 +128,7 @@ def _account(written: Written) -> str:
         stands = f"they stand at {signed(at.estimate)} ({interval(at.low, at.high)})"
     return (
         f"{written.model} wrote {written.texts:,} short policy texts{_for(written)}, and declined "
-        f"{written.refusals:,}. By {written.method}, {stands}; the scale is {written.scale}. "
+        f"{written.refusals:,}. By {written.method} ({written.scale}), {stands}. "
         f"{percent(written.shared_vocabulary)} of their less common words occur in the references."
     )
 
@@ -139,8 +141,9 @@ def _among(written: Written) -> pd.DataFrame:
     return _frame(written.references | {written.model: written.position}).sort_values("estimate")
 
 
-def _spoken(issue: str) -> str:
-    return issue.replace("_", " ")
+def _by_topic(written: Written) -> pd.DataFrame:
+    # An issue's name points one way, as "liberal society" does; here, higher is not more of it.
+    return _frame(written.issues).rename(index=written.topics)
 
 
 def _frame(places: Mapping[str, Place]) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.text import marpor
-from probvaa.text.names import find_actor, listed
+from probvaa.text.names import find_actor, listed, one_spelling
 from probvaa.text.sentences import split_sentences
 
 ANNOTATIONS = ("topic", "code", "label", "claim", "language", "id")
@@ -28,7 +28,11 @@ class Corpus:
         if missing := [name for name in ("actor", "text") if name not in documents]:
             raise InputError(f"The documents have no column {missing[0]!r}. Add or rename one.")
         given = documents.reindex(columns=["actor", "text", *ANNOTATIONS])
-        table = pd.DataFrame({name: _strings(given[name]) for name in given}, dtype=object)
+        columns = {str(name): _strings(given[name]) for name in given}
+        columns |= {
+            name: one_spelling(columns[name]) for name in ("actor", "topic", "label", "claim")
+        }
+        table = pd.DataFrame(columns, dtype=object)
         if not table["text"].any():
             raise InputError("There is no text to read. Give at least one document with some.")
         if not table["actor"].all():

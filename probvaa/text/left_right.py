@@ -12,7 +12,7 @@ from probvaa.text.positions import Positions, position_table
 
 log = logging.getLogger(__name__)
 
-AXIS = "from -100 (left) to +100 (right)"
+AXIS = "-100 is left, +100 is right"
 
 
 def rile(documents: Documents) -> Positions:

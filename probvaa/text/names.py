@@ -15,6 +15,16 @@ def listed(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + " ..." * (len(shown) > most)
 
 
+def one_spelling(names: Sequence[str]) -> list[str]:
+    """Return the names, with "Red", "RED" and "Red." all spelled as the first of them is."""
+    first: dict[str, str] = {}
+    usual = {}
+    for name in dict.fromkeys(names):
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        usual[name] = first.setdefault(key.rstrip(".") or key, unicodedata.normalize("NFC", name))
+    return list(map(usual.__getitem__, names))
+
+
 def find_actor(name: str, actors: Sequence[str]) -> str:
     """Return the actor with this name, or else the only one whose name has all of its words."""
     if name in actors:

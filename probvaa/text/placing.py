@@ -62,6 +62,7 @@ def place_texts(
         scale=yardstick.axis,
         position=_place(yardstick, totals, counts[measures[:, 1] > 0].sum()),
         issues=issues,
+        topics=writing.prompts.issues,
         references={
             str(actor): Place.model_validate(row) for actor, row in figures.to_dict("index").items()
         },

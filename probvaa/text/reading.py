@@ -84,6 +84,8 @@ def _rows(path: Path, topic: str, named: Mapping[str, str]) -> Iterator[dict[str
     roles = _usual_roles(rows[0].cells) | wanted | {"text": list(layout[len(others) :])}
     for row in rows:
         cells = {role: " ".join(map(row.text, names)).strip() for role, names in roles.items()}
+        if not any(cell for role, cell in cells.items() if role != "actor"):
+            continue  # a note below the table
         if cells.get("actor") == "":
             raise row.error(roles["actor"][0], "the name of a party or speaker")
         blank = {role: "" for role in ANNOTATIONS if cells.get(role) in MISSING}

@@ -18,7 +18,7 @@ from probvaa.tables import Row, normalise
 from probvaa.text import marpor
 from probvaa.text.counts import Sparse, WordCounts
 from probvaa.text.evaluation import answer_distances
-from probvaa.text.names import listed, match_actors
+from probvaa.text.names import listed, match_actors, one_spelling
 from probvaa.text.reading import ACTOR_COLUMNS, MISSING, read_layout
 
 _WAHL_O_MAT = ("partei:kurzbezeichnung", "these:nr.", "position:position")
@@ -33,6 +33,7 @@ def read_counts(path: str | Path) -> WordCounts:
         path, layouts, "a first column named doc or word, then the counts", first=True
     )
     columns = _spelled(rows[0], key)
+    rows = [row for row in rows if any(map(row.text, columns))]  # the others are notes
     cells = [
         (i, j, _count(row, name))
         for i, row in enumerate(rows)
@@ -41,10 +42,11 @@ def read_counts(path: str | Path) -> WordCounts:
     ]
     down, across, values = np.array(cells, dtype=np.int64).reshape(-1, 3).T
     matrix: Sparse = sparse.coo_array((values, (down, across)), shape=(len(rows), len(columns)))
-    names, headings = [row.text(key) for row in rows], list(columns.values())
+    matrix, names = _without_total(matrix.tocsr(), [row.text(key) for row in rows])
+    turned, headings = _without_total(matrix.T.tocsr(), list(columns.values()))
     if key in _WORD_COLUMNS:
-        return WordCounts(matrix.T, headings, names)
-    return WordCounts(matrix, names, headings)
+        return WordCounts(turned, headings, names)
+    return WordCounts(turned.T, names, headings)
 
 
 def read_scores(
@@ -104,16 +106,22 @@ def read_distances(path: str | Path) -> pd.DataFrame:
     return table.where(table.notna(), table.T)  # one triangle is enough
 
 
-def _answers(rows: list[Row], actor: str, statement: str, answer: str) -> pd.DataFrame:
+def _answers(rows: list[Row], *columns: str) -> pd.DataFrame:
+    rows = [row for row in rows if row.text(columns[2]) not in ("", *MISSING)]
+    cells = (one_spelling([row.text(column) for row in rows]) for column in columns)
     given: dict[str, dict[str, str]] = {}
-    spellings: dict[str, str] = {}
-    for row in rows:
-        if row.text(answer) not in ("", *MISSING):
-            name = spellings.setdefault(row.text(actor).casefold(), row.text(actor))
-            said = re.sub(r"^\+|[.,]0+$", "", " ".join(row.text(answer).casefold().split()))
-            if given.setdefault(name, {}).setdefault(row.text(statement).casefold(), said) != said:
-                raise row.error(statement, "each statement once for each party")
+    for row, actor, statement, answer in zip(rows, *cells, strict=True):
+        said = re.sub(r"^\+|[.,]0+$", "", answer)
+        if given.setdefault(actor, {}).setdefault(statement, said) != said:
+            raise row.error(columns[1], "each statement once for each party")
     return pd.DataFrame.from_dict(given, orient="index")
+
+
+def _without_total(counts: Sparse, names: list[str]) -> tuple[Sparse, list[str]]:
+    """Return the rows without a spreadsheet's last row of sums."""
+    if len(names) > 3 and np.array_equal(counts.sum(axis=0), 2 * counts[[-1]].sum(axis=0)):
+        return counts[:-1], names[:-1]
+    return counts, names
 
 
 def _spelled(row: Row, key: str) -> dict[str, str]:

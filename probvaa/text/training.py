@@ -99,8 +99,6 @@ def _examples(documents: Documents, target: Target, choice: EncoderChoice) -> _E
     if target != "label":
         corpus = (corpus.with_topics() if target == "topic" else corpus).sentences()
     truth = corpus.codes().map(marpor.parent) if target == "code" else corpus.table[target]
-    # "Left" and "left" are one class, under the spelling that comes first.
-    truth = truth.groupby(truth.str.casefold()).transform("first")
     known = (truth != "") & (corpus.table["text"] != "")
     if not 2 <= truth[known].nunique() <= _MAX_CLASSES:
         raise InputError(

@@ -72,6 +72,8 @@ class Written(Frozen):
     scale: str
     position: Place
     issues: dict[str, Place]
+    topics: dict[str, str]
+    """By issue, what the model was asked to write about."""
     references: dict[str, Place]
     texts: int
     refusals: int

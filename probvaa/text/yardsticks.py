@@ -80,7 +80,9 @@ def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
     scored = score_words(counts.matrix[rows], given)
     return Yardstick(
         "Wordscores",
-        f"score, from {actors[rows[given.argmin()]]} to {actors[rows[given.argmax()]]}",
+        " and ".join(
+            f"{actors[rows[n]]} at {given[n]:g}" for n in (given.argmin(), given.argmax())
+        ),
         position_table(actors, slope * estimate + shift, slope * raw["se"].to_numpy()),
         lambda texts: _sums(count_texts(texts, words)[0], scored),
         lambda ratio: slope * ratio + shift,

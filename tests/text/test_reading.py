@@ -114,3 +114,13 @@ def test_splitting_loses_no_letter_and_leaves_nothing_too_long(parts):
     sentences = split_sentences(prose)
     assert [*filter(str.isalpha, "".join(sentences))] == [*filter(str.isalpha, prose)]
     assert all(len(sentence) <= MAX_CHARACTERS for sentence in sentences)
+
+
+def test_a_name_typed_in_two_ways_is_one_actor_and_a_note_is_none(file):
+    path = file("party,text\nGrün,a\nGRU\u0308N.,b\nSource: made up\n")
+    assert list(text.read_corpus(path).table["actor"]) == ["Grün", "Grün"]
+
+
+def test_a_spreadsheets_totals_are_no_document_and_no_word(file):
+    counts = text.read_counts(file("doc,a,b,c,Sum\nA,1,2,0,3\nB,0,1,1,2\nC,2,0,0,2\nAll,3,3,1,7\n"))
+    assert (counts.actors, counts.words) == (["A", "B", "C"], ["a", "b", "c"])
