@@ -111,6 +111,8 @@ class Corpus:
             [text] if keep and len(text) <= _LONGEST_QUASI_SENTENCE else split_sentences(text)
             for text, keep in zip(self.texts, whole, strict=True)
         ]
+        if marpor.HEADING not in set(codes) and pieces == [[text] for text in self.texts if text]:
+            return self
         table = self.table.assign(text=pd.Series(pieces))[codes != marpor.HEADING].explode("text")
         return Corpus(table[table["text"].notna() & (table["text"] != "")])
 

@@ -128,6 +128,7 @@ def test_the_wahl_o_mat_answers_give_the_authors_distances(read, golds):
 
 def test_both_editions_of_the_touche_files_are_read(reference_data):
     commons = text.read_corpus(reference_data / "touche/orientation-gb-handeset.tsv")
-    assert (len(commons.actors), *commons.table["label"].value_counts()) == (493, 547, 473)
+    # Of the 493 names, two are one speaker's.
+    assert (len(commons.actors), *commons.table["label"].value_counts()) == (492, 547, 473)
     austria = text.read_corpus(reference_data / "touche/at-train.tsv", label="orientation")
     assert (len(austria), austria.table["label"].ne("").sum()) == (100, 97)
