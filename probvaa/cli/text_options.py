@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 column_options = together(
-    option("--actor", metavar="COLUMN", help="Whose text it is; several as in party,year."),
+    option(
+        "--actor", metavar="COLUMN", help="Whose text it is: as in party, party,year or folder."
+    ),
     option("--text", metavar="COLUMN", help="[default: text]"),
     option("--only", metavar="ACTOR", multiple=True, help="Keep just these actors. Repeatable."),
 )

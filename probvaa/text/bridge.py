@@ -122,6 +122,8 @@ def _yardstick(
     if unused := [name for name, there in given.items() if there and name not in takes[method]]:
         raise InputError(f"Here {method} has no use for {unused[0]}. Leave that out.")
     if method == "wordfish":
+        if not named:
+            raise InputError("Wordfish cannot tell left from right. Give --left and --right.")
         return by_wordfish(references, left, right)
     if method == "wordscores":
         ends = {name: end for name, end in ((left, -1.0), (right, 1.0)) if name is not None}

@@ -21,7 +21,9 @@ MISSING = ("NA", "N/A", "NaN", "nan", "#N/A")
 
 _USUAL_NAMES = {"actor": ACTOR_COLUMNS, "topic": ("topic", "issue"), "code": ("code", "cmp_code")}
 _TEXTS, _TABLES = (".txt", ".md"), (".csv", ".tsv")
-_LANGUAGE_LINE = re.compile(r"([A-Z]{2})[ \t]*\r?\n")  # as SemScale's files begin
+_UNREADABLE = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".html", ".xls", ".xlsx", ".ods")
+_LANGUAGES = "BG|CS|DA|DE|EL|EN|ES|ET|FI|FR|GA|HR|HU|IT|LT|LV|MT|NL|PL|PT|RO|RU|SK|SL|SV|TR"
+_LANGUAGE_LINE = re.compile(rf"({_LANGUAGES})[ \t]*\r?\n")  # as SemScale's files begin
 
 
 def read_corpus(*paths: str | Path, **columns: str | None) -> Corpus:
@@ -29,7 +31,8 @@ def read_corpus(*paths: str | Path, **columns: str | None) -> Corpus:
 
     A text file is its actor's, by its name, and a subfolder gives its files' topic. A table has a
     document a row. A keyword names the column that plays a role: `actor="party"`,
-    `text="text_en"`, `label="power"`, or for several columns together `actor="party,year"`.
+    `text="text_en"`, `label="power"`, or for several columns together `actor="party,year"`. With
+    `actor="folder"`, a subfolder gives its text files' actor.
     """
     if unknown := columns.keys() - {"actor", "text", *ANNOTATIONS}:
         raise InputError(f"A corpus has no {min(unknown)!r}. Name actor, text, topic or label.")
@@ -52,19 +55,22 @@ def read_corpus(*paths: str | Path, **columns: str | None) -> Corpus:
 def _files(path: Path) -> list[tuple[Path, str]]:
     if not path.is_dir():
         return [(path, "")]
-    found = [
-        (file, "/".join(file.relative_to(path).parts[:-1]))
+    files = [
+        file
         for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in _TEXTS + _TABLES
-        and file.is_file()
+        if file.is_file()
         and file.stem.lower() not in ("readme", "source", "license", "licence")
         and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
     ]
+    found = [file for file in files if file.suffix.lower() in _TEXTS + _TABLES]
+    stems = {file.stem for file in found}
+    if lost := [f.name for f in files if f.suffix.lower() in _UNREADABLE and f.stem not in stems]:
+        log.warning("Left out, as they are not saved as .txt or .csv: %s", listed(lost))
     if not found:
         raise InputError(
             f"{path} has no .txt, .md, .csv or .tsv file. Save the documents as those."
         )
-    return found
+    return [(file, "/".join(file.relative_to(path).parts[:-1])) for file in found]
 
 
 def _rows(path: Path, topic: str, named: Mapping[str, str]) -> Iterator[dict[str, str]]:
@@ -74,7 +80,13 @@ def _rows(path: Path, topic: str, named: Mapping[str, str]) -> Iterator[dict[str
         language, text = (first[1], text[first.end() :]) if first else ("", text)
         if not text.strip():
             raise InputError(f"{path} is empty. Fill it, or remove it.")
-        yield {"actor": path.stem, "text": text, "topic": topic, "language": language}
+        whose = {"actor": path.stem, "topic": topic}
+        if named.get("actor") == "folder":
+            whose = {"actor": topic or path.resolve().parent.name, "id": path.stem}
+        elif named:
+            role, name = min(named.items())
+            raise InputError(f"{path} is plain text, with no column {name!r}. Leave out --{role}.")
+        yield whose | {"text": text, "language": language}
         return
     wanted = {role: list(map(normalise, name.split(","))) for role, name in named.items()}
     texts = [wanted.pop("text")] if "text" in wanted else [["text"], ["content"]]

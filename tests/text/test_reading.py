@@ -31,6 +31,13 @@ def test_a_folder_gives_actors_by_file_and_topics_by_subfolder(file, tmp_path):
     ]
 
 
+def test_subfolders_can_name_the_actors_and_a_pdf_is_not_passed_over(file, tmp_path, caplog):
+    for name in ("Red/1.txt", "Red/2.txt", "Blue/1.txt", "Blue/3.pdf"):
+        file("A speech.", name)
+    assert list(text.read_corpus(tmp_path, actor="folder").table["actor"]) == ["Blue", "Red", "Red"]
+    assert "'3.pdf'" in caplog.text
+
+
 def test_a_table_is_read_however_it_was_saved(file):
     path = file(
         '\ufeffMy corpus\r\n\r\nParty;YEAR; Speech\r\nRed;2020;"a; b"\r\n;;\r\nRed;2024;c\r\n'
