@@ -122,7 +122,7 @@ def _yardstick(
     if unused := [name for name, there in given.items() if there and name not in takes[method]]:
         raise InputError(f"Here {method} has no use for {unused[0]}. Leave that out.")
     if method == "wordfish":
-        if not named:
+        if left is None or right is None:
             raise InputError("Wordfish cannot tell left from right. Give --left and --right.")
         return by_wordfish(references, left, right)
     if method == "wordscores":

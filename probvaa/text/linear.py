@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from probvaa.errors import InputError
 from probvaa.text.counts import Floats
+from probvaa.text.multinomial import fit_multinomial
 from probvaa.text.vectors import is_sparse, unit_rows
 
 Numbers = NDArray[np.intp]
@@ -23,7 +24,7 @@ class Linear(NamedTuple):
     """By feature and class."""
     bias: Floats
     columns: Numbers
-    """The n-grams that it reads, and their `idf`. Both are empty for embeddings."""
+    """The n-grams that it reads, and their weights in TF-IDF. Both are empty for embeddings."""
     idf: Floats
 
     def scores(self, features: Any) -> Floats:
@@ -40,10 +41,15 @@ def fit_linear(features: Any, classes: Numbers, *, balanced: bool) -> Linear:
         if not len(columns):
             raise InputError("No word or word pair stands in two documents. Give more text.")
         idf = np.log((1 + len(classes)) / (1 + frequency)) + 1
+        if balanced:
+            idf *= _partisanship(features[:, columns], classes)
         weights, bias = _regress(_weighted(features, columns, idf), classes, _C_TFIDF, balanced)
         return Linear(weights, bias, columns, idf)
     mean, spread = features.mean(axis=0), np.maximum(features.std(axis=0), 1e-6)
-    weights, bias = _regress((features - mean) / spread, classes, _C_EMBEDDINGS, balanced)
+    if balanced:
+        weights, bias = _regress((features - mean) / spread, classes, _C_EMBEDDINGS, balanced)
+    else:
+        weights, bias = fit_multinomial((features - mean) / spread, classes, _C_EMBEDDINGS)
     weights = weights / spread[:, None]
     return Linear(weights, bias - mean @ weights, np.array([], dtype=np.intp), np.array([]))
 
@@ -64,6 +70,12 @@ def fit_calibrated(
     turn, shift = _regress(held_out / spread, classes, 1.0, balanced=True)
     model, turn = fit_linear(features, classes, balanced=True), turn / spread
     return model._replace(weights=model.weights @ turn, bias=model.bias @ turn + shift)
+
+
+def _partisanship(counts: Any, classes: Numbers) -> Floats:
+    """Return the size of each n-gram's naive Bayes log-count ratio (Wang and Manning 2012)."""
+    users = 1 + np.array([(counts[classes == n] > 0).sum(axis=0) for n in range(classes.max() + 1)])
+    return np.asarray(np.ptp(np.log(users / users.sum(axis=1, keepdims=True)), axis=0))
 
 
 def _weighted(counts: Any, columns: Numbers, idf: Floats) -> Any:

@@ -41,7 +41,7 @@ def place_texts(
 
     refusals = sum(text.count for _, text in every) - int(counts.sum())
     shared = _shared(list(table["text"]), counts, references)
-    warnings = []
+    warnings = list(yardstick.warnings)
     if shared < MIN_SHARED_VOCABULARY:
         warnings.append(
             f"Only {shared:.0%} of the texts' less common words occur in the references. "

@@ -16,11 +16,13 @@ from probvaa.text.classifier import Classifier, label_sentences
 from probvaa.text.corpus import Corpus
 from probvaa.text.counts import Floats, Sparse, WordCounts, count_texts, count_words, pooling
 from probvaa.text.left_right import AXIS, rile
+from probvaa.text.names import find_actor
 from probvaa.text.positions import position_table
 from probvaa.text.scaling_wordfish import wordfish
 from probvaa.text.scaling_wordscores import martin_vanberg, reference_rows, score_words, wordscores
 
 _FOLDS = 5
+_APART = 1.0  # standard deviations of the references' positions
 _THETAS = np.linspace(-6, 6, 241)
 
 
@@ -33,6 +35,7 @@ class Yardstick:
     """Returns each text's sum and size, as two columns."""
     position: Callable[[Floats], Floats]
     """Returns the positions of ratios."""
+    warnings: tuple[str, ...] = ()
 
 
 def by_rile(references: Corpus, classifier: Classifier) -> Yardstick:
@@ -89,7 +92,7 @@ def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
     )
 
 
-def by_wordfish(references: Corpus, left: str | None, right: str | None) -> Yardstick:
+def by_wordfish(references: Corpus, left: str, right: str) -> Yardstick:
     """The words keep the weights that the references gave, so new texts cannot bend the axis."""
     fit = wordfish(count_words(references), left=left, right=right)
     assert fit.words is not None
@@ -97,12 +100,18 @@ def by_wordfish(references: Corpus, left: str | None, right: str | None) -> Yard
     # The likeliest theta is that at which the expected mean beta of a text's words is the one seen.
     rates = (psi + theta * beta for theta in _THETAS)
     expected = [np.average(beta, weights=np.exp(rate - rate.max())) for rate in rates]
+    low, high = (fit.positions["estimate"][find_actor(e, references.actors)] for e in (left, right))
+    astray = (
+        f"The references' main axis hardly parts {left} from {right}, so it is not their "
+        "left and right. Use wordscores, which is."
+    )
     return Yardstick(
         "Wordfish",
         fit.axis,
         fit.positions,
         lambda texts: _sums(count_texts(texts, list(words))[0], beta),
         lambda ratio: np.interp(ratio, expected, _THETAS),
+        (astray,) if high - low < _APART else (),
     )
 
 

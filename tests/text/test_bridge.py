@@ -69,7 +69,11 @@ def test_a_broken_run_resumes_and_another_method_asks_nothing(write, writer, tmp
         file.write('{"issue": "cut sho')
     writer.fails_after = None
     assert write().table().equals(whole.table())
-    assert write(method="wordfish").method == read_written(tmp_path / "run").method == "Wordfish"
+    assert (
+        write(method="wordfish", **ENDS).method
+        == read_written(tmp_path / "run").method
+        == "Wordfish"
+    )
     assert len(writer.asked) == len({prompt.key for prompt in writer.asked}) == 24
 
 
@@ -116,3 +120,8 @@ def test_the_texts_stand_beside_only_their_own_models_answers(write, writer, tmp
     section = written_section(run)
     assert list(section.figures.loc["left_right", ["written", "score"]]) == [placed, -1]
     assert "&lt;b&gt;the left" in section.chart.svg()
+
+
+def test_wordfish_warns_if_its_axis_is_not_the_one_asked_for(write, caplog):
+    write(method="wordfish", left="Reds", right="Pinks")
+    assert "hardly parts Reds from Pinks" in caplog.text

@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.linear_model import LogisticRegression
 
 from probvaa import InputError, text
 from probvaa.text.features import _characters, _hashed
+from probvaa.text.multinomial import fit_multinomial
 
 
 def test_a_saved_vote_predicts_as_the_trained_one(speeches, prose, encoder, tmp_path):
@@ -59,3 +61,14 @@ def test_labelling_keeps_the_codes_that_are_there(manifestos):
     coder = text.train_classifier(manifestos, "code", encoder="tfidf")
     partly = pd.DataFrame({"actor": "A", "text": "Unions pay workers.", "code": ["401", "", "H"]})
     assert list(text.label_sentences(partly, coder).table["code"]) == ["401", "701"]
+
+
+def test_the_fast_regression_finds_scikit_learns_optimum():
+    random = np.random.default_rng(0)
+    classes = random.choice(4, 300, p=[0.6, 0.3, 0.07, 0.03])
+    features = (random.normal(size=(300, 6)) + np.eye(6)[classes]) @ random.normal(size=(6, 6))
+    features -= features.mean(axis=0)
+    theirs = LogisticRegression(C=0.1, tol=1e-9, max_iter=1000).fit(features, classes)
+    weights, bias = fit_multinomial(features.astype(np.float32), classes, 0.1)
+    assert_allclose(weights.T, theirs.coef_, atol=5e-3)
+    assert_allclose(bias - bias.mean(), theirs.intercept_, atol=5e-3)
