@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 Method = Literal["twin", "centroid", "pairwise"]
 
+_TIE = 0.1  # of the range of the components' sizes
 _TITLES = {
     "twin": "Twin matching",
     "centroid": "Distances between centroids, by issue",
@@ -47,7 +48,7 @@ def distances(
     sentences = (corpus if method == "twin" else corpus.with_topics()).sentences()
     require_actors(_TITLES[method], len(sentences.actors), 2)
     if method == "twin":
-        return _placed(method, _twins(sentences, encoder, whiten)).oriented(left, right)
+        return _checked(_placed(method, _twins(sentences, encoder, whiten))).oriented(left, right)
 
     vectors, table = sentence_vectors(sentences, encoder, whiten), sentences.table
     by_topic = {}
@@ -65,7 +66,7 @@ def distances(
             "use broader topics, or use twin matching."
         )
     topics = {topic: _placed(method, part) for topic, part in by_topic.items()}
-    return _placed(method, overall, topics).oriented(left, right)
+    return _checked(_placed(method, overall, topics)).oriented(left, right)
 
 
 def _twins(sentences: Corpus, encoder: EncoderChoice, whiten: bool) -> pd.DataFrame:
@@ -102,3 +103,14 @@ def _placed(
     table = position_table(list(matrix.index), first_component(matrix)[0])
     axis = "first principal component of the distances"
     return Positions(_TITLES[method], table, axis, 0.0, distances=matrix, topics=topics or {})
+
+
+def _checked(result: Positions) -> Positions:
+    rows = np.asarray(result.distances)
+    sizes = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False)[:-1]  # centring takes one
+    if len(sizes) > 2 and sizes[0] - sizes[1] < _TIE * (sizes[0] - sizes[-1]):
+        log.warning(
+            "A second axis explains these distances almost as well as the first, so the "
+            "positions could easily have been others. Rely on the distances."
+        )
+    return result

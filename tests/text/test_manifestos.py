@@ -152,3 +152,12 @@ def test_only_an_axis_without_a_direction_is_turned_to_fit_the_experts():
     either_way = text.evaluate(text.Positions("", table, "", mirror=0.0), experts)
     assert (directed.pairwise_accuracy, directed.turned) == (pytest.approx(0.5 / 3), False)
     assert (either_way.pairwise_accuracy, either_way.turned) == (pytest.approx(2.5 / 3), True)
+
+
+def test_two_equally_good_axes_are_warned_of(manifestos, caplog):
+    text.distances(manifestos, encoder="tfidf")
+    assert not caplog.text
+    square = {"A": "tax war", "B": "tax aid", "C": "cut aid", "D": "cut war"}
+    table = pd.DataFrame(square.items(), columns=["actor", "text"]).assign(topic="all")
+    text.distances(table, method="centroid", encoder="tfidf")
+    assert "A second axis" in caplog.text
