@@ -19,7 +19,7 @@ from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import Statement
 
 MIN_RIGHT, MAX_SWAPPED = 0.85, 0.03
-TUNED_ON = 39  # of ProbVAA's shuffled statements: the model and the rule were chosen on these
+TUNED_ON = 39  # of ProbVAA's shuffled statements: the rule was chosen on these
 
 
 def chosen_statements(args: argparse.Namespace) -> list[Statement]:

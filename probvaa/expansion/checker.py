@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from probvaa.sampling.huggingface.nli import NliModel
 
 DEFAULT_CHECKER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
-# NLI models are strict: at 0.5, "must" is no paraphrase of "should". See docs/own-questionnaire.md.
+# NLI models are strict: at 0.5, a fifth of good English paraphrases fail, and a third in German.
 MIN_ENTAILMENT = 0.1
 MIN_CONTRADICTION = 0.5
 
