@@ -65,11 +65,12 @@ def expand(
         raise InputError(f"Give {target} a name that ends in {', '.join(SUFFIXES)}.")
     if not 1 <= attempts <= MAX_ATTEMPTS:
         raise InputError(f"Bad setting: attempts must be from 1 to {MAX_ATTEMPTS}.")
+    language = language and language.strip().lower()
     draft = read_draft(locate(file, language or "en"), language or "en")
     draft.refuse(["invalid"])
-    works = [Work(dict(entry.statement.wordings)) for entry in draft.entries]
-    originals = [work.wordings["original"] for work in works]
+    originals = [entry.statement.wordings["original"] for entry in draft.entries]
     language = language or language_of(originals)
+    works = [Work(dict(e.statement.wordings), language not in languages()) for e in draft.entries]
     # The English instructions ask for the statement's own language, so they serve any other.
     prompts = languages().get(language or "", languages()["en"])
     try:

@@ -42,8 +42,12 @@ def similarity(first: str, second: str) -> float:
     return difflib.SequenceMatcher(None, words(first), words(second), autojunk=False).ratio()
 
 
-def fault_of_form(claim: Claim, others: Collection[str] = ()) -> str | None:
-    """Return what rules a candidate out before a model reads it. `others` are its sisters."""
+def fault_of_form(claim: Claim, others: Collection[str] = (), foreign: bool = False) -> str | None:
+    """Return what rules a candidate out before a model reads it.
+
+    `others` are its sisters. `foreign` statements are in a language that has no examples, so that
+    the English ones may lead the writer into English.
+    """
     ours, theirs = words(claim.text), words(claim.original)
     if ours == theirs or ours in map(words, others):
         return "it repeats another wording"
@@ -51,7 +55,8 @@ def fault_of_form(claim: Claim, others: Collection[str] = ()) -> str | None:
         return "it is much shorter or longer than the original"
     if len(claim.text) > MAX_WORDING_CHARACTERS:
         return "it is too long"
-    if len({language_of([claim.text]), language_of([claim.original])} - {None}) > 1:
+    new, old = language_of([claim.text]), language_of([claim.original])
+    if new != old and (None not in (new, old) or (foreign and new == "en")):
         return "it is in another language"  # a multilingual checker would pass a translation
     added = negations(claim.text) - negations(claim.original)
     # One more new word is allowed for, as in "must not" for "should".

@@ -20,6 +20,7 @@ class Work:
     """One statement's wordings so far."""
 
     wordings: dict[str, str]
+    foreign: bool = False
     rejected: dict[Claim, str] = field(default_factory=dict)
     """The candidates that failed, each with the reason."""
 
@@ -36,7 +37,8 @@ class Work:
             claim = Claim(self.wordings["original"], task, candidates.pop(0))
             if claim in self.rejected or claim.text in self.wordings.values():
                 continue
-            if fault := fault_of_form(claim, [*self.wordings.values(), *(c.text for c in claims)]):
+            sisters = [*self.wordings.values(), *(c.text for c in claims)]
+            if fault := fault_of_form(claim, sisters, self.foreign):
                 self.rejected[claim] = fault
             else:
                 claims.append(claim)

@@ -182,3 +182,12 @@ def test_a_party_table_that_fits_both_names_is_left_alone(writer, statements, tm
     done = probvaa.expand(statements, "scribe", tmp_path / "town.xlsx")
     assert done.parties.read_text() == text
     assert load_questionnaire(done.path).parties[0].answers == {"1": 1, "2": -1}
+
+
+def test_a_language_without_examples_is_not_translated_into_english(writer, tmp_path):
+    (tmp_path / "in.txt").write_text("De stad moet meer parken aanleggen.")
+    writer.script = lambda *_: ["The town should build parks.", "De stad dient parken te bouwen."]
+    done = probvaa.expand(tmp_path / "in.txt", "scribe", tmp_path / "out.csv")
+    [row] = rows(done.path)
+    assert (done.language, row["paraphrase_1"]) == (None, "De stad dient parken te bouwen.")
+    assert "paraphrase_2: it is in another language" in row["flagged"]
