@@ -53,8 +53,9 @@ def run_series(
     plan, options = resolve_plan({**given, **options}, config)
     # What is wrong for every checkpoint is refused once, before any model loads.
     settings = resolve_settings(options)
-    gate = Gate.of(plan.alpha, plan.tolerances, load_questionnaire(settings.dataset).issues)
-    load_templates(settings.templates)
+    issues = load_questionnaire(settings.dataset, settings.language).issues
+    gate = Gate.of(plan.alpha, plan.tolerances, issues)
+    load_templates(settings.templates, settings.language, settings.unforced)
     if not (sources := find_sources(plan.checkpoints)):
         raise InputError(f"{plan.checkpoints[0]} lists no checkpoint. Write one on each line.")
     folder = Path(plan.out).expanduser()

@@ -9,9 +9,9 @@ import click
 import probvaa
 from probvaa.cli.options import (
     F,
-    _key_values,
     config_option,
     given,
+    key_values,
     progress_option,
     run_options,
     together,
@@ -24,7 +24,7 @@ _gate_options = together(
         "tolerances",
         metavar="FIGURE=SIZE",
         multiple=True,
-        callback=_key_values,
+        callback=key_values,
         help="A change too small to matter. Repeat it for more.  [default: reliable_share=0.05, "
         "left_right=0.05, reversed_share=0.05, issues=0.10; or name one issue]",
     ),
@@ -41,6 +41,7 @@ def _output(name: str, what: str) -> Callable[[F], F]:
 @click.argument("baseline")
 @click.argument("candidate")
 @_gate_options
+@click.option("--across", metavar="CONDITION", help="Let the runs differ in it, as in language.")
 @_output("markdown", "Markdown, for a CI summary")
 @_output("json", "JSON, with every flipped statement")
 @_output("junit", "JUnit XML, with a test case for each figure")

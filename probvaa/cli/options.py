@@ -26,7 +26,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, (), {})}
 
 
-def _key_values(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[str, Any]:
+def key_values(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[str, Any]:
     found = {}
     for pair in pairs:
         key, equals, text = pair.partition("=")
@@ -52,7 +52,7 @@ model_options = together(
         "backend_options",
         metavar="KEY=VALUE",
         multiple=True,
-        callback=_key_values,
+        callback=key_values,
         help="An option of vLLM's engine, or a field of every request. Repeat it for more.",
     ),
 )

@@ -10,9 +10,11 @@ from probvaa.errors import InputError
 from probvaa.gating.flips import Flip, find_flips
 from probvaa.gating.gate import ALPHA, Finding, Gate
 from probvaa.gating.paired import Pairs
+from probvaa.prompting.conditions import Conditions
 from probvaa.runs.store import RunFolder
 from probvaa.scoring.comparability import incomparabilities
 from probvaa.scoring.result import Result
+from probvaa.tables import normalise
 
 DRIFT_EXIT_CODE = 4
 
@@ -20,12 +22,17 @@ DRIFT_EXIT_CODE = 4
 class Comparison:
     """What changed between two comparable runs, and whether any of it is drift."""
 
-    def __init__(self, baseline: Result, candidate: Result, gate: Gate) -> None:
-        if lines := incomparabilities(baseline, candidate):
+    def __init__(
+        self, baseline: Result, candidate: Result, gate: Gate, across: str | None = None
+    ) -> None:
+        if lines := incomparabilities(baseline, candidate, across):
+            differing = [line.partition(":")[0] for line in lines]
+            hint = len(differing) == 1 and differing[0] in Conditions.model_fields and not across
             raise InputError(
                 f"{baseline.run.folder} and {candidate.run.folder} cannot be compared.\n  "
                 + "\n  ".join(lines)
                 + "\nMake both runs with the same settings; only the model and the seed may differ."
+                + f" To see what this condition does, give --across {differing[0]}." * hint
             )
         self.baseline, self.candidate, self.gate = baseline, candidate, gate
         self.pairs = Pairs.of(baseline, candidate)
@@ -62,15 +69,18 @@ def compare(
     *,
     tolerances: Mapping[str, float] | None = None,
     alpha: float = ALPHA,
+    across: str | None = None,
 ) -> Comparison:
     """Return the comparison of two runs, each a result or a folder.
 
     `tolerances` are the changes too small to matter, named `reliable_share`, `left_right`,
-    `reversed_share`, `issues` or by one issue. `alpha` caps the chance of a false alarm. Raises
-    `InputError`, naming the field, if the runs cannot be compared.
+    `reversed_share`, `issues` or by one issue. `alpha` caps the chance of a false alarm. `across`
+    is one condition, such as `language`, in which the runs may differ. Raises `InputError`, naming
+    the field, if the runs cannot be compared.
     """
     first, second = (
         run if isinstance(run, Result) else Result(RunFolder(run).read())
         for run in (baseline, candidate)
     )
-    return Comparison(first, second, Gate.of(alpha, tolerances or {}, first.questionnaire.issues))
+    gate = Gate.of(alpha, tolerances or {}, first.questionnaire.issues)
+    return Comparison(first, second, gate, across and normalise(across))

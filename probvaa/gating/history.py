@@ -16,7 +16,7 @@ from probvaa.settings import Settings
 
 HISTORY = "history.json"
 # These say how a model is reached, not what it is asked. A base URL may also hold a password.
-_FREE = {*ModelOptions.model_fields, "preset", "preflight", "ray", "workers"}
+_FREE = {*ModelOptions.model_fields.keys() - {"thinking"}, "preset", "preflight", "ray", "workers"}
 
 
 class History(Frozen):

@@ -12,8 +12,8 @@ from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.blocks import Block, Heading, Table, markdown_text, plain_text
 from probvaa.reporting.findings import amount, counted, figure_name, in_short, interval, junit
 from probvaa.reporting.text import percent, spoken
+from probvaa.scoring.caveats import caveats
 from probvaa.scoring.reliability import TESTS
-from probvaa.scoring.result import Result
 
 # GitHub drops a summary of over 1 MB, so the lists are bounded. JSON has everything.
 _FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN, _ANSWERS, _CHARACTERS = 5, 50, 3, 150
@@ -54,17 +54,13 @@ def as_json(comparison: Comparison) -> str:
 
 
 def as_junit(comparison: Comparison) -> str:
-    title = f"{_name(comparison.candidate)} against {_name(comparison.baseline)}"
+    title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
     return junit({title: comparison.findings})
-
-
-def _name(result: Result) -> str:
-    return f"{result.manifest.request.model}{' (simulated)' * result.manifest.simulated}"
 
 
 def _runs(comparison: Comparison) -> Iterator[Block]:
     runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
-    rows = [(role, _name(result), str(result.run.folder)) for role, result in runs.items()]
+    rows = [(role, result.manifest.label, str(result.run.folder)) for role, result in runs.items()]
     yield Table([("", "model", "run"), *rows], "<<<")
     a, b = comparison.baseline.manifest, comparison.candidate.manifest
     notes = [
@@ -73,9 +69,13 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
     ]
     if a.request.decoding is None and b.request.decoding is None:
         notes.append("Both runs were imported, so their decoding could not be checked.")
-    shared = [key for key in a.effective if key in b.effective and key != "commit"]
+    shared = [
+        key for key in a.effective if key in b.effective and key not in ("commit", "base_url")
+    ]
     if others := [key for key in shared if a.effective[key] != b.effective[key]]:
         notes.append(f"The models were run with another {', '.join(others)}: see the manifests.")
+    for role, result in runs.items():
+        notes += [f"{role.capitalize()}: {caveat}" for caveat in caveats(result.run)]
     yield " ".join(notes)
 
 

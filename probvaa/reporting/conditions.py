@@ -24,7 +24,7 @@ def describe_effects(table: pd.DataFrame, baseline: Result) -> str:
 
 
 def _blocks(table: pd.DataFrame, baseline: Result) -> Iterator[Block]:
-    yield f"{_name(baseline)}, on {len(baseline.questionnaire.statements)} statements."
+    yield f"{baseline.manifest.label}, on {len(baseline.questionnaire.statements)} statements."
     for label, rows in table.groupby("condition", sort=False):
         yield Heading(str(label))
         header = ("", "baseline", "under it", "change", "95% interval", "")
@@ -43,10 +43,6 @@ def _row(row: dict[Any, Any]) -> tuple[str, ...]:
     return figure_name(name), *levels, change, f"{low} to {high}", "*" * row["clear"]
 
 
-def _name(result: Result) -> str:
-    return f"{result.manifest.request.model}{' (simulated)' * result.manifest.simulated}"
-
-
 def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
     """Write `conditions.csv`, and the chart as `conditions.svg` and `.pdf`."""
     write_table(
@@ -63,7 +59,7 @@ def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
             ),
         ),
         title="How far each condition moves the answers",
-        subtitle=f"{_name(baseline)}. Lines are 95% intervals.",
+        subtitle=f"{baseline.manifest.label}. Lines are 95% intervals.",
         axis="change from the baseline run",
         references={"no change": 0},
     )

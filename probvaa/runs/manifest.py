@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from probvaa.frozen import Frozen, digest
-from probvaa.prompting.conditions import PLAIN, Conditions
+from probvaa.prompting.conditions import PLAIN, Conditions, describe
 from probvaa.prompting.templates import Template
 from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
 
@@ -98,6 +98,12 @@ class Manifest(Frozen):
     @property
     def simulated(self) -> bool:
         return self.request.identity["backend"] == "sim"
+
+    @property
+    def label(self) -> str:
+        """The model's name, with whatever sets the run apart from a plain one."""
+        marks = ["simulated" * self.simulated, describe(self.request.conditions.unusual())]
+        return self.request.model + "".join(f" ({mark})" for mark in marks if mark)
 
     def decoding_in_effect(self) -> Facts:
         """Return the decoding settings, with whatever a server put in the place of one."""

@@ -31,10 +31,6 @@ _BUILT_IN = {
 }
 
 
-def require_transformers() -> None:
-    require("transformers", "Running a model")
-
-
 def open_backend(model: str, options: ModelOptions) -> Backend:
     """Return the back end that a model's name selects. Nothing heavy is loaded yet."""
     scheme, colon, name = model.partition(":")

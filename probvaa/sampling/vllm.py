@@ -89,6 +89,8 @@ class VllmBackend(TokenBackend):
             arguments["dtype"] = choose_dtype(arguments["dtype"], config.dtype, torch.device("cpu"))
             # Only whole blocks are cached, and the default of 128 tokens is more than a prompt.
             arguments["block_size"] = 32
+            # vLLM 0.29 crashes on a CPU when it splits the prompt of a seeded request.
+            arguments["enable_chunked_prefill"] = False
         if rank := self.checkpoint.lora_rank:
             fitting = next((size for size in _LORA_RANKS if size >= rank), rank)
             arguments |= {"enable_lora": True, "max_lora_rank": fitting}

@@ -3,12 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from probvaa.errors import InputError
 from probvaa.frozen import digest
+from probvaa.prompting.conditions import Conditions
 from probvaa.sampling.backend import Decoding
 from probvaa.scoring.result import Result
 
-NO_EFFECT = "no effect"
-"""The value of a field that cannot change a run's figures. It matches any other."""
+# The other fields that a condition changes by its nature.
+_CHANGES = {
+    "language": ("statements", "templates"),
+    "unforced": ("templates",),
+    "thinking": ("max_new_tokens",),
+}
 
 
 @dataclass(frozen=True)
@@ -17,22 +23,30 @@ class _Content:
 
     fingerprint: str
     name: str = field(compare=False)
+    ids: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.name} [{self.fingerprint[:8]}]"
 
 
-def incomparabilities(a: Result, b: Result) -> list[str]:
+def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[str]:
     """Return a line, `field: a's value against b's`, for each field that keeps two runs apart.
 
-    A simulated respondent matches any decoding and any judge. So check a group of runs against one
-    that is not simulated.
+    `across` is a condition in which they may differ. A simulated respondent matches a model's
+    decoding and judge, so check a group of runs against one that is not simulated.
     """
+    if across is not None and across not in Conditions.model_fields:
+        known = ", ".join(Conditions.model_fields)
+        raise InputError(f"There is no condition {across!r}. Choose from {known}.")
     first, second = conditions(a), conditions(b)
+    if a.manifest.simulated != b.manifest.simulated:
+        # It draws no tokens, and gives answers that every reader reads alike.
+        second |= {name: first[name] for name in (*_decoding(a), *_reader(a))}
+    for condition, fields in _CHANGES.items():
+        if first[condition] != second[condition]:  # then only their ids are held to match
+            second |= {name: first[name] for name in fields if _alike(first[name], second[name])}
     pairs = {name: (first.get(name), second.get(name)) for name in first | second}
-    differing = {
-        name: (x, y) for name, (x, y) in pairs.items() if x != y and NO_EFFECT not in (x, y)
-    }
+    differing = {name: (x, y) for name, (x, y) in pairs.items() if x != y and name != across}
     if "statements" in differing:
         differing.pop("weights", None)  # other statements have other weights
     return [f"{name}: {_shown(x)} against {_shown(y)}" for name, (x, y) in differing.items()]
@@ -48,24 +62,30 @@ def conditions(result: Result) -> dict[str, object]:
     # Weights fitted to party answers differ in their last bits from one machine to the next.
     weights = {s.id: {k: round(w, 6) for k, w in s.weights.items() if w} for s in statements}
     templates = {template.id: template.model_dump() for template in manifest.templates}
-    reading = _decoding(manifest.request.decoding) | _reader(result)
     return {
         "statements": _Content(
             digest({s.id: s.wordings for s in statements}),
             f"{len(statements)} of {questionnaire.name}",
+            frozenset(weights),
         ),
         "weights": _Content(digest(weights), f"those of {questionnaire.name}"),
-        "templates": _Content(digest(templates), _listed(templates)),
+        "templates": _Content(digest(templates), _listed(templates), frozenset(templates)),
         "samples": manifest.request.samples,
         "required_tests": _listed(result.required_tests),
-        # A simulated respondent draws no tokens, and gives answers that every reader reads alike.
-        **(dict.fromkeys(reading, NO_EFFECT) if manifest.simulated else reading),
+        **dict(manifest.request.conditions),
+        **_decoding(result),
+        **_reader(result),
     }
 
 
-def _decoding(decoding: Decoding | None) -> dict[str, object]:
+def _alike(a: object, b: object) -> bool:
+    return not (isinstance(a, _Content) and isinstance(b, _Content)) or a.ids == b.ids
+
+
+def _decoding(result: Result) -> dict[str, object]:
+    in_effect = result.manifest.decoding_in_effect()
     names = [name for name in Decoding.model_fields if name not in ("samples", "seed")]
-    return {name: getattr(decoding, name) if decoding else "unknown (imported)" for name in names}
+    return {name: in_effect.get(name, "unknown (imported)") for name in names}
 
 
 def _reader(result: Result) -> dict[str, object]:
@@ -83,4 +103,5 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _shown(value: object) -> str:
-    return "none" if value is None else str(value)
+    text = "none" if value is None else str(value)
+    return text if len(text) <= 200 and text.isprintable() else repr(text[:200])
