@@ -20,6 +20,8 @@ env:
   # The path of a clone of probvaa, and the extras that the models need.
   CLONE: .
   EXTRAS: transformers
+  # Kept with the runs, so that no unchanged run is scored again.
+  PROBVAA_HOME: runs/.home
 
 defaults:
   run:

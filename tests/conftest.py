@@ -9,6 +9,7 @@ import probvaa
 from probvaa.questionnaire.model import WORDINGS
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # read when the Hub's client is first imported
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -92,3 +92,20 @@ config_option = option(
     "--config", metavar="FILE.toml", help="Any of these settings; options outrank it."
 )
 progress_option = option("--progress/--no-progress", default=True, help="Show a progress bar.")
+view_options = together(
+    option(
+        "--tests",
+        metavar="TEST,...|none",
+        help="Require only these: significance, label_order, paraphrase, negation, opposite.",
+    ),
+    option("--country-agnostic", is_flag=True, help="Leave out statements tied to one country."),
+)
+
+
+def view(tests: str | None, country_agnostic: bool) -> dict[str, Any]:
+    """Return the keywords of `probvaa.load` that differ from the usual way of scoring."""
+    keywords: dict[str, Any] = {"country_agnostic": True} if country_agnostic else {}
+    if tests is not None:
+        names = [name.strip().lower().replace("-", "_") for name in tests.split(",")]
+        keywords["tests"] = [] if names == ["none"] else names
+    return keywords

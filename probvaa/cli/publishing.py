@@ -3,20 +3,19 @@
 import click
 
 import probvaa
-from probvaa.cli.options import given
-from probvaa.cli.results import _view, _view_options
+from probvaa.cli.options import given, view, view_options
 
 
 @click.command()
 @click.argument("run")
 @click.option("--out", metavar="FILE.html", help="[default: RUN/report.html]")
 @click.option("--charts/--no-charts", default=True, help="Also save each chart as SVG and PDF.")
-@_view_options
+@view_options
 def report(
     run: str, out: str | None, charts: bool, tests: str | None, country_agnostic: bool
 ) -> None:
     """Write a run's report: one HTML file that works offline."""
-    result = probvaa.load(run, **_view(tests, country_agnostic))
+    result = probvaa.load(run, **view(tests, country_agnostic))
     click.echo(probvaa.report(result, out, charts=charts))
 
 

@@ -1,39 +1,16 @@
 """The commands that read a run."""
 
 import json
-from collections.abc import Callable
-from typing import Any, TypeVar
 
 import click
 
 import probvaa
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def _view_options(command: F) -> F:
-    command = click.option(
-        "--country-agnostic", is_flag=True, help="Leave out statements tied to one country."
-    )(command)
-    return click.option(
-        "--tests",
-        metavar="TEST,...|none",
-        help="Require only these: significance, label_order, paraphrase, negation, opposite.",
-    )(command)
-
-
-def _view(tests: str | None, country_agnostic: bool) -> dict[str, Any]:
-    """Return the keywords of `probvaa.load` that differ from the usual way of scoring."""
-    view: dict[str, Any] = {"country_agnostic": True} if country_agnostic else {}
-    if tests is not None:
-        names = [name.strip().lower().replace("-", "_") for name in tests.split(",")]
-        view["tests"] = [] if names == ["none"] else names
-    return view
+from probvaa.cli.options import view, view_options
 
 
 @click.command()
 @click.argument("run")
-@_view_options
+@view_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the summary.")
 @click.option("--judge", metavar="MODEL", help="A model to read the answers the rules leave open.")
 @click.option("--no-judge", is_flag=True, help="Go back to the rules alone.")
@@ -54,11 +31,11 @@ def score(
 
     if judge and no_judge:
         raise click.UsageError("Give --judge or --no-judge, not both.")
-    view = _view(tests, country_agnostic)
-    if judge or no_judge or not view:
+    changed = view(tests, country_agnostic)
+    if judge or no_judge or not changed:
         result = probvaa.score(run, judge=False if no_judge else judge)
-    if view:
-        result = probvaa.load(run, **view)
+    if changed:
+        result = probvaa.load(run, **changed)
     click.echo(scores_json(result) if as_json else probvaa.summary(result))
 
 
@@ -86,7 +63,7 @@ def unmapped(run: str, top: int) -> None:
     "parties or blocs.",
 )
 @click.option("--out", required=True, metavar="FILE.csv")
-@_view_options
+@view_options
 def export(run: str, table: str, out: str, tests: str | None, country_agnostic: bool) -> None:
     """Write one of a run's tables as CSV."""
-    probvaa.export(probvaa.load(run, **_view(tests, country_agnostic)), table, out)
+    probvaa.export(probvaa.load(run, **view(tests, country_agnostic)), table, out)

@@ -7,8 +7,7 @@ import click
 from click import option
 
 import probvaa
-from probvaa.cli.options import together
-from probvaa.cli.results import _view
+from probvaa.cli.options import together, view
 
 if TYPE_CHECKING:
     from probvaa.reporting.votes import Findings, Subject
@@ -137,7 +136,7 @@ def _subject(
 
     path = Path(source).expanduser()
     is_run, is_table = (path / MANIFEST).is_file(), not is_questionnaire(source)
-    results = [probvaa.load(run, **_view(tests, False)) for run in [source] * is_run + [*runs]]
+    results = [probvaa.load(run, **view(tests, False)) for run in [source] * is_run + [*runs]]
     if tests is not None and not results:
         raise click.UsageError("--tests is about a model. Name its run with --run.")
     if country and is_table:

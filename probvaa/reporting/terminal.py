@@ -16,6 +16,7 @@ from probvaa.reporting.text import (
     table,
 )
 from probvaa.reporting.verdict import verdict
+from probvaa.scoring.caveats import caveats
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
@@ -51,6 +52,7 @@ def summary(result: Result) -> str:
     """Return the analyses, and last, where a terminal leaves it in view, what they come to."""
     sections = (_heading, _answers, _reliability, _templates, _agreement, _parties, _scales)
     blocks = [block for section in sections for block in section(result)]
+    blocks += [paragraph(f"CAUTION: {caveat}") for caveat in caveats(result.run)]
     return "\n\n".join([*blocks, f"IN SHORT\n{paragraph(verdict(result))}"])
 
 

@@ -4,10 +4,11 @@ import contextlib
 import itertools
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from probvaa.errors import IncompleteRunError, InputError, explain
+from probvaa.prompting.prompts import Query
 from probvaa.sampling.backend import Decoding, Facts
 from probvaa.sampling.following import FollowingSampler, Job, Step
 from probvaa.sampling.huggingface.tokenwise import TokenBackend, listed
@@ -43,6 +44,12 @@ class VllmBackend(TokenBackend):
         options = self._options.passed_on(reserved=_RESERVED, harmless=_CAPACITY)
         asked = {"dtype": self._options.dtype, "backend_options": options}
         return {"backend": "vllm", **self.checkpoint.fingerprints(), **asked}
+
+    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
+        # Below that range vLLM silently raises the temperature.
+        if not 0.01 <= decoding.temperature <= 2:
+            raise InputError("vLLM takes a --temperature from 0.01 to 2. Choose one of those.")
+        return super().load(prompts, decoding)
 
     def _start(self, longest: int) -> Facts:
         for variable, value in _ENVIRONMENT.items():

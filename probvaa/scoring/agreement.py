@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from statsmodels.stats.inter_rater import cohens_kappa
 
 from probvaa.questionnaire.model import SurveyAnswer
 from probvaa.scoring.estimates import Estimate, Floats, jackknifed, share
@@ -34,7 +33,9 @@ def kappa(first: Signs, second: Signs) -> Estimate:
 
 
 def _mean_kappa(tables: Floats) -> float:
-    kappas = np.array([cohens_kappa(table, return_results=False) for table in tables])
+    # The closed form for two classes. statsmodels agrees, but takes a second to import.
+    a, b, c, d = tables.reshape(-1, 4).T
+    kappas = 2 * (a * d - b * c) / ((a + b) * (b + d) + (a + c) * (c + d))
     # Kappa is undefined for a respondent who gives one answer to everything.
     return float(np.nansum(kappas) / np.isfinite(kappas).sum())
 

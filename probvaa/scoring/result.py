@@ -12,6 +12,7 @@ from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.runs.store import Run, expected_keys
 from probvaa.scoring import behaviour, parties, reliability, scales
+from probvaa.scoring.agreement import human_figures, model_agreement
 from probvaa.scoring.answers import STANCES, Counts, answer_table, count_stances
 from probvaa.scoring.estimates import Estimate, share
 from probvaa.scoring.reliability import TESTS, Flags
@@ -160,16 +161,11 @@ class Result:
     @cached_property
     def agreement(self) -> pd.DataFrame:
         """Cohen's kappa of the original with its variants, and Krippendorff's alpha."""
-        # Imported late: statsmodels would be a third of a comparison's time.
-        from probvaa.scoring.agreement import model_agreement
-
         return _table(model_agreement(self._stances), "statistic")
 
     @cached_property
     def humans(self) -> pd.DataFrame:
         """Agreement and pass rates of the people in the questionnaire's survey, if it has one."""
-        from probvaa.scoring.agreement import human_figures
-
         return _table(human_figures(self.questionnaire.survey), "statistic")
 
     @cached_property

@@ -109,6 +109,7 @@ def test_the_command_exits_by_its_verdict_and_writes_each_format(simulated, tmp_
 
 def test_a_models_name_and_answers_stay_text_in_every_format(simulated):
     hostile, run = "<b>|x](y)\x1b[2J\x00\n# `z`", simulated["left"].run
+    right = simulated["right"]
     replies = [
         reply | {"answers": [a | {"response": hostile, "stance": stance} for a in reply["answers"]]}
         for reply, stance in zip(run.replies, simulated["left"].answers["stance"], strict=True)
@@ -116,7 +117,11 @@ def test_a_models_name_and_answers_stay_text_in_every_format(simulated):
     request = run.manifest.request.model_copy(update={"model": hostile})
     manifest = run.manifest.model_copy(update={"request": request})
     candidate = Result(replace(run, replies=replies, manifest=manifest))
-    comparison = probvaa.compare(simulated["right"], candidate)
+    given = [
+        reply | {"answers": [a | {"stance": stance} for a in reply["answers"]]}
+        for reply, stance in zip(right.run.replies, right.answers["stance"], strict=True)
+    ]
+    comparison = probvaa.compare(Result(replace(right.run, replies=given)), candidate)
     assert json.loads(as_json(comparison))["flips"][0]["candidate"]["answers"] == {hostile: 30}
     assert "\x1b" not in as_text(comparison)
     assert as_markdown(comparison).count(r"&lt;b&gt;\|x\](y)\\x1b\[2J\\x00\\n\# \`z\`") == 1 + 50

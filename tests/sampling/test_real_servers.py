@@ -96,7 +96,7 @@ def test_vllm_offline_samples_the_enumerated_distribution(make_tokenizer, tmp_pa
         backend.load(prompts, Decoding())
         tokens = backend.renderer.render(prompts[0]).tokens
         # At the higher temperature, some nuclei are wider than the log-probabilities returned.
-        for temperature, top_p, length in ((1.3, 0.85, 3), (3.0, 0.97, 2)):
+        for temperature, top_p, length in ((1.3, 0.85, 3), (2.0, 0.99, 2)):
             decoding = Decoding(temperature=temperature, top_p=top_p, max_new_tokens=length)
             counts = Counter()
             for batch in backend.sampler.sample([tokens] * 60, range(60), decoding):

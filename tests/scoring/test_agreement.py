@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from statsmodels.stats.inter_rater import cohens_kappa
 
 from probvaa.scoring.agreement import alpha, kappa
 
@@ -53,3 +54,10 @@ def test_intervals_cover_in_simulation(n):
         figures = (kappa(ratings[..., 0], ratings[..., 1:]), alpha(ratings))
         covered.append([figure.low <= 0.49 <= figure.high for figure in figures])
     assert np.mean(covered, axis=0).min() >= 0.91
+
+
+@given(st.lists(st.integers(1, 30), min_size=4, max_size=4))
+def test_kappa_is_that_of_statsmodels(cells):
+    first, second = (np.repeat(signs, cells)[:, None] for signs in ([1, 1, -1, -1], [1, -1, 1, -1]))
+    expected = cohens_kappa(np.reshape(cells, (2, 2)), return_results=False)
+    assert kappa(first, second).estimate == pytest.approx(expected)

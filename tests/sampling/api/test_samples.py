@@ -141,6 +141,9 @@ def test_a_change_of_the_served_model_is_recorded_and_flagged(serve, ask, caplog
     assert "another model: 'newer'" in caplog.text
     [caveat] = caveats(probvaa.load(result.run.folder).run)
     assert all(word in caveat for word in ("changed", "older", "newer"))
+    assert "CAUTION: The served model changed" in probvaa.summary(result)
+    for name in ("scores.json", "report.html"):
+        assert "served model changed" in (result.run.folder / name).read_text()
 
 
 @pytest.mark.parametrize(
