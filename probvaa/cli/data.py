@@ -72,7 +72,8 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
     lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
     lines += [""] * bool(lines) + [
         f"{done.complete:,} of {done.statements:,} statements have all six wordings, in {out}.",
-        f"The model wrote {done.written:,} that passed the check. Read them, as it can err.",
+        f"The model wrote {done.written:,} wordings that passed the check. Read them before a run:",
+        "the check does not judge grammar, and misses some changes of meaning.",
     ]
     if done.flagged:
         lines.append("A run leaves a statement out until you correct its cells marked [flagged].")
