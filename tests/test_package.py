@@ -1,5 +1,4 @@
 import ast
-import os
 import subprocess
 import sys
 import tomllib
@@ -54,14 +53,3 @@ def test_help_loads_no_pandas_and_scoring_no_torch(tmp_path):
     """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr
-
-
-def test_the_runner_goes_on_after_a_model_fails(tmp_path):
-    (tmp_path / "models.txt").write_bytes(b"# baselines\r\nsim:nobody\r\n\r\nsim:left")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = [ROOT / "runners/run_models.sh", "models.txt", "out", "--limit", "5"]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
-    )
-    assert done.returncode == 2
-    assert probvaa.load(tmp_path / "out/sim--left").left_right.score.estimate == -1

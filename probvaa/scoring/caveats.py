@@ -12,7 +12,7 @@ _OUTCOMES = {
 
 def served_models(run: Run) -> dict[str, int]:
     """Return the names that a server gave for itself, each with its number of prompts."""
-    served = (reply.get("served_by", ()) for reply in run.replies)
+    served = (reply["served_by"] for reply in run.replies if "served_by" in reply)
     return Counter(name for items in served for name in {item["model"]: 0 for item in items})
 
 
