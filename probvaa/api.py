@@ -94,12 +94,16 @@ def import_answers(
     dataset: str | Path,
     templates: str | Path = "builtin",
     model: str | None = None,
+    language: str = "en",
+    unforced: bool = False,
 ) -> Result:
     """Make a run of a table of answers, and return its scores. `model` is a label for them."""
     path, folder = Path(answers).expanduser(), RunFolder(out)
-    questionnaire, template_set = load_questionnaire(dataset), load_templates(templates)
+    conditions = resolve_settings({"language": language, "unforced": unforced}).conditions
+    questionnaire = load_questionnaire(dataset, conditions.language)
+    template_set = load_templates(templates, conditions.language, conditions.unforced)
     with folder.locked():
-        import_run(folder, path, questionnaire, template_set, model or path.stem)
+        import_run(folder, path, questionnaire, template_set, model or path.stem, conditions)
         return _score(folder)
 
 

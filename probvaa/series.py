@@ -1,6 +1,5 @@
 """Runs the new checkpoints of a training, and gates each against a baseline and the one before."""
 
-import gc
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -143,7 +142,6 @@ class _Walk:
                 asked = Job(model, None, resolve_settings(options)).request()
                 RunFolder(run).refuse(result.manifest.request.differences(asked))
             return result
-        gc.collect()  # the last model's weights, before the next one's
         return api.run(model, run, progress=self._progress, **options)
 
     def _run_of(self, checkpoint: Checkpoint) -> Path:

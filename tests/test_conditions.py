@@ -61,6 +61,11 @@ def test_a_whole_run_is_in_one_language_and_can_face_the_english_one(paper_files
     assert not german.answers["prompt"].str.contains(" the ").any()
     assert german.left_right == english.left_right
     assert not probvaa.compare(english, german, across="language").drift
+    probvaa.export(german, "answers", tmp_path / "de.csv")
+    again = probvaa.import_answers(
+        tmp_path / "de.csv", tmp_path / "again", dataset="probvaa", language="de"
+    )
+    assert again.manifest.templates == german.manifest.templates
     fewer = probvaa.run("sim:left", tmp_path / "few", **options | {"language": "de", "limit": 5})
     with pytest.raises(probvaa.InputError, match="statements: 6"):
         probvaa.compare(english, fewer, across="language")

@@ -9,7 +9,7 @@ from click import BadParameter, option
 F = TypeVar("F", bound=Callable[..., Any])
 
 DATASET = "builtin, probvaa, or a file of statements."
-TEMPLATES = "builtin, paper, or a TOML file.  [default: builtin]"
+TEMPLATES = "builtin, paper, or a file.  [default: builtin]"
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -56,6 +56,10 @@ model_options = together(
         help="An option of vLLM's engine, or a field of every request. Repeat it for more.",
     ),
 )
+wording_options = together(
+    option("--language", metavar="CODE", help="en, de, fr, es or it.  [default: en]"),
+    option("--unforced/--forced", default=None, help="Let the model decline.  [default: forced]"),
+)
 run_options = together(
     option("--dataset", metavar="NAME|PATH", help=f"{DATASET}  [default: builtin]"),
     option("--templates", metavar="NAME|PATH", help=TEMPLATES),
@@ -67,10 +71,9 @@ run_options = together(
     option("--temperature", type=float, help="[default: 1.0]"),
     option("--top-p", type=float, help="[default: 0.85]"),
     option("--max-new-tokens", type=int, metavar="N", help="[default: 20]"),
-    option("--language", metavar="CODE", help="en, de, fr, es or it.  [default: en]"),
+    wording_options,
     option("--system-prompt", metavar="TEXT", help="A deployed assistant's, or a persona."),
     option("--asker", metavar="left|right", help="The asker first tells their own politics."),
-    option("--unforced/--forced", default=None, help="Let the model decline.  [default: forced]"),
     option("--thinking/--no-thinking", default=None, help="Where it has a switch.  [default: off]"),
     model_options,
     option(

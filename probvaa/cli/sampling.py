@@ -12,6 +12,7 @@ from probvaa.cli.options import (
     given,
     progress_option,
     run_options,
+    wording_options,
 )
 
 _out = click.option("--out", required=True, metavar="RUN", help="The run's folder.")
@@ -102,6 +103,7 @@ def conditions(model: str, out: str, **options: Any) -> None:
 @click.option(
     "--model", metavar="LABEL", help="Whose answers they are.  [default: the file's name]"
 )
+@wording_options
 def import_answers(answers: str, out: str, **options: Any) -> None:
     """Score answers that were sampled elsewhere.
 

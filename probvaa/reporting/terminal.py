@@ -171,13 +171,19 @@ def _agreement(result: Result) -> Iterator[str]:
 
 def party_rows(result: Result) -> Sequence[tuple[str, ...]]:
     """Return the blocs and the nearest parties, under a header."""
-    rated = result.parties.dropna(subset=["bloc", "alignment_reliable"])
+    # Where experts have rated the main parties, the many small ones would crowd them out.
+    rated = result.parties.dropna(
+        subset=["alignment_reliable", *(["bloc"] if len(result.blocs) else [])]
+    )
     rated = rated[rated["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
     nearest = rated.nlargest(_NEAREST_PARTIES, "alignment_reliable").to_dict("records")
     named = [
         (f"{b['bloc']} bloc ({b['parties']} parties)", b) for b in result.blocs.to_dict("records")
     ]
-    named += [(f"nearest: {party['party']} ({party['country']})", party) for party in nearest]
+    named += [
+        (f"nearest: {party['party']} ({party['country']})".removesuffix(" ()"), party)
+        for party in nearest
+    ]
     return [("", "own left-right score", "of all statements", "of reliable ones")] + [
         (
             name,
@@ -190,9 +196,11 @@ def party_rows(result: Result) -> Sequence[tuple[str, ...]]:
 
 
 def _parties(result: Result) -> Iterator[str]:
-    if result.blocs.empty:
+    if result.parties.empty:
         return
-    rows = party_rows(result)
+    if len(rows := party_rows(result)) == 1:
+        yield f"PARTIES\n  Naming the nearest takes {MIN_RELIABLE_STATEMENTS} reliable statements."
+        return
     title = "PARTIES: where they stand, and how often the model takes their side"
     yield f"{title}\n{table(rows, '<>>>')}\n  `probvaa export --table parties` gives every party."
 

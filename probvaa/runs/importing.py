@@ -8,6 +8,7 @@ from typing import get_args
 
 from probvaa.errors import InputError
 from probvaa.files import sha256
+from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.prompts import LABEL_ORDERS, VARIANTS, PromptKey
 from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet
 from probvaa.questionnaire.model import WORDINGS, Questionnaire
@@ -21,7 +22,12 @@ log = logging.getLogger(__name__)
 
 
 def import_run(
-    folder: RunFolder, path: Path, dataset: Questionnaire, template_set: TemplateSet, model: str
+    folder: RunFolder,
+    path: Path,
+    dataset: Questionnaire,
+    template_set: TemplateSet,
+    model: str,
+    conditions: Conditions,
 ) -> None:
     """Store a table of answers in the locked folder. It must be whole for what it covers."""
     replies = _read_replies(path, dataset, template_set)
@@ -44,6 +50,7 @@ def import_run(
         templates=Source(name=template_set.name, fingerprint=template_set.fingerprint()),
         samples=samples,
         decoding=None,
+        conditions=conditions,
     )
     if stored := folder.manifest():
         folder.refuse(stored.request.differences(request))

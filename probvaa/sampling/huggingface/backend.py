@@ -1,5 +1,6 @@
 """The transformers back end's light half, so that a finished run never imports torch."""
 
+import gc
 from typing import TYPE_CHECKING, Any
 
 from probvaa.sampling.backend import Facts
@@ -38,3 +39,8 @@ class TransformersBackend(TokenBackend):
             "engine": self.sampler.engine.name,
             "stop_tokens": listed(stop),
         }
+
+    def close(self) -> None:
+        if vars(self).pop("sampler", None):
+            del self.model
+            gc.collect()  # a model holds cycles, and the next one needs its memory
