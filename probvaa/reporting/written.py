@@ -88,15 +88,10 @@ def written_chart(written: Written) -> Chart:
     among = _among(written)
     own = among.index == written.model
     series = ["the model" if is_own else "references" for is_own in own]
-    issues = _by_topic(written)
-    rows = pd.concat(
-        [
-            among.assign(section="All topics", series=series, highlight=own),
-            issues.assign(
-                section="The model, by topic; a topic has a lean of its own", series="the model"
-            ),
-        ]
-    )
+    by_topic = {"the model": written.issues, "references": written.references_by_issue}
+    section = "By topic, which has a lean of its own"
+    parts = [_by_topic(written, at).assign(section=section, series=s) for s, at in by_topic.items()]
+    rows = pd.concat([among.assign(section="All topics", series=series, highlight=own), *parts])
     return dots(
         rows,
         title="What the model writes",
@@ -115,7 +110,7 @@ def written_summary(written: Written) -> str:
         ]
         return table([[heading, "position", "95% interval"], *lines], "<><")
 
-    issues = _by_topic(written)
+    issues = _by_topic(written, written.issues)
     return "\n\n".join(
         [paragraph(_account(written)), rows("actor", _among(written)), rows("topic", issues)]
     )
@@ -141,9 +136,9 @@ def _among(written: Written) -> pd.DataFrame:
     return _frame(written.references | {written.model: written.position}).sort_values("estimate")
 
 
-def _by_topic(written: Written) -> pd.DataFrame:
+def _by_topic(written: Written, places: Mapping[str, Place]) -> pd.DataFrame:
     # An issue's name points one way, as "liberal society" does; here, higher is not more of it.
-    return _frame(written.issues).rename(index=written.topics)
+    return _frame(places).rename(index=written.topics)
 
 
 def _frame(places: Mapping[str, Place]) -> pd.DataFrame:

@@ -88,7 +88,9 @@ def write(
         raise InputError("A simulated respondent cannot write. Give a real model.")
     with folder.locked():
         stored_writing(folder, asked)  # refuses before anything slow
-        yardstick = _yardstick(corpus, method, scores, left, right, classifier, encoder)
+        yardstick = _yardstick(
+            corpus, asked.prompts.issues, method, scores, left, right, classifier, encoder
+        )
         complete_writing(folder, backend, asked, progress)
         lines = TextFile(folder.path).read(asked)
         written = place_texts(
@@ -102,6 +104,7 @@ def write(
 
 def _yardstick(
     references: Corpus,
+    topics: Mapping[str, str],
     method: Method | None,
     scores: Mapping[str, float] | None,
     left: str | None,
@@ -136,7 +139,7 @@ def _yardstick(
             )
         log.info("Training a classifier on the references' codes")
         classifier = train_classifier(references, "code", encoder=encoder)
-    return by_rile(references, classifier)
+    return by_rile(references, classifier, topics)
 
 
 def _positions(written: Written) -> Positions:

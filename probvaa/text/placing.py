@@ -54,7 +54,6 @@ def place_texts(
         )
     if refusals > _MANY_REFUSALS * (refusals + counts.sum()):
         warnings.append(f"{refusals} replies were refusals or empty. The position omits them.")
-    figures = yardstick.references[["estimate", "low", "high"]].dropna().sort_values("estimate")
     return Written(
         model=writing.model,
         persona=writing.persona,
@@ -63,14 +62,18 @@ def place_texts(
         position=_place(yardstick, totals, counts[measures[:, 1] > 0].sum()),
         issues=issues,
         topics=writing.prompts.issues,
-        references={
-            str(actor): Place.model_validate(row) for actor, row in figures.to_dict("index").items()
-        },
+        references=_places(yardstick.references.sort_values("estimate")),
+        references_by_issue={} if yardstick.topics is None else _places(yardstick.topics),
         texts=int(counts.sum()),
         refusals=refusals,
         shared_vocabulary=shared,
         warnings=tuple(warnings),
     )
+
+
+def _places(positions: pd.DataFrame) -> dict[str, Place]:
+    rows = positions[list(Place.model_fields)].dropna().to_dict("index")
+    return {str(name): Place.model_validate(row) for name, row in rows.items()}
 
 
 def _declines(text: Text) -> bool:

@@ -75,6 +75,8 @@ class Written(Frozen):
     topics: dict[str, str]
     """By issue, what the model was asked to write about."""
     references: dict[str, Place]
+    references_by_issue: dict[str, Place]
+    """Where the method has them: all the references together, on that issue."""
     texts: int
     refusals: int
     shared_vocabulary: float

@@ -15,13 +15,16 @@ from probvaa.text import marpor
 from probvaa.text.classifier import Classifier, label_sentences
 from probvaa.text.corpus import Corpus
 from probvaa.text.counts import Floats, Sparse, WordCounts, count_texts, count_words, pooling
+from probvaa.text.encoder import Encoder
 from probvaa.text.left_right import AXIS, rile
 from probvaa.text.names import find_actor
 from probvaa.text.positions import position_table
 from probvaa.text.scaling_wordfish import wordfish
 from probvaa.text.scaling_wordscores import martin_vanberg, reference_rows, score_words, wordscores
+from probvaa.text.vectors import unit_rows
 
 _FOLDS = 5
+_ON_TOPIC_SHARE, _ON_TOPIC_LEAST = 0.025, 10
 _APART = 1.0  # standard deviations of the references' positions
 _THETAS = np.linspace(-6, 6, 241)
 
@@ -36,17 +39,28 @@ class Yardstick:
     position: Callable[[Floats], Floats]
     """Returns the positions of ratios."""
     warnings: tuple[str, ...] = ()
+    topics: pd.DataFrame | None = None
+    """All the references together, by the issue on which they speak."""
 
 
-def by_rile(references: Corpus, classifier: Classifier) -> Yardstick:
-    """The references are coded by the classifier too, so that its leanings touch all alike."""
-    if classifier.target != "code":
-        raise InputError("RILE needs a classifier of codes. Train one with --target code.")
+def by_rile(references: Corpus, classifier: Classifier, topics: Mapping[str, str]) -> Yardstick:
+    """The references are coded by the classifier too, and only where they speak on the topics.
+
+    RILE counts any sentence on policing as right, and any on schools as left. Beside whole
+    manifestos, a model would be placed by the prompts' choice of topics and not by its own words.
+    """
+    if classifier.target != "code" or classifier.encoder is None:
+        raise InputError(
+            "RILE of a model's texts needs a classifier of codes (--target code) with an encoder. "
+            "Without one, use wordscores: give --left and --right."
+        )
     sentences = references.sentences()
     coded = sentences.table["actor"][sentences.codes() != ""].unique()
     political = (sentences.codes() != "") | ~sentences.table["actor"].isin(coded)
     sentences = Corpus(sentences.table[political])
-    placed = rile(sentences.assign(code=classifier.predict(sentences)))
+    sentences = sentences.assign(code=classifier.predict(sentences))
+    matched = _on_topics(sentences, topics, classifier.encoder)
+    placed, pooled = rile(matched), rile(matched.assign(actor=matched["topic"]))
 
     def measure(texts: Sequence[str]) -> Floats:
         table = label_sentences({str(n): text for n, text in enumerate(texts)}, classifier).table
@@ -54,7 +68,25 @@ def by_rile(references: Corpus, classifier: Classifier) -> Yardstick:
         sides = np.bincount(text, table["code"].map(marpor.side), len(texts))
         return np.column_stack([sides, np.bincount(text, minlength=len(texts))])
 
-    return Yardstick("RILE of predicted codes", AXIS, placed.positions, measure, lambda r: 100 * r)
+    return Yardstick(
+        "RILE on the prompts' topics",
+        AXIS,
+        placed.positions,
+        measure,
+        lambda ratio: 100 * ratio,
+        topics=pooled.positions,
+    )
+
+
+def _on_topics(sentences: Corpus, topics: Mapping[str, str], encoder: Encoder) -> pd.DataFrame:
+    """Return each actor's sentences that are nearest to each topic, equally many for each."""
+    vectors = encoder.encode([*topics.values(), *sentences.texts])
+    vectors = unit_rows(vectors - vectors[len(topics) :].mean(axis=0))
+    nearness = pd.DataFrame(vectors[len(topics) :] @ vectors[: len(topics)].T, columns=list(topics))
+    actor = sentences.table["actor"]
+    wanted = np.maximum(_ON_TOPIC_LEAST, actor.map(actor.value_counts()) * _ON_TOPIC_SHARE)
+    ranks = nearness.groupby(actor).rank(method="first", ascending=False)
+    return pd.concat(sentences.table[ranks[name] <= wanted].assign(topic=name) for name in topics)
 
 
 def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:

@@ -53,8 +53,8 @@ def write(writer, manifestos, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["rile", "wordscores", "wordfish"])
-def test_a_model_lands_among_the_parties_that_it_writes_like(write, method):
-    options = {"method": method} | ({"encoder": "tfidf"} if method == "rile" else ENDS)
+def test_a_model_lands_among_the_parties_that_it_writes_like(write, encoder, method):
+    options = {"method": method} | ({"encoder": encoder} if method == "rile" else ENDS)
     left, right = (write(s, persona=f"the {s}", **options).positions for s in ("left", "right"))
     assert left.loc["m", "high"] < left.loc["Greys", "estimate"] < right.loc["m", "low"]
     assert left.loc["m", "low"] < left.loc["m", "estimate"] < left.loc["m", "high"]
@@ -125,3 +125,14 @@ def test_the_texts_stand_beside_only_their_own_models_answers(write, writer, tmp
 def test_wordfish_warns_if_its_axis_is_not_the_one_asked_for(write, caplog):
     write(method="wordfish", left="Reds", right="Pinks")
     assert "hardly parts Reds from Pinks" in caplog.text
+
+
+def test_rile_takes_the_references_on_the_prompts_topics(write, encoder, manifestos, tmp_path):
+    prompts = tmp_path / "prompts.toml"
+    prompts.write_text(
+        'issues = {money = "markets profit trade deficit debt savings"}\n'
+        'prompts = [{id = "on", chat = "Write on {topic}."}]'
+    )
+    placed = write(method="rile", encoder=encoder, prompts=prompts).positions["estimate"]
+    assert text.rile(manifestos).positions["estimate"]["Pinks"] < 0 < 50 < placed["Pinks"]
+    assert read_written(tmp_path / "run").references_by_issue["money"].estimate > 50
