@@ -90,7 +90,10 @@ def main():
     truth = corpus.with_issues(issues).table["topic"]
     print(f"Accuracy of the issue labeller: {(labeller.predict(corpus) == truth).mean():.3f}")
 
-    across_languages(folder, corpus, encoder)
+    embedded = text.evaluate(text.party2vec(corpus), rile)
+    print(f"Party2Vec, Pearson with RILE: {embedded.pearson:.2f}")
+    if encoder != "tfidf":
+        across_languages(folder, corpus, encoder)
     for source in ("de_2017", "uk"):
         coder = text.train_classifier(text.read_corpus(folder / source), "code", encoder=encoder)
         predicted = text.rile(text.label_sentences(uncoded, coder))

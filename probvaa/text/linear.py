@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from probvaa.errors import InputError
 from probvaa.text.counts import Floats
@@ -17,6 +18,7 @@ from probvaa.text.vectors import is_sparse, unit_rows
 Numbers = NDArray[np.intp]
 
 _C_TFIDF, _C_EMBEDDINGS = 10.0, 0.01  # the embeddings are standardised, the TF-IDF rows are units
+_THREADS = ThreadpoolController()
 
 
 class Linear(NamedTuple):
@@ -86,7 +88,8 @@ def _weighted(counts: Any, columns: Numbers, idf: Floats) -> Any:
 
 def _regress(features: Any, classes: Numbers, c: float, balanced: bool) -> tuple[Floats, Floats]:
     model = LogisticRegression(C=c, class_weight="balanced" if balanced else None, max_iter=300)
-    with warnings.catch_warnings():
+    # The solver's products are small, and threads would only wait for each other.
+    with warnings.catch_warnings(), _THREADS.limit(limits=1):
         warnings.simplefilter("ignore", ConvergenceWarning)  # by then the predictions are settled
         warnings.filterwarnings("ignore", "The number of unique classes")
         model.fit(features, classes)
