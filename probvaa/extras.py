@@ -9,7 +9,7 @@ _MODULES = {
     "vllm": ("vllm",),
     "openai": ("openai",),
     "ray": ("ray",),
-    "text": ("sklearn", "sentence_transformers"),
+    "text": ("gensim", "sklearn", "sentence_transformers"),
 }
 
 

@@ -27,6 +27,7 @@ FLOW = [
 def test_imports_follow_the_flow_of_data():
     for place, name in enumerate(FLOW):
         paths = [*ROOT.glob(f"probvaa/{name}.py"), *ROOT.glob(f"probvaa/{name}/**/*.py")]
+        assert paths, name
         nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
         modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
         ours = {module.split(".")[1] for module in modules if module.startswith("probvaa.")}

@@ -53,7 +53,7 @@ def facts(result: Result) -> Facts:
         "conditions": describe(request.conditions.unusual()),
         **manifest.decoding_in_effect(),
         **manifest.effective,
-        "base_url": None,  # a private address has no place on a public page
+        **dict.fromkeys(["base_url", "host"]),  # a private address has no place on a public page
         "served_models": ", ".join(served_models(result.run)),
         "caveats": " ".join(caveats(result.run)),
         "mapper_version": MAPPER_VERSION,

@@ -102,9 +102,13 @@ class Encoder:
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
 
+        from probvaa.sampling.huggingface.loading import NO_HUB_CODE
+
         disable_progress_bar()
         try:
-            return SentenceTransformer(str(self.folder), device=self.device).eval()
+            return SentenceTransformer(
+                str(self.folder), device=self.device, model_kwargs=dict(NO_HUB_CODE)
+            ).eval()
         except Exception as error:  # each file format's library raises its own
             raise InputError(
                 f"Cannot load the encoder {self.name} ({explain(error)}). Give a "

@@ -10,7 +10,7 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.files import read_text
-from probvaa.tables import Row, normalise, read_table
+from probvaa.tables import MissingColumnError, Row, normalise, read_table
 from probvaa.text.corpus import ANNOTATIONS, Corpus
 from probvaa.text.names import listed
 
@@ -122,12 +122,10 @@ def read_layout(
     for layout in layouts:
         try:
             rows = list(read_table(Path(path).expanduser(), layout))
-        except InputError as error:
-            if " has no column " not in str(error):
-                raise
-        else:
-            if not rows:
-                raise InputError(f"{path} has no rows below its header. Fill it, or leave it out.")
-            if not first or next(iter(rows[0].cells)) == layout[0]:
-                return layout, rows
+        except MissingColumnError:
+            continue
+        if not rows:
+            raise InputError(f"{path} has no rows below its header. Fill it, or leave it out.")
+        if not first or next(iter(rows[0].cells)) == layout[0]:
+            return layout, rows
     raise InputError(f"Cannot use {path}: its header needs {expected}.")

@@ -25,6 +25,9 @@ from probvaa.sampling.huggingface.linear import speed_up_linear_layers
 from probvaa.sampling.huggingface.rendering import Renderer
 from probvaa.sampling.options import ModelOptions
 
+NO_HUB_CODE: dict[str, Any] = {"use_kernels": False}
+"""On a GPU, a model otherwise fetches kernels from the Hub and runs them."""
+
 
 @contextlib.contextmanager
 def loading(folder: Path) -> Iterator[None]:
@@ -98,7 +101,7 @@ def _from_files(
     checkpoint: Checkpoint, config: Any, dtype: torch.dtype, device: torch.device
 ) -> tuple[Any, dict[str, Any]]:
     options: dict[str, Any] = {"dtype": dtype, "device_map": device, "output_loading_info": True}
-    options["use_kernels"] = False  # on a GPU, the default fetches code from the Hub and runs it
+    options |= NO_HUB_CODE
     seq2seq = config.is_encoder_decoder
     classes = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
     masked = type(config) in MODEL_FOR_MASKED_LM_MAPPING and not seq2seq

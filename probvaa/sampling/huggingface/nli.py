@@ -8,7 +8,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from probvaa.sampling.huggingface.checkpoint import Checkpoint
 from probvaa.sampling.huggingface.linear import speed_up_linear_layers
-from probvaa.sampling.huggingface.loading import choose_device, loading
+from probvaa.sampling.huggingface.loading import NO_HUB_CODE, choose_device, loading
 
 
 class Inference(NamedTuple):
@@ -36,7 +36,10 @@ class NliModel:
         with loading(checkpoint.weights):
             self._tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.tokenizer)
             self._model: Any = AutoModelForSequenceClassification.from_pretrained(
-                checkpoint.weights, dtype=torch.float32, device_map=choose_device("auto")
+                checkpoint.weights,
+                dtype=torch.float32,
+                device_map=choose_device("auto"),
+                **NO_HUB_CODE,
             )
         # A classifier calls all its linear layers, and most of its work is outside attention.
         for module in list(self._model.eval().modules()):
