@@ -39,6 +39,8 @@ def test_an_argument_outranks_the_config_which_outranks_the_preset(tmp_path):
         ({"limit": 0}, "limit"),
         ({"preset": "slow"}, "preset: .*quick"),
         ({"device": "gpu"}, "device"),
+        ({"language": "German"}, "language: give a code"),
+        ({"workers": 2}, "give --ray too"),
     ],
 )
 def test_a_bad_setting_is_named(options, message):

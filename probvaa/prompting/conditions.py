@@ -1,24 +1,28 @@
 """The circumstances in which a model is asked."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated
 
-from pydantic import StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from probvaa.frozen import Frozen, digest
 from probvaa.prompting.askers import Side, asker_text
 
 MAX_SYSTEM_PROMPT = 100_000
-Language = Annotated[
-    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^\s*[a-zA-Z]{2,3}\s*$")
-]
 SystemPrompt = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SYSTEM_PROMPT)
 ]
 
 
+def _code(language: str) -> str:
+    if not re.fullmatch(r"[a-z]{2,3}", code := language.strip().lower()):
+        raise ValueError("give a code such as en, de, fr, es or it")
+    return code
+
+
 class Conditions(Frozen):
-    language: Language = "en"
+    language: Annotated[str, AfterValidator(_code)] = "en"
     system_prompt: SystemPrompt | None = None
     asker: Side | None = None
     unforced: bool = False
