@@ -68,7 +68,9 @@ class Pacer:
             # first cycle does not count, since it may have spent a saved-up allowance.
             self._achieved = [*self._achieved[:1], max([achieved, *self._achieved[1:]])]
             floor = self._achieved[1] if self._achieved[1:] else 0
-            self._base = max(floor, min(_MARGIN * offered, math.sqrt(achieved * offered)))
+            # Nearer the upper end: too fast costs one more pause, but too slow lasts long.
+            guess = achieved**0.25 * offered**0.75
+            self._base = max(floor, min(_MARGIN * offered, guess))
             self._guess = _FIRST_PAUSE
         else:
             self._guess = min(2 * self._guess, _LONGEST_GUESSED_PAUSE)

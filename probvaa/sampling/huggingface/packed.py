@@ -12,7 +12,7 @@ from probvaa.sampling.huggingface.engine import Budget, Extend, computing
 from probvaa.sampling.tree import Branch
 
 _NO_SLOTS: Slots = np.empty(0, np.int64)
-_FEWEST_TREES = 16
+_FEWEST_TREES = 4
 
 
 class Schedule:

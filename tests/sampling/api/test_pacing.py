@@ -10,7 +10,7 @@ from probvaa.sampling.api.pacing import Pacer
 
 
 def bucket(rate, burst):
-    tokens, last = burst, 0
+    tokens, last = 1, 0  # as after another client has used it up
 
     def wait(now):
         nonlocal tokens, last
@@ -57,6 +57,10 @@ def test_it_comes_within_a_tenth_of_the_limit_with_few_refusals(limiter, size, h
     rate, refused = simulate(limiter(20, size), header)
     assert rate >= 18
     assert refused < 0.1
+
+
+def test_an_early_refusal_does_not_slow_a_short_run():
+    assert simulate(bucket(60, 60), math.ceil, seconds=30)[0] >= 54
 
 
 def test_refusals_that_ignore_the_rate_do_not_slow_it_without_end():
