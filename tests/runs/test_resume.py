@@ -169,3 +169,20 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     assert result.manifest.request.model == "HuggingFaceTB/SmolLM2-135M-Instruct"
     assert result.answers["count"].sum() == 7 * 10
     assert result.run.judgement.verdicts
+
+
+def test_a_run_of_format_2_opens_whole():
+    result = probvaa.load(Path(__file__).parent / "format_2")
+    assert result.manifest.request.conditions.asker == "left"
+    assert result.answers["count"].sum() == 7 * 10
+    assert set(result.answers["outcome"]) == {"", "refusal_field"}
+    assert result.run.replies[0]["served_by"] == [{"model": "served", "fingerprint": ""}]
+
+
+def test_an_unfinished_run_of_format_1_resumes(whole):
+    manifest, answers = (whole.run.folder / name for name in ("manifest.json", "answers.jsonl"))
+    content = json.loads(manifest.read_text()) | {"format_version": 1}
+    del content["shard"], content["request"]["conditions"]
+    manifest.write_text(json.dumps(content))
+    answers.write_text("".join(answers.read_text().splitlines(keepends=True)[30:]))
+    assert run(whole.run.folder).answers.equals(whole.answers)
