@@ -5,11 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from fake_server import failure
 
 import probvaa
 
-pytestmark = pytest.mark.service
+pytestmark = [pytest.mark.model, pytest.mark.service]
 
 # Kills a worker that has just been given a chunk.
 KILLING = """if True:
@@ -39,7 +38,6 @@ def on_ray(tmp_path):
     )
 
 
-@pytest.mark.model
 def test_a_workers_death_loses_nothing_and_the_answers_are_those_of_one_process(
     on_ray, save_model, tmp_path
 ):
@@ -52,9 +50,8 @@ def test_a_workers_death_loses_nothing_and_the_answers_are_those_of_one_process(
     assert probvaa.load(tmp_path / "cluster").answers.equals(alone.answers)
 
 
-def test_a_workers_own_error_reaches_the_user_as_it_is(on_ray, serve):
-    server = serve(interfere=lambda body: len(server.answered) > 30 and failure(402))
-    command = f"-m probvaa run openai:m --base-url {server.url} --out run --ray --workers 1"
-    done = on_ray(*command.split())
-    assert (done.returncode, "Traceback" in done.stderr) == (3, False), done.stderr
-    assert "Error: The account's quota is used up" in done.stderr
+def test_a_workers_own_error_reaches_the_user_as_it_is(on_ray, save_model, tmp_path):
+    (save_model(tmp_path / "model") / "model.safetensors").write_bytes(b"cut")
+    done = on_ray("-m", "probvaa", "run", "model", "--out", "run", "--limit", "2", "--ray")
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr
+    assert "Error: Cannot load the model" in done.stderr
