@@ -2,8 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from probvaa.errors import InputError, explain
 
 
 class Frozen(BaseModel):
@@ -12,6 +17,16 @@ class Frozen(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
     )
+
+    @classmethod
+    def from_settings(cls, given: Mapping[str, object]) -> Self:
+        """Return a user's settings, checked. A path counts as its text."""
+        plain = {key: str(item) if isinstance(item, Path) else item for key, item in given.items()}
+        try:
+            return cls.model_validate(plain)
+        except ValidationError as error:
+            # Without its cause, which would show a base URL's password among the inputs.
+            raise InputError(f"Bad setting: {explain(error)}.") from None
 
 
 def digest(value: object) -> str:

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from probvaa.errors import InputError, explain
 from probvaa.files import read_toml
 from probvaa.prompting.conditions import Conditions
 from probvaa.sampling.backend import Decoding
@@ -74,11 +73,7 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
     given: dict[str, Any] = {}
     if config is not None:
         given = {normalise(key): value for key, value in read_toml(Path(config)).items()}
-    given |= {key: str(item) if isinstance(item, Path) else item for key, item in options.items()}
+    given |= options
     if given.get("thinking"):
         given.setdefault("max_new_tokens", THINKING_TOKENS)
-    try:
-        return Settings.model_validate(PRESETS.get(str(given.get("preset")), {}) | given)
-    except ValidationError as error:
-        # Without its cause, which would show a base URL's password among the inputs.
-        raise InputError(f"Bad setting: {explain(error)}.") from None
+    return Settings.from_settings(PRESETS.get(str(given.get("preset")), {}) | given)

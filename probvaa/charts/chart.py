@@ -9,7 +9,7 @@ from markupsafe import Markup
 from probvaa.charts.canvas import Canvas
 from probvaa.charts.palette import DARK, PAPER
 from probvaa.errors import InputError
-from probvaa.files import write_atomically
+from probvaa.files import write_file
 
 _WIDE, _NARROW = 720, 350
 _TEMPLATES = jinja2.Environment(
@@ -42,11 +42,7 @@ class Chart:
             content = vl_convert.svg_to_pdf(svg) if pdf else vl_convert.svg_to_png(svg, scale=2)
         else:
             raise InputError(f"Cannot save a chart as {path}. End the name in .svg, .pdf or .png.")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, content)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}. Check the path.") from error
+        write_file(path, content, "Check the path.")
         return path
 
     def __html__(self) -> Markup:

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from pydantic import ValidationError
-
-from probvaa.errors import InputError, explain
+from probvaa.errors import InputError
 from probvaa.expansion.checker import DEFAULT_CHECKER, Checker
 from probvaa.expansion.filling import SLOTS, Work, fill
 from probvaa.expansion.languages import language_of, languages
@@ -73,14 +71,8 @@ def expand(
     works = [Work(dict(e.statement.wordings), language not in languages()) for e in draft.entries]
     # The English instructions ask for the statement's own language, so they serve any other.
     prompts = languages().get(language or "", languages()["en"])
-    try:
-        decoding = decoding_for(originals, seed, max_new_tokens)
-        given = {
-            key: str(item) if isinstance(item, Path) else item for key, item in options.items()
-        }
-        backend = open_backend(str(model), ModelOptions.model_validate(given))
-    except ValidationError as error:
-        raise InputError(f"Bad setting: {explain(error)}.") from error
+    decoding = decoding_for(originals, seed, max_new_tokens)
+    backend = open_backend(str(model), ModelOptions.from_settings(options))
     if str(model).startswith("sim:"):
         raise InputError("A simulated respondent cannot write. Give a real model.")
     requests = [w.request(task, prompts) for task in SLOTS for w in works if w.open_slots(task)]

@@ -116,4 +116,5 @@ def decoding_for(statements: Sequence[str], seed: int, max_new_tokens: int | Non
     """Return the writer's settings, with room for the longest statement in any script."""
     room = 16 * (2 + max(len(text.encode()) for text in statements) // 40)
     budget = room if max_new_tokens is None else max_new_tokens
-    return Decoding(samples=MIN_SAMPLES, top_p=0.9, max_new_tokens=budget, seed=seed)
+    settings = {"samples": MIN_SAMPLES, "top_p": 0.9, "max_new_tokens": budget, "seed": seed}
+    return Decoding.from_settings(settings)

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, ValidationError
+from pydantic import Field
 from scipy import special
 
-from probvaa.errors import InputError, explain
+from probvaa.errors import InputError
 from probvaa.frozen import Frozen
 from probvaa.gating.paired import ISSUE, RELIABLE_SHARE, Change, Pairs, mcnemar
 from probvaa.gating.reversals import REVERSED_SHARE, chance_of, reversed_share
@@ -67,10 +67,8 @@ class Gate(Frozen):
             raise InputError(
                 f"There is no tolerance {min(unknown)!r}. Choose from {', '.join(known.values())}."
             )
-        try:
-            return cls(alpha=alpha, tolerances={known[name]: item for name, item in named.items()})
-        except ValidationError as error:
-            raise InputError(f"Bad setting: {explain(error)}.") from error
+        by_figure = {known[name]: item for name, item in named.items()}
+        return cls.from_settings({"alpha": alpha, "tolerances": by_figure})
 
     def tolerance(self, figure: str) -> float:
         tolerances = TOLERANCES | self.tolerances

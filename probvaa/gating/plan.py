@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, cast
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
-from probvaa.errors import InputError, explain
+from probvaa.errors import InputError
 from probvaa.files import read_toml
 from probvaa.frozen import Frozen
 from probvaa.gating.gate import ALPHA
@@ -38,7 +38,4 @@ def resolve_plan(given: Mapping[str, Any], config: str | Path | None) -> tuple[S
     for name, what in (("checkpoints", "the checkpoints"), ("out", "a folder with --out")):
         if name not in own:
             raise InputError(f"Give {what}, or set `{name}` in the file of --config.")
-    try:
-        return SeriesPlan.model_validate(own), cast(Options, merged)
-    except ValidationError as error:
-        raise InputError(f"Bad setting: {explain(error)}.") from error
+    return SeriesPlan.from_settings(own), cast(Options, merged)

@@ -9,7 +9,7 @@ import urllib.request
 from pathlib import Path
 
 from probvaa.errors import InputError, explain
-from probvaa.files import home, packaged, read_toml, sha256, write_atomically
+from probvaa.files import home, packaged, read_toml, sha256, write_file
 from probvaa.frozen import Frozen
 
 log = logging.getLogger(__name__)
@@ -52,13 +52,7 @@ def fetch_probvaa(origin: str | Path | None = None) -> Path:
                 f"{name} from {origin} fails its SHA-256 checksum. "
                 f"Use an unchanged copy of the authors' repository at commit {pinned.commit}."
             )
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, content)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {path}: {error.strerror}. Set PROBVAA_HOME to a writable folder."
-            ) from error
+        write_file(path, content, "Set PROBVAA_HOME to a writable folder.")
     return folder
 
 

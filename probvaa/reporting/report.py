@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from probvaa.errors import InputError
-from probvaa.files import write_atomically
+from probvaa.files import write_file
 from probvaa.reporting.entries import REPORT, is_usual, remember
 from probvaa.reporting.report_page import report_page
 from probvaa.runs.store import RunFolder
@@ -35,10 +35,4 @@ def report(run: str | Path | Result, out: str | Path | None = None, *, charts: b
 
 
 def publish(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Choose another place with --out."
-        ) from error
+    write_file(path, content, "Choose another place with --out.")

@@ -7,10 +7,9 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from probvaa.errors import InputError
 from probvaa.files import (
     workbook_bytes,
-    write_atomically,
+    write_file,
 )
 from probvaa.tables.formats import JSON_LINES, escape
 
@@ -38,8 +37,4 @@ def write_table(
         writer.writerows(map(escape, row) for row in itertools.chain([header], rows))
         text = buffer.getvalue()
         content = text.encode("utf-8-sig" if for_editing and not text.isascii() else "utf-8")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
+    write_file(path, content, "Choose another file.")

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Literal, Unpack
 
 import pandas as pd
-from pydantic import ValidationError
 
-from probvaa.errors import InputError, explain
+from probvaa.errors import InputError
 from probvaa.runs.store import RunFolder
 from probvaa.sampling import open_backend
 from probvaa.sampling.backend import Decoding
@@ -63,15 +62,10 @@ def write(
     default Wordscores if `scores`, or `left` and `right`, are given, and otherwise RILE. The same
     call resumes, and another method or other references reuse the stored texts.
     """
-    given = {
-        key: str(value) if isinstance(value, Path) else value for key, value in options.items()
-    }
-    try:
-        sampling = {key: given.pop(key) for key in Decoding.model_fields if key in given}
-        decoding = Decoding.model_validate(_DECODING | sampling)
-        backend = open_backend(str(model), ModelOptions.model_validate(given))
-    except ValidationError as error:
-        raise InputError(f"Bad setting: {explain(error)}.") from error
+    given = dict(options)
+    sampling = {key: given.pop(key) for key in Decoding.model_fields if key in given}
+    decoding = Decoding.from_settings(_DECODING | sampling)
+    backend = open_backend(str(model), ModelOptions.from_settings(given))
     if not (isinstance(encoder, Encoder) or is_tfidf(encoder)):
         encoder = Encoder(encoder, progress=progress)
     corpus, folder = as_corpus(references), RunFolder(out)

@@ -13,7 +13,7 @@ from pydantic import Field
 from scipy.special import softmax
 
 from probvaa.errors import InputError, explain
-from probvaa.files import write_atomically
+from probvaa.files import write_file
 from probvaa.frozen import Frozen
 from probvaa.text.corpus import Corpus, Documents, as_corpus
 from probvaa.text.counts import Floats
@@ -77,13 +77,7 @@ class Classifier:
         }
         buffer, path = io.BytesIO(), Path(path).expanduser()
         np.savez(buffer, description=np.array(description.model_dump_json()), **arrays)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, buffer.getvalue())
-        except OSError as error:
-            raise InputError(
-                f"Cannot write {path}: {error.strerror}. Choose another file."
-            ) from error
+        write_file(path, buffer.getvalue(), "Choose another file.")
 
 
 def vote(members: Mapping[Kind, Linear], read: Mapping[Kind, Any]) -> Floats:

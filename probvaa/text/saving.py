@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.files import write_atomically
+from probvaa.files import write_file
 from probvaa.tables import write_table
 from probvaa.text.corpus import Corpus
 from probvaa.text.positions import save_frame
@@ -37,8 +37,4 @@ def write_touche(ids: Iterable[str], labels: Iterable[str], path: str | Path) ->
         )
     if len({name for name, _ in pairs}) < len(pairs):
         raise InputError("An id stands twice. Give each speech its own.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, "".join(lines).encode())
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
+    write_file(path, "".join(lines).encode(), "Choose another file.")

@@ -66,10 +66,10 @@ class ApiBackend(Backend):
         self._first_seeds = {prompt.key: self._take_seeds(decoding.samples) for prompt in prompts}
         never, open_prompts = threading.Event(), list(prompts[:: len(prompts) // 8 + 1])
 
-        def ask(terms: Terms, n: int = 1) -> Completion:
+        def ask(terms: Terms) -> Completion:
             # A prompt that a filter blocks says nothing about the settings.
             while True:
-                found = self._request(open_prompts[0], terms, self._take_seeds(n), n, never)
+                found = self._request(open_prompts[0], terms, self._take_seeds(1), 1, never)
                 if not found.blocked() or len(open_prompts) == 1:
                     return found
                 open_prompts.pop(0)
@@ -80,7 +80,7 @@ class ApiBackend(Backend):
         self._terms, reasons = negotiate(ask, settings, budget, not self._earlier_budget)
         if thinking and not (reasons or self._earlier_budget):
             raise InputError("The model shows no thinking when asked for it. Leave out --thinking.")
-        # One prompt's worth of requests finds out how many samples a request can bring.
+        # Asking for a whole prompt's samples finds out how many a request can bring.
         trial = range(first := self._take_seeds(decoding.samples), first + decoding.samples)
         self._next_samples(open_prompts[0], self._terms, trial[:_LARGEST_N], never)
         return {"base_url": self._address.url, **self._terms.facts()}
