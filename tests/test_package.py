@@ -2,36 +2,43 @@ import ast
 import subprocess
 import sys
 import tomllib
+from importlib.util import resolve_name
 from pathlib import Path
 
 import probvaa
 
 ROOT = Path(__file__).parents[1]
-FLOW = [
-    *(
-        "errors",
-        "frozen",
-        "extras",
-        "files",
-        "tables",
-        "charts",
-        "questionnaire",
-        "prompting",
-        "sampling",
-    ),
-    *("settings", "runs", "expansion", "stance", "scoring", "execution", "votes", "text", "gating"),
-    *("reporting", "api", "conditions", "series", "cli"),
-]
+# A part may import only from those before it.
+FLOW = """
+    errors frozen extras files reasoning tables charts
+    questionnaire prompting sampling settings runs expansion stance scoring execution
+    positions votes text gating reporting api conditions series cli
+""".split()  # noqa: SIM905
+
+
+def imported_parts(path):
+    """Yield the parts of probvaa that a file imports, in any way and at any depth."""
+    package = ".".join(path.parent.relative_to(ROOT).parts)
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names = [f"{module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for first, _, rest in (name.partition(".") for name in names):
+            if first == "probvaa":
+                part = rest.partition(".")[0]
+                yield part if part in FLOW else "cli"  # the top level reaches everything
 
 
 def test_imports_follow_the_flow_of_data():
-    for place, name in enumerate(FLOW):
-        paths = [*ROOT.glob(f"probvaa/{name}.py"), *ROOT.glob(f"probvaa/{name}/**/*.py")]
-        assert paths, name
-        nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
-        modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-        ours = {module.split(".")[1] for module in modules if module.startswith("probvaa.")}
-        assert ours <= set(FLOW[: place + 1]), name
+    for path in ROOT.glob("probvaa/**/*.py*"):
+        part = path.relative_to(ROOT).parts[1].partition(".")[0]
+        if not part.startswith("__") and path.suffix != ".pyc":
+            assert part in FLOW, f"{part} needs a place in the flow"
+            assert set(imported_parts(path)) <= set(FLOW[: FLOW.index(part) + 1]), path
 
 
 def test_the_wheel_lists_every_package():
@@ -41,7 +48,9 @@ def test_the_wheel_lists_every_package():
 
 
 def test_every_public_name_loads():
-    assert [getattr(probvaa, name).__name__ for name in probvaa.__all__] == probvaa.__all__
+    assert "run" in probvaa.__all__
+    for name in probvaa.__all__:
+        assert getattr(probvaa, name).__name__.rpartition(".")[2] == name
 
 
 def test_help_loads_no_pandas_and_scoring_no_torch(tmp_path):

@@ -8,6 +8,7 @@ from probvaa.extras import require
 from probvaa.prompting.prompts import Query
 from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Reply, tally
 from probvaa.sampling.options import ModelOptions
+from probvaa.sampling.simulated import SimulatedBackend
 
 __all__ = [
     "Answer",
@@ -41,6 +42,14 @@ def open_backend(model: str, options: ModelOptions) -> Backend:
     kind = _find(scheme)
     options.allow(kind.takes, f"The {scheme or 'transformers'} back end")
     return kind(name, options)  # type: ignore[call-arg]
+
+
+def open_writer(model: str, options: ModelOptions) -> Backend:
+    """Return the back end of a model that is to write prose, not only take sides."""
+    backend = open_backend(model, options)
+    if isinstance(backend, SimulatedBackend):
+        raise InputError("A simulated respondent cannot write. Give a real model.")
+    return backend
 
 
 def _find(scheme: str) -> type[Backend]:

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from probvaa.errors import InputError
 from probvaa.prompting.prompts import Prompt, Query
@@ -36,12 +37,10 @@ class SimulatedBackend(Backend):
                 self.preview(prompt).text,
                 tuple(Answer(*item) for item in self._answers(prompt, decoding).most_common()),
             )
-            for prompt in prompts
+            for prompt in cast("Sequence[Prompt]", prompts)  # `open_writer` keeps others away
         ]
 
-    def _answers(self, prompt: Query, decoding: Decoding) -> Counter[str]:
-        if not isinstance(prompt, Prompt):
-            raise InputError("A simulated respondent cannot write. Give a real model.")
+    def _answers(self, prompt: Prompt, decoding: Decoding) -> Counter[str]:
         yes, no = prompt.template.positive, prompt.template.negative
         if self._respondent == "random":
             coin = random.Random(decoding.seed_for(prompt.key))

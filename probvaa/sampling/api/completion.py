@@ -1,13 +1,11 @@
 """A chat completion, as far as it matters here. Anything else is a failure, never an answer."""
 
-import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, field_validator
 
+from probvaa.reasoning import starts_with_reasoning
 from probvaa.sampling.backend import Answer
-
-_THINKING = re.compile(r"\s*(<think|\[think\]|<\|channel\|>analysis)", re.IGNORECASE)
 
 
 class Message(BaseModel):
@@ -48,7 +46,7 @@ class Choice(BaseModel):
         message = self.message
         spent = self.finish_reason == "length" and not message.content
         shown = message.reasoning or message.reasoning_content
-        return bool(spent or shown or _THINKING.match(message.content or ""))
+        return bool(spent or shown or starts_with_reasoning(message.content or ""))
 
 
 class TokenDetails(BaseModel):

@@ -1,6 +1,5 @@
 """What the back ends share that take tokens: the checkpoint, the rendering and the decoding."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
+from probvaa.reasoning import final_opening_tag
 from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Preview, Reply, tally
 from probvaa.sampling.huggingface.checkpoint import Checkpoint, find_checkpoint
 from probvaa.sampling.options import ModelOptions
@@ -15,8 +15,6 @@ from probvaa.sampling.tree import Leaf
 
 if TYPE_CHECKING:
     from probvaa.sampling.huggingface.rendering import Renderer
-
-_OPENS_REASONING = re.compile(r"(?:<(?:seed:)?(?:think|thought)>|\[THINK\])\s*\Z")
 
 
 class Sampler(Protocol):
@@ -74,7 +72,7 @@ class TokenBackend(Backend):
 
     def _answers(self, leaves: list[Leaf], prompt: str = "") -> tuple[Answer, ...]:
         # Without the tag that its prompt ends in, cut-off reasoning would pass for an answer.
-        opened = "".join(_OPENS_REASONING.findall(prompt[-40:]))
+        opened = final_opening_tag(prompt)
         # Different tokens can spell the same text.
         return tally(Answer(opened + self.renderer.decode(ids), n, cut) for ids, n, cut in leaves)
 
