@@ -3,23 +3,19 @@
 import csv
 import io
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from probvaa.errors import InputError
-from probvaa.files import (
-    MAX_FILE_BYTES,
-    read_json_objects,
-    read_sheets,
-    read_text,
-)
-from probvaa.tables.formats import JSON_LINES, WORKBOOKS, unescape
-from probvaa.tables.rows import Records, Row, Table, normalise
-
-MAX_JSON_KEYS = 20_000
+from probvaa.files import MAX_FILE_BYTES, read_text
+from probvaa.tables.formats import JSON_LINES, WORKBOOKS, check_implied, name_parts, unescape
+from probvaa.tables.objects import read_objects
+from probvaa.tables.rows import Records, Row, Table
+from probvaa.tables.workbooks import read_sheets, rows_of
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
+_CHARACTERS_ABOVE_HEADER = 100_000
 
 
 class MissingColumnError(InputError):
@@ -58,69 +54,89 @@ def open_table(path: Path, *layouts: Sequence[str], sheets: Callable[[str], bool
 
 def _candidates(path: Path, sheets: Callable[[str], bool]) -> list[Table]:
     """Return a table for each row that could be the header. None is read until it is chosen."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    _, suffix = name_parts(path)
     if suffix in WORKBOOKS:
         return [
-            _sheet(path, name, rows, top)
-            for name, rows in read_sheets(path).items()
-            if sheets(normalise(name))
-            for top in range(min(len(rows), _ROWS_ABOVE_HEADER))
+            _sheet(path, sheet.name, top, header, rows_of(path, sheet))
+            for sheet in read_sheets(path, sheets)
+            for top, header in zip(range(_ROWS_ABOVE_HEADER), rows_of(path, sheet), strict=False)
         ]
     if suffix in (*JSON_LINES, ".json"):
         return [_json(path, lines=suffix in JSON_LINES)]
-    text = read_text(path)
+    content, tables, above = read_text(path).encode(), [], 0
     csv.field_size_limit(MAX_FILE_BYTES)
-    lines = itertools.islice(io.StringIO(text[: 2**20], newline=""), _ROWS_ABOVE_HEADER)
-    return [
-        _delimited(path, text, top, line, separator)
-        for top, line in enumerate(lines)
+    lines = list(itertools.islice(_lines(content), 2 * _ROWS_ABOVE_HEADER))
+    for top, line in enumerate(lines[:_ROWS_ABOVE_HEADER]):
+        split = [_delimited(path, content, lines, top, separator) for separator in _SEPARATORS]
         # Under a header of one column, a comma is part of the text.
-        for separator in [mark for mark in _SEPARATORS if mark in line] or ["\x1f"]
-    ]
+        tables += [table for table in split if table.header[1:]] or [
+            _delimited(path, content, lines, top, "\x1f")
+        ]
+        if (above := above + len(line)) > _CHARACTERS_ABOVE_HEADER:
+            break
+    return tables
 
 
-def _delimited(path: Path, text: str, top: int, header_line: str, separator: str) -> Table:
-    header = next(csv.reader([header_line], delimiter=separator, skipinitialspace=True), [])
+def _lines(content: bytes) -> Iterator[str]:
+    """Unlike StringIO, this makes no copy of four bytes a character."""
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+
+
+def _delimited(path: Path, content: bytes, lines: list[str], top: int, separator: str) -> Table:
+    first = csv.reader(lines[top:], delimiter=separator, skipinitialspace=True)
+    header = next(first)
+    above = top + first.line_num  # a name may be wrapped
 
     def records() -> Records:
-        source = itertools.islice(io.StringIO(text, newline=""), top + 1, None)
+        source = itertools.islice(_lines(content), above, None)
         # A space after a separator is layout if the header has it too, and otherwise is text.
-        spaced = f"{separator} " in header_line
+        spaced = f"{separator} " in lines[top]
         reader = csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=True)
-        width, line = len(header), top + 2
+        width, line, implied = len(header), above + 1, 0
         try:
             for cells in reader:
-                if len(cells) != width:
-                    if "".join(cells[width:]).strip():
-                        raise InputError(
-                            f"{path}, line {line}: more cells than the header has. "
-                            f"Put quotes around text that contains {separator!r}."
-                        )
-                    cells = cells[:width] + [""] * (width - len(cells))
-                if joined := "".join(cells).strip():
+                # Files that were joined repeat their header.
+                if (joined := "".join(cells).strip()) and (cells != header or width == 1):
+                    if len(cells) < width:
+                        implied += width - len(cells)
+                        check_implied(path, implied, "Give the rows as many cells as the header.")
+                        cells += [""] * (width - len(cells))
+                    elif len(cells) > width:
+                        if "".join(cells[width:]).strip():
+                            raise InputError(
+                                f"{path}, line {line}: more cells than the header has. "
+                                f"Put quotes around text that contains {separator!r}."
+                            )
+                        del cells[width:]
                     yield line, list(map(unescape, cells)) if "'" in joined else cells
-                line = top + 2 + reader.line_num
+                line = above + 1 + reader.line_num
         except csv.Error as error:
             raise InputError(f"{path}, line {line}: {error}. Check that row's quotes.") from error
 
     return Table(path, "line", top + 1, [unescape(name.strip()) for name in header], records())
 
 
-def _sheet(path: Path, name: str, rows: list[list[object]], top: int) -> Table:
-    texts = (list(map(_text, row)) for row in itertools.islice(rows, top + 1, None))
-    records = ((n, cells) for n, cells in enumerate(texts, top + 2) if "".join(cells).strip())
-    header = [_text(cell).strip() for cell in rows[top]]
-    return Table(path, f"sheet {name!r}, row", top + 1, header, records)
+def _sheet(
+    path: Path, name: str, top: int, header: Sequence[object], rows: Iterable[Sequence[object]]
+) -> Table:
+    below = itertools.islice(enumerate(rows, start=1), top + 1, None)
+    records = _as_text((n, row) for n, row in below if row.count("") < len(row))
+    names = [_text(cell).strip() for cell in header]
+    return Table(path, f"sheet {name!r}, row", top + 1, names, records)
 
 
 def _json(path: Path, lines: bool) -> Table:
-    objects = read_json_objects(path, lines=lines)
+    objects = read_objects(path, lines=lines)
     keys = list(dict.fromkeys(itertools.chain.from_iterable(objects.values())))
-    if len(keys) > MAX_JSON_KEYS:
-        raise InputError(f"{path} has over {MAX_JSON_KEYS:,} keys. Give every row the same ones.")
-    texts = ((n, [_text(item.get(key)) for key in keys]) for n, item in objects.items())
-    records = ((n, cells) for n, cells in texts if "".join(cells).strip())
+    implied = sum(len(keys) - len(item) for item in objects.values())
+    check_implied(path, implied, "Give every row the same keys.")
+    records = _as_text((n, map(item.get, keys)) for n, item in objects.items())
     return Table(path, "line" if lines else "item", 1, keys, records)
+
+
+def _as_text(rows: Iterable[tuple[int, Iterable[object]]]) -> Records:
+    texts = ((n, list(map(_text, row))) for n, row in rows)
+    return ((n, cells) for n, cells in texts if "".join(cells).strip())
 
 
 def _text(cell: object) -> str:

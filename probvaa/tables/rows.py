@@ -1,21 +1,19 @@
 """A table that has been read, and its rows."""
 
-import re
+import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from probvaa.errors import InputError
+from probvaa.tables.cells import FLAGS, look_up, normalise, number
 
 T = TypeVar("T")
 Records = Iterator[tuple[int, list[str]]]
-
-
-def normalise(name: str) -> str:
-    """Return a column name or keyword without its letter case and spacing."""
-    return re.sub(r"[\s_-]+", "_", re.sub(r"\s*:\s*", ":", name.strip().casefold()))
 
 
 @dataclass(slots=True)
@@ -37,31 +35,25 @@ class Row:
         return self.cells.get(column, "").strip()
 
     def number(self, column: str, blank: float) -> float:
-        text = self.text(column).replace(",", ".").replace("\N{MINUS SIGN}", "-")
-        if text and not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", text):
+        if not (text := self.text(column)):
+            return blank
+        if math.isnan(value := number(text)):
             raise self.error(column, "a number")
-        return float(text) if text else blank
+        return value
 
     def choice(self, column: str, options: Mapping[str, T]) -> T:
         """Return the option that a cell names. The options' keys must be normalised."""
-        text = self.text(column)
-        key = text if text in options else normalise(text)
-        if key not in options:
-            names = [name for name in options if name]
+        if (option := look_up(self.text(column), options)) is None:
+            names = list(itertools.islice(filter(None, options), 13))
             raise self.error(column, f"one of {', '.join(names[:12])}{' ...' * (len(names) > 12)}")
-        return options[key]
+        return option
 
     def flag(self, column: str) -> bool:
-        return self.choice(column, _FLAGS)
+        return self.choice(column, FLAGS)
 
     def error(self, column: str, expected: str) -> InputError:
-        name = column if column.isprintable() else repr(column)
+        name = column[:60] if column.isprintable() else repr(column[:60])
         return InputError(f"{self.place}: {name} is {self.text(column)[:60]!r}; use {expected}.")
-
-
-# Excel saves these in its own language.
-_FLAGS = dict.fromkeys(["true", "yes", "1", "wahr", "vrai", "verdadero", "vero"], True)
-_FLAGS |= dict.fromkeys(["false", "no", "0", "", "falsch", "faux", "falso"], False)
 
 
 @dataclass(frozen=True)
@@ -76,7 +68,7 @@ class Table:
     records: Records
     """The number and cells of each row that is not blank. Each has as many cells as the header."""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return list(map(normalise, self.header))
 

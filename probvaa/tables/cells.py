@@ -1,0 +1,57 @@
+"""What a cell says, however it is spelled."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# Excel saves TRUE and FALSE in its own language.
+FLAGS = dict.fromkeys(["true", "yes", "1", "wahr", "vrai", "verdadero", "vero"], True)
+FLAGS |= dict.fromkeys(["false", "no", "0", "", "falsch", "faux", "falso"], False)
+
+_LONGEST_COMPOSED = 5_000
+_SPACING = re.compile(r"[\s_-]+")
+_WHOLE = re.compile(r"([0-9]+)(?:[.,]0+)?")
+
+
+def normalise(name: str) -> str:
+    """Return a column name or keyword without its letter case and spacing."""
+    name = ":".join(map(str.strip, name.split(":"))) if ":" in name else name.strip()
+    return _SPACING.sub("_", composed(name).casefold())
+
+
+def composed(text: str) -> str:
+    """Return a name or sentence with its accents joined to their letters, which macOS parts."""
+    # Sorting a long run of accents takes quadratic time.
+    return unicodedata.normalize("NFC", text) if len(text) <= _LONGEST_COMPOSED else text
+
+
+def number(text: str) -> float:
+    """Return a cell's finite number, with a decimal point or comma, or else NaN."""
+    plain = text.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
+    try:
+        value = float(plain)
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) and "_" not in text else math.nan
+
+
+def by_name(names: Iterable[str]) -> dict[str, str]:
+    """Return the options under which `look_up` finds these names."""
+    exact = {normalise(name): name for name in names}
+    plain = {_plain(key): name for key, name in exact.items()}
+    return exact | plain | exact if len(plain) == len(exact) else exact
+
+
+def look_up(text: str, options: Mapping[str, T]) -> T | None:
+    """Return the option that a text names. The options' keys must be normalised."""
+    key = text if text in options else normalise(text)
+    return options.get(key if key in options else _plain(key))
+
+
+def _plain(key: str) -> str:
+    """A spreadsheet makes 7 of 007, and pandas makes 7.0 of that."""
+    return (whole[1].lstrip("0") or "0") if (whole := _WHOLE.fullmatch(key)) else key
