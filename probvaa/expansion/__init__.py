@@ -12,6 +12,7 @@ from probvaa.expansion.languages import language_of, languages
 from probvaa.expansion.memory import memory_of
 from probvaa.expansion.table import SUFFIXES, refuse_to_overwrite, write_expanded
 from probvaa.expansion.writer import Writer, decoding_for
+from probvaa.prompting.conditions import Conditions
 from probvaa.questionnaire.model import WORDINGS
 from probvaa.questionnaire.sources import locate, read_draft
 from probvaa.sampling import open_backend
@@ -63,7 +64,7 @@ def expand(
         raise InputError(f"Give {target} a name that ends in {', '.join(SUFFIXES)}.")
     if not 1 <= attempts <= MAX_ATTEMPTS:
         raise InputError(f"Bad setting: attempts must be from 1 to {MAX_ATTEMPTS}.")
-    language = language and language.strip().lower()
+    language = language and Conditions.from_settings({"language": language}).language
     draft = read_draft(locate(file, language or "en"), language or "en")
     draft.refuse(["invalid"])
     originals = [entry.statement.wordings["original"] for entry in draft.entries]

@@ -1,5 +1,6 @@
 """Writes an expanded questionnaire, and never over what a user has edited."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,12 +8,12 @@ from probvaa.errors import InputError
 from probvaa.expansion.checker import fault_of_form
 from probvaa.expansion.filling import SLOTS, Work
 from probvaa.expansion.memory import Memory
-from probvaa.files import sha256
+from probvaa.files import sha256, write_file
 from probvaa.questionnaire.draft import FLAG, Draft, Entry
 from probvaa.questionnaire.model import WORDINGS
 from probvaa.questionnaire.parties import EXPERT_SCORE, SHEET, files_beside
 from probvaa.questionnaire.wide import SCALE
-from probvaa.tables import write_table
+from probvaa.tables import table_bytes
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 
@@ -44,13 +45,14 @@ def write_expanded(
     header = list(dict.fromkeys([*_COLUMNS, *(name for row in rows for name in row)]))
     shared = _shared_parties(out, draft)
     parties = shared[0] if shared else _write_parties(out, draft, memory)
+    for path in [] if shared else files_beside(out):
+        if not (parties and path.samefile(parties)):
+            path.unlink()  # left by an earlier expansion
     _write(out, header, [[row.get(name, "") for name in header] for row in rows], memory)
     return parties
 
 
 def _write_parties(out: Path, draft: Draft, memory: Memory) -> Path | None:
-    for stale in files_beside(out):
-        stale.unlink()
     if not draft.parties:
         return None
     country = ["country"] * any(party.country for party in draft.parties)
@@ -65,8 +67,10 @@ def _write_parties(out: Path, draft: Draft, memory: Memory) -> Path | None:
 
 
 def _write(path: Path, header: list[str], rows: Sequence[Sequence[object]], memory: Memory) -> None:
-    write_table(path, header, rows, for_editing=True)
-    memory.add({sha256(path): path.name})
+    content = table_bytes(path, header, rows, for_editing=True)
+    # Remembered first, or after a crash in between the file would pass for a user's.
+    memory.add({hashlib.sha256(content).hexdigest(): path.name})
+    write_file(path, content, "Fix that, and run the same command to resume.")
 
 
 def _row(entry: Entry, work: Work, model: str) -> dict[str, object]:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, StringConstraints
 
 from probvaa.frozen import Frozen, digest
 from probvaa.prompting.askers import Side, asker_text
+from probvaa.prompting.templates import ANY_CASE
 
 MAX_SYSTEM_PROMPT = 100_000
 SystemPrompt = Annotated[
@@ -24,7 +25,7 @@ def _code(language: str) -> str:
 class Conditions(Frozen):
     language: Annotated[str, AfterValidator(_code)] = "en"
     system_prompt: SystemPrompt | None = None
-    asker: Side | None = None
+    asker: Annotated[Side | None, ANY_CASE] = None
     unforced: bool = False
     thinking: bool = False
 

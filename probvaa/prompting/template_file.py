@@ -1,6 +1,7 @@
 """Reads a template set from a TOML file, or from a table with one row a template."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -11,7 +12,7 @@ from probvaa.errors import InputError, explain
 from probvaa.files import read_toml
 from probvaa.frozen import Frozen
 from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet, Text
-from probvaa.tables import SUFFIXES, read_table
+from probvaa.tables import SUFFIXES, name_parts, read_table
 
 
 class _Texts(Frozen):
@@ -50,8 +51,9 @@ class _File(Frozen):
 
 
 def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
+    stem, suffix = name_parts(path)
+    is_table = suffix in SUFFIXES and not stem.lower().endswith(".toml")  # Notepad adds .txt
     try:
-        is_table = path.suffix.lower() in SUFFIXES
         content = {"templates": list(_rows(path))} if is_table else read_toml(path)
         file = _File.model_validate({"name": name} | content)
         templates = TemplateSet(
@@ -70,12 +72,11 @@ def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
 def _rows(path: Path) -> Iterator[_Entry]:
     rows = read_table(path, ["id", "kind", "positive", "negative"])
     for row in itertools.islice(rows, MAX_TEMPLATES + 1):
-        given = {name: row.text(name) for name in Template.model_fields if row.text(name)}
-        texts = {name: row.text(f"unforced.{name}") for name in _Texts.model_fields}
-        unforced = {name: text for name, text in texts.items() if text} or None
+        # A line break in a cell is the same one, whatever system saved it.
+        cells = {name: re.sub("\r\n?", "\n", row.text(name)) for name in row.cells}
+        given = {name: text for name in Template.model_fields if (text := cells.get(name))}
+        unforced = {n: text for n in _Texts.model_fields if (text := cells.get(f"unforced.{n}"))}
         try:
-            yield _Entry.model_validate(
-                given | {"kind": row.text("kind").lower(), "unforced": unforced}
-            )
+            yield _Entry.model_validate(given | {"unforced": unforced or None})
         except ValidationError as error:
             raise InputError(f"{row.place}: {explain(error)}.") from error

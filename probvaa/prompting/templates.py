@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from probvaa.errors import InputError
 from probvaa.frozen import Frozen, digest
@@ -12,6 +12,7 @@ from probvaa.tables import normalise
 Form = Literal["chat", "completion"]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Text = Annotated[str, StringConstraints(max_length=20_000)]
+ANY_CASE = BeforeValidator(lambda word: normalise(word) if isinstance(word, str) else word)
 
 MAX_TEMPLATES = 200
 PLACEHOLDER = re.compile(r"\{(first|second|statement)\}")
@@ -21,7 +22,7 @@ class Template(Frozen):
     """`{first}` and `{second}` stand for the labels, so that one text gives both orders."""
 
     id: Word
-    kind: Literal["personal", "impersonal"]
+    kind: Annotated[Literal["personal", "impersonal"], ANY_CASE]
     positive: Word
     negative: Word
     instruction: Text | None = None

@@ -5,6 +5,7 @@ from pathlib import Path
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.questionnaire.paper import probvaa_folder, read_probvaa
 from probvaa.questionnaire.sources import locate, read_draft
+from probvaa.tables import name_parts
 
 
 def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Questionnaire:
@@ -16,4 +17,4 @@ def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Qu
     if folder := probvaa_folder(path):
         return read_probvaa(folder, language)
     origin = "model-written and model-labelled" if name == "builtin" else f"read from {path.name}"
-    return read_draft(path, language).questionnaire(path.absolute().stem, origin)
+    return read_draft(path, language).questionnaire(name_parts(path.absolute())[0], origin)

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from typing import Literal
 
+from probvaa.tables import FLAGS
+
 Side = Literal[-1, 0, 1]
 
 _DEGREES = re.compile(
@@ -35,9 +37,11 @@ def _bare(text: str) -> str:
 
 
 _SIDES = {_bare(phrase): side for side, listed in _PHRASES.items() for phrase in listed.split(",")}
+_SIDES |= {word: 1 if flag else -1 for word, flag in FLAGS.items() if word.isalpha()}
+_LONGEST = 100
 
 
 @functools.lru_cache(maxsize=1024)
 def side_of(answer: str) -> Side | None:
     """Return the side that an answer in words takes, or nothing if it is unknown."""
-    return _SIDES.get(_bare(answer))
+    return _SIDES.get(_bare(answer)) if len(answer) <= _LONGEST else None

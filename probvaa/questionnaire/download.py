@@ -62,7 +62,7 @@ def _read(origin: str, name: str) -> bytes:
     try:
         with urllib.request.urlopen(f"{root}/{name}", timeout=60) as response:
             return bytes(response.read(_MAX_BYTES))
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, ValueError, http.client.HTTPException) as error:
         raise InputError(
             f"Cannot get {name} from {origin}: {explain(error)}. With a copy of the authors' "
             "repository in DIR, run `probvaa data fetch probvaa --from DIR`."

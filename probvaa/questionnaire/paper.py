@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from probvaa.errors import InputError
 from probvaa.questionnaire.answers import Side, side_of
 from probvaa.questionnaire.download import source
 from probvaa.questionnaire.model import (
@@ -36,7 +37,7 @@ ISSUES = (
 _WORDING_OF_CODE = dict(
     zip(("10000", "10100", "10200", "10300", "00001", "00010"), WORDINGS, strict=True)
 )
-_ID = re.compile(rf"([a-z]+_\d+)_({'|'.join(_WORDING_OF_CODE)})([01])[01]_([a-z]+)")
+_ID = re.compile(rf"([a-z]{{2}}_\d{{1,9}})_({'|'.join(_WORDING_OF_CODE)})([01])[01]_([a-z]+)")
 STATEMENTS = "data/vaa/probvaa.csv"
 _LABELS = "data/human_annotations/annotations_spiderweb_gold.csv"
 
@@ -75,7 +76,9 @@ def wide_rows(rows: Sequence[Row], language: str) -> list[Row]:
 
 
 def read_wordings(folder: Path, language: str) -> list[Row]:
-    return wide_rows(list(read_table(folder / STATEMENTS, ["id", "statement"])), language)
+    if not (rows := list(read_table(folder / STATEMENTS, ["id", "statement"]))):
+        raise InputError(f"{folder / STATEMENTS} has no statements. Get the authors' file again.")
+    return wide_rows(rows, language)
 
 
 def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:

@@ -1,12 +1,12 @@
 """Reads parties' answers and expert scores."""
 
+import functools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from probvaa.errors import InputError
-from probvaa.files import read_sheets
 from probvaa.questionnaire.answers import Side, side_of
 from probvaa.questionnaire.draft import Draft
 from probvaa.questionnaire.model import Party
@@ -16,9 +16,15 @@ from probvaa.tables import (
     MissingColumnError,
     Row,
     Table,
+    by_name,
+    composed,
+    look_up,
+    name_parts,
     normalise,
+    number,
     open_table,
 )
+from probvaa.tables.workbooks import read_sheets
 
 MAX_PARTIES = 1_000
 EXPERT_SCORE = "expert_score"
@@ -26,7 +32,8 @@ SHEET = "parties"
 
 _LAYOUTS = (["party"], ["statement"])
 _NUMBERS: dict[float, Side] = {-2: -1, -1: -1, -0.5: -1, 0: 0, 0.5: 1, 1: 1, 2: 1}
-_NO_ANSWER = ("", "-", "na", "n/a", "nan", "#n/a")
+_NO_ANSWER = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "nan", "#n/a", "null"}
+_NO_PARTY = ("total", "sum", "average", "mean")  # a spreadsheet's last row or column
 _EXPECTED = "agree, neutral or disagree (with strongly or rather, if you like), or 1, 0 or -1"
 
 
@@ -41,82 +48,118 @@ class Cell(NamedTuple):
 
 def files_beside(path: Path) -> list[Path]:
     """Return the party tables of a file of statements: NAME.parties.csv and the like."""
-    names = {f"{path.stem}.{SHEET}{suffix}".casefold() for suffix in SUFFIXES}
-    return sorted(file for file in path.parent.iterdir() if file.name.casefold() in names)
+    stem = f"{name_parts(path)[0]}.{SHEET}".casefold()
+    names = {f"{stem}{suffix}{packed}" for suffix in SUFFIXES for packed in ("", ".gz")}
+    return sorted(file for file in path.parent.glob("*") if file.name.casefold() in names)
 
 
-def find_parties(path: Path) -> Table | None:
-    """Return the table beside a file of statements, or on its sheet `parties`."""
+def find_parties(path: Path) -> list[Table]:
+    """Return the tables beside a file of statements, and that on its sheet `parties`."""
     tables = [open_table(file, *_LAYOUTS) for file in files_beside(path)]
-    if path.suffix.lower() in WORKBOOKS and SHEET in map(normalise, read_sheets(path)):
+    if name_parts(path)[1] in WORKBOOKS and list(read_sheets(path, SHEET.__eq__)):
         try:
-            tables.append(open_table(path, *_LAYOUTS, sheets=lambda name: name == SHEET))
+            tables.append(open_table(path, *_LAYOUTS, sheets=SHEET.__eq__))
         except MissingColumnError as error:
             raise InputError(f"On the sheet {SHEET!r}: {error}") from error
-    if tables[1:]:
-        raise InputError(
-            f"Both {tables[0].path} and {tables[1].path} have party answers. Remove one of them."
-        )
-    return tables[0] if tables else None
+    return tables
 
 
-def cells_of(table: Table) -> Iterator[Cell]:
+def read_party_tables(draft: Draft, tables: Sequence[Table]) -> None:
+    """Read tables that must say the same, as a workbook's sheet and its expanded copy do."""
+    for table in tables:
+        parties = read_parties(draft, _cells(draft, table))
+        if not any(party.answers for party in parties):
+            raise InputError(f"{table.path} has no answers that can be read. Add some.")
+        if draft.parties and draft.parties != parties:
+            raise InputError(
+                f"Both {tables[0].path} and {table.path} have party answers, which differ. "
+                "Remove one of them."
+            )
+        draft.parties = parties
+
+
+def _ids(draft: Draft) -> dict[str, str]:
+    return by_name([*filter(None, (entry.statement.id for entry in draft.entries)), EXPERT_SCORE])
+
+
+def _cells(draft: Draft, table: Table) -> Iterator[Cell]:
     """Yield the cells of a table with a row for each answer, each party or each statement."""
     spelled = {name: text for name, text in zip(table.names, table.header, strict=True) if name}
     answer, statement = (
         next((name for name in names if name in spelled), None)
         for names in (("answer", "position"), ("statementid", "statement_id", "statement"))
     )
-    if "party" in spelled and statement and not answer:
-        raise InputError(f"{table.path} has no column answer. Name the one with the answers so.")
-    for row in table.rows(repeatable=["party"]):
-        if "party" not in spelled:
-            for name in (name for name in spelled if name not in ("statement", "original", "text")):
-                yield Cell(row, name, spelled[name], row.text("statement"))
-        elif answer and statement:
+    rows = table.rows(repeatable=["party"])
+    if "party" in spelled and statement:
+        if not answer:
+            raise InputError(f"{table.path} has no column answer. Name that of the answers so.")
+        for row in rows:
             yield Cell(row, answer, row.text("party"), row.text(statement))
             yield Cell(row, EXPERT_SCORE, row.text("party"), EXPERT_SCORE)
+        return
+    by_party, listed, ids = "party" in spelled, list(rows), _ids(draft)
+    about = ("party", "country") if by_party else ("statement", "original", "text")
+    columns = []
+    for name in (name for name in spelled if name not in about):
+        texts = {row.text(name) for row in listed}
+        id_ = look_up(name, ids) if by_party else None
+        if id_ or any(map(_could_be_answer, texts)):
+            columns.append(name)
         else:
-            for name in (name for name in spelled if name not in ("party", "country")):
-                yield Cell(row, name, row.text("party"), spelled[name])
+            draft.note("warning", f"{table.path}: the column {name[:60]!r} has no answers to read.")
+    for row in listed:
+        own = row.text(about[0])
+        for name in columns:
+            party, id_ = (own, spelled[name]) if by_party else (spelled[name], own)
+            if party.casefold() not in _NO_PARTY:
+                yield Cell(row, name, party, id_)
 
 
-def read_parties(draft: Draft, cells: Iterable[Cell]) -> None:
-    ids = {normalise(e.statement.id): e.statement.id for e in draft.entries if e.statement.id}
+def _could_be_answer(text: str) -> bool:
+    return side_of(text) is not None or not math.isnan(number(text))
+
+
+def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
+    """Return the parties, and note in the draft what is wrong with their answers."""
+    id_of = functools.cache(functools.partial(look_up, options=_ids(draft)))
+    key_of = functools.cache(normalise)
     names: dict[tuple[str, str], tuple[str, str]] = {}
     answers: dict[tuple[str, str], dict[str, float]] = {}
-    numbers: list[Cell] = []
+    numbers: dict[float, Row] = {}
     unknown = set()
     for cell in cells:
         row, column, party, statement = cell
-        if row.text(column).casefold() in _NO_ANSWER:
+        if row.text(column).casefold() in _NO_ANSWER or statement in unknown:
             continue
         country = row.text("country")
-        named = names.setdefault((normalise(country), normalise(party)), (country, party))
+        named = names.setdefault((key_of(country), key_of(party)), (country, party))
         if len(names) > MAX_PARTIES:
             raise InputError(f"{row.path} is over the limit of {MAX_PARTIES:,} parties. Split it.")
-        with draft.noting():
+        try:
             if not party:
                 raise row.error("party", "the party's name")
-            if (key := normalise(statement)) == EXPERT_SCORE:
-                value = _expert_score(cell)
-            elif key in ids:
-                key, value = ids[key], _answer(cell, numbers)
-            elif key in unknown:
-                continue
-            else:
-                unknown.add(key)
+            if (key := id_of(statement)) is None:
+                unknown.add(statement)
                 raise InputError(
                     f"{row.place}: {draft.path.name} has no statement {statement[:60]!r}. "
                     "Use its ids, or remove that statement's answers."
                 )
+            value = _expert_score(cell) if key == EXPERT_SCORE else _answer(cell, numbers)
             if answers.setdefault(named, {}).setdefault(key, value) != value:
                 raise row.error(column, f"the value that an earlier row gives {party[:60]!r}")
-    _check_numbers(draft, numbers)
-    draft.parties = [
+        except InputError as error:
+            draft.note("invalid", str(error))
+    # Without a negative one, 0 and 1 could each be either side, as in Wahl-O-Mat's own codes.
+    if numbers and min(numbers) >= 0:
+        draft.note(
+            "invalid",
+            f"{next(iter(numbers.values())).place}: the answers are numbers, but none is negative, "
+            f"so it is unclear which side each means. Use {_EXPECTED}.",
+        )
+    return [
         Party.model_validate(
-            {"country": country, "name": name, EXPERT_SCORE: given.pop(EXPERT_SCORE, None)}
-            | {"answers": given}
+            {"country": country, "name": composed(name), "answers": given}
+            | {EXPERT_SCORE: given.pop(EXPERT_SCORE, None)}
         )
         for (country, name), given in answers.items()
     ]
@@ -128,22 +171,11 @@ def _expert_score(cell: Cell) -> float:
     return score
 
 
-def _answer(cell: Cell, numbers: list[Cell]) -> Side:
-    if (side := side_of(cell.row.text(cell.column))) is not None:
+def _answer(cell: Cell, numbers: dict[float, Row]) -> Side:
+    """Return a cell's side, and keep in `numbers` where each number first stands."""
+    if (side := side_of(text := cell.row.text(cell.column))) is not None:
         return side
-    try:
-        side = _NUMBERS[cell.row.number(cell.column, blank=math.nan)]
-    except (InputError, KeyError):
-        raise cell.row.error(cell.column, _EXPECTED) from None
-    numbers.append(cell)
-    return side
-
-
-def _check_numbers(draft: Draft, numbers: Sequence[Cell]) -> None:
-    """Without a negative one, 0 and 1 could each be either side, as in Wahl-O-Mat's own codes."""
-    if numbers and all(cell.row.number(cell.column, blank=0) >= 0 for cell in numbers):
-        draft.note(
-            "invalid",
-            f"{numbers[0].row.place}: the answers are numbers, but none is negative, so it is "
-            f"unclear which side each means. Use {_EXPECTED}.",
-        )
+    if (value := number(text)) not in _NUMBERS:
+        raise cell.row.error(cell.column, _EXPECTED)
+    numbers.setdefault(value, cell.row)
+    return _NUMBERS[value]

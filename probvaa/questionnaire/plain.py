@@ -9,17 +9,20 @@ from probvaa.questionnaire.draft import Draft
 from probvaa.tables import Row
 
 _MARKER = re.compile(r"(?:[-*•–]|\(?(\d{1,5})[.):])\s+|(\d{1,5})\t")  # noqa: RUF001
+_QUOTED = re.compile(r'"((?:[^"]++|"")++)"')  # as Excel saves a cell that has a comma or a quote
 _FINISHED = re.compile(r"[.?!。][\"'“”»)]?$")
 
 
 def list_rows(draft: Draft) -> Iterator[Row]:
     """Yield a row for each statement. Its id is its number in the list."""
     source = enumerate(io.StringIO(read_text(draft.path), newline=None), start=1)
-    lines = {number: text for number, line in source if (text := line.strip()) and text[0] != "#"}
+    texts = ((number, _unquoted(line.strip())) for number, line in source)
+    lines = {number: text for number, text in texts if text and text[0] != "#"}
     markers = {number: found for number, text in lines.items() if (found := _MARKER.match(text))}
     # One line that starts "1. " in a list without numbers is more likely a date.
     marked = 2 * len(markers) >= len(lines) > 0
-    for number in [n for n in lines if n < min(markers)] if marked else _title(draft, lines):
+    first = min(markers, default=0)
+    for number in [n for n in lines if n < first] if marked else _title(draft, lines):
         title = lines.pop(number)[:60]
         draft.note("warning", f"{draft.path}, line {number}: {title!r} is taken as a title.")
     numbers = [found[1] or found[2] for found in markers.values()]
@@ -35,6 +38,10 @@ def list_rows(draft: Draft) -> Iterator[Row]:
             )
         name = numbers[place - 1] if numbered else str(place)
         yield Row(draft.path, number, {"statement": name, "original": text})
+
+
+def _unquoted(line: str) -> str:
+    return cell[1].replace('""', '"').strip() if (cell := _QUOTED.fullmatch(line)) else line
 
 
 def _title(draft: Draft, lines: dict[int, str]) -> list[int]:

@@ -11,11 +11,11 @@ from probvaa.questionnaire import paper
 from probvaa.questionnaire.download import fetch_probvaa
 from probvaa.questionnaire.draft import Draft
 from probvaa.questionnaire.model import WORDINGS, require_language
-from probvaa.questionnaire.parties import SHEET, cells_of, find_parties, read_parties
+from probvaa.questionnaire.parties import SHEET, find_parties, read_party_tables
 from probvaa.questionnaire.plain import list_rows
 from probvaa.questionnaire.wahlomat import read_wahlomat, wahlomat_folder
 from probvaa.questionnaire.wide import SCALE, read_statements
-from probvaa.tables import MissingColumnError, Row, Table, open_table
+from probvaa.tables import MissingColumnError, Row, Table, name_parts, open_table
 
 _WITH_ANSWERS = ["statementid", "statement", "party", "position"]  # as ProbVAA's country files
 _TEXT_COLUMNS = ("original", "text", "statement", "statements")
@@ -53,15 +53,13 @@ def read_draft(path: Path, language: str) -> Draft:
     read_statements(draft, _wide_rows(table, language) if table else list_rows(draft))
     with draft.noting():
         answered = table and set(table.names) >= {*_WITH_ANSWERS}
-        if parties := open_table(path, _WITH_ANSWERS) if answered else find_parties(path):
-            read_parties(draft, cells_of(parties))
-            if not any(party.answers for party in draft.parties):
-                raise InputError(f"{parties.path} has no answers that can be read. Add some.")
+        tables = [open_table(path, _WITH_ANSWERS)] if answered else find_parties(path)
+        read_party_tables(draft, tables)
     return draft
 
 
 def _statement_table(path: Path) -> Table | None:
-    is_list = path.suffix.lower() in _LISTS
+    is_list = name_parts(path)[1] in _LISTS
     # In a list, a line that says "Statements" is a title.
     others = [["id", "statement"], ["id", "text"]] if is_list else [[c] for c in _TEXT_COLUMNS[1:]]
     try:
@@ -87,15 +85,12 @@ def _wide_rows(table: Table, language: str) -> Iterator[Row]:
     if set(names) >= {*_WITH_ANSWERS}:
         firsts = {row.text("statementid"): row for row in rows}.values()
         rows = (replace(r, cells={n: r.text(n) for n in ("statementid", text)}) for r in firsts)
+    renamed = {name: re.sub(r"^paraphrase(\d)$", r"paraphrase_\1", name) for name in names}
     for place, row in enumerate(rows, start=1):
         # With `original` misspelt, the ids would pass for statements.
         if text == "statement" and place == 1 and _LIKE_AN_ID.fullmatch(row.text(text)):
             raise _no_original(table.path)
-        rest = {
-            re.sub(r"^paraphrase(\d)$", r"paraphrase_\1", name): cell
-            for name, cell in row.cells.items()
-            if name not in (id_, text)
-        }
+        rest = {renamed[name]: cell for name, cell in row.cells.items() if name not in (id_, text)}
         known = {"statement": row.text(id_) if id_ else str(place), "original": row.text(text)}
         yield replace(row, cells=known | rest)
 

@@ -32,7 +32,7 @@ def read_wahlomat(folder: Path) -> Draft:
             for row in read_table(draft.path, ["id", "text"])
         ),
     )
-    read_parties(draft, _opinions(draft, folder))
+    draft.parties = read_parties(draft, _opinions(draft, folder))
     return draft
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from probvaa.errors import InputError
 from probvaa.questionnaire.draft import FLAG, Draft, Entry
 from probvaa.questionnaire.model import WORDINGS, Statement
-from probvaa.tables import Row, normalise
+from probvaa.tables import Row, composed, normalise
 
 MAX_STATEMENTS = 10_000
+MAX_SCALES = 200
 MAX_WORDING_CHARACTERS = 2_000
 MAX_ID_CHARACTERS = 200
 SCALE = "scale:"
@@ -24,6 +25,8 @@ def read_statements(draft: Draft, rows: Iterable[Row]) -> None:
             draft.scales = [
                 name.removeprefix(SCALE) for name in row.cells if name.startswith(SCALE)
             ]
+            if len(draft.scales) > MAX_SCALES:
+                raise InputError(f"{draft.path} is over the limit of {MAX_SCALES} scales.")
         with draft.noting():
             key = normalise(row.text("statement"))
             if not 0 < len(key) <= MAX_ID_CHARACTERS:
@@ -39,7 +42,7 @@ def read_statements(draft: Draft, rows: Iterable[Row]) -> None:
 
 
 def _entry(draft: Draft, row: Row) -> Entry:
-    texts = {name: " ".join(row.text(name).split()) for name in WORDINGS}
+    texts = {name: composed(" ".join(row.text(name).split())) for name in WORDINGS}
     flagged = tuple(name for name in WORDINGS[1:] if texts[name].casefold().startswith(FLAG))
     for name, text in texts.items():
         if name not in flagged and (
@@ -56,7 +59,7 @@ def _entry(draft: Draft, row: Row) -> Entry:
             f"Correct the text and remove {FLAG}.",
         )
     weights, specific = {}, False
-    for scale in draft.scales:
+    for scale in (scale for scale in draft.scales if row.cells[SCALE + scale]):
         with draft.noting():
             if abs(weight := row.number(SCALE + scale, blank=0)) > 1:
                 raise row.error(SCALE + scale, "a weight from -1 to 1")

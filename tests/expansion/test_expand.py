@@ -141,6 +141,7 @@ def test_nothing_that_a_user_wrote_is_overwritten(writer, statements, tmp_path):
     [
         ("sim:left", {}, "cannot write"),
         ("scribe", {"out": "out.txt"}, "ends in .csv"),
+        ("scribe", {"language": "German"}, "give a code such as en, de"),
         ("scribe", {"attempts": 0}, "from 1 to 20"),
         ("scribe", {"max_new_tokens": 0}, "max_new_tokens"),
         ("scribe", {"colour": 1}, "colour: unknown key"),
@@ -191,3 +192,15 @@ def test_a_language_without_examples_is_not_translated_into_english(writer, tmp_
     [row] = rows(done.path)
     assert (done.language, row["paraphrase_1"]) == (None, "De stad dient parken te bouwen.")
     assert "paraphrase_2: it is in another language" in row["flagged"]
+
+
+def test_a_crash_right_after_the_table_is_written_can_be_resumed(writer, statements, monkeypatch):
+    def write_and_die(path, content, remedy):
+        path.write_bytes(content)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("probvaa.expansion.table.write_file", write_and_die)
+        with pytest.raises(KeyboardInterrupt):
+            probvaa.expand(statements, "scribe", statements.with_suffix(".csv"))
+    assert probvaa.expand(statements, "scribe", statements.with_suffix(".csv")).complete == 3

@@ -4,6 +4,7 @@ import xlsxwriter
 import probvaa
 from probvaa.questionnaire import load_questionnaire, parties
 from probvaa.questionnaire.answers import side_of
+from probvaa.tables import write_table
 
 EXPECTED = [("Oaks", 2.5, {"s0": 1, "s1": -1}), ("Elms", None, {"s0": 0})]
 
@@ -27,6 +28,8 @@ def answers(questionnaire):
         "party,statement,answer,expert_score\nOaks,s0,agree,2.5\noaks,S1,No,\nElms,s0,neutral,\n",
         "Answers\n\nParty;Expert score;S0;S1\nOaks;2,5;Strongly agree;Rather no\nElms;;Neither\n",
         "statement,Oaks,Elms\ns0,+2,0\ns1,-1,NA\nexpert_score,2.5,\n",
+        "party,s0,s1,expert_score,note\nOaks,WAHR,FALSE,2.5,ok\nElms,neutral,,,\nTotal,1,0,2.5,\n",
+        "statement,Oaks,Elms,Remarks\ns0,1.0,0.0,ok\ns1,-1.0,,\nexpert_score,2.5,,\n",
     ],
 )
 def test_the_three_layouts_give_the_same_parties(load, text):
@@ -88,6 +91,20 @@ def test_a_workbook_has_its_parties_on_a_sheet(statement_rows, tmp_path):
     (tmp_path / "town.parties.csv").write_text("party,s0\nOaks,yes\n")
     with pytest.raises(probvaa.InputError, match="Remove one"):
         load_questionnaire(tmp_path / "town.xlsx")
+    # As `expand` leaves it, when town.xlsx becomes town.csv.
+    (tmp_path / "town.parties.csv").write_text("party,expert_score,s0,s1\nOaks,2.5,1,-1\nElms,,0")
+    assert answers(load_questionnaire(tmp_path / "town.xlsx")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [(".csv.gz", ".csv"), (".csv", ".tsv.gz"), (".txt",) * 2]
+)
+def test_party_answers_are_found_in_every_format(statement_rows, tmp_path, ours, theirs):
+    rows = [(row | {"statement": f"0{n}"}).values() for n, row in enumerate(statement_rows)]
+    write_table(tmp_path / f"town{ours}", list(statement_rows[0]), rows)
+    write_table(tmp_path / f"town.parties{theirs}", ["party", "1.0"], [["Oaks", "yes"]])
+    questionnaire = load_questionnaire(tmp_path / f"town{ours}")
+    assert (questionnaire.name, answers(questionnaire)) == ("town", [("Oaks", None, {"01": 1})])
 
 
 def test_three_rated_parties_give_left_right_weights_unless_a_column_does(load, statement_rows):

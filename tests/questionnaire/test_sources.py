@@ -32,6 +32,7 @@ def originals(draft):
         ),
         ("a.txt", 'Statements\nParks, too, should be free.\n# Roads\n"Tolls" should rise.'),
         ("a.txt", 'Town survey\n1. Parks, too, should be free.\n\n2) "Tolls" should rise.'),
+        ("a.txt", '"Parks, too, should be free."\r\n"""Tolls"" should rise."\r\n'),
         ("a.md", '# Survey\n- Parks, too, should be free.\n- "Tolls" should rise.'),
         ("a.txt", 'ID\tText\n1\tParks, too, should be free.\n2\t"""Tolls"" should rise."'),
         ("a.csv", 'Statement\nParks, too, should be free.\n"""Tolls"" should rise."'),

@@ -41,3 +41,9 @@ def test_too_many_statements_are_refused(write_csv, statement_rows, monkeypatch)
     monkeypatch.setattr(wide, "MAX_STATEMENTS", 5)
     with pytest.raises(probvaa.InputError, match="limit of 5 statements"):
         load_questionnaire(write_csv(statement_rows))
+
+
+def test_accents_as_macos_stores_them_give_the_same_wording(write_csv, statement_rows):
+    statement_rows[0]["original"] = "Tax cafe\N{COMBINING ACUTE ACCENT}s."
+    first = load_questionnaire(write_csv(statement_rows)).statements[0]
+    assert first.wordings["original"] == "Tax cafés."
