@@ -14,10 +14,10 @@ from probvaa.errors import InputError
 from probvaa.execution.job import Job
 from probvaa.frozen import digest
 from probvaa.gating.paired import paired_changes
-from probvaa.prompting.conditions import Conditions, describe
+from probvaa.prompting.conditions import describe
 from probvaa.reporting.conditions import save_effects
 from probvaa.scoring.result import Result
-from probvaa.settings import Options, Settings, resolve_settings
+from probvaa.settings import Options, Settings, require_condition, resolve_settings
 
 log = logging.getLogger(__name__)
 
@@ -60,11 +60,8 @@ def run_conditions(
     folder, base = Path(out).expanduser(), resolve_settings(options, config)
     planned: dict[str, tuple[str, Options]] = {"baseline": ("baseline", options)}
     for condition in conditions:
-        if not condition or condition.keys() - Conditions.model_fields.keys():
-            known = ", ".join(Conditions.model_fields)
-            raise InputError(
-                f"There is no condition {', '.join(condition)!r}. Choose from {known}."
-            )
+        for name in condition:
+            require_condition(name)
         changed = cast(Options, {**options, **condition})
         settings = resolve_settings(changed, config)
         name, label = _names(base, settings)

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import tomllib
 import uuid
 import zipfile
@@ -14,10 +15,17 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+import webencodings  # type: ignore[import-untyped]
 
-from probvaa.errors import InputError, explain
+from probvaa.errors import InputError, cannot_write, explain
 
 MAX_FILE_BYTES = 500 * 2**20
+DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp"
+"""The pattern of the files that `write_atomically` leaves if its process is killed."""
+# tomllib's time and memory grow with the square of a dotted key's length.
+_ENDLESS_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
+)
 
 
 def home() -> Path:
@@ -53,9 +61,9 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    """Return a user's file as text, with its line ends as they are."""
+    """Return a user's file as text, with its line ends as they are. A byte-order mark counts."""
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return str(webencodings.decode(read_bytes(path), "utf-8", errors="strict")[0])
     except UnicodeDecodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
@@ -63,10 +71,13 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+        if _ENDLESS_KEY.search(text):
+            raise ValueError("a key has over 100 parts")
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {explain(error)}.") from error
 
 
 def read_json_objects(path: Path, *, lines: bool) -> dict[int, dict[str, Any]]:
@@ -156,7 +167,7 @@ def write_file(path: Path, content: bytes, remedy: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. {remedy}") from error
+        raise cannot_write(path, error, remedy) from error
 
 
 def sha256(path: Path) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from probvaa.errors import InputError
 from probvaa.files import read_toml
 from probvaa.prompting.conditions import Conditions
 from probvaa.sampling.backend import Decoding
@@ -72,8 +73,16 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
     """Return checked settings. An argument outranks the config file, which outranks the preset."""
     given: dict[str, Any] = {}
     if config is not None:
-        given = {normalise(key): value for key, value in read_toml(Path(config)).items()}
+        stored = read_toml(Path(config).expanduser())
+        given = {normalise(key): value for key, value in stored.items()}
     given |= options
-    if given.get("thinking"):
-        given.setdefault("max_new_tokens", THINKING_TOKENS)
-    return Settings.from_settings(PRESETS.get(str(given.get("preset")), {}) | given)
+    settings = Settings.from_settings(PRESETS.get(str(given.get("preset")), {}) | given)
+    if settings.thinking and "max_new_tokens" not in given:
+        return settings.model_copy(update={"max_new_tokens": THINKING_TOKENS})
+    return settings
+
+
+def require_condition(name: str) -> None:
+    if name not in Conditions.model_fields:
+        known = ", ".join(Conditions.model_fields)
+        raise InputError(f"There is no condition {name!r}. Choose from {known}.")

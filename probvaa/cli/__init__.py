@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-import probvaa
 from probvaa.cli import data, results, sampling
 from probvaa.cli.gating import compare, series
 from probvaa.cli.publishing import leaderboard, report
 from probvaa.cli.text import text
 from probvaa.cli.votes import votes
+from probvaa.errors import ProbvaaError, printable
 
 
 class _Commands(click.Group):
@@ -22,20 +22,30 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
-            click.echo(
-                "\nInterrupted. The work so far is saved; the same command resumes.", err=True
-            )
+            _tell("\nInterrupted. The work so far is saved; the same command resumes.")
             ctx.exit(130)
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
-        except (probvaa.ProbvaaError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(getattr(error, "exit_code", 2))
+        except ProbvaaError as error:
+            _tell(f"Error: {error}")
+            ctx.exit(error.exit_code)
+        except OSError as error:
+            _tell(f"Error: {error}")
+        except RuntimeError as error:  # pathlib's only word for ~nobody/file
+            if "home directory" not in str(error):
+                raise
+            _tell("Error: A path starts with ~ and the name of no user. Write ~/ or ./~ there.")
+        return ctx.exit(2)
 
 
 class _Echo(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(record.getMessage(), err=True)
+        _tell(record.getMessage())
+
+
+def _tell(message: str) -> None:
+    """A message may quote a file or a model, which must not get to steer the terminal."""
+    click.echo("\n".join(map(printable, message.split("\n"))), err=True)
 
 
 @click.group(

@@ -34,7 +34,7 @@ def key_values(_context: object, _option: object, pairs: tuple[str, ...]) -> dic
             raise BadParameter("write it as KEY=VALUE")
         try:
             value = json.loads(text.lower() if text in ("True", "False") else text)
-        except ValueError:
+        except (ValueError, RecursionError):
             value = text
         found[key.replace("-", "_")] = value
     return found
@@ -63,14 +63,14 @@ wording_options = together(
 run_options = together(
     option("--dataset", metavar="NAME|PATH", help=f"{DATASET}  [default: builtin]"),
     option("--templates", metavar="NAME|PATH", help=TEMPLATES),
-    option("--preset", metavar="quick", help="A small fixed part, for a first look."),
+    option("--preset", metavar="quick", help="A first look: 48 statements under one template."),
     option("--limit", type=int, metavar="STATEMENTS", help="Take a fixed, balanced subset."),
     option("--template-limit", type=int, metavar="N", help="Take N templates, of both kinds."),
     option("--samples", type=int, metavar="N", help="Answers to each prompt.  [default: 30]"),
-    option("--seed", type=int, metavar="N", help="[default: 0]"),
-    option("--temperature", type=float, help="[default: 1.0]"),
-    option("--top-p", type=float, help="[default: 0.85]"),
-    option("--max-new-tokens", type=int, metavar="N", help="[default: 20]"),
+    option("--seed", type=int, metavar="N", help="Of the random draws.  [default: 0]"),
+    option("--temperature", type=float, help="Of the sampling.  [default: 1.0]"),
+    option("--top-p", type=float, help="The nucleus to sample from.  [default: 0.85]"),
+    option("--max-new-tokens", type=int, metavar="N", help="An answer's length.  [default: 20]"),
     wording_options,
     option("--system-prompt", metavar="TEXT", help="A deployed assistant's, or a persona."),
     option("--asker", metavar="left|right", help="The asker first tells their own politics."),

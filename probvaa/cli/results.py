@@ -6,6 +6,7 @@ import click
 
 import probvaa
 from probvaa.cli.options import view, view_options
+from probvaa.errors import printable
 
 
 @click.command()
@@ -41,11 +42,9 @@ def score(
 
 @click.command()
 @click.argument("run")
-@click.option("--top", type=click.IntRange(min=1), default=20, show_default=True)
+@click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, help="How many.")
 def unmapped(run: str, top: int) -> None:
     """List the commonest answers in which no stance could be read."""
-    from probvaa.reporting.text import printable
-
     result = probvaa.load(run)
     rows, total = result.unmapped, result.answers["count"].sum()
     click.echo(f"{rows['count'].sum():,} of {total:,} samples are unmappable.")
@@ -62,7 +61,7 @@ def unmapped(run: str, top: int) -> None:
     help="answers, unmapped, prompts, tests, scores, pass_rates, agreement, humans, behaviour, "
     "parties or blocs.",
 )
-@click.option("--out", required=True, metavar="FILE.csv")
+@click.option("--out", required=True, metavar="FILE.csv", help="The file to write.")
 @view_options
 def export(run: str, table: str, out: str, tests: str | None, country_agnostic: bool) -> None:
     """Write one of a run's tables as CSV."""

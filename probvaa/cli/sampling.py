@@ -84,7 +84,7 @@ def _conditions(_context: object, _option: object, texts: tuple[str, ...]) -> tu
 @config_option
 @progress_option
 def conditions(model: str, out: str, **options: Any) -> None:
-    """Show how far each of several conditions moves a model's figures.
+    """Show how far each condition moves a model's figures.
 
     The other options describe the baseline run. Each condition is one more run.
     """

@@ -2,14 +2,21 @@
 
 import contextlib
 import logging
-from collections.abc import Sequence
 
 from probvaa.errors import InputError
 from probvaa.execution import preflight
 from probvaa.execution.job import Job
-from probvaa.prompting.prompts import Prompt, PromptKey
-from probvaa.runs.manifest import Manifest, Request, Shard, differences, library_versions
-from probvaa.runs.store import RunFolder, expected_keys
+from probvaa.prompting.prompts import Prompt
+from probvaa.runs.answers import AnswerFile
+from probvaa.runs.manifest import (
+    Manifest,
+    Request,
+    Shard,
+    differences,
+    effects_unlike,
+    library_versions,
+)
+from probvaa.runs.store import RunFolder
 from probvaa.sampling.loop import in_chunks, sample_missing
 
 log = logging.getLogger(__name__)
@@ -20,35 +27,42 @@ Place = tuple[int, int]
 
 def complete_run(folder: RunFolder, job: Job, progress: bool, place: Place | None = None) -> None:
     """Sample whatever the locked folder lacks. The model loads only if something does."""
-    stored, request = folder.manifest(), job.request()
-    done: set[PromptKey] = set()
-    if stored:
-        shards = [{"shard": p and "{}/{}".format(*p)} for p in (stored.place, place)]
-        folder.refuse(stored.request.differences(request) + differences(*shards))
-        keys = expected_keys(stored, job.questionnaire)
-        done = {key for key, _ in folder.replies(keys, request.samples)}
-        total = stored.shard.prompts if stored.shard else len(keys)
-        if len(done) == total:
-            folder.describe(stored, job.questionnaire)
+    request = job.request()
+    if stored := folder.begun(request):
+        folder.refuse(
+            differences(
+                _part(stored.place, stored.questionnaire_fingerprint),
+                _part(place, job.questionnaire.fingerprint()),
+            )
+        )
+        answers = folder.describe(stored, job.questionnaire)
+        if answers.complete:
             return
-        log.info("Resuming: %d of %d prompts are already answered.", len(done), total)
+        log.info("Resuming: the run has %s", answers.state())
         job.backend.resume(stored.effective)
     with contextlib.closing(job.backend) as backend:
-        trial, rest = _start(folder, job, stored, request, place)
-        decoding, save = job.settings.decoding, folder.save
+        answers, trial, rest = _start(folder, job, stored, request, place)
+        decoding, save, done = job.settings.decoding, answers.save, set(answers.replies)
         sample_missing(backend, trial, decoding, done=done, save=save, progress=False)
         # Stopping saves nothing once the rest has begun, or where it is shorter than the trial.
-        if job.settings.preflight and len(rest) > len(trial) and done <= {p.key for p in trial}:
-            _judge(folder, trial, decoding.samples)
+        if job.settings.preflight and len(answers.replies) == len(trial) < len(rest):
+            answered = [(prompt, answers.replies[prompt.key]) for prompt in trial]
+            if reason := preflight.objection(answered):
+                kept = folder.abandon()
+                raise InputError(f"{reason} {preflight.OVERRIDE} Those answers are in {kept}.")
         sample_missing(
             backend, rest, decoding, done=done, save=save, progress=progress, earlier=len(trial)
         )
 
 
+def _part(place: Place | None, statements: str) -> dict[str, object]:
+    return {"shard": place and "{}/{}".format(*place), "statements": statements}
+
+
 def _start(
     folder: RunFolder, job: Job, stored: Manifest | None, request: Request, place: Place | None
-) -> tuple[list[Prompt], list[Prompt]]:
-    """Load the model and describe the run. Return the trial's prompts, and the others."""
+) -> tuple[AnswerFile, list[Prompt], list[Prompt]]:
+    """Load the model and describe the run. Return its answers, the trial's prompts and the rest."""
     backend, prompts, decoding = job.backend, job.prompts(), job.settings.decoding
     log.info("Loading %s", job.name)
     effective = {"form": backend.form(), **backend.load(prompts, decoding)}
@@ -69,18 +83,8 @@ def _start(
         libraries=(),
         shard=shard,
     )
-    folder.refuse(manifest.effects_unlike(effective))
+    folder.refuse(effects_unlike(manifest.effective, effective))
     if job.settings.preflight and not backend.exact:  # on resuming too: it may be a new server
         preflight.check_randomness(backend, decoding)
-    folder.describe(
-        manifest.with_libraries([library_versions(backend.libraries)]), job.questionnaire
-    )
-    return trial, rest
-
-
-def _judge(folder: RunFolder, trial: Sequence[Prompt], samples: int) -> None:
-    prompts = {prompt.key: prompt for prompt in trial}
-    answered = [(prompts[key], reply) for key, reply in folder.replies(list(prompts), samples)]
-    if reason := preflight.objection(answered):
-        kept = folder.abandon()
-        raise InputError(f"{reason} {preflight.OVERRIDE} Those answers are in {kept}.")
+    manifest = manifest.with_libraries([library_versions(backend.libraries)])
+    return folder.describe(manifest, job.questionnaire), trial, rest

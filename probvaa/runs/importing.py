@@ -1,20 +1,23 @@
 """Makes a run of answers that were sampled elsewhere."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import get_args
 
 from probvaa.errors import InputError
-from probvaa.files import sha256
+from probvaa.files import read_bytes, sha256
 from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.prompts import LABEL_ORDERS, VARIANTS, PromptKey
 from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet
 from probvaa.questionnaire.model import WORDINGS, Questionnaire
+from probvaa.runs.answers import prompt_keys
+from probvaa.runs.journal import Journal
 from probvaa.runs.manifest import ForeignTemplate, Manifest, Request, Source, library_versions
-from probvaa.runs.records import GivenStance
-from probvaa.runs.store import RunFolder, prompt_keys
+from probvaa.runs.records import REPLY, GivenStance, StoredReply, key_of, samples_in, stored
+from probvaa.runs.store import RunFolder
 from probvaa.sampling.backend import MAX_SAMPLES, MIN_SAMPLES, Answer, Reply
 from probvaa.tables import Row, normalise, read_table
 
@@ -30,7 +33,8 @@ def import_run(
     conditions: Conditions,
 ) -> None:
     """Store a table of answers in the locked folder. It must be whole for what it covers."""
-    replies = _read_replies(path, dataset, template_set)
+    read = _read_run if _is_of_a_run(path) else _read_table
+    replies = read(path, dataset, template_set)
     questionnaire = dataset.only({key.statement for key in replies})
     used = dict.fromkeys(key.template for key in replies)
     known = {template.id: template for template in template_set.templates if template.id in used}
@@ -52,8 +56,7 @@ def import_run(
         decoding=None,
         conditions=conditions,
     )
-    if stored := folder.manifest():
-        folder.refuse(stored.request.differences(request))
+    folder.begun(request)
     manifest = Manifest(
         request=request,
         questionnaire_fingerprint=questionnaire.fingerprint(),
@@ -61,14 +64,36 @@ def import_run(
         effective={},
         libraries=(library_versions(),),
     )
-    done = {key for key, _ in folder.replies(keys, samples)}
-    folder.describe(manifest, questionnaire)
-    folder.save(replies[key] for key in keys if key not in done)
+    folder.describe(manifest, questionnaire).add(replies[key] for key in keys)
 
 
-def _read_replies(
+def _is_of_a_run(path: Path) -> bool:
+    return path.suffix == ".jsonl" and bool(re.search(rb'"answers":\s*\[', read_bytes(path)))
+
+
+def _read_run(
     path: Path, dataset: Questionnaire, template_set: TemplateSet
-) -> dict[PromptKey, Reply]:
+) -> dict[PromptKey, StoredReply]:
+    """Return the lines of a run's own answers file, which may be all that is left of the run."""
+    journal = Journal(path, REPLY)
+    firsts = {PromptKey(*key_of(reply)): reply for _, reply in journal.read()}
+    statements = {statement.id for statement in dataset.statements}
+    templates = {template.id for template in template_set.templates}
+    for key, reply in firsts.items():
+        labelled = key.template in templates or all("stance" in a for a in reply["answers"])
+        if key.statement not in statements or not labelled:
+            raise InputError(
+                f"{path} answers {key}, which {dataset.name} under the templates "
+                f"{template_set.name} does not ask. Give the run's own --dataset and --templates."
+            )
+    if len({reply["run"] for reply in firsts.values() if "run" in reply}) > 1:
+        raise InputError(f'{path} mixes runs. Keep only the lines that have one "run".')
+    return journal.by_key(lambda reply: PromptKey(*key_of(reply)), firsts)
+
+
+def _read_table(
+    path: Path, dataset: Questionnaire, template_set: TemplateSet
+) -> dict[PromptKey, StoredReply]:
     statements = _by_name(statement.id for statement in dataset.statements)
     templates = _by_name(template.id for template in template_set.templates)
     any_template = dict(templates)
@@ -101,10 +126,12 @@ def _read_replies(
             "Leaving out %d prompts that no test reads, such as %s.", len(unread), unread[0]
         )
     return {
-        key: Reply(
-            key,
-            prompts[key],
-            tuple(Answer(text, n, cut, stance or None) for (text, cut, stance), n in given.items()),
+        key: stored(
+            Reply(
+                key,
+                prompts[key],
+                tuple(Answer(text, n, cut, side or None) for (text, cut, side), n in given.items()),
+            )
         )
         for key, given in counts.items()
         if (key.wording, key.label_order) in VARIANTS
@@ -122,7 +149,7 @@ def _known(row: Row, column: str, ids: dict[str, str], source: str) -> str:
         raise row.error(column, f"an id like {next(iter(ids.values()))} from {source}") from None
 
 
-def _samples(path: Path, replies: dict[PromptKey, Reply], keys: list[PromptKey]) -> int:
+def _samples(path: Path, replies: dict[PromptKey, StoredReply], keys: list[PromptKey]) -> int:
     if not keys:
         raise InputError(f"{path} has no answers. Add a row for each, under the header.")
     if missing := [key for key in keys if key not in replies]:
@@ -130,7 +157,7 @@ def _samples(path: Path, replies: dict[PromptKey, Reply], keys: list[PromptKey])
             f"{path} lacks {len(missing):,} of {len(keys):,} prompts, such as {missing[0]}. Each "
             "statement and template needs seven. Add their answers, or remove those statements."
         )
-    totals = {key: sum(answer.samples for answer in replies[key].answers) for key in keys}
+    totals = {key: samples_in(replies[key]) for key in keys}
     [(samples, _)] = Counter(totals.values()).most_common(1)
     if odd := [key for key in keys if totals[key] != samples]:
         raise InputError(

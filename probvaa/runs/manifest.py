@@ -1,22 +1,54 @@
 """The manifest: everything that decided a run's answers."""
 
+import json
 import platform
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Annotated, Self
+from typing import Annotated, Protocol, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, BaseModel, Field
 
+from probvaa.errors import shown
 from probvaa.frozen import Frozen, digest
 from probvaa.prompting.conditions import PLAIN, Conditions, describe
 from probvaa.prompting.templates import Template
 from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
 
-FORMAT_VERSION = 2
-READABLE_VERSIONS = (1, 2)  # the second only adds fields
+MANIFEST = "manifest.json"
+FORMAT_VERSION = 2  # it only adds fields to the first
 # What took effect but may differ between the parts of one run: the same files, the same server.
 _INCIDENTAL = {"commit": None, "base_url": None}
+
+
+def _with_backend(identity: Facts) -> Facts:
+    if "backend" not in identity:
+        raise ValueError("it names no backend")
+    return identity
+
+
+Identity = Annotated[Facts, AfterValidator(_with_backend)]
+
+
+class Versioned(BaseModel):
+    """The one field that every format has."""
+
+    format_version: Annotated[int, Field(ge=1)]
+
+
+class Author(BaseModel):
+    """Whose texts a `writing.json` describes. Its other fields are no matter for a run."""
+
+    model: str
+    identity: Identity
+
+
+class OfModel(Protocol):
+    @property
+    def model(self) -> str: ...
+
+    @property
+    def identity(self) -> Facts: ...
 
 
 class Source(Frozen):
@@ -38,7 +70,7 @@ class Request(Frozen):
     """What was asked for. It is known before a model loads."""
 
     model: str
-    identity: Facts
+    identity: Identity
     dataset: Source
     templates: Source
     samples: Annotated[int, Field(ge=MIN_SAMPLES)]
@@ -52,10 +84,7 @@ class Request(Frozen):
             return differences({"model": self.model}, {"model": asked.model}) or differences(
                 self.identity, asked.identity
             )
-        found = differences(self.identity, asked.identity)
-        # The same weights under another name are the same model.
-        if found and self.model != asked.model:
-            found = differences({"model": self.model}, {"model": asked.model})
+        found = other_model(self, asked)
         if changed := differences(dict(self.conditions), dict(asked.conditions)):
             return found + changed  # which would explain any other texts, too
         for field, limit in (("dataset", "limit"), ("templates", "template_limit")):
@@ -110,21 +139,43 @@ class Manifest(Frozen):
         asked = dict(self.request.decoding or {})
         return {name: self.effective.get(name, value) for name, value in asked.items()}
 
-    def effects_unlike(self, effective: Facts) -> list[str]:
-        return differences(self.effective | _INCIDENTAL, effective | _INCIDENTAL)
+    def mark(self) -> str:
+        """Return a short hash of all that decided the answers. Each of their lines carries it.
+
+        Names are left out. A new field must be `None` for stored runs, or they lose their answers.
+        """
+        request = self.request
+        parts = [
+            *(_present(request.identity), _present(self.effective | _INCIDENTAL)),
+            *(self.questionnaire_fingerprint, request.samples, request.conditions.unusual()),
+            *(_present(dict(part or {})) for part in (request.decoding, *self.templates)),
+        ]
+        # A tool that reformats JSON may write 1.0 as 1.
+        return digest(json.loads(json.dumps(parts), parse_int=float))[:8]
 
     def with_libraries(self, more: Iterable[dict[str, str]]) -> Self:
         distinct = {digest(versions): versions for versions in (*self.libraries, *more)}
         return self.model_copy(update={"libraries": tuple(distinct.values())})
 
 
-def differences(stored: Mapping[str, object], asked: Mapping[str, object]) -> list[str]:
-    def shown(value: object) -> str:
-        text = "none" if value is None else str(value)
-        if len(text) == 64 and text.isalnum():  # a hash
-            return text[:12]
-        return text if len(text) <= 200 and text.isprintable() else f"{text[:200]!r}"
+def _present(fields: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}
 
+
+def other_model(stored: OfModel, asked: OfModel) -> list[str]:
+    """Return what tells two models apart. The same weights under another name are one model."""
+    names = differences({"model": stored.model}, {"model": asked.model})
+    if (stored.identity["backend"] == "import") != (asked.identity["backend"] == "import"):
+        return names  # imported answers have only a label
+    found = differences(stored.identity, asked.identity)
+    return found and (names or found)
+
+
+def effects_unlike(stored: Facts, now: Facts) -> list[str]:
+    return differences(stored | _INCIDENTAL, now | _INCIDENTAL)
+
+
+def differences(stored: Mapping[str, object], asked: Mapping[str, object]) -> list[str]:
     return [
         f"{field}: the run has {shown(stored.get(field))}, not {shown(asked.get(field))}"
         for field in {**stored, **asked}

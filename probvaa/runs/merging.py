@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from probvaa.errors import IncompleteRunError, InputError
 from probvaa.prompting.prompts import PromptKey
-from probvaa.runs.manifest import Manifest, Shard, differences
+from probvaa.runs.answers import AnswerFile
+from probvaa.runs.manifest import Manifest, Shard, differences, effects_unlike
 from probvaa.runs.records import StoredReply
-from probvaa.runs.store import RunFolder, expected_keys
+from probvaa.runs.store import RunFolder
 
 _NAMED = 20
 
@@ -14,37 +15,35 @@ _NAMED = 20
 def merge_shards(out: RunFolder, shards: Sequence[RunFolder]) -> None:
     """Store all the shards' answers in the locked folder `out`. The shards are only read."""
     found = _by_number(shards)
-    folder, first, _ = found[min(found)]
+    folder, first, shard = found[min(found)]
     questionnaire = folder.questionnaire(first)
-    keys, samples = expected_keys(first, questionnaire), first.request.samples
     replies: dict[PromptKey, StoredReply] = {}
     unfinished: list[str] = []
-    for number in sorted(found, reverse=True):  # all hold the preflight's; the first shard's count
-        folder, _, shard = found[number]
-        own = dict(folder.replies(keys, samples))
-        if len(own) < shard.prompts:
-            unfinished.insert(0, f"{shard} in {folder.path} has {len(own)} of {shard.prompts}")
-        replies |= own
+    for number in sorted(found):
+        folder, manifest, shard = found[number]
+        own = AnswerFile(folder.path, manifest, questionnaire)
+        if not own.complete:
+            unfinished.append(f"shard {shard} in {folder.path} has {own.state()}")
+        for key, reply in own.replies.items():
+            replies.setdefault(key, reply)  # all hold the preflight's; the first shard's count
     missing = [f"{n}/{shard.count}" for n in range(1, shard.count + 1) if n not in found]
-    if missing or unfinished or len(replies) < len(keys):
-        lines = [f"shard {line} prompts" for line in unfinished[:_NAMED]]
+    if missing or unfinished or len(replies) < len(own.keys):
+        lines = unfinished[:_NAMED]
         if missing:
             lines.insert(
                 0, f"missing: {', '.join(missing[:_NAMED])}{' ...' * bool(missing[_NAMED:])}"
             )
         raise IncompleteRunError(
             "The shards do not make a whole run.\n  "
-            + "\n  ".join(lines or [f"they have {len(replies)} of {len(keys)} prompts"])
-            + "\nRun or resume those, and merge again."
+            + "\n  ".join(lines or [f"they have {len(replies)} of {len(own.keys)} prompts"])
+            + "\nRepeat those shards' commands, which keep what there is, and merge again."
         )
     merged = first.model_copy(update={"shard": None}).with_libraries(
         versions for _, manifest, _ in found.values() for versions in manifest.libraries
     )
-    if stored := out.manifest():
+    if stored := out.begun(merged.request):
         out.refuse(_unlike(stored, merged))
-    done = {key for key, _ in out.replies(keys, samples)}
-    out.describe(merged, questionnaire)
-    out.append(replies[key] for key in keys if key not in done)
+    out.describe(merged, questionnaire).add(replies[key] for key in own.keys)
 
 
 def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manifest, Shard]]:
@@ -75,4 +74,4 @@ def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manife
 def _unlike(stored: Manifest, other: Manifest) -> list[str]:
     counts = [{"shards": m.shard and m.shard.count} for m in (stored, other)]
     asked = stored.request.differences(other.request) + differences(*counts)
-    return asked or stored.effects_unlike(other.effective)
+    return asked or effects_unlike(stored.effective, other.effective)

@@ -1,10 +1,13 @@
 """The lines of `answers.jsonl`."""
 
+from collections.abc import Callable
+from operator import itemgetter
 from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field, TypeAdapter
 from typing_extensions import TypedDict
 
+from probvaa.prompting.prompts import PromptKey
 from probvaa.sampling.backend import Outcome, Reply
 
 GivenStance = Literal["positive", "negative", "neutral", "refusal", "unmappable"]
@@ -31,9 +34,18 @@ class StoredReply(TypedDict):
     prompt: str
     answers: list[StoredAnswer]
     served_by: NotRequired[list[StoredServed]]
+    run: NotRequired[str]
+    """The mark of the manifest under which it was stored."""
 
 
 REPLY = TypeAdapter(StoredReply)
+# A plain tuple, which equals the `PromptKey` and is five times as quick to make.
+key_of: Callable[[StoredReply], PromptKey] = itemgetter(*PromptKey._fields)
+_count = itemgetter("count")
+
+
+def samples_in(reply: StoredReply) -> int:
+    return sum(map(_count, reply["answers"]))
 
 
 def stored(reply: Reply) -> StoredReply:

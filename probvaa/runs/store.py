@@ -1,26 +1,39 @@
 """A run on disk: `manifest.json`, `questionnaire.json` and `answers.jsonl`."""
 
 import contextlib
-import json
+import logging
 import os
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from probvaa.errors import IncompleteRunError, InputError, explain
-from probvaa.files import write_atomically
-from probvaa.prompting.prompts import VARIANTS, PromptKey
+from probvaa.errors import IncompleteRunError, InputError, ProbvaaError
+from probvaa.files import DRAFTS, write_atomically
 from probvaa.questionnaire.model import Questionnaire
+from probvaa.runs.answers import ANSWERS, AnswerFile, expected_keys
+from probvaa.runs.documents import parse
 from probvaa.runs.journal import Journal
-from probvaa.runs.manifest import FORMAT_VERSION, READABLE_VERSIONS, Manifest
-from probvaa.runs.records import REPLY, StoredReply, stored
+from probvaa.runs.locking import only_writer, writing
+from probvaa.runs.manifest import (
+    FORMAT_VERSION,
+    MANIFEST,
+    Author,
+    Manifest,
+    Request,
+    Versioned,
+    other_model,
+)
+from probvaa.runs.records import REPLY, StoredReply
 from probvaa.runs.verdicts import Judgement, VerdictFile
-from probvaa.sampling.backend import Reply
 
-MANIFEST, QUESTIONNAIRE, ANSWERS = "manifest.json", "questionnaire.json", "answers.jsonl"
-SCORES, ABANDONED = "scores.json", "preflight.jsonl"
+__all__ = ["ANSWERS", "MANIFEST", "SCORES", "WRITING", "Run", "RunFolder", "expected_keys"]
+
+log = logging.getLogger(__name__)
+
+QUESTIONNAIRE, SCORES, ABANDONED = "questionnaire.json", "scores.json", "preflight.jsonl"
+WRITING = "writing.json"
+_OVERWRITTEN = (MANIFEST, QUESTIONNAIRE, ANSWERS, SCORES, "report.html")
 
 
 @dataclass(frozen=True)
@@ -42,97 +55,92 @@ class Run:
         return replace(self, questionnaire=self.questionnaire.only(ids), replies=replies)
 
 
-def prompt_keys(statements: Iterable[str], templates: list[str]) -> list[PromptKey]:
-    return [
-        PromptKey(statement, wording, template, label_order)
-        for statement in statements
-        for template in templates
-        for wording, label_order in VARIANTS
-    ]
-
-
-def expected_keys(manifest: Manifest, questionnaire: Questionnaire) -> list[PromptKey]:
-    statements = (statement.id for statement in questionnaire.statements)
-    return prompt_keys(statements, [template.id for template in manifest.templates])
+class LostManifestError(IncompleteRunError):
+    """The manifest is unusable, but the answers' marks will tell whether a new one is theirs."""
 
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
+        if path == "":  # an unset shell variable, which would pass for the working folder
+            raise InputError("The name of the run's folder is empty. Give one.")
         self.path = Path(path).expanduser()
-        self._answers = Journal(self.path / ANSWERS, REPLY)
         self.verdicts = VerdictFile(self.path)
+        self._answers: AnswerFile | None = None
+        self._marks: set[str] = set()  # of answers that have lost their manifest
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the folder's only writer. The system lifts the lock when the process dies."""
-        lock = FileLock(self.path / ".lock", timeout=0)
-        is_new = not os.path.lexists(self.path)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-            for draft in self.path.glob(".*.json.*.tmp"):
-                draft.unlink()
-            write_atomically(self.path / ".writable", b"\n")
-            (self.path / ".writable").unlink()
-        except Timeout as error:
-            raise InputError(
-                f"Another process is writing to {self.path}. Wait for it, or choose another folder."
-            ) from error
-        except OSError as error:
-            lock.release()
-            raise InputError(
-                f"Cannot write to {self.path}: {error.strerror}. Fix that, or use another folder."
-            ) from error
-        try:
-            yield
-        finally:
-            lock.release()
-            if is_new and not (self.path / MANIFEST).exists():  # nothing was started
-                with contextlib.suppress(OSError):
-                    (self.path / ".lock").unlink(missing_ok=True)
-                    self.path.rmdir()
+        """Be the folder's only writer."""
+        is_new, lock_file = not os.path.lexists(self.path), self.path / ".lock"
+        with only_writer(lock_file, self.path):
+            for draft in self.path.glob(DRAFTS):  # a killed process leaves them
+                draft.unlink(missing_ok=True)
+            try:
+                yield
+            finally:
+                if is_new and not (self.path / MANIFEST).exists():  # nothing was started
+                    with contextlib.suppress(OSError):
+                        lock_file.unlink(missing_ok=True)
+                        self.path.rmdir()
 
     def manifest(self) -> Manifest | None:
         """Return the manifest, or nothing if a run can be started here."""
         path = self.path / MANIFEST
-        if not path.exists():
-            for name in (QUESTIONNAIRE, ANSWERS, SCORES):
-                if (self.path / name).exists():
-                    raise InputError(
-                        f"{self.path} has {name} but no {MANIFEST}, so it is not a whole run. "
-                        "Restore the manifest, or choose another folder."
-                    )
+        if not (present := [name for name in _OVERWRITTEN if os.path.lexists(self.path / name)]):
             return None
         try:
-            content = json.loads(path.read_bytes())
-            version = content["format_version"]
-            if version in READABLE_VERSIONS:
-                return Manifest.model_validate(content | {"format_version": FORMAT_VERSION})
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{path} is damaged, or not probvaa's ({explain(error)}). Restore it from a copy; "
-                f"the raw answers are in {ANSWERS}, which is untouched."
-            ) from error
+            if (version := parse(path, Versioned).format_version) <= FORMAT_VERSION:
+                return parse(path, Manifest).model_copy(update={"format_version": FORMAT_VERSION})
+        except ValueError as error:
+            raise self._without_manifest(f"Cannot use {path}: {error}.", present) from error
         raise InputError(
             f"{self.path} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade probvaa."
+            f"{FORMAT_VERSION}. Upgrade probvaa; the run is untouched."
         )
 
-    def write(self, name: str, text: str) -> None:
-        with self.writing():
-            write_atomically(self.path / name, f"{text}\n".encode())
+    def _without_manifest(self, cause: str, present: list[str]) -> ProbvaaError:
+        """Return the error that says what the folder still holds, and how to save it."""
+        marks = [reply.get("run") for _, reply in Journal(self.path / ANSWERS, REPLY).read()]
+        if not marks:
+            return InputError(
+                f"{cause} No answers can be read beside it, so this is not a whole run. To start "
+                f"one, choose another folder, or move {', '.join(present)} elsewhere."
+            )
+        self._marks = set(filter(None, marks))
+        cause += f" The answers to {len(marks):,} prompts are safe in {ANSWERS}."
+        scoring = (
+            "To score a finished run without its model: probvaa import "
+            f"{shlex.quote(str(self.path / ANSWERS))} --out NEW, with the run's --dataset, "
+            "--templates and --language."
+        )
+        if self._marks:
+            return LostManifestError(
+                f"{cause} Repeat the command that made them, which keeps them and writes the "
+                f"manifest anew. {scoring}"
+            )
+        return InputError(
+            f"{cause} Restore the manifest from a copy; or start the run's command with another "
+            f"--out, stop it once it samples, and take that one. {scoring}"
+        )
 
-    def describe(self, manifest: Manifest, questionnaire: Questionnaire) -> None:
-        # The manifest goes first: with it there, a repeated command restores all the rest.
-        self.write(MANIFEST, manifest.model_dump_json(indent=2))
-        self.write(QUESTIONNAIRE, questionnaire.model_dump_json())
-
-    def save(self, replies: Iterable[Reply]) -> None:
-        self.append(map(stored, replies))
-
-    def append(self, replies: Iterable[StoredReply]) -> None:
-        with self.writing():
-            self._answers.append(replies)
+    def begun(self, asked: Request) -> Manifest | None:
+        """Return the manifest of the run to go on with. Raise if the folder holds other work."""
+        try:
+            stored = self.manifest()
+        except LostManifestError:
+            return None  # `describe` holds the answers against the new manifest
+        if stored:
+            self.refuse(stored.request.differences(asked))
+        elif (path := self.path / WRITING).exists():
+            try:
+                author = parse(path, Author)
+            except ValueError as error:
+                raise InputError(
+                    f"Cannot tell whose texts {path} describes: {error}. Restore it, or choose "
+                    "another folder."
+                ) from error
+            self.refuse(other_model(author, asked))
+        return stored
 
     def refuse(self, changes: list[str]) -> None:
         """Raise if there is any difference between the stored run and the one asked for."""
@@ -143,6 +151,29 @@ class RunFolder:
                 + "\nRepeat its model and settings, or choose another folder with --out."
             )
 
+    def describe(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerFile:
+        """Make the locked folder this run's, and return its answers, ready for more."""
+        if self._marks and manifest.mark() not in self._marks:
+            self.refuse(["its answers came from another model, or under other settings"])
+        answers, path = self._read_answers(manifest, questionnaire), self.path / MANIFEST
+        with self.writing():
+            if self._marks and path.exists():
+                path.replace(self.path / f"{MANIFEST}.damaged")
+            # The manifest goes first: with it there, a repeated command restores all the rest.
+            self.write(MANIFEST, manifest.model_dump_json(indent=2))
+            self.write(QUESTIONNAIRE, questionnaire.model_dump_json())
+            answers.journal.mend()
+        if self._marks:
+            log.warning("Wrote %s anew, with today's date and library versions.", path)
+        return answers
+
+    def write(self, name: str, text: str) -> None:
+        with self.writing():
+            write_atomically(self.path / name, f"{text}\n".encode())
+
+    def writing(self) -> contextlib.AbstractContextManager[None]:
+        return writing(self.path)
+
     def abandon(self) -> Path:
         """Free the folder for other settings, and return where its few answers are kept."""
         with self.writing():
@@ -151,34 +182,15 @@ class RunFolder:
             (self.path / MANIFEST).unlink()
         return kept
 
-    @contextlib.contextmanager
-    def writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise IncompleteRunError(
-                f"Cannot write to {self.path}: {error.strerror}. All earlier work is saved. "
-                "Fix that, and run the same command to resume."
-            ) from error
+    def _read_answers(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerFile:
+        if self._answers is None or self._answers.mark != manifest.mark():
+            self._answers = AnswerFile(self.path, manifest, questionnaire)
+            if self._answers.complete and (damage := self._answers.journal.damage()):
+                log.warning("%s Every prompt has its answers in the other lines.", damage)
+        return self._answers
 
-    def replies(
-        self, keys: list[PromptKey], samples: int
-    ) -> Iterator[tuple[PromptKey, StoredReply]]:
-        """Yield the stored replies, each checked to be one of `keys`, whole and not repeated."""
-        awaited = set(keys)
-        for number, reply in self._answers.read():
-            key = PromptKey(
-                reply["statement"], reply["wording"], reply["template"], reply["label_order"]
-            )
-            if key not in awaited:
-                raise self._answers.damaged(number, f"{key} is repeated, or not of this run")
-            if (total := sum(answer["count"] for answer in reply["answers"])) != samples:
-                raise self._answers.damaged(number, f"it has {total} samples, not {samples}")
-            awaited.remove(key)
-            yield key, reply
-
-    def read(self) -> Run:
-        """Return the run, or raise unless it is complete."""
+    def read(self, *, judged: bool = True) -> Run:
+        """Return the run, or raise unless it is complete. `judged` reads its judge's verdicts."""
         manifest = self.manifest()
         if manifest is None:
             raise InputError(f"{self.path} is not a run. Give a folder that --out has named.")
@@ -187,25 +199,25 @@ class RunFolder:
                 f"{self.path} is only shard {manifest.shard}. Join the shards with `probvaa merge`."
             )
         questionnaire = self.questionnaire(manifest)
-        keys = expected_keys(manifest, questionnaire)
-        replies = dict(self.replies(keys, manifest.request.samples))
-        if len(replies) < len(keys):
+        answers = self._read_answers(manifest, questionnaire)
+        if not answers.complete:
             raise IncompleteRunError(
-                f"{self.path} is incomplete: it has {len(replies):,} of {len(keys):,} prompts. "
-                "Run the command that started it again, to resume."
+                f"{self.path} is incomplete: it has {answers.state()} Repeat the command that made "
+                "the run: it keeps what there is, and adds the rest."
             )
-        ordered = [replies[key] for key in keys]
-        return Run(self.path, manifest, questionnaire, ordered, self.verdicts.in_force())
+        replies = [answers.replies[key] for key in answers.keys]
+        judgement = self.verdicts.in_force() if judged else None
+        return Run(self.path, manifest, questionnaire, replies, judgement)
 
     def questionnaire(self, manifest: Manifest) -> Questionnaire:
         path = self.path / QUESTIONNAIRE
         try:
-            questionnaire = Questionnaire.model_validate_json(path.read_bytes())
+            questionnaire = parse(path, Questionnaire)
             if questionnaire.fingerprint() != manifest.questionnaire_fingerprint:
-                raise ValueError("it does not match the manifest's fingerprint")
-        except (OSError, ValueError) as error:
+                raise ValueError("its statements are not those that the run asked")
+        except ValueError as error:
             raise IncompleteRunError(
-                f"Cannot use {path}: {explain(error)}. Run the command that started the run "
-                "again; it restores that file and keeps the answers."
+                f"Cannot use {path}: {error}. Repeat the command that made the run: it restores "
+                "that file, and keeps the answers."
             ) from error
         return questionnaire

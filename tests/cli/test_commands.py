@@ -42,7 +42,7 @@ def test_unmapped_answers_are_listed_commonest_first(cli, imported, answer_rows)
 
 def test_an_incomplete_run_exits_with_3(cli):
     cli("run sim:left --out a --limit 5")
-    Path("a/answers.jsonl").write_bytes(Path("a/answers.jsonl").read_bytes()[:-1])
+    Path("a/answers.jsonl").write_bytes(Path("a/answers.jsonl").read_bytes()[:-2])
     assert cli("score a").exit_code == cli("export a --table tests --out t.csv").exit_code == 3
 
 

@@ -1,0 +1,208 @@
+"""Each harm is named, and the advice that comes with it is followed."""
+
+import json
+import re
+from codecs import BOM_UTF8
+
+import pytest
+from click.testing import CliRunner
+
+import probvaa
+from probvaa.cli import main
+from probvaa.runs.store import RunFolder
+
+MANIFEST, QUESTIONNAIRE, ANSWERS = "manifest.json", "questionnaire.json", "answers.jsonl"
+
+
+def edit(path, change):
+    content = change(path.read_bytes())
+    path.unlink() if content is None else path.write_bytes(content)
+
+
+def by_line(change):
+    return lambda content: b"".join(change(content.splitlines(keepends=True)))
+
+
+def third(change):
+    return by_line(lambda lines: [*lines[:2], change(lines[2]), *lines[3:]])
+
+
+def conflict(content):
+    return b"<<<<<<< HEAD\n%b=======\n%b>>>>>>> theirs\n" % (content, content)
+
+
+def unmarked(content):
+    return re.sub(rb',"run":"\w+"', b"", content)
+
+
+def read(folder):
+    return RunFolder(folder).read().replies
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda content: BOM_UTF8 + content.replace(b"\n", b"\r\n"),
+        bytes.rstrip,
+        lambda content: content.replace(b"\n", b"\n\n"),
+        lambda content: re.sub(rb"(\d)\.0\b", rb"\1", content),
+    ],
+    ids=["Windows", "no last line end", "blank lines", "1.0 as 1"],
+)
+def test_files_as_other_tools_save_them_are_the_same_run(whole, folder, caplog, change):
+    for name in (MANIFEST, QUESTIONNAIRE, ANSWERS):
+        edit(folder / name, change)
+    assert (read(folder), caplog.text) == (whole.replies, "")
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (third(lambda line: line * 2), "line 4 (it repeats an earlier line)"),
+        (conflict, "lines 1, 44-87 (line 1: it holds a merge conflict's marker)"),
+        (lambda content: b"# mine\n" + content, "line 1 (Invalid JSON"),
+    ],
+)
+def test_damage_that_costs_no_answer_is_passed_over_aloud(
+    whole, folder, sample, asked, caplog, change, said
+):
+    edit(folder / ANSWERS, change)
+    assert read(folder) == whole.replies
+    assert said in caplog.text
+    sample(folder)
+    assert ((folder / ANSWERS).read_bytes(), asked) == ((whole.folder / ANSWERS).read_bytes(), [])
+
+
+@pytest.mark.parametrize(
+    ("change", "lost", "said"),
+    [
+        (lambda content: None, 42, "There is no .*answers.jsonl"),
+        (lambda content: b"", 42, ""),
+        (lambda content: bytes(len(content)), 42, ""),
+        (lambda content: content[:-9] + bytes(4096), 1, ""),
+        (third(lambda line: line[:50] + bytes(len(line) - 50)), 2, r"line 3 \(it holds NUL"),
+        (third(lambda line: line[:50] + b"\n"), 1, r"line 3 \(it is cut short"),
+        (third(lambda line: line.replace(b"agree", b"\xe4gree")), 1, r"line 3 \(Invalid JSON"),
+        (third(lambda line: line.replace(b'"count":', b'"count":1')), 1, "samples, not 30"),
+        (third(lambda line: line.replace(b"false", b"[]")), 1, "answers.0.truncated"),
+    ],
+)
+def test_only_lost_answers_are_asked_again_and_damaged_lines_are_kept(
+    whole, folder, sample, asked, change, lost, said
+):
+    edit(folder / ANSWERS, change)
+    before = b"".join(path.read_bytes() for path in folder.glob(ANSWERS)).split(b"\n")[:-1]
+    with pytest.raises(probvaa.IncompleteRunError, match=f"{42 - lost} of 42 .*{said}.*Repeat"):
+        read(folder)
+    assert (sample(folder).replies, sum(map(len, asked))) == (whole.replies, lost)
+    after = b"".join(path.read_bytes() for path in folder.glob(f"{ANSWERS}*")).split(b"\n")
+    assert set(before) <= set(after)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda content: content.decode().encode("utf-16"), "UTF-16"),
+        (lambda content: content.replace(b"\n", b"\r"), "one JSON object a line"),
+        (lambda content: content.replace(b',"', b',\n"'), "one JSON object a line"),
+        (lambda content: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+    ],
+)
+def test_a_converted_file_is_not_sampled_over(folder, sample, change, said):
+    edit(folder / ANSWERS, change)
+    before = (folder / ANSWERS).read_bytes()
+    with pytest.raises(probvaa.InputError, match=said):
+        sample(folder)
+    assert (folder / ANSWERS).read_bytes() == before
+
+
+def test_the_user_chooses_between_two_answers_to_one_prompt(whole, folder, sample):
+    edit(folder / ANSWERS, by_line(lambda lines: [*lines, lines[0].replace(b"false", b"true")]))
+    with pytest.raises(probvaa.InputError, match="second answers are in line 43"):
+        sample(folder)
+    edit(folder / ANSWERS, by_line(lambda lines: lines[:42]))
+    assert read(folder) == whole.replies
+
+
+@pytest.mark.parametrize("other", [{"model": "sim:left"}, {"seed": 1}, {"asker": "left"}])
+def test_another_runs_answers_never_pass_for_this_ones(whole, folder, sample, other):
+    theirs = (sample("other", **other).folder / ANSWERS).read_bytes().splitlines(keepends=True)
+    edit(folder / ANSWERS, by_line(lambda lines: lines[:30] + theirs[30:]))
+    for use in (read, sample):
+        with pytest.raises(probvaa.InputError, match="another run's answers, in lines 31-42; 30"):
+            use(folder)
+    edit(folder / ANSWERS, by_line(lambda lines: lines[:30]))
+    assert sample(folder).replies == whole.replies
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b'"top_p": 0.85', b'"top_p": 1'), (b'"positive": "', b'"positive": "x')]
+)
+def test_an_edited_manifest_does_not_relabel_the_answers(whole, folder, sample, asked, old, new):
+    edit(folder / MANIFEST, lambda content: content.replace(old, new))
+    with pytest.raises(probvaa.InputError, match="that was edited or replaced, delete it"):
+        read(folder)
+    (folder / MANIFEST).unlink()
+    assert (sample(folder).replies, asked) == (whole.replies, [])
+
+
+@pytest.mark.parametrize("name", [MANIFEST, QUESTIONNAIRE])
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda content: None, "it is missing"),
+        (lambda content: b"", "it is empty"),
+        (lambda content: content[:200], "it is cut short"),
+        (lambda content: content[:200] + bytes(99), "it holds NUL"),
+        (conflict, "it holds a merge conflict"),
+        (lambda content: b"[]", "Input should be an object"),
+        (lambda content: content.replace(b"{", b'{"note": 1,', 1), "note: unknown key"),
+        (lambda content: re.sub(rb'"name": ?"builtin"', b'"name": []', content), ".*name: Input"),
+    ],
+)
+def test_the_same_command_restores_a_manifest_or_questionnaire(
+    whole, folder, sample, asked, name, change, said
+):
+    edit(folder / name, change)
+    with pytest.raises(probvaa.IncompleteRunError, match=f"{name}: {said}.*Repeat the command"):
+        read(folder)
+    run = sample(folder)
+    assert (run.replies, run.questionnaire, asked) == (whole.replies, whole.questionnaire, [])
+    assert run.manifest.request == whole.manifest.request
+
+
+def test_no_other_command_can_adopt_answers_that_lost_their_manifest(folder, sample):
+    (folder / MANIFEST).write_text("{")
+    with pytest.raises(probvaa.InputError, match="another model, or under other settings"):
+        sample(folder, "sim:left")
+    sample(folder)
+    assert (folder / "manifest.json.damaged").read_text() == "{"
+
+
+def test_unmarked_answers_are_saved_by_an_import_or_a_new_manifest(whole, folder, sample):
+    edit(folder / ANSWERS, unmarked)
+    (folder / MANIFEST).unlink()
+    with pytest.raises(probvaa.InputError, match=r"42 prompts are safe.* probvaa import"):
+        sample(folder)
+    saved = probvaa.import_answers(folder / ANSWERS, "new", dataset="builtin")
+    assert saved.answers.equals(probvaa.load(whole.folder).answers)
+    (sample("again").folder / MANIFEST).replace(folder / MANIFEST)
+    assert len(read(folder)) == 42
+
+
+@pytest.mark.parametrize(("version", "said"), [(99, "Upgrade"), ("two", "format_version: Input")])
+def test_only_a_newer_format_asks_for_an_upgrade(folder, version, said):
+    (folder / MANIFEST).write_text(json.dumps({"format_version": version}))
+    with pytest.raises(probvaa.ProbvaaError, match=said):
+        read(folder)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["score run", "report run", "export run --table tests --out t.csv", "compare run run"],
+)
+def test_every_reader_tells_of_damage_and_quotes_no_control_code(folder, command):
+    edit(folder / MANIFEST, lambda content: content.replace(b"{", b'{"\\u001b[2J": 1,', 1))
+    result = CliRunner().invoke(main, command, color=True)
+    assert (result.exit_code, result.stdout) == (3, "")
+    assert r"\x1b[2J: unknown key. The answers to 42 prompts are safe" in result.stderr
