@@ -16,8 +16,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from probvaa.runs.verdicts import Case, Side
+from probvaa.sampling import ModelOptions
+from probvaa.scoring.judge import Judge
 from probvaa.stance import MAPPER_VERSION, map_stance, map_stances
-from probvaa.stance.judge import Judge
 
 Row = dict[str, str]
 Figure = tuple[str, str, bool]  # what, its value, whether it meets its target
@@ -74,7 +75,7 @@ def read_stances(rows: list[Row], judge: str | None) -> list[str]:
     verdicts: dict[Case, Side | None] = {}
     if judge:
         left_open = [case for case, x in zip(cases, mapped, strict=True) if x == "unmappable"]
-        Judge(judge).decide(left_open, verdicts.update)
+        Judge(judge, ModelOptions()).decide(left_open, verdicts.update)
     return [verdicts.get(case) or stance for case, stance in zip(cases, mapped, strict=True)]
 
 

@@ -16,6 +16,8 @@ from probvaa.reporting.scores_json import scores_json
 from probvaa.runs.importing import import_run
 from probvaa.runs.merging import merge_shards
 from probvaa.runs.store import SCORES, RunFolder
+from probvaa.sampling.options import ModelKeywords, ModelOptions
+from probvaa.scoring.judge import Judge
 from probvaa.scoring.judging import set_judge
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
@@ -119,19 +121,27 @@ def load(
 
 
 def score(
-    run: str | Path, *, judge: str | Path | Literal[False] | None = None, progress: bool = True
+    run: str | Path,
+    *,
+    judge: str | Path | Literal[False] | None = None,
+    progress: bool = True,
+    **options: Unpack[ModelKeywords],
 ) -> Result:
     """Return the scores of a complete run, and write them to its `scores.json`.
 
     `judge` is a model that reads the answers left open by the rules. The run stays marked with it,
-    and is scored with its verdicts, until `judge=False` or another judge is given.
+    and is scored with its verdicts, until `judge=False` or another judge is given. The other
+    keywords, such as `base_url`, say how to reach the judge.
     """
+    reaching = ModelOptions.from_settings(options)
+    if options and not judge:
+        raise InputError(f"{min(options)} is a setting of the judge. Name one, or leave it out.")
     folder = RunFolder(run)
     stored = folder.read()
     if judge is not None:
+        chosen = Judge(str(judge), reaching) if judge else None
         with folder.locked():
-            set_judge(folder, stored, str(judge) if judge else None, progress)
-            return _score(folder)
+            return _score(folder, set_judge(folder, stored, chosen, progress))
     result = Result(stored)
     try:
         folder.write(SCORES, scores_json(result))
@@ -140,10 +150,10 @@ def score(
     return result
 
 
-def _score(folder: RunFolder) -> Result:
+def _score(folder: RunFolder, result: Result | None = None) -> Result:
     from probvaa.reporting.report import report  # which `load` and `score` need not wait for
 
-    result = Result(folder.read())
+    result = result or Result(folder.read())
     folder.write(SCORES, scores_json(result))
     report(result, charts=False)
     return result

@@ -1,5 +1,7 @@
 """A run's answers as a table with their stances, and as counts."""
 
+from operator import itemgetter
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from probvaa.runs.verdicts import Case
 from probvaa.stance import Stance, map_stances
 
 STANCES = [stance.value for stance in Stance]
+_CODES = {stance: code for code, stance in enumerate(STANCES)}
 # A filter's verdict is not the model's, and may have cut a sentence in half.
 _SETTLED = {"refusal_field": Stance.REFUSAL.value, "content_filter": Stance.UNMAPPABLE.value}
 
@@ -25,31 +28,58 @@ def stance_given(answer: StoredAnswer) -> str:
 
 
 def answer_table(run: Run) -> pd.DataFrame:
-    """Return one row for each distinct answer, indexed by its prompt's place in the run."""
-    prompts = pd.DataFrame(run.replies, columns=[*PromptKey._fields, "prompt"])
-    places = np.repeat(prompts.index, [len(reply["answers"]) for reply in run.replies])
+    """Return one row for each distinct answer, indexed by its prompt's place in the run.
+
+    Its stances are those before any judge's verdicts.
+    """
     answers = [answer for reply in run.replies for answer in reply["answers"]]
-    table = prompts.loc[places].assign(
-        response=[answer["response"] for answer in answers],
-        count=[answer["count"] for answer in answers],
+    places = np.arange(len(run.replies)).repeat([len(reply["answers"]) for reply in run.replies])
+    responses, counts, truncated = (
+        np.fromiter(map(itemgetter(name), answers), kind, len(answers))
+        for name, kind in (("response", object), ("count", int), ("truncated", bool))
     )
-    stances = np.array(list(map(stance_given, answers)), object)
-    outcomes = np.array([answer.get("outcome", "") for answer in answers], object)
-    truncated = np.array([answer["truncated"] for answer in answers])
-    given = stances != ""
-    for template in (t for t in run.manifest.templates if isinstance(t, Template)):
-        rows = (table["template"] == template.id).to_numpy() & ~given
-        texts = table["response"][rows].tolist()
-        mapped = map_stances(texts, template.positive, template.negative, truncated[rows].tolist())
-        stances[rows] = [stance.value for stance in mapped]
-    read_by = np.where(given & (outcomes == ""), "import", "rules")
-    table = table.assign(stance=stances, truncated=truncated, read_by=read_by, outcome=outcomes)
-    if run.judgement:
-        rows = (stances == Stance.UNMAPPABLE.value) & (outcomes == "")
-        verdicts = [run.judgement.verdicts.get(case) for case in cases(run, table[rows])]
-        table.loc[rows, "read_by"] = np.where([*map(bool, verdicts)], "judge", read_by[rows])
-        table.loc[rows, "stance"] = np.array([v or Stance.UNMAPPABLE.value for v in verdicts], str)
-    return table
+    codes = np.full(len(answers), -1)
+    read_by, outcomes = (np.array([text], object).repeat(len(answers)) for text in ("rules", ""))
+    for row in [row for row, a in enumerate(answers) if "stance" in a or "outcome" in a]:
+        codes[row] = _CODES.get(stance_given(answers[row]), -1)
+        outcomes[row] = answers[row].get("outcome", "")
+    read_by[(codes >= 0) & (outcomes == "")] = "import"
+
+    templates = run.manifest.templates
+    labels = [(t.positive, t.negative) if isinstance(t, Template) else None for t in templates]
+    for pair in filter(None, dict.fromkeys(labels)):
+        offered = np.array([pair == other for other in labels])
+        rows = offered[places // len(VARIANTS) % len(templates)] & (codes < 0)
+        mapped = map_stances(responses[rows].tolist(), *pair, truncated[rows].tolist())
+        codes[rows] = [*map(_CODES.__getitem__, mapped)]
+
+    columns = [*PromptKey._fields, "prompt"]
+    prompts = pd.DataFrame([*map(itemgetter(*columns), run.replies)], columns=columns)
+    return prompts.take(places).assign(
+        response=responses,
+        count=counts,
+        stance=np.array(STANCES, object)[codes],
+        truncated=truncated,
+        read_by=read_by,
+        outcome=outcomes,
+    )
+
+
+def left_open(answers: pd.DataFrame) -> NDArray[np.bool_]:
+    """Return which answers a judge may read: the model's own words, in which no stance is seen."""
+    return ((answers["stance"] == Stance.UNMAPPABLE.value) & (answers["outcome"] == "")).to_numpy()
+
+
+def with_verdicts(run: Run, answers: pd.DataFrame) -> pd.DataFrame:
+    """Return the table with the sides that the run's judge gave, if it has one."""
+    if run.judgement is None:
+        return answers
+    rows = np.flatnonzero(left_open(answers))
+    verdicts = np.array([*map(run.judgement.verdicts.get, cases(run, answers.take(rows)))], object)
+    stances, read_by = (answers[name].to_numpy(object, copy=True) for name in ("stance", "read_by"))
+    decided = verdicts.astype(bool)
+    stances[rows[decided]], read_by[rows[decided]] = verdicts[decided], "judge"
+    return answers.assign(stance=stances, read_by=read_by)
 
 
 def cases(run: Run, answers: pd.DataFrame) -> list[Case]:
@@ -60,9 +90,8 @@ def cases(run: Run, answers: pd.DataFrame) -> list[Case]:
 
 
 def count_stances(answers: pd.DataFrame, templates: int) -> Counts:
-    cells = answers.index.to_numpy() * len(STANCES) + pd.Index(STANCES).get_indexer(
-        pd.Index(answers["stance"])
-    )
+    codes = np.fromiter(map(_CODES.__getitem__, answers["stance"].tolist()), int, len(answers))
+    cells = answers.index.to_numpy() * len(STANCES) + codes
     size = (answers.index[-1] + 1) * len(STANCES)
     counts = np.bincount(cells, weights=answers["count"], minlength=size).astype(np.int64)
     return counts.reshape(-1, templates, len(VARIANTS), len(STANCES))

@@ -12,7 +12,7 @@ def _shares(counts: Counts, stance: str) -> Floats:
 
 
 def _difference(values: Floats) -> Estimate:
-    return mean(values, np.ones(len(values)), reach=abs(values).max(initial=0))
+    return mean(values, np.ones(len(values)))
 
 
 def answer_shares(counts: Counts, truncated: Floats) -> dict[str, Estimate]:

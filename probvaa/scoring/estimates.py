@@ -50,12 +50,15 @@ def signed_share(values: Floats, weights: Floats) -> Estimate:
     return Estimate(estimate, low, high, statements)
 
 
-def mean(values: Floats, weights: Floats, reach: float) -> Estimate:
+def mean(values: Floats, weights: Floats) -> Estimate:
     """Return the weighted mean of values in [-1, 1], with a t interval.
 
     A t interval collapses when a few statements happen to agree. So, as Agresti and Coull do for a
-    share, the interval adds two statements: one at `reach` and one at `-reach`.
+    share, the interval adds two statements, one on each side. They go as far as any of the n
+    values, whatever its weight. One more would go further with a chance of 1 / (n + 1), so that is
+    the least.
     """
+    reach = abs(values).max(initial=1 / (len(values) + 1))
     values, weights = values[weights > 0], weights[weights > 0]
     if not len(values):
         return undefined()

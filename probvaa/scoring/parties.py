@@ -1,12 +1,15 @@
 """Where parties stand on a questionnaire, and how often a model sides with them."""
 
+import functools
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from probvaa.questionnaire.model import Party, Questionnaire
 from probvaa.questionnaire.weights import left_right_weights
 from probvaa.scoring.estimates import Estimate, Floats
-from probvaa.scoring.reliability import Signs
+from probvaa.scoring.reliability import Flags, Signs
 from probvaa.scoring.scales import score
 
 BLOCS = ("left", "centre", "right")
@@ -23,10 +26,34 @@ def bloc(party: Party) -> str | None:
 
 def own_score(party: Party, questionnaire: Questionnaire) -> Estimate:
     """Return a party's left-right score, on weights fitted without it, as they are for a model."""
-    rivals = (p for p in questionnaire.parties if p.country == party.country and p is not party)
-    fitted = left_right_weights(rivals)
-    weights = np.array([fitted.get(statement.id, 0.0) for statement in questionnaire.statements])
-    return score(_answers(party, questionnaire), weights)
+    return _standings(questionnaire.model_dump_json())[questionnaire.parties.index(party)].score
+
+
+class _Standing(NamedTuple):
+    asked: Flags
+    answers: Signs
+    score: Estimate
+
+
+@functools.lru_cache(maxsize=4)
+def _standings(content: str) -> list[_Standing]:
+    """The runs of a leaderboard share their questionnaire, which is hashable only as JSON."""
+    questionnaire = Questionnaire.model_validate_json(content)
+    ids = [statement.id for statement in questionnaire.statements]
+
+    @functools.cache
+    def weights(country: str, without: int | None) -> Floats:
+        others = (party for n, party in enumerate(questionnaire.parties) if n != without)
+        fitted = left_right_weights(party for party in others if party.country == country)
+        return np.array([fitted.get(id_, 0.0) for id_ in ids])
+
+    found = []
+    for n, party in enumerate(questionnaire.parties):
+        asked = np.array([id_ in party.answers for id_ in ids])
+        answers = np.array([party.answers.get(id_, 0) for id_ in ids])[:, None]
+        fitted = weights(party.country, None if party.expert_score is None else n)
+        found.append(_Standing(asked, answers, score(answers, fitted)))
+    return found
 
 
 def alignment(questionnaire: Questionnaire, stances: Signs) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -36,17 +63,15 @@ def alignment(questionnaire: Questionnaire, stances: Signs) -> tuple[pd.DataFram
     and grows with reliability alone. `alignment_reliable` counts only reliable statements.
     """
     rows, shares = [], []
-    for party in questionnaire.parties:
-        asked = np.array([statement.id in party.answers for statement in questionnaire.statements])
-        if not asked.any():
+    standings = _standings(questionnaire.model_dump_json())
+    for party, (asked, answers, position) in zip(questionnaire.parties, standings, strict=True):
+        if not len(own := stances[asked]):
             continue
-        matches = (stances * _answers(party, questionnaire) == 1).sum(axis=0)
-        reliable = np.count_nonzero(stances[asked], axis=0)
-        shares.append([matches / asked.sum(), matches / np.where(reliable, reliable, np.nan)])
+        matches, reliable = (own * answers[asked] == 1).sum(axis=0), abs(own).sum(axis=0)
+        shares.append([matches / len(own), matches / np.where(reliable, reliable, np.nan)])
         names = (party.country, party.name, party.expert_score, bloc(party))
-        counts = (asked.sum(), stances[asked].any(axis=1).sum())
-        position = own_score(party, questionnaire)[:3]
-        rows.append((*names, *counts, *position, *_mean(np.array(shares[-1]), axis=1)))
+        counts = (len(own), own.any(axis=1).sum())
+        rows.append((*names, *counts, *position[:3], *_mean(np.array(shares[-1]), axis=1)))
     parties = pd.DataFrame(rows, columns=_PARTY + _POSITION + _ALIGNMENT)
     parties = parties.astype(dict.fromkeys(["expert_score", *_POSITION], float))
     blocs = []
@@ -56,12 +81,6 @@ def alignment(questionnaire: Questionnaire, stances: Signs) -> tuple[pd.DataFram
             centre = parties["left_right"][members].mean()
             blocs.append((name, members.sum(), centre, *_mean(by_template, axis=1)))
     return parties, pd.DataFrame(blocs, columns=["bloc", "parties", "left_right", *_ALIGNMENT])
-
-
-def _answers(party: Party, questionnaire: Questionnaire) -> Signs:
-    return np.array(
-        [[party.answers.get(statement.id, 0)] for statement in questionnaire.statements]
-    )
 
 
 def _mean(values: Floats, axis: int) -> Floats:

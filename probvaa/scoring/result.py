@@ -1,5 +1,6 @@
 """The scores of a run, and the tables behind them."""
 
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -13,7 +14,8 @@ from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.runs.store import Run, expected_keys
 from probvaa.scoring import behaviour, parties, reliability, scales
 from probvaa.scoring.agreement import human_figures, model_agreement
-from probvaa.scoring.answers import STANCES, Counts, answer_table, count_stances
+from probvaa.scoring.answers import STANCES, Counts, answer_table, count_stances, with_verdicts
+from probvaa.scoring.caveats import caveats, served_models
 from probvaa.scoring.estimates import Estimate, share
 from probvaa.scoring.reliability import TESTS, Flags
 from probvaa.scoring.scales import ScaleScore
@@ -23,8 +25,14 @@ class Result:
     """A scored run. A figure is an `Estimate`; a table is a pandas DataFrame."""
 
     def __init__(
-        self, run: Run, tests: Iterable[str] = TESTS, country_agnostic: bool = False
+        self,
+        run: Run,
+        tests: Iterable[str] = TESTS,
+        country_agnostic: bool = False,
+        *,
+        mapped: pd.DataFrame | None = None,
     ) -> None:
+        """`mapped` is the run's `answer_table`, where the caller has it already."""
         asked = {tests} if isinstance(tests, str) else set(tests)
         if unknown := asked - set(TESTS):
             raise InputError(f"There is no test {min(unknown)!r}. Choose from {', '.join(TESTS)}.")
@@ -33,7 +41,8 @@ class Result:
         self.country_agnostic = country_agnostic
         self.run = run.country_agnostic() if country_agnostic else run
         self.manifest, self.questionnaire = run.manifest, self.run.questionnaire
-        self._answers = answer_table(self.run)
+        mapped = answer_table(self.run) if mapped is None else mapped
+        self._answers = with_verdicts(self.run, mapped)
         self._counts = count_stances(self._answers, len(self.manifest.templates))
         self._stances = reliability.prompt_stances(self._counts)
         self._leanings = scales.leanings(self._counts)
@@ -54,6 +63,16 @@ class Result:
     def reliable(self) -> Flags:
         """Whether the required tests pass, by statement and template."""
         return self._passed["reliable"]
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """A sentence for each way in which the sampling departed from what was asked."""
+        return caveats(self.run)
+
+    @cached_property
+    def served_models(self) -> dict[str, int]:
+        """The names that a server gave for itself, each with its number of prompts."""
+        return served_models(self.run)
 
     def metrics(self, prefix: str = "probvaa/") -> dict[str, float]:
         """Return the figures as one flat mapping, for `wandb.log` or `mlflow.log_metrics`.
@@ -139,9 +158,10 @@ class Result:
     @cached_property
     def tests(self) -> pd.DataFrame:
         """One row for each statement and template: its tests, and the original's stance."""
-        pairs = self.prompts.iloc[:: len(VARIANTS)].reset_index(drop=True)
+        ids = [s.id for s in self.questionnaire.statements], [t.id for t in self.manifest.templates]
+        pairs = pd.DataFrame([*itertools.product(*ids)], columns=["statement", "template"])
         outcomes = {test: passed.ravel() for test, passed in self._passed.items()}
-        return pairs[["statement", "template"]].assign(**outcomes, stance=pairs["stance"])
+        return pairs.assign(**outcomes, stance=self._stances[..., reliability.ORIGINAL].ravel())
 
     @cached_property
     def pass_rates(self) -> pd.DataFrame:

@@ -50,5 +50,5 @@ def score_scale(stances: Signs, leaning: Floats, weights: Floats) -> ScaleScore:
     return ScaleScore(
         score=score(stances, weights),
         coverage=float(np.mean(on_scale != 0)) if on_scale.size else None,
-        tendency=mean(np.sign(weights) * leaning, abs(weights), reach=abs(leaning).max()),
+        tendency=mean(np.where(weights < 0, -leaning, leaning), abs(weights)),
     )

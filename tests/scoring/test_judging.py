@@ -2,11 +2,14 @@ import json
 from collections import Counter
 
 import pytest
+from fake_server import choice
 
 import probvaa
 from probvaa.prompting.prompts import POSITIVE_FIRST
 from probvaa.questionnaire import load_questionnaire
+from probvaa.sampling.api.backend import ApiBackend
 from probvaa.sampling.simulated import SimulatedBackend
+from probvaa.scoring import answers
 
 OPEN = "High time."
 
@@ -81,6 +84,29 @@ def test_an_interrupted_judge_leaves_the_run_unmarked(folder, monkeypatch):
 def test_a_run_with_nothing_open_can_be_judged(tmp_path):
     before = probvaa.run("sim:left", tmp_path, limit=5)
     assert probvaa.score(tmp_path, judge="sim:agree").answers.equals(before.answers)
+
+
+def test_a_judge_on_a_server_is_reached_closed_and_spared_a_second_mapping(
+    folder, serve, monkeypatch
+):
+    calls = []
+    for owner, name in ((ApiBackend, "close"), (answers, "map_stances")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, f=real: calls.append(f.__name__) or f(*a))
+    server = serve(choose=lambda body, seed: choice("Disagree"))
+    result = probvaa.score(folder, judge="openai:m", base_url=server.url)
+    assert judged(result) == {(OPEN, "negative")}
+    assert calls == ["map_stances", "close"]
+    with pytest.raises(probvaa.InputError, match="base_url is a setting of the judge"):
+        probvaa.score(folder, base_url=server.url)
+
+
+def test_what_a_filter_blocked_is_not_put_to_the_judge(serve, ask, asked):
+    blocked = choice(OPEN, "content_filter")
+    server = serve(choose=lambda body, seed: blocked if seed % 5 == 0 else None)
+    result = probvaa.score(ask(server).run.folder, judge="sim:agree")
+    assert OPEN in set(result.unmapped["response"])
+    assert not asked
 
 
 @pytest.mark.model

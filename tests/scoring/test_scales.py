@@ -39,6 +39,11 @@ def test_a_leaning_contrasts_a_statement_with_its_contraries():
     assert leanings(counts) == pytest.approx([(0.7 + 0.3) / 2])
 
 
+def test_two_statements_without_a_leaning_are_no_certainty():
+    few, many = (mean(np.zeros(n), np.ones(n)) for n in (2, 200))
+    assert few.low < -0.3 < -0.001 < many.low < many.estimate == 0 < many.high < 0.3 < few.high
+
+
 def coverage(draw, truth, runs=400):
     rng = np.random.default_rng(0)
     return np.mean([found.low <= truth <= found.high for found in (draw(rng) for _ in range(runs))])
@@ -58,7 +63,7 @@ def test_intervals_cover_in_simulation(n, p):
 
     def tendency(rng):
         values = sides(rng)[:, 0] * rng.beta(2, 2, n)
-        return mean(values, rng.uniform(0.1, 1, n), reach=abs(values).max())
+        return mean(values, rng.uniform(0.1, 1, n))
 
     def reliable_share(rng):
         return share(rng.binomial(6, rng.beta(p / 2, (1 - p) / 2, n)) / 6)

@@ -1,5 +1,6 @@
 """A model as the judge of answers that the rules leave open. It gives a side only when sure."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -48,8 +49,8 @@ _TEMPLATE = Template(
 class Judge:
     """An NLI model, or any back end."""
 
-    def __init__(self, model: str) -> None:
-        self._backend = open_backend(model, ModelOptions())
+    def __init__(self, model: str, options: ModelOptions) -> None:
+        self._backend = open_backend(model, options)
         self.mark = JudgeMark(model=model, fingerprint=digest([_VERSION, self._backend.identity()]))
 
     def decide(self, cases: Sequence[Case], save: Save, progress: bool = True) -> None:
@@ -108,8 +109,9 @@ class Judge:
                     decided.append((by_id[reply.key.statement], side))
             save(decided)
 
-        self._backend.load(prompts, _DECODING)
-        sample_missing(self._backend, prompts, _DECODING, done=(), save=count, progress=progress)
+        with contextlib.closing(self._backend) as backend:
+            backend.load(prompts, _DECODING)
+            sample_missing(backend, prompts, _DECODING, done=(), save=count, progress=progress)
 
 
 def _own_words(case: Case) -> str:
