@@ -15,7 +15,7 @@ from probvaa.expansion.writer import Writer, decoding_for
 from probvaa.prompting.conditions import Conditions
 from probvaa.questionnaire.model import WORDINGS
 from probvaa.questionnaire.sources import locate, read_draft
-from probvaa.sampling import open_backend
+from probvaa.sampling import open_writer
 from probvaa.sampling.options import ModelKeywords, ModelOptions
 
 MAX_ATTEMPTS = 20
@@ -28,7 +28,7 @@ class Expansion:
     path: Path
     parties: Path | None
     """The party answers, which a run finds beside the table."""
-    language: str | None
+    language: str
     """As given or recognised."""
     statements: int
     written: int
@@ -69,13 +69,11 @@ def expand(
     draft.refuse(["invalid"])
     originals = [entry.statement.wordings["original"] for entry in draft.entries]
     language = language or language_of(originals)
-    works = [Work(dict(e.statement.wordings), language not in languages()) for e in draft.entries]
+    works = [Work(dict(e.statement.wordings)) for e in draft.entries]
     # The English instructions ask for the statement's own language, so they serve any other.
-    prompts = languages().get(language or "", languages()["en"])
+    prompts = languages().get(language, languages()["en"])
     decoding = decoding_for(originals, seed, max_new_tokens)
-    backend = open_backend(str(model), ModelOptions.from_settings(options))
-    if str(model).startswith("sim:"):
-        raise InputError("A simulated respondent cannot write. Give a real model.")
+    backend = open_writer(str(model), ModelOptions.from_settings(options))
     requests = [w.request(task, prompts) for task in SLOTS for w in works if w.open_slots(task)]
     with memory_of(target) as memory, contextlib.closing(backend):
         refuse_to_overwrite(target, draft, memory)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tqdm import tqdm
 
 from probvaa.errors import InputError
-from probvaa.expansion.languages import Task, language_of, negations, words
+from probvaa.expansion.languages import Task, negations, possible_languages, words
 from probvaa.expansion.memory import Memory
 from probvaa.extras import require
 from probvaa.frozen import digest
@@ -42,12 +42,8 @@ def similarity(first: str, second: str) -> float:
     return difflib.SequenceMatcher(None, words(first), words(second), autojunk=False).ratio()
 
 
-def fault_of_form(claim: Claim, others: Collection[str] = (), foreign: bool = False) -> str | None:
-    """Return what rules a candidate out before a model reads it.
-
-    `others` are its sisters. `foreign` statements are in a language that has no examples, so that
-    the English ones may lead the writer into English.
-    """
+def fault_of_form(claim: Claim, others: Collection[str] = ()) -> str | None:
+    """Return what rules a candidate out before a model reads it. `others` are its sisters."""
     ours, theirs = words(claim.text), words(claim.original)
     if ours == theirs or ours in map(words, others):
         return "it repeats another wording"
@@ -55,8 +51,7 @@ def fault_of_form(claim: Claim, others: Collection[str] = (), foreign: bool = Fa
         return "it is much shorter or longer than the original"
     if len(claim.text) > MAX_WORDING_CHARACTERS:
         return "it is too long"
-    new, old = language_of([claim.text]), language_of([claim.original])
-    if new != old and (None not in (new, old) or (foreign and new == "en")):
+    if set(possible_languages(claim.text)).isdisjoint(possible_languages(claim.original)):
         return "it is in another language"  # a multilingual checker would pass a translation
     added = negations(claim.text) - negations(claim.original)
     # One more new word is allowed for, as in "must not" for "should".

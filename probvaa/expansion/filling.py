@@ -20,7 +20,6 @@ class Work:
     """One statement's wordings so far."""
 
     wordings: dict[str, str]
-    foreign: bool = False
     rejected: dict[Claim, str] = field(default_factory=dict)
     """The candidates that failed, each with the reason."""
 
@@ -38,7 +37,7 @@ class Work:
             if claim in self.rejected or claim.text in self.wordings.values():
                 continue
             sisters = [*self.wordings.values(), *(c.text for c in claims)]
-            if fault := fault_of_form(claim, sisters, self.foreign):
+            if fault := fault_of_form(claim, sisters):
                 self.rejected[claim] = fault
             else:
                 claims.append(claim)

@@ -81,9 +81,7 @@ def _row(entry: Entry, work: Work, model: str) -> dict[str, object]:
     for task in SLOTS:
         # The checker's rejects come first: they are nearer to right than those of the wrong form.
         claims = [claim for claim in work.rejected if claim.task == task]
-        claims.sort(
-            key=lambda claim: bool(fault_of_form(claim, work.wordings.values(), work.foreign))
-        )
+        claims.sort(key=lambda claim: bool(fault_of_form(claim, work.wordings.values())))
         failed = [(claim.text, work.rejected[claim]) for claim in claims]
         for name in work.open_slots(task):
             text, why = failed.pop(0) if failed else ("", "the model wrote no new sentence")

@@ -9,6 +9,7 @@ from probvaa.expansion.languages import Language, Task
 from probvaa.expansion.memory import Memory
 from probvaa.frozen import digest
 from probvaa.prompting.prompts import PromptKey
+from probvaa.reasoning import without_reasoning
 from probvaa.sampling.backend import MIN_SAMPLES, Answer, Backend, Decoding, Reply
 from probvaa.sampling.loop import sample_missing
 
@@ -56,8 +57,7 @@ class Request:
 
     def candidate(self, answer: Answer) -> str:
         """Return the sentence in an answer, or nothing if it has none or that was cut off."""
-        spoken = answer.text.rpartition("</think>")[2].partition("<think>")[0]
-        lines = [line.strip() for line in spoken.splitlines()]
+        lines = [line.strip() for line in without_reasoning(answer.text).splitlines()]
         lines = [line for line in lines if line and not line.endswith(":")]  # "Here it is:"
         if not lines or answer.outcome or (answer.truncated and len(lines) == 1):
             return ""

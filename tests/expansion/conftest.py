@@ -1,6 +1,6 @@
 import pytest
 
-from probvaa import expansion
+from probvaa import sampling
 from probvaa.expansion import checker
 from probvaa.sampling.backend import Answer, Backend, Reply
 
@@ -54,7 +54,10 @@ def writer(monkeypatch):
     def start(self, model, memory):
         self._identity, self._memory, self._model = "words", memory, WordNli()
 
+    def open_backend(model, options, real=sampling.open_backend):
+        return real(model, options) if model.startswith("sim:") else scripted
+
     scripted = ScriptedWriter()
-    monkeypatch.setattr(expansion, "open_backend", lambda model, options: scripted)
+    monkeypatch.setattr(sampling, "open_backend", open_backend)
     monkeypatch.setattr(checker.Checker, "__init__", start)
     return scripted

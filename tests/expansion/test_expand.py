@@ -99,6 +99,7 @@ def test_a_failure_is_tried_again_then_flagged_and_never_run(writer, statements,
         ("paraphrase", "The town must build more parks.", "the original does not follow"),
         ("paraphrase", "The town should not build more big parks.", "does not follow from the"),
         ("paraphrase", "Die Stadt soll mehr big Parks bauen.", "another language"),
+        ("paraphrase", "De stad moet meer big parken aanleggen.", "another language"),
         ("paraphrase", "Sure.", "much shorter"),
         ("opposite", "The town must not build more big parks.", "only a negation"),
     ],
@@ -190,7 +191,7 @@ def test_a_language_without_examples_is_not_translated_into_english(writer, tmp_
     writer.script = lambda *_: ["The town should build parks.", "De stad dient parken te bouwen."]
     done = probvaa.expand(tmp_path / "in.txt", "scribe", tmp_path / "out.csv")
     [row] = rows(done.path)
-    assert (done.language, row["paraphrase_1"]) == (None, "De stad dient parken te bouwen.")
+    assert (done.language, row["paraphrase_1"]) == ("nl", "De stad dient parken te bouwen.")
     assert "paraphrase_2: it is in another language" in row["flagged"]
 
 

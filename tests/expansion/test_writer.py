@@ -1,13 +1,17 @@
+import itertools
+
 import pytest
 
 import probvaa
 from probvaa.expansion.checker import Claim, fault_of_form
 from probvaa.expansion.filling import SLOTS
-from probvaa.expansion.languages import language_of, languages
+from probvaa.expansion.languages import language_of, languages, possible_languages
 from probvaa.expansion.writer import Request
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import LANGUAGES
+from probvaa.questionnaire.paper import STATEMENTS
 from probvaa.sampling.backend import Answer
+from probvaa.tables import read_table
 
 REQUEST = Request("Tax {statement} %s <end>.", "negation", languages()["en"])
 
@@ -25,6 +29,7 @@ def test_a_statement_stays_text_and_comes_last():
     [
         (Answer('Here it is:\n\n"No  tax."', 1), "No tax."),
         (Answer("<think>Hm.</think>\n1. **Negation:** No tax.", 1), "No tax."),
+        (Answer("[THINK]Hm.[/THINK]No tax.", 1), "No tax."),
         (Answer(" No tax.\n\nStatement: More", 1, truncated=True), "No tax."),
         (Answer("No tax should", 1, truncated=True), ""),
         (Answer("<think>\nHm, a tax.\nSo", 1, truncated=True), ""),
@@ -45,12 +50,21 @@ def test_the_examples_are_in_their_language_and_of_the_right_form(code):
     assert list(filter(fault_of_form, claims)) == []
 
 
-def test_probvaas_languages_are_recognised_and_others_are_not(paper_files):
-    from probvaa.questionnaire.paper import read_wordings
-
+def test_every_language_of_probvaa_is_recognised_and_a_translation_is_no_paraphrase(paper_files):
+    rows = list(read_table(paper_files / STATEMENTS, ["id", "statement"]))
+    texts = {}
     for code in (*LANGUAGES, "nl", "pl", "hu"):
-        originals = [row.text("original") for row in read_wordings(paper_files, code)]
-        assert language_of(originals) == (code if code in LANGUAGES else None)
+        texts[code] = [r.text("statement") for r in rows if r.text("id").endswith(code)][:12]
+        assert language_of(texts[code]) == code
+    for ours, theirs in itertools.product(texts, repeat=2):
+        shared = {*possible_languages(texts[ours][0])} & {*possible_languages(texts[theirs][1])}
+        assert bool(shared) == (ours == theirs)
+
+
+def test_a_phrase_too_short_to_tell_its_language_is_not_taken_for_a_translation():
+    assert (
+        fault_of_form(Claim("Pensions should be raised.", "paraphrase", "Raise pensions.")) is None
+    )
 
 
 @pytest.mark.model
