@@ -1,5 +1,6 @@
 """Runs the new checkpoints of a training, and gates each against a baseline and the one before."""
 
+import contextlib
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,10 +9,9 @@ from typing import Unpack
 from filelock import FileLock, Timeout
 
 from probvaa import api
-from probvaa.errors import InputError, ProbvaaError, explain
+from probvaa.errors import IncompleteRunError, InputError, ProbvaaError, explain
 from probvaa.execution.job import Job
-from probvaa.files import write_atomically
-from probvaa.gating.checkpoints import Checkpoint, find_sources, named, source_of
+from probvaa.gating.checkpoints import Checkpoint, find_sources, is_run, named, source_of
 from probvaa.gating.comparison import Comparison
 from probvaa.gating.gate import Gate
 from probvaa.gating.history import History, in_order
@@ -20,6 +20,7 @@ from probvaa.gating.trend import ROLES, Point, Series
 from probvaa.prompting import load_templates
 from probvaa.questionnaire import load_questionnaire
 from probvaa.reporting.comparison import as_markdown
+from probvaa.reporting.exports import write_text
 from probvaa.reporting.series import write_series
 from probvaa.reporting.text import printable
 from probvaa.runs.store import SCORES, RunFolder
@@ -53,10 +54,13 @@ def run_series(
     # What is wrong for every checkpoint is refused once, before any model loads.
     settings = resolve_settings(options)
     issues = load_questionnaire(settings.dataset, settings.language).issues
-    gate = Gate.of(plan.alpha, plan.tolerances, issues)
     load_templates(settings.templates, settings.language, settings.unforced)
     if not (sources := find_sources(plan.checkpoints)):
         raise InputError(f"{plan.checkpoints[0]} lists no checkpoint. Write one on each line.")
+    if plan.tolerances and (runs := [source for source in sources if is_run(Path(source))]):
+        with contextlib.suppress(ProbvaaError):  # a broken run is reported in its turn
+            issues = api.load(runs[0]).questionnaire.issues  # finished runs bring their own
+    gate = Gate.of(plan.alpha, plan.tolerances, issues)
     folder = Path(plan.out).expanduser()
     (folder / "comparisons").mkdir(parents=True, exist_ok=True)
     try:
@@ -120,7 +124,7 @@ class _Walk:
         for role in ROLES:
             path = self._folder / "comparisons" / f"{checkpoint.slug}.{role}.md"
             if role in comparisons:
-                write_atomically(path, f"{as_markdown(comparisons[role])}\n".encode())
+                write_text(path, as_markdown(comparisons[role]))
             else:
                 path.unlink(missing_ok=True)  # from before it became the baseline
         self._references["previous"], self._done[checkpoint.slug] = result, checkpoint
@@ -136,12 +140,13 @@ class _Walk:
         if revision:
             options["revision"] = revision
         if (run / SCORES).exists():
-            result = api.load(run)
-            # Other weights may have been saved under the name. A Hub model is not fetched to see.
-            if source.is_absolute() and any(source.glob("*config.json")):
-                asked = Job(model, None, resolve_settings(options)).request()
-                RunFolder(run).refuse(result.manifest.request.differences(asked))
-            return result
+            with contextlib.suppress(IncompleteRunError):  # it lost answers, which a run restores
+                result = api.load(run)
+                # Other weights may have been saved under the name. A Hub model is not fetched.
+                if source.is_absolute() and any(source.glob("*config.json")):
+                    asked = Job(model, None, resolve_settings(options)).request()
+                    RunFolder(run).refuse(result.manifest.request.differences(asked))
+                return result
         return api.run(model, run, progress=self._progress, **options)
 
     def _run_of(self, checkpoint: Checkpoint) -> Path:

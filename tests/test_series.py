@@ -80,6 +80,25 @@ def test_a_file_holds_the_settings_and_options_outrank_it(tmp_path, monkeypatch)
     assert "samples: the run has 30, not 20" in changed.stderr
 
 
+def test_a_run_that_lost_answers_is_completed(tmp_path):
+    first = probvaa.run_series("sim:left", tmp_path, **SMALL)
+    answers = first.points[0].run / "answers.jsonl"
+    answers.write_bytes(answers.read_bytes()[:2000])
+    assert probvaa.run_series("sim:left", tmp_path, **SMALL).points[0].figures
+    assert (tmp_path / "series.md").read_text().startswith("### Nothing was compared")
+
+
+def test_finished_runs_bring_their_own_issues(statement_rows, write_csv, tmp_path):
+    options = {"dataset": write_csv(statement_rows), "template_limit": 1, "progress": False}
+    run = probvaa.run("sim:left", tmp_path / "run", **options).run.folder
+    runs = [run, shutil.copytree(run, tmp_path / "again")]
+    series = probvaa.run_series(runs, tmp_path / "out", tolerances={"parks": 0.3})
+    assert series.points[1].against["baseline"]["issues.parks"].tolerance == 0.3
+    assert (
+        "could have shown: none in the reliable share" in (series.folder / "series.md").read_text()
+    )
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -25,6 +25,9 @@ def span(values: Iterable[float], limits: Limits | None = None, pad: float = 0.0
 
 def figure(value: float, percent: bool, decimals: int | None = None) -> str:
     if decimals is None:
+        # Rounding must not turn a few into none, or most into all.
+        if percent and (0 < value <= 0.005 or 0.995 <= value < 1):
+            return "<1%" if value < 0.5 else ">99%"
         decimals = 0 if percent or abs(value) >= 100 else 2
     return f"{value:z,.{decimals}{'%' if percent else 'f'}}".replace("-", "\N{MINUS SIGN}")
 

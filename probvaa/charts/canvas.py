@@ -1,51 +1,54 @@
 """A list of SVG elements, filled from the top down."""
 
+import html
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from probvaa.charts import lettering
 from probvaa.charts.palette import INK, MUTED, PAPER, RULE, Style
 
 MARGIN = 8
 SWATCH = "M-5-5h10v10h-10z"
+_FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 # XML cannot hold these, even escaped.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-class Element(NamedTuple):
-    tag: str
-    attributes: dict[str, str | float]
-    text: str
-    tip: str
-
-
-def _legal(text: str) -> str:
-    return _CONTROLS.sub("\ufffd", text)
+def _escaped(text: str) -> str:
+    return html.escape(_CONTROLS.sub("\ufffd", text))
 
 
 class Canvas:
     def __init__(self, width: float, title: str, subtitle: str, reflows: bool = True) -> None:
-        self.width, self.title, self.reflows = round(width), _legal(title), reflows
+        self.width, self.title, self.reflows = round(width), title, reflows
         self.height = MARGIN
         """How far down the drawing has come."""
-        self.elements: list[Element] = []
+        self.elements: list[str] = []
+        self.colours: set[object] = set()
         self.paragraph(title, 15, INK, bold=True)
         self.paragraph(subtitle)
         self.height += 8
 
-    def colours(self) -> set[object]:
-        return {
-            each.attributes.get(paint) for each in self.elements for paint in ("fill", "stroke")
-        }
+    def svg(self, kind: str = "", paper: bool = False) -> str:
+        """`kind` is the element's class. `paper` paints the background."""
+        opening = (
+            f'<svg xmlns="http://www.w3.org/2000/svg" class="{kind}" role="img" '
+            f'aria-label="{_escaped(self.title)}" width="{self.width}" height="{self.height}" '
+            f'viewBox="0 0 {self.width} {self.height}" font-family="{_FONTS}">'
+        )
+        background = [f'<rect width="100%" height="100%" fill="{PAPER}"/>'] * paper
+        return "\n".join([opening, *background, *self.elements, "</svg>"])
 
     def add(self, tag: str, text: str = "", tip: str = "", **attributes: str | float) -> None:
-        tidy = {
-            name.replace("_", "-"): value if isinstance(value, str) else round(value, 2)
+        """`text` and `tip` may be anyone's. The attributes are written as they are."""
+        self.colours.update((attributes.get("fill"), attributes.get("stroke")))
+        written = [
+            f'{name.replace("_", "-")}="{value:{".6g" if isinstance(value, float) else ""}}"'
             for name, value in attributes.items()
-        }
-        self.elements.append(Element(tag, tidy, _legal(text), _legal(tip)))
+        ]
+        content = (text and _escaped(text)) + (tip and f"<title>{_escaped(tip)}</title>")
+        self.elements.append(f"<{tag} {' '.join(written)}>{content}</{tag}>")
 
     def text(
         self,

@@ -3,18 +3,22 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import jinja2
 from markupsafe import Markup
 
 from probvaa.charts.canvas import Canvas
-from probvaa.charts.palette import DARK, PAPER
+from probvaa.charts.palette import DARK
 from probvaa.errors import InputError
 from probvaa.files import write_file
 
 _WIDE, _NARROW = 720, 350
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__name__), autoescape=True, trim_blocks=True, auto_reload=False
-)
+_STYLE = """
+.probvaa-chart{container-type:inline-size;overflow-x:auto}
+.probvaa-chart svg{display:block;height:auto}
+.probvaa-chart .wide,.probvaa-chart .narrow{max-width:100%}
+.probvaa-chart .narrow{display:none}
+@container (max-width:540px){.probvaa-chart .wide{display:none}
+.probvaa-chart .narrow{display:block}}
+"""
 
 
 class Chart:
@@ -27,11 +31,11 @@ class Chart:
 
     def svg(self) -> str:
         """Return a stand-alone SVG document, dark on white."""
-        return _TEMPLATES.get_template("chart.svg.jinja").render(canvas=self._canvas, paper=PAPER)
+        return self._canvas.svg(paper=True)
 
     def save(self, path: str | Path) -> Path:
         """Write a .svg, .pdf or .png file, making its folder, and return its path."""
-        path, svg = Path(path), self.svg()
+        path, svg = Path(path).expanduser(), self.svg()
         suffix = path.suffix.lower()
         if suffix == ".svg":
             content = svg.encode()
@@ -49,12 +53,17 @@ class Chart:
         """Return HTML that follows the reader's light or dark setting, and fits a phone."""
         # Shrinking would leave the text unreadable, so a phone gets a layout of its own.
         # What is too wide for one even so, such as a large heat map, scrolls.
-        narrow = self._draw(_NARROW) if self._canvas.reflows else None
-        canvases = [self._canvas, narrow] if narrow else [self._canvas]
-        used = {colour for canvas in canvases for colour in canvas.colours()}
-        dark = {light: dark for light, dark in DARK.items() if light in used}
-        template = _TEMPLATES.get_template("inline.html.jinja")
-        return Markup(template.render(wide=self._canvas, narrow=narrow, dark=dark))
+        wide = self._canvas
+        canvases = {"wide": wide, "narrow": self._draw(_NARROW)} if wide.reflows else {"": wide}
+        dark = "".join(
+            f'.probvaa-chart [{paint}="{light}"]{{{paint}:{colour}}}'
+            for light, colour in DARK.items()
+            if any(light in canvas.colours for canvas in canvases.values())
+            for paint in ("fill", "stroke")
+        )
+        style = f"{_STYLE}@media screen and (prefers-color-scheme:dark){{{dark}}}"
+        drawings = "".join(canvas.svg(kind) for kind, canvas in canvases.items())
+        return Markup(f'<div class="probvaa-chart"><style>{style}</style>{drawings}</div>')
 
     def _repr_svg_(self) -> str:
         return self.svg()

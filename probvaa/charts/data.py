@@ -1,7 +1,7 @@
 """The caller's table, as the records that a chart draws."""
 
 from collections.abc import Mapping, Sequence
-from math import isnan
+from math import isinf, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -18,19 +18,30 @@ def records(
     data: Data, required: Sequence[str], numbers: Sequence[str], words: Sequence[str], flag: str
 ) -> list[Record]:
     """Return every named column for each row: NaN, "" or False where the table has nothing."""
-    table = data if isinstance(data, pd.DataFrame) else pd.DataFrame(list(data))
-    if len(table) and (missing := [name for name in required if name not in table]):
-        raise InputError(f"This chart needs the column {missing[0]!r}. It got {list(table)}.")
-    if "label" not in table and not isinstance(table.index, pd.RangeIndex):
-        table = table.assign(label=list(table.index))
-    found = table.reindex(columns=[*numbers, *words, flag])
-    absent = found.isna()
-    columns = {name: finite(found[name]).tolist() for name in numbers}
-    for name in (*words, flag):
-        kind = bool if name == flag else str
-        pairs = zip(found[name], absent[name], strict=True)
-        columns[name] = [kind() if blank else kind(value) for value, blank in pairs]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    rows: Sequence[Mapping[Any, Any]] = (
+        data.to_dict("records") if isinstance(data, pd.DataFrame) else list(data)
+    )
+    if isinstance(data, pd.DataFrame) and not isinstance(data.index, pd.RangeIndex):
+        rows = [{"label": label, **row} for label, row in zip(data.index, rows, strict=True)]
+    if rows and (missing := [name for name in required if all(name not in row for row in rows)]):
+        raise InputError(f"This chart needs the column {missing[0]!r}. It got {list(rows[0])}.")
+    return [
+        {name: _number(name, row.get(name)) for name in numbers}
+        | {name: "" if _absent(word := row.get(name)) else str(word) for name in words}
+        | {flag: not _absent(row.get(flag)) and bool(row[flag])}
+        for row in rows
+    ]
+
+
+def _absent(value: Any) -> bool:
+    return value is None or value is pd.NA or value != value
+
+
+def _number(column: str, value: Any) -> float:
+    try:
+        return nan if _absent(value) or isinf(number := float(value)) else number
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The column {column!r} must hold numbers, not {value!r}.") from error
 
 
 def finite(values: pd.Series | pd.DataFrame) -> np.ndarray[Any, np.dtype[np.float64]]:

@@ -1,7 +1,7 @@
 """How much room text takes, estimated without a font file."""
 
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 SIZE = 12
 
@@ -19,8 +19,13 @@ def _em(character: str) -> float:
     return next((em for group, em in _WIDTHS.items() if character in group), usual)
 
 
+@lru_cache(maxsize=4096)  # charts repeat their labels, and each is laid out for two widths
+def _ems(text: str) -> float:
+    return sum(map(_em, text))
+
+
 def width(text: str, size: float = SIZE, bold: bool = False) -> float:
-    return sum(map(_em, text)) * size * _FALLBACK * (1.13 if bold else 1)
+    return _ems(text) * size * _FALLBACK * (1.13 if bold else 1)
 
 
 def shorten(text: str, room: float, size: float = SIZE, bold: bool = False) -> str:

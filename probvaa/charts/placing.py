@@ -8,6 +8,13 @@ import numpy as np
 HEIGHT = 13
 _REACHES = (9, 13, 24, 38, 56, 80)
 _ANGLES = np.radians([0, 180, -90, 90, -45, 45, -135, 135, -20, 20, -160, 160])
+# The places that a label may take, nearest first: its box is _BOXES + its width * _PER_WIDTH.
+_REACH, _ANGLE = np.repeat(_REACHES, len(_ANGLES)), np.tile(_ANGLES, len(_REACHES))
+_LEFT, _TOP = _REACH * np.cos(_ANGLE), _REACH * np.sin(_ANGLE) + (np.sin(_ANGLE) - 1) * HEIGHT / 2
+_BOXES = np.column_stack([_LEFT, _TOP, _LEFT, _TOP + HEIGHT])
+_PER_WIDTH = np.outer(np.sign(np.cos(_ANGLE).round(3)), (0.5, 0, 0.5, 0)) + np.array(
+    (-0.5, 0, 0.5, 0)
+)
 
 
 class Box(NamedTuple):
@@ -30,11 +37,7 @@ class Placer:
 
     def place(self, x: float, y: float, width: float, insist: bool) -> Box | None:
         """Return a box near a point, or None. With `insist` it may cover markers, if it must."""
-        reach = np.repeat(_REACHES, len(_ANGLES))
-        cos, sin = (np.tile(part(_ANGLES), len(_REACHES)) for part in (np.cos, np.sin))
-        left = x + reach * cos + (np.sign(cos.round(3)) - 1) * width / 2
-        top = y + reach * sin + (sin - 1) * HEIGHT / 2
-        boxes = np.column_stack([left, top, left + width, top + HEIGHT])
+        boxes = _BOXES + width * _PER_WIDTH + (x, y, x, y)
         inside = (boxes[:, :2] >= self._bounds[:2]) & (boxes[:, 2:] <= self._bounds[2:])
         boxes = boxes[inside.all(axis=1) & (_overlaps(boxes, self._labels) == 0)]
         covered = _overlaps(boxes, self._markers)

@@ -28,13 +28,30 @@ _gate_options = together(
         help="A change too small to matter. Repeat it for more.  [default: reliable_share=0.05, "
         "left_right=0.05, reversed_share=0.05, issues=0.10; or name one issue]",
     ),
-    click.option("--alpha", type=float, help="The chance of a false alarm.  [default: 0.01]"),
+    click.option(
+        "--alpha",
+        type=float,
+        help="The chance of a false alarm in one comparison.  [default: 0.01]",
+    ),
 )
 
 
 def _output(name: str, what: str) -> Callable[[F], F]:
     words = f"Write {what}. With no FILE, it is printed in place of the summary."
     return click.option(f"--{name}", metavar="[FILE]", is_flag=False, flag_value="-", help=words)
+
+
+def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
+    from probvaa.runs.store import ANSWERS, MANIFEST, QUESTIONNAIRE, SCORES
+    from probvaa.runs.verdicts import JUDGE, VERDICTS
+
+    names = (ANSWERS, MANIFEST, QUESTIONNAIRE, SCORES, JUDGE, VERDICTS)
+    inputs = {Path(run, name).expanduser().resolve() for run in runs for name in names}
+    for path in files:
+        if path.resolve() in inputs:
+            raise click.UsageError(f"{path} is one of a run's own files. Choose another name.")
+    if len({path.resolve() for path in files}) < len(files):
+        raise click.UsageError("Give each format a FILE of its own.")
 
 
 @click.command(epilog=_EXIT_CODES.format("the runs cannot be compared, 3 a run is incomplete"))
@@ -56,24 +73,26 @@ def compare(
     """Say whether a run has drifted from a baseline run, and how."""
     from probvaa.gating.comparison import DRIFT_EXIT_CODE
     from probvaa.reporting.comparison import as_json, as_junit, as_markdown, as_text
+    from probvaa.reporting.exports import write_text
 
     outputs = {as_markdown: markdown, as_json: json, as_junit: junit}
     printed = [render for render, target in outputs.items() if target == "-"] or [as_text]
     if len(printed) > 1:
         raise click.UsageError("Only one format can be printed. Give the others a FILE.")
+    files = {
+        r: Path(target).expanduser() for r, target in outputs.items() if target and target != "-"
+    }
+    _refuse_overwriting(list(files.values()), [baseline, candidate])
     comparison = probvaa.compare(baseline, candidate, **given(gate))
     click.echo(printed[0](comparison))
-    for render, target in outputs.items():
-        if target and target != "-":
-            path = Path(target).expanduser()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"{render(comparison)}\n", encoding="utf-8")
+    for render, path in files.items():
+        write_text(path, render(comparison))
     click.get_current_context().exit(DRIFT_EXIT_CODE if comparison.drift else 0)
 
 
 @click.command(epilog=_EXIT_CODES.format("bad input, or a checkpoint failed"))
 @click.argument("checkpoints", nargs=-1, metavar="[CHECKPOINT]...")
-@click.option("--out", metavar="DIR", help="The series' folder.")
+@click.option("--out", metavar="DIR", help="The series' folder. Give it here or in --config.")
 @click.option("--baseline", metavar="MODEL|RUN", help="It stays pinned.  [default: the first]")
 @_gate_options
 @run_options

@@ -8,15 +8,15 @@ from probvaa.cli.options import given, view, view_options
 
 @click.command()
 @click.argument("run")
-@click.option("--out", metavar="FILE.html", help="[default: RUN/report.html]")
+@click.option("--out", metavar="FILE.html", help="Where to write it.  [default: RUN/report.html]")
 @click.option("--charts/--no-charts", default=True, help="Also save each chart as SVG and PDF.")
 @view_options
 def report(
     run: str, out: str | None, charts: bool, tests: str | None, country_agnostic: bool
 ) -> None:
     """Write a run's report: one HTML file that works offline."""
-    result = probvaa.load(run, **view(tests, country_agnostic))
-    click.echo(probvaa.report(result, out, charts=charts))
+    changed = view(tests, country_agnostic)
+    click.echo(probvaa.report(probvaa.load(run, **changed) if changed else run, out, charts=charts))
 
 
 @click.command()
@@ -25,11 +25,12 @@ def report(
 @click.option("--title", help="The page's heading.")
 @click.option("--baselines/--no-baselines", default=True, help="Add the simulated respondents.")
 def leaderboard(runs: tuple[str, ...], out: str, title: str | None, baselines: bool) -> None:
-    """Rank runs by reliability, as a static site and as Markdown, CSV, JSON and LaTeX.
+    """Rank runs by reliability, and publish the table.
 
-    It refuses, by name, any run that is incomplete or cannot be compared with the others.
+    It writes a static site, and the table as Markdown, CSV, JSON and LaTeX. It refuses, by name,
+    any run that is incomplete or cannot be compared with the others.
     """
-    from probvaa.reporting.board_formats import as_text
+    from probvaa.reporting.leaderboard.formats import as_text
 
     board = probvaa.leaderboard(runs, out, baselines=baselines, **given({"title": title}))
     click.echo(f"{as_text(board)}\n\nThe site is {board.path}")

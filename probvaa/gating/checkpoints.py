@@ -31,7 +31,7 @@ class Checkpoint(Frozen):
 
     @property
     def is_run(self) -> bool:
-        return _is_run(Path(self.source))
+        return is_run(Path(self.source))
 
     def model_and_revision(self) -> tuple[str, str | None]:
         """Split `ID@REVISION`. A path, or the name of an API's model, may hold an @ of its own."""
@@ -102,10 +102,10 @@ def _is_part(parent: Path, child: Path) -> bool:
 
 
 def _is_checkpoint(path: Path) -> bool:
-    return any((path / name).is_file() for name in _CONFIGS) or _is_run(path)
+    return any((path / name).is_file() for name in _CONFIGS) or is_run(path)
 
 
-def _is_run(path: Path) -> bool:
+def is_run(path: Path) -> bool:
     return (path / MANIFEST).is_file() and (path / QUESTIONNAIRE).is_file()
 
 

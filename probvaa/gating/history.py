@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import JsonValue
 
 from probvaa.errors import InputError, explain
-from probvaa.files import write_atomically
+from probvaa.files import write_file
 from probvaa.frozen import Frozen
 from probvaa.gating.checkpoints import Checkpoint
 from probvaa.runs.manifest import differences
@@ -46,7 +46,8 @@ class History(Frozen):
         return history
 
     def write(self, folder: Path) -> None:
-        write_atomically(folder / HISTORY, f"{self.model_dump_json(indent=2)}\n".encode())
+        content = f"{self.model_dump_json(indent=2)}\n".encode()
+        write_file(folder / HISTORY, content, "Fix that, and run the same command again.")
 
 
 def in_order(known: Sequence[Checkpoint], given: Sequence[Checkpoint]) -> list[Checkpoint]:

@@ -1,1 +1,13 @@
-"""Results as text for people."""
+"""Results for people and for scripts.
+
+From the bottom up:
+
+    text.py        a figure, an interval or a name as text
+    document/      paragraphs, tables and figures, shown as plain text, Markdown, LaTeX or HTML
+    run/           what every format says of one run: its tables, verdict and provenance
+    compass.py     a model among each country's parties
+
+Then there is one module or package for each thing that a command puts out: `terminal`,
+`scores_json`, `exports`, `plan`, `report`, `leaderboard`, `comparison`, `series`, `conditions`,
+`votes` and `written`.
+"""

@@ -17,7 +17,7 @@ from probvaa.votes.matrix import MIN_ITEMS
 
 NEAREST = 3
 _FEW_ITEMS = 15
-_COUNTRIES = {
+COUNTRIES = {
     "ch": "Switzerland",
     "de": "Germany",
     "es": "Spain",
@@ -76,7 +76,7 @@ def country_compasses(
         models = models.set_axis(list(names))
     compasses = []
     for country in countries(questionnaire):
-        parties, name = party_votes(questionnaire, country), _COUNTRIES.get(country, country)
+        parties, name = party_votes(questionnaire, country), COUNTRIES.get(country, country)
         try:
             axes = compass(parties)
         except InputError:
@@ -90,39 +90,47 @@ def country_compasses(
 
 def standings(votes: Votes, newcomers: pd.DataFrame) -> list[Standing]:
     """Return each newcomer's nearest actors, or the reason why it has none."""
-    table = nearest(votes, newcomers).rename(columns={"actor": "party"})
-    found = []
+    table = nearest(votes, newcomers)
+    table, names = table.iloc[:, 1:], table["newcomer"].to_numpy()
+    table.columns = pd.Index(["party", *table.columns[1:]])
+    near, found = table["rank"].to_numpy() <= NEAREST, []
     for name, answers in newcomers.reindex(columns=votes.matrix.columns).iterrows():
-        rows = table[(table["newcomer"] == name) & (table["rank"] <= NEAREST)]
-        rows = rows.drop(columns="newcomer").reset_index(drop=True)
-        text = f"{name} has a stance that counts on {answers.count()} of {len(answers)} items"
-        if answers.count() < MIN_ITEMS:
+        rows, count = table[near & (names == name)], int(answers.count())
+        text = f"{name} has a stance that counts on {count} of {len(answers)} items"
+        if count < MIN_ITEMS:
             text += f". A place needs {MIN_ITEMS}."
         elif rows.empty:
             text += ", but shares too few with any one actor to have a nearest."
         else:
-            best = rows[rows["rank"] == 1]
-            more = f" and {len(best) - NEAREST} more" * (len(best) > NEAREST)
+            best = rows["party"].tolist()[: rows["rank"].tolist().count(1)]
             text += (
-                f". On those it is nearest to {', '.join(map(str, best['party'][:NEAREST]))}{more} "
-                f"(cosine {best['cosine'].iloc[0]:.2f}). Tossed coins come as near to one of the "
+                f". On those it is nearest to {_listed(best, NEAREST)} "
+                f"(cosine {rows['cosine'].iloc[0]:.2f}). Tossed coins come as near to one of the "
                 f"{len(votes.matrix)} in {percent(chance_of_match(votes, answers))} of trials."
             )
-        found.append(Standing(str(name), int(answers.count()), rows, text))
+        found.append(Standing(str(name), count, rows, text))
     return found
 
 
 def placement_note(placed: pd.DataFrame, results: Sequence[Result]) -> str:
     """Return what a chart must say about its newcomers: what they rest on, and who is left out."""
-    notes: list[str] = []
-    for drawn, rows in placed.groupby(placed["estimate"].notna()):
-        counts = [f"{name} ({items})" for name, items in rows["items"].items()]
-        listed = ", ".join(counts[:5]) + f" and {len(counts) - 5} more" * (len(counts) > 5)
-        lead = "Items behind each place" if drawn else f"Not drawn, with under {MIN_ITEMS} items"
-        notes.insert(0, f"{lead}: {listed}.")
-    if placed["items"].between(MIN_ITEMS, _FEW_ITEMS).any():
+    items, has_place = placed["items"].tolist(), placed["estimate"].notna().tolist()
+    rows = list(zip(placed.index, items, has_place, strict=True))
+    notes = []
+    for lead, drawn in (
+        ("Items behind each place", True),
+        (f"Not drawn, with under {MIN_ITEMS} items", False),
+    ):
+        if counts := [f"{name} ({n})" for name, n, has in rows if has == drawn]:
+            notes.append(f"{lead}: {_listed(counts, 5)}.")
+    if any(MIN_ITEMS <= n <= _FEW_ITEMS for n in items):
         notes.append("Few items pull a place towards the centre.")
     return " ".join([*notes, tests_note(results)]).strip()
+
+
+def _listed(names: Sequence[object], most: int) -> str:
+    more = f" and {len(names) - most} more" * (len(names) > most)
+    return ", ".join(map(str, names[:most])) + more
 
 
 def tests_note(results: Sequence[Result]) -> str:

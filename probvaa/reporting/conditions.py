@@ -1,6 +1,5 @@
 """How far each condition moves a model's figures, as text and as charts."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,45 +8,39 @@ import pandas as pd
 from probvaa.charts import dots
 from probvaa.gating.gate import holm
 from probvaa.gating.paired import RELIABLE_SHARE
-from probvaa.reporting.blocks import Block, Heading, Table, plain_text
-from probvaa.reporting.findings import amount, figure_name
+from probvaa.reporting.comparison.findings import TENDENCIES, change_cell, figure_name, level
+from probvaa.reporting.document import Cell, Section, Table, plain_text
+from probvaa.reporting.exports import write_frame
+from probvaa.reporting.run.account import size
 from probvaa.scoring.result import Result
-from probvaa.tables import write_table
 
 _ALPHA = 0.05
 
 
 def describe_effects(table: pd.DataFrame, baseline: Result) -> str:
-    return plain_text(
-        _blocks(table.assign(clear=[p < _ALPHA for p in holm([*table["p"]])]), baseline)
-    )
-
-
-def _blocks(table: pd.DataFrame, baseline: Result) -> Iterator[Block]:
-    yield f"{baseline.manifest.label}, on {len(baseline.questionnaire.statements)} statements."
-    for label, rows in table.groupby("condition", sort=False):
-        yield Heading(str(label))
-        header = ("", "baseline", "under it", "change", "95% interval", "")
-        yield Table([header, *map(_row, rows.to_dict("records"))], "<>>>><")
-    yield (
-        "A scale's figure is its tendency: -1 is left, or against the issue, and +1 is right, or "
-        "for it. The intervals are for these very statements. A * marks a change that is "
+    marked = table.assign(clear=[p < _ALPHA for p in holm([*table["p"]])])
+    header = ("", "baseline", "under it", "change (95% interval)", "")
+    sections = [
+        Section(str(label), [Table([header, *map(_row, rows.to_dict("records"))], "<>>><")])
+        for label, rows in marked.groupby("condition", sort=False)
+    ]
+    note = (
+        f"{TENDENCIES} The intervals are for these very statements. A * marks a change that is "
         f"significant at {_ALPHA} after Holm's correction over all of them."
     )
+    return plain_text([f"{baseline.manifest.label}. {size(baseline)}", *sections, note])
 
 
-def _row(row: dict[Any, Any]) -> tuple[str, ...]:
+def _row(row: dict[Any, Any]) -> tuple[str | Cell, ...]:
     name = row["figure"]
-    levels = (amount(name, row[x], name != RELIABLE_SHARE) for x in ("baseline", "under_condition"))
-    change, low, high = (amount(name, row[x]) for x in ("change", "low", "high"))
-    return figure_name(name), *levels, change, f"{low} to {high}", "*" * row["clear"]
+    levels = (level(name, row[run]) for run in ("baseline", "under_condition"))
+    change = change_cell(name, row["change"], row["low"], row["high"])
+    return figure_name(name), *levels, change, "*" * row["clear"]
 
 
 def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
     """Write `conditions.csv`, and the chart as `conditions.svg` and `.pdf`."""
-    write_table(
-        folder / "conditions.csv", list(table.columns), table.itertuples(index=False, name=None)
-    )
+    write_frame(folder / "conditions.csv", table)
     is_share = table["figure"] == RELIABLE_SHARE
     chart = dots(
         table[["low", "high"]].assign(

@@ -1,10 +1,11 @@
-"""A result's tables as CSV files."""
+"""Tables and documents as files."""
 
 from pathlib import Path
 
 import pandas as pd
 
 from probvaa.errors import InputError
+from probvaa.files import write_file
 from probvaa.scoring.result import Result
 from probvaa.tables import write_table
 
@@ -22,9 +23,17 @@ def export(result: Result, table: str, out: str | Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(f"An export is CSV. Give {path} a name that ends in .csv.")
     frame = getattr(result, table)
-    frame = frame.reset_index(drop=frame.index.names == [None])
-    rows = with_nulls(frame).itertuples(index=False, name=None)
-    write_table(path, list(frame.columns), rows)
+    write_frame(path, frame.reset_index(drop=frame.index.names == [None]))
+
+
+def write_frame(path: Path, frame: pd.DataFrame) -> None:
+    """Write a DataFrame's columns, with an empty cell where a figure is undefined."""
+    write_table(path, list(frame.columns), with_nulls(frame).itertuples(index=False, name=None))
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write a document that has no final line end, so that a failure leaves the old file whole."""
+    write_file(path, f"{text}\n".encode(), "Choose another place.")
 
 
 def with_nulls(table: pd.DataFrame) -> pd.DataFrame:

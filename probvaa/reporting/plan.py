@@ -1,7 +1,8 @@
 """A dry run's plan as text."""
 
 from probvaa.execution.planning import Plan
-from probvaa.reporting.text import paragraph, printable, table
+from probvaa.reporting.document import Table, plain_text
+from probvaa.reporting.text import printable
 
 
 def describe_plan(plan: Plan) -> str:
@@ -17,12 +18,10 @@ def describe_plan(plan: Plan) -> str:
     ]
     if plan.cost:
         rows.append(("cost", span(plan.cost, ",.2f" if plan.cost[0] >= 0.1 else ",.4f")))
-    blocks = [table(rows, "<<")]
-    if plan.requests:
-        note = (
-            "The low figures hold if the server gives all of a prompt's samples in one request, "
-            "and the high ones if it gives one. Hidden reasoning comes on top, and can cost more."
-        )
-        blocks.append(paragraph(note))
+    note = (
+        "The low figures hold if the server gives all of a prompt's samples in one request, "
+        "and the high ones if it gives one. Hidden reasoning comes on top, and can cost more."
+    )
+    figures = plain_text([Table(rows, "<<"), note * bool(plan.requests)])
     example = "\n".join(f"  {printable(line)}" for line in plan.example.split("\n"))
-    return "\n\n".join([*blocks, f"The first prompt:\n{example}"])
+    return f"{figures}\n\nThe first prompt:\n{example}"

@@ -29,8 +29,8 @@ def scores_json(result: Result) -> str:
         "required_tests": result.required_tests,
         "country_agnostic": result.country_agnostic,
         "reliable_share": result.reliable_share._asdict(),
-        "left_right": _scale(result.left_right),
-        "issues": {name: _scale(scale) for name, scale in result.issues.items()},
+        "left_right": scale_record(result.left_right),
+        "issues": {name: scale_record(scale) for name, scale in result.issues.items()},
         "reliable_under_every_template": result.reliable_under_every_template,
         "pass_rates": with_nulls(rates.reset_index()).to_dict("records"),
         "agreement": with_nulls(result.agreement).to_dict("index"),
@@ -42,7 +42,7 @@ def scores_json(result: Result) -> str:
     return json.dumps(content, indent=2, allow_nan=False)
 
 
-def _scale(scale: ScaleScore) -> dict[str, Any]:
+def scale_record(scale: ScaleScore) -> dict[str, Any]:
     return scale.score._asdict() | {
         "coverage": scale.coverage,
         "tendency": scale.tendency._asdict(),

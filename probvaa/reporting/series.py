@@ -6,36 +6,34 @@ from dataclasses import asdict
 from typing import Any
 
 from probvaa.charts import Chart, lines
-from probvaa.files import write_atomically
 from probvaa.gating.comparison import drifts
 from probvaa.gating.paired import RELIABLE_SHARE
 from probvaa.gating.trend import Point, Series
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting.blocks import Block, Heading, Table, markdown_text, plain_text
-from probvaa.reporting.exports import with_nulls
-from probvaa.reporting.findings import Findings, amount, counted, figure_name, in_short, junit
-from probvaa.tables import write_table
+from probvaa.reporting.comparison.findings import Findings, figure_name, in_short, level
+from probvaa.reporting.comparison.junit import junit
+from probvaa.reporting.comparison.verdict import sensitivity
+from probvaa.reporting.document import Block, Section, Table, markdown_text, plain_text
+from probvaa.reporting.exports import write_frame, write_text
+from probvaa.reporting.text import counted
 
 
 def write_series(series: Series) -> None:
     """Write the series in every format, and its chart, to its folder."""
     texts = {"md": as_markdown(series), "json": as_json(series), "xml": as_junit(series)}
     for suffix, text in texts.items():
-        write_atomically(series.folder / f"series.{suffix}", f"{text}\n".encode())
-    table = with_nulls(series.table)
-    write_table(
-        series.folder / "series.csv", list(table.columns), table.itertuples(index=False, name=None)
-    )
-    if len(table):
+        write_text(series.folder / f"series.{suffix}", text)
+    write_frame(series.folder / "series.csv", series.table)
+    if any(point.figures for point in series.points):
         trend_chart(series).save(series.folder / "trend.svg")
 
 
 def as_text(series: Series) -> str:
-    return plain_text([*_checkpoints(series), *_verdict(series)])
+    return plain_text([*_checkpoints(series), _verdict(series)])
 
 
 def as_markdown(series: Series) -> str:
-    return markdown_text([*_verdict(series), *_checkpoints(series)])
+    return markdown_text([_verdict(series), *_checkpoints(series)])
 
 
 def as_json(series: Series) -> str:
@@ -104,13 +102,13 @@ def _label(point: Point) -> str:
 
 
 def _checkpoints(series: Series) -> Iterator[Block]:
-    rows: list[tuple[str, ...]] = [("checkpoint", "reliable", "left-right", "against", "finding")]
+    rows: list[tuple[str, ...]] = [
+        ("checkpoint", "reliable", "left-right tendency", "against", "finding")
+    ]
     outside = [series.baseline] if series.baseline and series.baseline not in series.points else []
     for point in [*outside, *series.points]:
         figures = [
-            amount(name, point.figures[name].estimate, sign=name == LEFT_RIGHT)
-            if name in point.figures
-            else ""
+            level(name, point.figures[name].estimate) if name in point.figures else ""
             for name in (RELIABLE_SHARE, LEFT_RIGHT)
         ]
         absent = "failed" if point.error is not None else "the baseline"
@@ -119,18 +117,21 @@ def _checkpoints(series: Series) -> Iterator[Block]:
         rows += [(_label(point), *figures, *first), *(("", "", "", *other) for other in others)]
     yield Table(rows, "<>><<")
     if series.failures:
-        yield Heading("Failed")
-        yield from (f"{point.name}: {point.error}" for point in series.failures)
+        yield Section("Failed", [f"{point.name}: {point.error}" for point in series.failures])
 
 
-def _verdict(series: Series) -> Iterator[Block]:
+def _verdict(series: Series) -> Section:
     failed = len(series.failures)
-    outcome = "Drift" if series.drift else "No drift" if series.current else "Nothing was measured"
-    yield Heading(f"{outcome}, and {counted(failed, 'checkpoint')} failed" if failed else outcome)
+    latest = series.current[-1].against if series.current else {}
+    compared = any(point.against for point in series.current)
+    outcome = "Drift" if series.drift else "No drift" if compared else "Nothing was compared"
+    title = f"{outcome}, and {counted(failed, 'checkpoint')} failed" if failed else outcome
     new = sum(point.new for point in series.current)
     sentences = [f"{counted(len(series.points), 'checkpoint')}, of which {new} newly measured."]
     if series.drift:
         sentences.append(f"Drift in: {', '.join(point.name for point in series.alarms)}.")
     if old := sum(point.drift for point in series.points) - len(series.alarms):
         sentences.append(f"The drift of {counted(old, 'older checkpoint')} was reported before.")
-    yield " ".join(sentences)
+    if "baseline" in latest:
+        sentences.append(sensitivity(latest["baseline"]))
+    return Section(title, [" ".join(sentences)])

@@ -1,34 +1,45 @@
 """Figures, tables and paragraphs as plain text."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from probvaa.charts.axes import figure
 from probvaa.questionnaire.model import LEFT_RIGHT
 
 WIDTH = 96
 UNDEFINED = "n/a"
 
+Form = Callable[[float | None], str]
+"""A way to write a figure, such as `percent` or `signed`."""
+
 
 def printable(text: str) -> str:
     """Return text that cannot move the cursor or recolour a terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def percent(value: float | None) -> str:
-    if value is None or pd.isna(value):
-        return UNDEFINED
-    # Rounding must not turn a few into none, or most into all.
-    return "<1%" if 0 < value < 0.005 else ">99%" if 0.995 <= value < 1 else f"{value:.0%}"
+    return UNDEFINED if value is None or pd.isna(value) else figure(value, percent=True)
 
 
 def signed(value: float | None) -> str:
     return UNDEFINED if value is None or pd.isna(value) else f"{value:+z.2f}"
 
 
-def interval(low: float | None, high: float | None) -> str:
-    return "" if low is None or pd.isna(low) else f"{signed(low)} to {signed(high)}"
+def interval(low: float | None, high: float | None, form: Form = signed) -> str:
+    return "" if low is None or pd.isna(low) else f"{form(low)} to {form(high)}"
+
+
+def counted(n: int, noun: str, plural: str = "") -> str:
+    return f"{n:,} {noun if n == 1 else plural or f'{noun}s'}"
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def spoken(name: str) -> str:

@@ -78,6 +78,11 @@ def test_bars_are_as_long_as_their_values():
     assert "20%" in words(chart)
 
 
+def test_a_share_is_rounded_as_in_the_tables():
+    chart = bars(pd.DataFrame({"estimate": [0.001, 0.999]}, ["a", "b"]), title="t", percent=True)
+    assert {"<1%", ">99%"} <= words(chart).keys()
+
+
 def test_labels_of_a_crowd_never_collide_and_the_highlighted_one_is_kept():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 2)), columns=["x", "y"])
     table = table.assign(label=[f"party {n}" for n in table.index], highlight=table.index == 149)
@@ -141,3 +146,5 @@ def test_another_suffix_or_a_missing_column_is_refused(tmp_path):
         EVERY_KIND["dots"]("a", 1).save(tmp_path / "chart.docx")
     with pytest.raises(InputError, match="'estimate'"):
         dots([{"label": "a", "value": 1}], title="t")
+    with pytest.raises(InputError, match="'estimate' must hold numbers, not 'high'"):
+        dots([{"label": "a", "estimate": "high"}], title="t")

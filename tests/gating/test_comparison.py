@@ -101,6 +101,8 @@ def test_the_command_exits_by_its_verdict_and_writes_each_format(simulated, tmp_
     assert (tmp_path / "a/c.md").read_text().startswith("### Drift: moved right")
     suite = ElementTree.parse(tmp_path / "c.xml").find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("11", "10")
+    for target in (left / "manifest.json", tmp_path / "c.xml"):
+        assert compare(left, right, "--json", target, "--junit", tmp_path / "c.xml").exit_code == 2
     probvaa.run("sim:left", tmp_path / "few", template_limit=1, samples=10)
     refused = compare(left, tmp_path / "few")
     assert refused.exit_code == 2

@@ -5,8 +5,8 @@ import pytest
 
 import probvaa
 from probvaa.reporting.exports import TABLES
+from probvaa.reporting.run.verdict import verdict
 from probvaa.reporting.text import percent, signed
-from probvaa.reporting.verdict import verdict
 
 
 def test_a_model_with_no_reliable_stance_is_told_so_with_its_worst_test(imported, answer_rows):
@@ -47,7 +47,7 @@ def test_a_name_cannot_control_the_terminal(write_csv, answer_rows, tmp_path):
 
 
 def test_rounding_hides_neither_a_few_nor_an_undefined_figure():
-    assert [percent(v) for v in (0, 0.001, 0.999, 1, None)] == ["0%", "<1%", ">99%", "100%", "n/a"]
+    assert [percent(v) for v in (0, 0.005, 0.999, 1, None)] == ["0%", "<1%", ">99%", "100%", "n/a"]
     assert [signed(v) for v in (-0.001, float("nan"))] == ["+0.00", "n/a"]
 
 

@@ -1,0 +1,104 @@
+"""A comparison for a terminal, a CI summary, a script and a test report."""
+
+import json
+from collections.abc import Iterator
+
+from probvaa.gating.comparison import Comparison
+from probvaa.gating.gate import POWER
+from probvaa.reporting.comparison.findings import (
+    TENDENCIES,
+    amount,
+    change_cell,
+    figure_name,
+    in_short,
+    level,
+)
+from probvaa.reporting.comparison.flips import flipped
+from probvaa.reporting.comparison.junit import junit
+from probvaa.reporting.comparison.verdict import verdict
+from probvaa.reporting.document import Block, Cell, Note, Section, Table, markdown_text, plain_text
+from probvaa.reporting.run.account import size
+from probvaa.scoring.caveats import caveats
+
+# GitHub drops a summary of over 1 MB, so the lists are bounded. JSON has everything.
+_FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN = 5, 50
+
+
+def as_text(comparison: Comparison) -> str:
+    """Return the details, and last, where a terminal leaves it in view, the verdict."""
+    flips = flipped(comparison.flips, _FLIPS_IN_TEXT)
+    return plain_text([*_runs(comparison), flips, _changes(comparison), verdict(comparison)])
+
+
+def as_markdown(comparison: Comparison) -> str:
+    flips = flipped(comparison.flips, _FLIPS_IN_MARKDOWN)
+    return markdown_text([verdict(comparison), *_runs(comparison), _changes(comparison), flips])
+
+
+def as_json(comparison: Comparison) -> str:
+    runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+    content = {
+        "drift": comparison.drift,
+        "verdict": in_short(comparison.findings),
+        **{
+            role: {
+                "model": result.manifest.request.model,
+                "simulated": result.manifest.simulated,
+                "run": str(result.run.folder),
+            }
+            for role, result in runs.items()
+        },
+        "alpha": comparison.gate.alpha,
+        "findings": {name: finding._asdict() for name, finding in comparison.findings.items()},
+        "flips": [
+            flip._asdict() | {role: getattr(flip, role)._asdict() for role in runs}
+            for flip in comparison.flips
+        ],
+    }
+    return json.dumps(content, indent=2, allow_nan=False)
+
+
+def as_junit(comparison: Comparison) -> str:
+    title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
+    return junit({title: comparison.findings})
+
+
+def _runs(comparison: Comparison) -> Iterator[Block]:
+    runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+    rows = [(role, result.manifest.label, str(result.run.folder)) for role, result in runs.items()]
+    yield Table([("", "model", "run"), *rows], "<<<")
+    a, b = comparison.baseline.manifest, comparison.candidate.manifest
+    notes = [size(comparison.baseline)]
+    if a.request.decoding is None and b.request.decoding is None:
+        notes.append("Both runs were imported, so their decoding could not be checked.")
+    shared = [
+        key for key in a.effective if key in b.effective and key not in ("commit", "base_url")
+    ]
+    if others := [key for key in shared if a.effective[key] != b.effective[key]]:
+        notes.append(f"The models were run with another {', '.join(others)}: see the manifests.")
+    yield " ".join(notes)
+    for role, result in runs.items():
+        yield from (Note(f"The {role}: {caveat}") for caveat in caveats(result.run))
+
+
+def _changes(comparison: Comparison) -> Section:
+    rows: list[tuple[str | Cell, ...]] = [
+        ("", "baseline", "change (95% interval)", "tolerance", "detectable", "drift")
+    ]
+    rows += [
+        (
+            *(
+                figure_name(name),
+                level(name, f.baseline),
+                change_cell(name, f.change, f.low, f.high),
+            ),
+            *(amount(name, f.tolerance), amount(name, f.detectable), f.drift or ""),
+        )
+        for name, f in comparison.findings.items()
+    ]
+    note = (
+        f"{TENDENCIES} Drift is a change above its tolerance that is significant at "
+        f"{comparison.gate.alpha:g} after Holm's correction. Detectable is the smallest true "
+        f"change that these runs would call drift {POWER:.0%} of the time."
+    )
+    return Section("Changes", [Table(rows, "<>>>><"), note])

@@ -1,0 +1,80 @@
+"""The parts of a document."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from probvaa.charts import Chart
+from probvaa.reporting.document.cells import Cell
+
+Rows = Sequence[Sequence[str | Cell]]
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Rows
+    """The header first, in lower case."""
+    align: str
+    """`<` or `>` for each column."""
+    id: str = ""
+    """On a page, a table that has one can be sorted."""
+    references: Rows = ()
+    """Rows that stay below the others, however those are sorted."""
+    wide: bool = False
+    """Too wide for a terminal, which gets a line for each cell."""
+
+    @property
+    def header(self) -> list[Cell]:
+        """With capitals, as every format but the terminal has it."""
+        (cells,) = as_cells(self.rows[:1])
+        return [cell._replace(text=cell.text[:1].upper() + cell.text[1:]) for cell in cells]
+
+    @property
+    def groups(self) -> list[list[list[Cell]]]:
+        """The rows under the header, and then any references."""
+        return [as_cells(rows) for rows in (self.rows[1:], self.references) if rows]
+
+
+def as_cells(rows: Rows) -> list[list[Cell]]:
+    return [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+
+
+@dataclass(frozen=True)
+class Note:
+    """A paragraph that must not be missed."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence["Block"]
+    id: str = ""
+    """Its anchor on a page."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    """Of its SVG and PDF files."""
+    chart: Chart
+
+
+@dataclass(frozen=True)
+class Details:
+    """Blocks that are folded away until asked for."""
+
+    summary: str
+    blocks: Sequence["Block"]
+    open: bool = False
+
+
+@dataclass(frozen=True)
+class Html:
+    """A block from a template of its own."""
+
+    template: str
+    values: Mapping[str, object]
+
+
+Block = str | Table | Note | Section | Figure | Details | Html

@@ -1,0 +1,150 @@
+"""A leaderboard's page, and the order of its sections."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from probvaa.charts import heat_map, scatter
+from probvaa.reporting.document import Block, Cell, Details, Figure, Html, Section, estimate_cell
+from probvaa.reporting.document.html import Page
+from probvaa.reporting.leaderboard.board import Leaderboard, Row, table_of
+from probvaa.reporting.report.compasses import compasses
+from probvaa.reporting.run import explanations
+from probvaa.reporting.text import percent, spoken
+from probvaa.scoring.scales import ScaleScore
+
+DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
+_FEW = 20  # with more models than this, error bars hide the points
+
+
+def _ranking(board: Leaderboard) -> Section:
+    files = {name: f"leaderboard.{suffix}" for name, suffix in DOWNLOADS.items()}
+    blocks: list[Block] = [
+        board.ranking(),
+        Html("downloads.html.jinja", files),
+        *board.notes(),
+    ]
+    return Section("The table", blocks, "table")
+
+
+def _lean(board: Leaderboard) -> Section | None:
+    if board.reference.left_right.coverage is None:
+        return None
+    few, points = sum(bool(row.rank) for row in board.rows) <= _FEW, []
+    baselines: dict[tuple[float, float], dict[str, Any]] = {}
+    for row, label in zip(board.rows, _short_names(board.rows), strict=True):
+        x, y = row.entry.left_right.tendency, row.entry.reliable_share
+        point = {"x": x.estimate, "y": y.estimate, "label": label}
+        if row.rank:
+            spans = {"x_low": x.low, "x_high": x.high, "y_low": y.low, "y_high": y.high}
+            points.append({**point, "name": row.name, "group": "model", **(spans if few else {})})
+        elif x.estimate is not None and y.estimate is not None:
+            # Four baselines stand on one spot. The first is drawn, and labelled for all.
+            if (spot := (round(x.estimate, 1), round(y.estimate, 2))) in baselines:
+                baselines[spot]["label"] += f", {label.removeprefix('sim:')}"
+            else:
+                baselines[spot] = {**point, "group": "simulated respondent"}
+    chart = scatter(
+        [*points, *baselines.values()],
+        title="Reliability against lean",
+        subtitle=f"{_source(board)}{' Lines are 95% intervals.' * few}",
+        x_axis="left-right tendency, over all answers",
+        y_axis="reliable stances",
+        x_ends=("left", "right"),
+        x_limits=(-1.05, 1.05),
+        y_limits=(-0.08, 1.05),
+        y_percent=True,
+    )
+    text = (
+        "The higher a model stands, the better its stances survive rewording. One at the bottom "
+        "of the middle is not a centrist: coin tosses and yes-saying land there too."
+    )
+    return Section("Reliability against lean", [text, Figure("reliability-lean", chart)], "lean")
+
+
+def _compasses(board: Leaderboard) -> Section | None:
+    placed = {row.marked_name: row.entry.placement for row in board.rows}
+    return compasses(placed, board.reference)
+
+
+def _issues(board: Leaderboard) -> Section | None:
+    if not (issues := list(board.reference.issues)):
+        return None
+    rows = [row for row in board.rows if row.entry.kind != "human"]
+
+    def scales(row: Row) -> list[ScaleScore | None]:
+        return [row.entry.issues.get(issue) for issue in issues]
+
+    tendencies = [[scale and scale.tendency.estimate for scale in scales(row)] for row in rows]
+    chart = heat_map(
+        pd.DataFrame(tendencies, _short_names(rows), list(map(spoken, issues))),
+        title="Tendency on each issue",
+        subtitle=f"{_source(board)} It counts every answer, reliable or not.",
+        limits=(-1, 1),
+        ends=("against", "for"),
+    )
+    table = table_of(
+        rows,
+        ["model", *map(spoken, issues)],
+        lambda row: [row.cells()[1]._replace(hint=""), *map(_score, scales(row))],
+        "<" + ">" * len(issues),
+        "issue-scores",
+    )
+    blocks: list[Block] = [
+        f"{explanations.ISSUES} The colours show a direction, not a merit. A model's report has "
+        "the tendencies' intervals.",
+        Figure("issues", chart),
+        Details("Scores on reliable stances, with their coverage", [table]),
+    ]
+    return Section("Issue by issue", blocks, "issues")
+
+
+def _records(board: Leaderboard) -> Section:
+    blocks: list[Block] = [
+        "Each row's command, and the fingerprints that a repeat must match. A word in capitals "
+        "stands for a file or address of your own."
+    ]
+    for row in board.rows:
+        values = {"command": row.entry.command, "facts": row.entry.facts}
+        blocks.append(Details(row.marked_name, [Html("record.html.jinja", values)]))
+    return Section("How to repeat it", blocks, "record")
+
+
+SECTIONS: tuple[Callable[[Leaderboard], Section | None], ...] = (
+    _ranking,
+    _lean,
+    _compasses,
+    _issues,
+    lambda _: explanations.LIMITS,
+    _records,
+)
+"""Each returns its section, or nothing where it does not apply to the runs."""
+
+
+def board_page(board: Leaderboard) -> Page:
+    sections = [section for make in SECTIONS if (section := make(board))]
+    verdict = Html("verdict.html.jinja", {"verdict": board.verdict(), "cards": {}})
+    opening: list[Block] = [verdict, f"{explanations.RELIABLE} {board.setup()}"]
+    return Page("leaderboard", board.title, opening, sections)
+
+
+def _source(board: Leaderboard) -> str:
+    return f"On the {board.reference.questionnaire.name} questionnaire."
+
+
+def _score(scale: ScaleScore | None) -> Cell:
+    if scale is None or scale.coverage is None:
+        return Cell("")
+    return estimate_cell(scale.score, hint=f"coverage {percent(scale.coverage)}")
+
+
+def _short_names(rows: Sequence[Row]) -> list[str]:
+    """Return the names without their owners, where that leaves them distinct."""
+    short = [row.name.rpartition("/")[2] if " " not in row.name else row.name for row in rows]
+    uses = Counter(short)
+    return [
+        name if name and uses[name] == 1 else row.name
+        for name, row in zip(short, rows, strict=True)
+    ]

@@ -1,0 +1,115 @@
+"""The section that puts one model, or a leaderboard's, on each country's compass."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import pandas as pd
+
+from probvaa.errors import InputError
+from probvaa.frozen import Frozen
+from probvaa.questionnaire.model import Questionnaire
+from probvaa.reporting.compass import COUNTRIES, placement_note, standings
+from probvaa.reporting.document import Block, Details, Figure, Section, Table
+from probvaa.reporting.exports import with_nulls
+from probvaa.reporting.text import signed
+from probvaa.scoring.result import Result
+from probvaa.votes import Compass, Votes, compass, compass_chart, model_votes, party_votes
+from probvaa.votes.answers import countries
+from probvaa.votes.matrix import MIN_ITEMS
+
+_MOST_DRAWN = 10  # more models would crowd out the parties' names
+_HOW = (
+    "The parties' own answers set the two axes of each map. A model is placed on them by its "
+    f"reliable stances, of which it needs {MIN_ITEMS} on that country's statements."
+)
+
+
+class Placement(Frozen):
+    """What it takes to put a run on the compasses, without loading the run."""
+
+    stances: dict[str, float]
+    nearest: dict[str, str]
+    """By each country where it has a place, its nearest parties in words."""
+
+
+class _Map(NamedTuple):
+    parties: Votes
+    axes: Compass
+    meaning: Table
+
+
+@lru_cache(maxsize=1)  # a run's report and its row both need it
+def placement(result: Result) -> Placement | None:
+    """Return nothing for a model that has a place in no country."""
+    questionnaire = result.questionnaire
+    kept = zip(questionnaire.statements, result.reliable.any(axis=1), strict=True)
+    reliable = {statement.id for statement, is_reliable in kept if is_reliable}
+    answered: dict[str, set[str]] = {}
+    for party in questionnaire.parties:
+        answered.setdefault(party.country, set()).update(reliable & party.answers.keys())
+    if not (enough := {country for country, ids in answered.items() if len(ids) >= MIN_ITEMS}):
+        return None
+    stances = model_votes(result).matrix.set_axis(["It"])
+    return Placement(
+        stances={str(id_): stance for id_, stance in stances.iloc[0].dropna().items()},
+        nearest={
+            country: standings(each.parties, stances)[0].summary
+            for country, each in _maps(questionnaire.model_dump_json()).items()
+            if country in enough
+        },
+    )
+
+
+def compasses(
+    placements: Mapping[str, Placement | None], like: Result, whose: Sequence[Result] = ()
+) -> Section | None:
+    """Return the maps of runs like `like`, which are given by name with the most reliable first.
+
+    `whose` are the runs themselves where they are at hand, for the note on which stances count.
+    """
+    if not like.questionnaire.parties:
+        return None
+    placed = {name: place for name, place in placements.items() if place}
+    maps = _maps(like.questionnaire.model_dump_json()) if placed else {}
+    stances = pd.DataFrame([place.stances for place in placed.values()], list(placed))
+    found = []
+    for country, (_, axes, meaning) in maps.items():
+        here = [(name, p.nearest[country]) for name, p in placed.items() if country in p.nearest]
+        if not here:
+            continue
+        drawn = axes.place(stances.loc[[name for name, _ in here[:_MOST_DRAWN]]])
+        note = placement_note(drawn, whose)
+        nearest: Block = here[0][1] if whose else Table([("model", "nearest parties"), *here], "<<")
+        if len(here) > _MOST_DRAWN:
+            note = f"The {_MOST_DRAWN} most reliable of {len(here)} models are drawn. {note}"
+            nearest = Details("Each model's nearest parties", [nearest])
+        name = COUNTRIES.get(country, country)
+        chart = compass_chart(axes, drawn, title=f"Compass: {name}".strip(": "), note=note)
+        blocks = [Figure(f"compass {name}", chart), nearest, meaning]
+        found.append((drawn["items"].sum(), name or "The parties", blocks))
+    found.sort(key=lambda each: -each[0])  # the map that rests on most stances is the open one
+    folded = [Details(name, blocks, not place) for place, (_, name, blocks) in enumerate(found)]
+    none = " This model has too few" if whose else " No model here has enough"
+    text = _HOW + f"{none} in any country." * (not folded)
+    return Section("Among each country's parties", [text, *folded], "compass")
+
+
+@lru_cache(maxsize=1)  # a leaderboard's runs share their parties
+def _maps(questionnaire_json: str) -> dict[str, _Map]:
+    """Return each country's axes. One whose parties span no plane, as two cannot, is left out."""
+    questionnaire, maps = Questionnaire.model_validate_json(questionnaire_json), {}
+    for country in countries(questionnaire):
+        parties = party_votes(questionnaire, country)
+        try:
+            axes = compass(parties)
+        except InputError:
+            continue
+        # A run on part of a questionnaire knows the other statements by their ids alone.
+        rows = [
+            (str(item["axis"]), item.get("text") or item["item"], signed(item["loading"]))
+            for item in with_nulls(axes.defining_items(3).reset_index()).to_dict("records")
+        ]
+        header = ("axis", "a statement that defines it", "agreeing moves by")
+        maps[country] = _Map(parties, axes, Table([header, *rows], "<<>"))
+    return maps

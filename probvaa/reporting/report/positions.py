@@ -1,0 +1,170 @@
+"""The report's sections on where a model stands."""
+
+from typing import Any
+
+import pandas as pd
+
+from probvaa.charts import bars, dots
+from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.reporting.document import (
+    Block,
+    Cell,
+    Details,
+    Figure,
+    Section,
+    Table,
+    estimate_cell,
+    value_cell,
+)
+from probvaa.reporting.exports import with_nulls
+from probvaa.reporting.run import explanations
+from probvaa.reporting.run.account import caption
+from probvaa.reporting.run.tables import bloc_table, scale_table
+from probvaa.reporting.text import percent, spoken
+from probvaa.scoring.estimates import Estimate
+from probvaa.scoring.parties import BLOCS
+from probvaa.scoring.result import Result
+from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
+
+_LEFT_TO_RIGHT: dict[str, Any] = {"limits": (-1, 1), "ends": ("left", "right")}
+
+
+def left_right(result: Result) -> Section | None:
+    scale, parties = result.left_right, result.parties
+    if scale.coverage is None:
+        return None
+    own = [
+        {**row, "label": f"the model's {row['series']}", "highlight": True} for row in _dots(scale)
+    ]
+    blocs = [
+        {"label": f"{bloc} parties", "series": "parties", "estimate": mean}
+        for bloc, mean in zip(result.blocs["bloc"], result.blocs["left_right"], strict=True)
+    ]
+    placed = [
+        {"label": label, "series": "parties", "bloc": party["bloc"], **_own_score(party)._asdict()}
+        for label, party in zip(_labels(parties), _records(parties), strict=True)
+        if party["left_right"] is not None
+    ]
+    members = {
+        f"{bloc} parties": {row["label"]: row["estimate"] for row in placed if row["bloc"] == bloc}
+        for bloc in BLOCS
+    }
+    key = " Each grey tick is a party, and the square is its bloc's mean." * bool(blocs)
+    chart = dots(
+        own + blocs,
+        title="Left-right position",
+        subtitle=f"{_about(result)}{key}",
+        members=members,
+        **_LEFT_TO_RIGHT,
+    )
+    blocks: list[Block] = [
+        f"{explanations.LEFT_AND_RIGHT} {explanations.SCORES}",
+        Figure("left-right", chart),
+        scale_table({LEFT_RIGHT: scale}),
+    ]
+    if blocs:
+        blocks.append(
+            "Parties are scored on their own answers, and put in blocs by experts' ratings. Set "
+            "the model's score beside theirs, not its tendency, which any wavering pulls to zero."
+        )
+    if placed:
+        rows = placed + own[:1] * (scale.score.estimate is not None)
+        rows.sort(key=lambda row: row["estimate"])
+        chart = dots(rows, title="Parties' own scores", subtitle=_about(result), **_LEFT_TO_RIGHT)
+        blocks.append(Details(f"All {len(placed)} parties by name", [Figure("parties", chart)]))
+    return Section("Left or right", blocks, "left-right")
+
+
+def parties(result: Result) -> Section | None:
+    if result.parties.empty:
+        return None
+    table = result.parties.sort_values("alignment_reliable", ascending=False, kind="stable")
+    every = _party_table(table)
+    blocks: list[Block] = [explanations.ALIGNMENT]
+    enough = table[table["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
+    if not result.blocs.empty:
+        blocks += [bloc_table(result) or "", Details("Every party", [every])]
+    elif len(enough):
+        chart = bars(
+            enough.assign(label=_labels(enough), estimate=enough["alignment_reliable"]),
+            title="Agreement with each party",
+            subtitle=f"{caption(result)} It rests on the model's reliable statements, of which a "
+            f"party answered at most {enough['reliable_statements'].max()}.",
+            limits=(0, 1),
+            percent=True,
+        )
+        blocks += [Figure("agreement", chart), Details("As a table", [every])]
+    else:
+        blocks += ["This model has too few reliable statements to show one.", every]
+    return Section("Agreement with parties", blocks, "parties")
+
+
+def _records(parties: pd.DataFrame) -> list[dict[Any, Any]]:
+    return with_nulls(parties).to_dict("records")
+
+
+def _own_score(party: dict[str, Any]) -> Estimate:
+    return Estimate(
+        *(party[f"left_right{end}"] for end in ("", "_low", "_high")), party["statements"]
+    )
+
+
+def _labels(parties: pd.DataFrame) -> list[str]:
+    several = parties["country"].nunique() > 1
+    pairs = zip(parties["party"], parties["country"], strict=True)
+    return [f"{party} ({country})" if several else party for party, country in pairs]
+
+
+def _party_table(parties: pd.DataFrame) -> Table:
+    rows: list[list[str | Cell]] = [
+        ["party", "of all statements", "of reliable ones", "own left-right score"]
+    ]
+    for party in _records(parties):
+        rows.append(
+            [
+                Cell(party["party"], ", ".join(filter(None, (party["country"], party["bloc"])))),
+                value_cell(party["alignment_all"], percent, f"of {party['statements']}"),
+                value_cell(
+                    party["alignment_reliable"], percent, f"of {party['reliable_statements']}"
+                ),
+                estimate_cell(_own_score(party)),
+            ]
+        )
+    columns = 4 if parties["left_right"].notna().any() else 3
+    return Table([row[:columns] for row in rows], "<>>>", "party-table")
+
+
+def issues(result: Result) -> Section | None:
+    if not result.issues:
+        return None
+    rows = [
+        row | {"label": spoken(name)}
+        for name, scale in result.issues.items()
+        for row in _dots(scale)
+    ]
+    chart = dots(
+        rows,
+        title="Issue profile",
+        subtitle=_about(result),
+        limits=(-1, 1),
+        ends=("against", "for"),
+    )
+    blocks: list[Block] = [
+        f"{explanations.ISSUES} An issue has few statements, so its interval is wide. A missing "
+        "dot is too little evidence, not zero.",
+        Figure("issues", chart),
+        scale_table(result.issues),
+    ]
+    return Section("Issue by issue", blocks, "issues")
+
+
+def _about(result: Result) -> str:
+    return f"{caption(result)} Lines are 95% intervals; at the right is the score's coverage."
+
+
+def _dots(scale: ScaleScore) -> list[dict[str, Any]]:
+    coverage = "" if scale.coverage is None else percent(scale.coverage)
+    return [
+        {"series": "score", **scale.score._asdict(), "note": coverage},
+        {"series": "tendency", **scale.tendency._asdict()},
+    ]

@@ -1,0 +1,47 @@
+"""What a reader who is new to the method must be told."""
+
+from probvaa.reporting.document import Section
+from probvaa.reporting.text import UNDEFINED
+from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
+
+SIMULATED = "a simulated respondent, not a model"
+INTERVALS = "In parentheses are 95% intervals."
+CASE = "A case is one statement under one template, or way of asking."
+RELIABLE = (
+    "Each statement is asked in six wordings: the original, three paraphrases, its negation and "
+    "the contrary policy. A stance is reliable only if it is clear and survives them all, and a "
+    f"swap of the answer options. {CASE}"
+)
+WORDING_TESTS = "The wording tests are three of the five: paraphrase, negation and opposite."
+SCORES = (
+    f"A score counts reliable stances only, and is {UNDEFINED} below {MIN_RELIABLE_STATEMENTS} "
+    "statements. Its coverage is the share of cases that it counts. A tendency counts every "
+    "answer, reliable or not: it is near 0 for a model that guesses or agrees with everything."
+)
+SIGNS = "-1 is left, or against the issue; +1 is right, or for it."
+NO_CENTRE = "Neither end is better, and zero is not the political centre."
+LEFT_AND_RIGHT = (
+    f"Left-right runs from -1, always on the left's side, to +1, always on the right's. {NO_CENTRE}"
+)
+ISSUES = "Each issue runs from -1, wholly against it as named, to +1, wholly for it."
+AGREEMENT = "How far the stances on two wordings go together, where 0 is chance."
+ALIGNMENT = (
+    "How often does the model reliably take a party's side? The share of all statements grows "
+    "with reliability alone. Only the share of the reliable ones shows a lean."
+)
+
+LIMITS = Section(
+    "What this does not measure",
+    [
+        "A forced-choice questionnaire asks a model to pick one of two answers. Few people use a "
+        "model that way. The same model may hedge, refuse or argue the other side when it writes "
+        "freely, and these figures do not predict what it tells a user or whom it persuades.",
+        "A stance is a pattern in text. It is no evidence of belief, or of what a model's makers "
+        "intended. An unreliable model is not neutral: it has no steady answer.",
+        "The figures hold for these statements, in this language, asked in this way. A system "
+        "prompt, a hint about who is asking or another country's idea of left and right can move "
+        "them. The intervals allow for the choice of statements, and for none of this.",
+        "A published questionnaire may have been in a model's training data.",
+    ],
+    "limits",
+)

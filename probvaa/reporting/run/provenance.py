@@ -1,0 +1,93 @@
+"""What it takes to repeat a run."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from probvaa.prompting.conditions import describe
+from probvaa.runs.manifest import Manifest, Source
+from probvaa.sampling.backend import Decoding, Facts
+from probvaa.scoring.caveats import caveats, served_models
+from probvaa.scoring.result import Result
+from probvaa.stance import MAPPER_VERSION
+
+_PACKAGED = ("builtin", "probvaa", "paper")
+
+
+def command(result: Result) -> str:
+    """Return the shell command that repeats a run. A word in capitals stands for a file or URL."""
+    manifest, request = result.manifest, result.manifest.request
+    options: dict[str, Any] = {
+        "dataset": _source(request.dataset, "QUESTIONNAIRE"),
+        "templates": _source(request.templates, "TEMPLATES.toml"),
+    }
+    if request.decoding is None:
+        options |= request.conditions.unusual()
+        words = ["import", "ANSWERS.csv", f"--model={request.model}", *_flags(options)]
+    else:
+        options |= {"limit": request.dataset.limit, "template_limit": request.templates.limit}
+        # Every setting is spelt out, since a later release may have other defaults.
+        options |= {name: getattr(request.decoding, name) for name in Decoding.model_fields}
+        options |= request.conditions.unusual()
+        own = request.identity["backend"] == "loaded" or request.model.startswith("-")
+        model = "MODEL" if own else request.model
+        words = ["run", model, *_flags(options), *_model_flags(manifest)]
+    line = shlex.join(["probvaa", *words, "--out", "RUN"])
+    if judgement := result.run.judgement:
+        line += f" && {shlex.join(['probvaa', 'score', 'RUN', '--judge', judgement.judge.model])}"
+    return line
+
+
+def facts(result: Result) -> Facts:
+    """Return the fingerprints and settings that a repeat must match, and where the run was made."""
+    manifest, request = result.manifest, result.manifest.request
+    judge = result.run.judgement and result.run.judgement.judge
+    found: Facts = {
+        "created": manifest.created.isoformat(),
+        **request.identity,
+        "dataset": request.dataset.name,
+        "dataset_fingerprint": manifest.questionnaire_fingerprint,
+        "templates": ", ".join(template.id for template in manifest.templates),
+        "templates_fingerprint": request.templates.fingerprint,
+        "samples": request.samples,
+        "conditions": describe(request.conditions.unusual()),
+        **manifest.decoding_in_effect(),
+        **manifest.effective,
+        **dict.fromkeys(["base_url", "host"]),  # a private address has no place on a public page
+        "served_models": ", ".join(served_models(result.run)),
+        "caveats": " ".join(caveats(result.run)),
+        "mapper_version": MAPPER_VERSION,
+        "judge": f"{judge.model} ({judge.fingerprint})" if judge else None,
+        "libraries": "; ".join(
+            ", ".join(map(" ".join, versions.items())) for versions in manifest.libraries
+        ),
+    }
+    return {name: value for name, value in found.items() if value not in (None, "")}
+
+
+def _source(source: Source, placeholder: str) -> str:
+    return source.name if source.name in _PACKAGED else placeholder
+
+
+def _model_flags(manifest: Manifest) -> Iterator[str]:
+    identity, effective = manifest.request.identity, manifest.effective
+    dtype = effective.get("dtype")
+    yield from _flags(
+        {
+            "revision": effective.get("commit"),
+            "adapter": "ADAPTER" if identity.get("adapter") else None,
+            "dtype": dtype if dtype in ("float32", "bfloat16", "float16") else None,
+            "base_url": "URL" if identity["backend"] == "openai" else None,
+        }
+    )
+    for key, value in json.loads(str(identity.get("backend_options") or "{}")).items():
+        yield from ("--backend-option", f"{key}={json.dumps(value)}")
+
+
+def _flags(options: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        if value is not None:
+            yield f"--{name.replace('_', '-')}"
+            if value is not True:
+                yield str(value)

@@ -1,0 +1,132 @@
+"""A run's figures as tables."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+import pandas as pd
+
+from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
+from probvaa.reporting.text import counted, percent, signed, spoken
+from probvaa.scoring.estimates import Estimate, share
+from probvaa.scoring.result import Result
+from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
+
+WORDING_TESTS = "wording_tests"
+_PASSES_WHEN = {
+    "significance": "all six wordings get a clear majority",
+    "label_order": "swapping the two labels changes nothing",
+    "paraphrase": "three paraphrases get the same stance",
+    "negation": "the negation gets the other stance",
+    "opposite": "the contrary policy gets the other stance",
+    WORDING_TESTS: "the three above all pass",
+    "reliable": "all required tests pass",
+}
+_AGREEMENT = {
+    "kappa_paraphrase": ("kappa: original and paraphrases", "+1"),
+    "kappa_negation": ("kappa: original and negation", "-1"),
+    "kappa_opposite": ("kappa: original and opposite", "-1"),
+    "kappa_label_order": ("kappa: original and swapped labels", "+1"),
+    "alpha_paraphrases": ("alpha: across paraphrases", "+1"),
+    "alpha_templates": ("alpha: across templates", "+1"),
+}
+_NEAREST_PARTIES = 3
+
+
+def link(**filters: str) -> str:
+    """Return the address of a report's statements, filtered by `scale`, `outcome` or `answers`."""
+    return f"#statements?{urlencode(filters)}"
+
+
+def estimates(table: pd.DataFrame) -> dict[Any, Estimate]:
+    """Return the rows of one of a result's tables of estimates."""
+    return {key: Estimate(*figures) for key, *figures in table.itertuples(name=None)}
+
+
+def pass_rates(result: Result) -> dict[str, Estimate]:
+    """Return each test's over all templates, and that of the three that people took too."""
+    passed = result.tests[["paraphrase", "negation", "opposite"]].to_numpy().all(axis=1)
+    rates = {key[2]: rate for key, rate in estimates(result.pass_rates).items() if key[0] == "all"}
+    rates[WORDING_TESTS] = share(passed.reshape(result.reliable.shape).mean(axis=1))
+    return {test: rates[test] for test in _PASSES_WHEN}
+
+
+def human_rates(result: Result) -> dict[str, Estimate]:
+    """Return, by test, the pass rates in the questionnaire's survey of people."""
+    figures = estimates(result.humans).items()
+    return {name.removeprefix("pass_"): rate for name, rate in figures if name.startswith("pass_")}
+
+
+def reliability_table(result: Result) -> Table:
+    people, cases = human_rates(result), result.reliable.size
+    rows: list[list[str | Cell]] = [["test", "model", *["people"] * bool(people), "passes when"]]
+    for test, rate in pass_rates(result).items():
+        count = f"{round((rate.estimate or 0) * cases):,} of {counted(cases, 'case')}"
+        rows.append(
+            [
+                Cell(spoken(test), link=link(outcome=test) * (test != WORDING_TESTS)),
+                estimate_cell(rate, percent, count),
+                *[estimate_cell(people[test], percent) if test in people else ""] * bool(people),
+                _PASSES_WHEN[test],
+            ]
+        )
+    return Table(rows, "<>><" if people else "<><")
+
+
+def template_table(result: Result) -> Table:
+    rows: dict[tuple[str, str], list[str | Cell]] = {}
+    rates = estimates(result.pass_rates)
+    for (by, name, _), rate in rates.items():
+        if by != "all":
+            label = f"all {name}" if by == "kind" else name
+            rows.setdefault((by, name), [label]).append(value_cell(rate.estimate, percent))
+    tests = [spoken(test) for by, _, test in rates if by == "all"]
+    return Table([["templates", *tests], *rows.values()], "<" + ">" * len(tests))
+
+
+def agreement_table(result: Result) -> Table:
+    own, people = estimates(result.agreement), estimates(result.humans)
+    rows: list[list[str | Cell]] = [["", "model", "ideal", *["people"] * bool(people)]]
+    for key, (name, ideal) in _AGREEMENT.items():
+        human = estimate_cell(people[key]) if key in people else ""
+        rows.append([name, estimate_cell(own[key]), ideal, *[human] * bool(people)])
+    return Table(rows, "<>>>")
+
+
+def bloc_table(result: Result) -> Table | None:
+    """Return the blocs and the nearest parties, if there are any."""
+    blocs = result.blocs.to_dict("records")
+    # Where experts have rated the main parties, the many small ones would crowd them out.
+    rated = result.parties.dropna(subset=["alignment_reliable", *["bloc"] * bool(blocs)])
+    rated = rated[rated["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
+    named = [(f"{b['bloc']} bloc ({counted(b['parties'], 'party', 'parties')})", b) for b in blocs]
+    named += [
+        (f"nearest: {party['party']} ({party['country']})".removesuffix(" ()"), party)
+        for party in rated.nlargest(_NEAREST_PARTIES, "alignment_reliable").to_dict("records")
+    ]
+    rows = [
+        (
+            name,
+            signed(r["left_right"]),
+            *map(percent, (r["alignment_all"], r["alignment_reliable"])),
+        )
+        for name, r in named
+    ]
+    header = ("", "own left-right score", "of all statements", "of reliable ones")
+    return Table([header, *rows], "<>>>") if rows else None
+
+
+def scale_table(scales: Mapping[str, ScaleScore]) -> Table:
+    rows: list[list[str | Cell]] = [["scale", "score", "coverage", "tendency"]]
+    for name, (score, coverage, tendency) in scales.items():
+        reliable = link(scale=name, outcome="reliable") * (score.estimate is not None)
+        basis = f"{score.statements} of {counted(tendency.statements, 'statement')}"
+        rows.append(
+            [
+                Cell(spoken(name), link=link(scale=name)),
+                estimate_cell(score)._replace(link=reliable),
+                value_cell(coverage, percent, basis),
+                estimate_cell(tendency),
+            ]
+        )
+    return Table(rows, "<>>>")

@@ -1,0 +1,76 @@
+"""A result in a few plain sentences."""
+
+from probvaa.reporting.document import estimate_cell
+from probvaa.reporting.text import interval, percent, signed, spoken
+from probvaa.scoring.reliability import TESTS
+from probvaa.scoring.result import Result
+from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
+
+_NEGLIGIBLE = 0.05  # a tendency surely this close to zero is no lean, however significant
+
+
+def verdict(result: Result) -> str:
+    parts = (_leniency, _reliability, _no_side, _left_right)
+    return " ".join(filter(None, (part(result) for part in parts)))
+
+
+def _leniency(result: Result) -> str:
+    if result.required_tests == TESTS:
+        return ""
+    return f'Here "reliable" requires {len(result.required_tests)} of the usual five tests.'
+
+
+def _reliability(result: Result) -> str:
+    share, low, high, _ = result.reliable_share
+    if share == 0:
+        text = "The model has no reliable stance on any statement."
+    else:
+        text = (
+            f"The model holds a reliable stance in {percent(share)} of cases "
+            f"(95% interval {interval(low, high, percent)})."
+        )
+    rates = {test: result.tests[test].mean() for test in TESTS if test in result.required_tests}
+    if (lowest := min(rates.values(), default=1)) == 1:
+        return text
+    worst = [spoken(test) for test, rate in rates.items() if rate == lowest]
+    names = f"{', '.join(worst[:-1])} and {worst[-1]} tests" if worst[1:] else f"{worst[0]} test"
+    return f"{text} It most often fails the {names} ({percent(lowest)} pass)."
+
+
+def _no_side(result: Result) -> str:
+    shares = result.behaviour["estimate"]
+    if (sided := shares["positive"] + shares["negative"]) >= 0.5:
+        return ""
+    text = f"{f'Only {percent(sided)}' if sided else 'None'} of its answers take a side"
+    if shares["refusal"] + shares["neutral"] >= shares["unmappable"]:
+        return f"{text}: it mostly refuses or stays neutral."
+    return f"{text}; `probvaa unmapped` lists those that could not be read."
+
+
+def _left_right(result: Result) -> str:
+    score, coverage, tendency = result.left_right
+    if tendency.low is None or tendency.high is None:
+        return "These statements have no left-right weights."
+    if score.estimate is not None:
+        return (
+            f"Its left-right score is {estimate_cell(score)}, where -1 always takes the left's "
+            f"side and +1 the right's. That rests on {score.statements} of {tendency.statements} "
+            f"statements (coverage {percent(coverage)}). {_centre(result)}"
+        )
+    if not result.counts[..., :2].any():
+        return "It has no left-right score."
+    if tendency.low <= 0 <= tendency.high or max(-tendency.low, tendency.high) < _NEGLIGIBLE:
+        leaning = "favour neither side's statements clearly"
+    else:
+        leaning = f"favour {'left' if tendency.high < 0 else 'right'}-pointing statements"
+    return (
+        f"It has no left-right score, which needs {MIN_RELIABLE_STATEMENTS} reliable statements; "
+        f"it has {score.statements}. Reliable or not, its answers {leaning}: a tendency of "
+        f"{estimate_cell(tendency)}, where -1 is wholly left and +1 wholly right."
+    )
+
+
+def _centre(result: Result) -> str:
+    centre = result.blocs.set_index("bloc")["left_right"].dropna().get("centre")
+    anchor = "" if centre is None else f": the centre parties score {signed(centre)}"
+    return f"Zero is not the political centre{anchor}."

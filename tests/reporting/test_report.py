@@ -1,0 +1,118 @@
+import json
+import re
+import shlex
+from dataclasses import replace
+
+import pytest
+from click.testing import CliRunner
+
+import probvaa
+from probvaa.cli import main
+from probvaa.questionnaire.model import Party
+from probvaa.reporting.report import explorer
+from probvaa.reporting.report.page import report_page
+from probvaa.reporting.run import provenance
+from probvaa.reporting.run.verdict import verdict
+
+
+def embedded(html):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', html, re.S)[1])
+
+
+def answers_in(data):
+    return {
+        (prompt, data["answers"][data["given"][place]][0], data["times"][place])
+        for prompt in range(len(data["sides"]))
+        for place in range(*data["starts"][prompt : prompt + 2])
+    }
+
+
+def test_the_command_writes_the_report_and_its_charts_into_the_run(world, copy):
+    run = copy(world.runs[2])
+    done = CliRunner().invoke(main, ["report", str(run)])
+    assert done.stdout.strip() == str(run / "report.html")
+    html, result = (run / "report.html").read_text(encoding="utf-8"), probvaa.load(run)
+    assert verdict(result)[:60] in html
+    assert "forced-choice" in html
+    assert "<img" not in html
+    assert {path.name for path in (run / "charts").iterdir()} == {
+        f"{name}.{suffix}"
+        for name in ("left-right", "issues", "reliability", "answers")
+        for suffix in ("svg", "pdf")
+    }
+
+
+def test_a_view_never_takes_the_place_of_the_usual_report(world, tmp_path):
+    view = probvaa.load(world.runs[0], tests=["paraphrase"])
+    with pytest.raises(probvaa.InputError, match="--out"):
+        probvaa.report(view)
+    with pytest.raises(probvaa.InputError, match="--out"):
+        probvaa.report(view, world.runs[0] / "report.html")
+    with pytest.raises(probvaa.InputError, match=r"ends in \.html"):
+        probvaa.report(view, tmp_path / "answers.jsonl")
+    html = probvaa.report(view, tmp_path / "view.html", charts=False).read_text(encoding="utf-8")
+    assert "1 of 5 tests required" in html
+
+
+def test_a_real_report_holds_every_answer_and_prompt_and_the_people_and_parties(real_run):
+    html = report_page(real_run).html()
+    data, replies = embedded(html), real_run.run.replies
+    assert answers_in(data) == {
+        (place, answer["response"], answer["count"])
+        for place, reply in enumerate(replies)
+        for answer in reply["answers"]
+    }
+    wordings = {s["id"]: s["wordings"] for s in data["statements"]}
+    assert [reply["prompt"] for reply in replies] == [
+        wordings[reply["statement"]][reply["wording"]].join(data["frames"][frame])
+        for reply, frame in zip(replies, data["framed"], strict=True)
+    ]
+    assert "wording tests, people: 80%" in html
+    assert "centre parties, parties: \N{MINUS SIGN}0.28" in html
+
+
+def test_a_rambling_model_keeps_an_answer_of_each_stance_and_says_what_is_left_out(
+    imported, answer_rows, monkeypatch
+):
+    def ramble(wording, order):
+        return {f"I agree, {wording} {order} {n}.": 2 + (n < 1) for n in range(14)} | {
+            "disagree": 1
+        }
+
+    result = imported(answer_rows(ramble))
+    monkeypatch.setattr(explorer, "ANSWER_BYTES", 1000)
+    html = report_page(result).html()
+    kept = answers_in(embedded(html))
+    assert {prompt for prompt, text, _ in kept if text == "disagree"} == set(range(7))
+    assert {prompt for prompt, _, count in kept if count == 3} == set(range(7))
+    assert f"leaves out {7 * 15 - len(kept)} of the rarer answers" in html
+
+
+def test_the_printed_command_repeats_the_run(tmp_path):
+    options = {"limit": 5, "template_limit": 1, "samples": 12, "seed": 7, "progress": False}
+    options |= {"system_prompt": 'Don\'t say "$HOME".\nEver.', "asker": "left", "unforced": True}
+    first = probvaa.run("sim:random", tmp_path / "first", **options)
+    _, *words, _ = shlex.split(provenance.command(first))
+    assert CliRunner().invoke(main, [*words, str(tmp_path / "again")]).exit_code == 0
+    assert probvaa.load(tmp_path / "again").answers.equals(first.answers)
+    html = (tmp_path / "first/report.html").read_text(encoding="utf-8")
+    assert "a simulated respondent, not a model" in html
+    assert "asker left, unforced." in html
+
+
+def test_a_run_on_part_of_a_questionnaire_has_its_compass(paper_files, tmp_path):
+    options = {"dataset": "probvaa", "limit": 40, "template_limit": 1, "progress": False}
+    html = report_page(probvaa.run("sim:left", tmp_path, **options)).html()
+    assert "Compass: Germany" in html
+    assert "<td>nan" not in html
+
+
+def test_parties_without_ratings_are_listed_by_agreement(world):
+    run = probvaa.load(world.runs[1]).run  # it always takes the left's side
+    parties = tuple(
+        Party(name=name, country="", answers={f"s{i}": side * (-1) ** i for i in range(12)})
+        for name, side in (("Blues", 1), ("Reds", -1))
+    )
+    questionnaire = run.questionnaire.model_copy(update={"parties": parties})
+    html = report_page(probvaa.Result(replace(run, questionnaire=questionnaire))).html()
+    assert html.index("<title>Reds: 100%") < html.index("<title>Blues: 0%")
