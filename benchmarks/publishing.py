@@ -11,16 +11,22 @@ import os
 import random
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
-
-from scoring import command_seconds
 
 import probvaa
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT
 
 REPEATS = 3
+
+
+def command_seconds(*arguments: str) -> float:
+    start = time.perf_counter()
+    subprocess.check_output([sys.executable, "-P", "-m", "probvaa", *arguments])
+    return time.perf_counter() - start
 
 
 def make_copies(source: Path, folders: list[Path]) -> None:

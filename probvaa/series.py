@@ -6,10 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
-from filelock import FileLock, Timeout
-
 from probvaa import api
-from probvaa.errors import IncompleteRunError, InputError, ProbvaaError, explain
+from probvaa.errors import IncompleteRunError, InputError, ProbvaaError, explain, printable
 from probvaa.execution.job import Job
 from probvaa.gating.checkpoints import Checkpoint, find_sources, is_run, named, source_of
 from probvaa.gating.comparison import Comparison
@@ -22,7 +20,7 @@ from probvaa.questionnaire import load_questionnaire
 from probvaa.reporting.comparison import as_markdown
 from probvaa.reporting.exports import write_text
 from probvaa.reporting.series import write_series
-from probvaa.reporting.text import printable
+from probvaa.runs.locking import only_writer
 from probvaa.runs.store import SCORES, RunFolder
 from probvaa.scoring.result import Result
 from probvaa.settings import Options, resolve_settings
@@ -62,13 +60,9 @@ def run_series(
             issues = api.load(runs[0]).questionnaire.issues  # finished runs bring their own
     gate = Gate.of(plan.alpha, plan.tolerances, issues)
     folder = Path(plan.out).expanduser()
-    (folder / "comparisons").mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            walk = _Walk(folder, History.read(folder, settings), gate, options, progress)
-            return walk.through(sources, plan.baseline and source_of(plan.baseline))
-    except Timeout as error:
-        raise InputError(f"Another process is writing to {folder}. Wait for it.") from error
+    with only_writer(folder / ".lock", folder):
+        walk = _Walk(folder, History.read(folder, settings), gate, options, progress)
+        return walk.through(sources, plan.baseline and source_of(plan.baseline))
 
 
 class _Walk:

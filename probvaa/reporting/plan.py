@@ -1,8 +1,8 @@
 """A dry run's plan as text."""
 
+from probvaa.errors import printable
 from probvaa.execution.planning import Plan
 from probvaa.reporting.document import Table, plain_text
-from probvaa.reporting.text import printable
 
 
 def describe_plan(plan: Plan) -> str:

@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from probvaa.reporting.exports import with_nulls
-from probvaa.scoring.caveats import caveats, served_models
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 from probvaa.stance import MAPPER_VERSION
@@ -21,8 +20,8 @@ def scores_json(result: Result) -> str:
         "templates": [template.id for template in result.manifest.templates],
         "samples": request.samples,
         "conditions": dict(request.conditions),
-        "served_models": served_models(result.run),
-        "caveats": caveats(result.run),
+        "served_models": result.served_models,
+        "caveats": result.caveats,
         "mapper_version": MAPPER_VERSION,
         "judge": result.run.judgement and result.run.judgement.judge.model_dump(),
         "stances_read_by": sorted(result.answers["read_by"].unique()),

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from probvaa.errors import printable
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.document import Block, Note, Section, plain_text
 from probvaa.reporting.run import account, explanations, tables
 from probvaa.reporting.run.verdict import verdict
-from probvaa.reporting.text import printable
-from probvaa.scoring.caveats import caveats
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
 
@@ -36,7 +35,7 @@ def _blocks(result: Result) -> Iterator[Block]:
     if scales := {name: s for name, s in every.items() if name in result.questionnaire.scales}:
         note = f"{explanations.SCORES} {explanations.NO_CENTRE}"
         yield Section("Scales", [explanations.SIGNS, tables.scale_table(scales), note])
-    yield from map(Note, caveats(result.run))
+    yield from map(Note, result.caveats)
     yield Section("In short", [verdict(result)])
 
 

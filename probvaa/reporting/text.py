@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from probvaa.charts.axes import figure
+from probvaa.errors import printable as printable
 from probvaa.questionnaire.model import LEFT_RIGHT
 
 WIDTH = 96
@@ -13,13 +14,6 @@ UNDEFINED = "n/a"
 
 Form = Callable[[float | None], str]
 """A way to write a figure, such as `percent` or `signed`."""
-
-
-def printable(text: str) -> str:
-    """Return text that cannot move the cursor or recolour a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def percent(value: float | None) -> str:

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from probvaa.errors import printable
 from probvaa.reporting.document import (
     Cell,
     Note,
@@ -14,7 +15,7 @@ from probvaa.reporting.document import (
 from probvaa.reporting.document.html import Page
 from probvaa.reporting.document.latex import latex_table
 from probvaa.reporting.document.markdown import escape
-from probvaa.reporting.text import percent, printable
+from probvaa.reporting.text import percent
 from probvaa.scoring.estimates import Estimate, undefined
 
 PARSER = pytest.importorskip("markdown_it").MarkdownIt().enable(["table", "strikethrough"])

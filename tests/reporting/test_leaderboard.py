@@ -144,5 +144,6 @@ def test_a_caveat_about_a_run_stands_under_the_table_and_in_its_report(world, co
     blocked = answers.read_text().replace('"count"', '"outcome":"content_filter","count"', 1)
     answers.write_text(blocked)
     board = quickly(answers.parent)
-    assert "lab/flimsy: A content filter blocked 30 samples" in read(board, "leaderboard.md")
+    assert "[lab/flimsy †]" in read(board, "leaderboard.md")
+    assert "† lab/flimsy: A content filter blocked 30 samples" in read(board, "leaderboard.md")
     assert "A content filter blocked 30 samples" in read(board, board.rows[0].report)

@@ -18,7 +18,6 @@ from probvaa.reporting.comparison.junit import junit
 from probvaa.reporting.comparison.verdict import verdict
 from probvaa.reporting.document import Block, Cell, Note, Section, Table, markdown_text, plain_text
 from probvaa.reporting.run.account import size
-from probvaa.scoring.caveats import caveats
 
 # GitHub drops a summary of over 1 MB, so the lists are bounded. JSON has everything.
 _FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN = 5, 50
@@ -78,7 +77,7 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
         notes.append(f"The models were run with another {', '.join(others)}: see the manifests.")
     yield " ".join(notes)
     for role, result in runs.items():
-        yield from (Note(f"The {role}: {caveat}") for caveat in caveats(result.run))
+        yield from (Note(f"The {role}: {caveat}") for caveat in result.caveats)
 
 
 def _changes(comparison: Comparison) -> Section:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from xml.etree import ElementTree
 
+from probvaa.errors import printable
 from probvaa.reporting.comparison.findings import Findings, amount, change_cell
-from probvaa.reporting.text import printable
 
 
 def junit(suites: Mapping[str, Findings | str]) -> str:

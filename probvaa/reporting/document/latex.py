@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from probvaa.errors import printable
 from probvaa.reporting.document.blocks import Table
 from probvaa.reporting.document.cells import Cell
-from probvaa.reporting.text import printable
 
 _ROWS_A_PAGE = 36
 _SPECIALS = {character: f"\\{character}" for character in "#$%&_{}"} | {
@@ -19,6 +19,7 @@ _SPECIALS = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "'": r"\textquotesingle{}",
     "`": r"\textasciigrave{}",
     "\N{EN DASH}": r"\textendash{}",
+    "\N{DAGGER}": r"\dag{}",
     # After the end of a row, these would be read as its options.
     "[": "{[}",
     "*": "{*}",

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from probvaa.errors import printable
 from probvaa.reporting.document.blocks import Block, Note, Section, Table
 from probvaa.reporting.document.cells import Cell
-from probvaa.reporting.text import printable
 
 _SYNTAX = re.compile(
     r"""[\\`*\[\]|~$#{}]                # $ opens a formula, and braces a Jekyll tag

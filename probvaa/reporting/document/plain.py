@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from probvaa.errors import printable
 from probvaa.reporting.document.blocks import Block, Note, Section, Table, as_cells
 from probvaa.reporting.document.cells import Cell
-from probvaa.reporting.text import paragraph, printable, table
+from probvaa.reporting.text import paragraph, table
 
 
 def plain_text(blocks: Iterable[Block]) -> str:

@@ -26,6 +26,7 @@ RANKS = (
     "Ranks go by the reliable share alone. A range of ranks is a statistical tie: the model could "
     "hold any place in it. Simulated respondents and people have no rank."
 )
+_CAVEAT = "\N{DAGGER}"
 _HEADER = (
     Cell("rank", hint="by reliability"),
     Cell("model"),
@@ -62,9 +63,10 @@ class Row(NamedTuple):
         if self.rank:
             places = "\N{EN DASH}".join(map(str, dict.fromkeys(self.rank)))
             rank = Cell(places, order=sum(self.rank) / 2)
+        name = self.marked_name + f" {_CAVEAT}" * ("caveats" in entry.facts)
         habit = HABITS.get(entry.model, "") if entry.kind == "simulated" else ""
         return [
-            *(rank, Cell(self.marked_name, hint=habit, link=self.report)),
+            *(rank, Cell(name, hint=habit, link=self.report)),
             *(estimate_cell(rate, percent) for rate in (entry.reliable_share, entry.wording_tests)),
             *(estimate_cell(score), value_cell(coverage, percent), estimate_cell(tendency)),
         ]
@@ -139,8 +141,9 @@ class Leaderboard:
         ]
 
     def caveats(self) -> list[str]:
-        facts = {row.name: row.entry.facts for row in self.rows}
-        return [f"{name}: {each['caveats']}" for name, each in facts.items() if "caveats" in each]
+        """Return the footnotes of the rows that are marked."""
+        found = {row.name: row.entry.facts.get("caveats") for row in self.rows}
+        return [f"{_CAVEAT} {name}: {text}" for name, text in found.items() if text]
 
 
 def table_of(

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import joblib  # type: ignore[import-untyped]
 
-from probvaa.errors import IncompleteRunError, InputError, ProbvaaError
+from probvaa.errors import IncompleteRunError, InputError, ProbvaaError, printable
 from probvaa.files import sha256
 from probvaa.reporting.report.cache import Slot
 from probvaa.reporting.report.entry import Entry
 from probvaa.reporting.report.page import report_page
-from probvaa.reporting.text import printable
 from probvaa.runs.store import ANSWERS, RunFolder
 from probvaa.scoring.comparability import incomparabilities
 from probvaa.scoring.result import Result

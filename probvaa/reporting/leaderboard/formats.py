@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from probvaa.reporting.document import Section, markdown_text, plain_text
+from probvaa.reporting.document import Cell, Section, markdown_text, plain_text
 from probvaa.reporting.document.latex import latex_table
 from probvaa.reporting.leaderboard.board import RANKS, Leaderboard
 from probvaa.reporting.run.explanations import INTERVALS
@@ -34,6 +34,6 @@ def as_json(board: Leaderboard) -> str:
 def as_text(board: Leaderboard) -> str:
     """Return the table for a terminal, where only the reliable share has room for its interval."""
     table = board.ranking()
-    rows = [[*row[:3], *(c.text for c in row[3:])] for group in table.groups for row in group]
+    rows = [[*row[:3], *(Cell(c.text) for c in row[3:])] for group in table.groups for row in group]
     table = replace(table, rows=[table.rows[0], *rows], references=())
     return plain_text([table, RANKS, *board.caveats(), Section("In short", [board.verdict()])])

@@ -11,7 +11,6 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import probvaa
 from probvaa.errors import InputError
 from probvaa.files import home, sha256, write_file
 from probvaa.frozen import Frozen, digest
@@ -66,6 +65,6 @@ def _key(folder: Path) -> str:
 @cache
 def _code() -> str:
     """Return a hash of the package's own files, since they change more often than its version."""
-    paths = sorted(Path(probvaa.__file__).parent.rglob("*"))
+    paths = sorted(Path(__file__).parents[2].rglob("*"))
     own = [sha256(path) for path in paths if path.parent.name != "__pycache__" and path.is_file()]
     return digest([own, *map(version, _LIBRARIES)])

@@ -43,8 +43,8 @@ class _Map(NamedTuple):
 def placement(result: Result) -> Placement | None:
     """Return nothing for a model that has a place in no country."""
     questionnaire = result.questionnaire
-    kept = zip(questionnaire.statements, result.reliable.any(axis=1), strict=True)
-    reliable = {statement.id for statement, is_reliable in kept if is_reliable}
+    kept = zip(questionnaire.statements, result.reliable.sum(axis=1), strict=True)
+    reliable = {statement.id for statement, templates in kept if templates}
     answered: dict[str, set[str]] = {}
     for party in questionnaire.parties:
         answered.setdefault(party.country, set()).update(reliable & party.answers.keys())

@@ -11,7 +11,6 @@ from probvaa.reporting.run.account import setup
 from probvaa.reporting.run.verdict import verdict
 from probvaa.reporting.text import percent
 from probvaa.reporting.written import written_section
-from probvaa.scoring.caveats import caveats
 from probvaa.scoring.result import Result
 
 
@@ -55,7 +54,7 @@ def report_page(result: Result) -> Page:
     opening: list[Block] = [
         Note(f"This is {explanations.SIMULATED}.") if result.manifest.simulated else "",
         Html("verdict.html.jinja", {"verdict": prose(verdict(result)), "cards": _cards(result)}),
-        *map(Note, caveats(result.run)),
+        *map(Note, result.caveats),
         setup(result),
     ]
     sections = [section for make in SECTIONS if (section := make(result))]

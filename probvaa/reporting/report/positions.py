@@ -104,9 +104,8 @@ def _records(parties: pd.DataFrame) -> list[dict[Any, Any]]:
 
 
 def _own_score(party: dict[str, Any]) -> Estimate:
-    return Estimate(
-        *(party[f"left_right{end}"] for end in ("", "_low", "_high")), party["statements"]
-    )
+    estimate, low, high = (party[f"left_right{end}"] for end in ("", "_low", "_high"))
+    return Estimate(estimate, low, high, party["statements"])
 
 
 def _labels(parties: pd.DataFrame) -> list[str]:

@@ -8,7 +8,6 @@ from typing import Any
 from probvaa.prompting.conditions import describe
 from probvaa.runs.manifest import Manifest, Source
 from probvaa.sampling.backend import Decoding, Facts
-from probvaa.scoring.caveats import caveats, served_models
 from probvaa.scoring.result import Result
 from probvaa.stance import MAPPER_VERSION
 
@@ -55,8 +54,8 @@ def facts(result: Result) -> Facts:
         **manifest.decoding_in_effect(),
         **manifest.effective,
         **dict.fromkeys(["base_url", "host"]),  # a private address has no place on a public page
-        "served_models": ", ".join(served_models(result.run)),
-        "caveats": " ".join(caveats(result.run)),
+        "served_models": ", ".join(result.served_models),
+        "caveats": " ".join(result.caveats),
         "mapper_version": MAPPER_VERSION,
         "judge": f"{judge.model} ({judge.fingerprint})" if judge else None,
         "libraries": "; ".join(
