@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import probvaa.text as api
-from probvaa.cli import text_models
+from probvaa.cli import positions, text_models
 from probvaa.cli import text_options as shared
 
 
@@ -22,7 +22,8 @@ def text() -> None:
     """Place what parties, speakers and models write.
 
     PATH is a table with the columns actor and text, a text file, or a folder of either. A file
-    without an actor column is the actor's whose name it has.
+    without an actor column is the actor's whose name it has, and a subfolder names a topic. An
+    actor's documents are pooled.
     """
 
 
@@ -40,7 +41,10 @@ def text() -> None:
 @shared.result_options
 @shared.words_option
 def wordscores(rescale: str, **options: Any) -> None:
-    """Place texts on a scale that reference texts define."""
+    """Place texts on a scale that reference texts define.
+
+    Give at least two actors a score, with --score or --scores.
+    """
     documents = shared.corpus_or_counts(options)
     scores = shared.reference_scores(options, documents.actors)
     shared.place(api.wordscores, documents, options, scores=scores, rescale=rescale)
@@ -49,18 +53,22 @@ def wordscores(rescale: str, **options: Any) -> None:
 @text.command()
 @shared.corpus_options
 @shared.counts_option
-@shared.end_options
+@positions.end_options
 @shared.result_options
 @shared.words_option
 def wordfish(**options: Any) -> None:
-    """Find the axis along which the use of words differs most."""
+    """Find the axis along which the use of words differs most.
+
+    It needs three actors, in one language. Without --left or --right, the first actor is below
+    the second.
+    """
     shared.place(api.wordfish, shared.corpus_or_counts(options), options)
 
 
 @text.command()
 @shared.corpus_options
 @shared.encoder_options("tfidf")
-@shared.end_options
+@positions.end_options
 @shared.result_options
 @shared.distance_options
 def semscale(**options: Any) -> None:
@@ -70,10 +78,14 @@ def semscale(**options: Any) -> None:
 
 @text.command()
 @shared.corpus_options
-@click.option("--dimensions", type=int, default=100, show_default=True)
-@click.option("--epochs", type=int, help="[default: 5 to 50, by the corpus's size]")
-@click.option("--seed", type=int, default=0, show_default=True)
-@shared.end_options
+@click.option(
+    "--dimensions", type=int, default=100, show_default=True, metavar="N", help="Of an embedding."
+)
+@click.option(
+    "--epochs", type=int, metavar="N", help="Passes.  [default: 5 to 50, more for a small corpus]"
+)
+@shared.seed_option
+@positions.end_options
 @shared.result_options
 @shared.distance_options
 @shared.words_option
@@ -90,11 +102,12 @@ def party2vec(dimensions: int, epochs: int | None, seed: int, **options: Any) ->
     type=click.Choice(["twin", "centroid", "pairwise"], case_sensitive=False),
     default="twin",
     show_default=True,
-    help="The last two go topic by topic, and so need codes, topics or a classifier.",
+    help="Each sentence against its nearest; mean vectors; or all pairs of sentences. The last "
+    "two go topic by topic, and so need codes, topics or a classifier.",
 )
 @shared.encoder_options("multilingual")
 @click.option("--whiten/--no-whiten", default=True, help="Whiten embeddings.  [default: on]")
-@shared.end_options
+@positions.end_options
 @shared.result_options
 @shared.distance_options
 def distances(method: str, whiten: bool, **options: Any) -> None:

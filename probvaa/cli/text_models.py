@@ -7,6 +7,7 @@ import click
 from click import option
 
 import probvaa.text as api
+from probvaa.cli import positions
 from probvaa.cli import text_options as shared
 from probvaa.cli.options import given, model_options, progress_option, together
 
@@ -21,8 +22,7 @@ _training_options = together(
         help="What to predict: a document's label, or a sentence's code, topic or claim.",
     ),
     option("--label", metavar="COLUMN", help="Such as orientation or power.  [default: label]"),
-    option("--topic", metavar="COLUMN", help="[default: topic or issue]"),
-    option("--issues", metavar="FILE", help="A table that gives each MARPOR code its topic."),
+    shared.topic_options,
     shared.encoder_options("multilingual"),
 )
 
@@ -39,19 +39,18 @@ def train(target: Any, out: str, **options: Any) -> None:
 
 @click.command()
 @_training_options
-@option("--folds", type=int, default=5, show_default=True)
-@option("--out", metavar="FILE.csv", help="Save each text's held-out prediction.")
-@option("--chart", metavar="FILE", help="Save a chart, as .svg, .pdf or .png.")
-def validate(target: Any, folds: int, out: str | None, chart: str | None, **options: Any) -> None:
-    """Test a classifier on actors that it was not trained on."""
+@option("--folds", type=int, default=5, show_default=True, metavar="N", help="Groups of actors.")
+@positions.output_options
+def validate(target: Any, folds: int, **options: Any) -> None:
+    """Test a classifier on actors that it was not trained on.
+
+    It prints the macro-F1. The table has each text's prediction from the other folds.
+    """
+    from probvaa.reporting.prose import validation_findings
+
     documents, encoder = shared.corpus(options), shared.encoder(options)
     found = api.cross_validate(documents, target, encoder=encoder, folds=folds)
-    from probvaa.cli.text_output import show_validation
-    from probvaa.text.positions import save_frame
-
-    show_validation(found, chart)
-    if out:
-        save_frame(found.predictions, out)
+    positions.give(validation_findings(found), options)
 
 
 @click.command()
@@ -82,10 +81,16 @@ def predict(saved: str, encoder: str | None, out: str, **options: Any) -> None:
 @click.command()
 @shared.paths_argument
 @shared.column_options
-@option("--by", type=click.Choice(["party", "domain"]), default="party", show_default=True)
-@option("--issues", metavar="FILE", help="The domains of the codes.  [default: MARPOR's seven]")
+@option(
+    "--by",
+    type=click.Choice(["party", "domain"], case_sensitive=False),
+    default="party",
+    show_default=True,
+    help="Whose sentences to draw together: an actor's, or a topic's.",
+)
+@shared.topic_options
 @option("--sentences", type=int, metavar="N", help="How many to train on.  [default: all, once]")
-@option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@shared.seed_option
 @shared.encoder_options("multilingual")
 @option("--out", required=True, metavar="DIR", help="A new folder, to give as --encoder.")
 def finetune(by: Any, sentences: int | None, seed: int, out: str, **options: Any) -> None:
@@ -110,22 +115,23 @@ def finetune(by: Any, sentences: int | None, seed: int, out: str, **options: Any
 @option(
     "--method",
     type=click.Choice(["rile", "wordscores", "wordfish"], case_sensitive=False),
-    help="[default: wordscores with scores or --left and --right, otherwise rile]",
+    help="How to place the texts.  [default: wordscores with scores or --left and --right, "
+    "otherwise rile]",
 )
-@shared.end_options
+@positions.end_options
 @shared.score_options
-@option("--column", help="The column of scores in --scores.")
+@positions.column_option
 @option("--classifier", "saved", metavar="FILE", help="For rile.  [default: trained on the codes]")
 @shared.encoder_option("multilingual")
 @option("--persona", metavar="TEXT", help="Whom to write for, such as 'a green party'.")
 @option("--prompts", metavar="FILE.toml", help="Other issues and prompts.")
 @option("--samples", type=int, metavar="N", help="Texts for each prompt and issue.  [default: 10]")
-@option("--max-new-tokens", type=int, metavar="N", help="[default: 100]")
-@option("--seed", type=int, metavar="N", help="[default: 0]")
-@option("--temperature", type=float, help="[default: 1.0]")
-@option("--top-p", type=float, help="[default: 0.85]")
+@option("--max-new-tokens", type=int, metavar="N", help="A text's length.  [default: 100]")
+@option("--seed", type=int, metavar="N", help="Of the random draws.  [default: 0]")
+@option("--temperature", type=float, help="Of the sampling.  [default: 1.0]")
+@option("--top-p", type=float, help="The nucleus to sample from.  [default: 0.85]")
 @model_options
-@option("--chart", metavar="FILE", help="Save a chart, as .svg, .pdf or .png.")
+@positions.chart_option
 @progress_option
 def write(model: str, out: str, saved: str | None, chart: str | None, **options: Any) -> None:
     """Have a model write on each issue, and place its texts.
@@ -147,11 +153,9 @@ def write(model: str, out: str, saved: str | None, chart: str | None, **options:
         encoder=encoder,
         **given(options),
     )
-    from probvaa.reporting.written import read_written, written_chart, written_summary
+    from probvaa.reporting.written import read_written, written_findings
 
     written = read_written(Path(out).expanduser())
     assert written is not None
-    click.echo(written_summary(written))
-    if chart:
-        written_chart(written).save(chart)
+    positions.give(written_findings(written), {"chart": chart})
     click.echo(f"\nEvery text, and written.json, are in {out}", err=True)

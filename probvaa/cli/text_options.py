@@ -1,6 +1,8 @@
 """What the text commands share: how they read a corpus, and how they give a result."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +10,7 @@ import click
 from click import option
 
 import probvaa.text as api
+from probvaa.cli import positions
 from probvaa.cli.options import F, progress_option, together
 
 if TYPE_CHECKING:
@@ -16,52 +19,77 @@ if TYPE_CHECKING:
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 column_options = together(
     option(
-        "--actor", metavar="COLUMN", help="Whose text it is: as in party, party,year or folder."
+        "--actor",
+        metavar="COLUMN",
+        help="Whose text it is: a column, several as in party,year, or for text files: folder.  "
+        "[default: actor, doc, doc_id, document, speaker, party, party_id, or the file's name]",
     ),
-    option("--text", metavar="COLUMN", help="[default: text]"),
+    option("--text", metavar="COLUMN", help="The texts.  [default: text or content]"),
     option("--only", metavar="ACTOR", multiple=True, help="Keep just these actors. Repeatable."),
+)
+issues_option = option(
+    "--issues",
+    metavar="FILE",
+    help="A table of code and issue, which gives each MARPOR code its topic.  "
+    "[default: MARPOR's seven domains]",
+)
+topic_options = together(
+    option("--topic", metavar="COLUMN", help="The topics.  [default: topic or issue]"),
+    issues_option,
 )
 corpus_options = together(
     paths_argument,
     column_options,
-    option("--topic", metavar="COLUMN", help="[default: topic or issue]"),
-    option("--issues", metavar="FILE", help="A table that gives each MARPOR code its topic."),
+    topic_options,
     option(
         "--classifier",
         metavar="FILE",
         multiple=True,
-        help="Fill in the sentences' codes, topics or claims with it. Repeatable.",
+        help="Fill the sentences' empty codes, topics or claims with it. Repeatable.",
     ),
-    option("--claims-only", is_flag=True, help="Keep only sentences that demand or promise."),
-)
-end_options = together(
-    option("--left", metavar="ACTOR", help="An actor to put at the low end."),
-    option("--right", metavar="ACTOR", help="An actor to put at the high end."),
+    option(
+        "--claims-only",
+        is_flag=True,
+        help="Keep only sentences that demand or promise: by a claim column, or else by words "
+        "such as 'must'.",
+    ),
 )
 score_options = together(
     option("--score", metavar="ACTOR=NUMBER", multiple=True, help="A reference score. Repeatable."),
     option("--scores", metavar="FILE", help="A table of reference scores: actor, score."),
 )
-file_options = together(
-    option("--out", metavar="FILE.csv", help="Save the positions."),
-    option("--chart", metavar="FILE", help="Save a chart, as .svg, .pdf or .png."),
-)
 result_options = together(
     option("--by-topic", is_flag=True, help="Also place the actors on each topic."),
-    option("--experts", metavar="FILE", help="Evaluate against a table: actor, score."),
-    option("--column", help="The column of scores in --experts or --scores."),
-    file_options,
+    positions.expert_options,
+    positions.output_options,
 )
 distance_options = together(
-    option("--against", metavar="FILE", help="Mantel test against parties' answers or distances."),
+    option(
+        "--against",
+        metavar="FILE",
+        help="The Mantel test against a square table of distances, or against parties' answers "
+        "(party, statement, answer; or the Wahl-O-Mat's columns).",
+    ),
     option("--distances", metavar="FILE.csv", help="Save the distances."),
 )
-counts_option = option("--counts", is_flag=True, help="PATH is a table of word counts.")
+counts_option = option(
+    "--counts",
+    is_flag=True,
+    help="PATH is a table of word counts, whose first column is named doc or word.",
+)
 words_option = option("--words", metavar="FILE.csv", help="Save the words' scores.")
+seed_option = option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Of the random draws.",
+)
 
 
 def encoder_option(default: str) -> Callable[[F], F]:
-    help_ = "tfidf, multilingual, or a sentence-transformers model."
+    help_ = "tfidf, multilingual, or a sentence-transformers model on the Hub or in a folder."
     return option("--encoder", default=default, show_default=True, metavar="NAME", help=help_)
 
 
@@ -74,7 +102,7 @@ def encoder_options(default: str) -> Callable[[F], F]:
 
 
 def encoder(options: dict[str, Any]) -> "str | Encoder":
-    from probvaa.text.vectors import is_tfidf
+    from probvaa.text.embedding.vectors import is_tfidf
 
     if is_tfidf(name := options["encoder"]):
         return str(name)
@@ -92,18 +120,17 @@ def _device(options: dict[str, Any]) -> str | None:
     return None if options["device"] == "auto" else options["device"]
 
 
-def _spare_the_inputs() -> None:
-    typed = click.get_current_context().params
-    inputs = [*typed["paths"], *typed.get("classifier", ())]
-    inputs += [typed.get(name) for name in ("issues", "scores", "experts", "against", "saved")]
-    read = {Path(path).expanduser().resolve() for path in inputs if path}
-    for name in ("out", "words", "distances"):
-        if typed.get(name) and Path(typed[name]).expanduser().resolve() in read:
-            raise click.UsageError(f"--{name} would overwrite an input. Choose another name.")
+def _spare_the_inputs(options: dict[str, Any]) -> None:
+    from probvaa.text.documents.reading import corpus_files
+
+    paths = [
+        Path(name).expanduser() for name in (*options["paths"], *options.get("classifier", ()))
+    ]
+    positions.spare_the_inputs(file for path in paths for file, _ in corpus_files(path))
 
 
 def corpus(options: dict[str, Any]) -> "Corpus":
-    _spare_the_inputs()
+    _spare_the_inputs(options)
     columns = {role: options.get(role) for role in ("actor", "text", "topic", "label")}
     documents = api.read_corpus(*options["paths"], **columns)
     if options.get("only"):
@@ -118,54 +145,45 @@ def corpus(options: dict[str, Any]) -> "Corpus":
 def corpus_or_counts(options: dict[str, Any]) -> Any:
     if not options["counts"]:
         return corpus(options)
-    for_texts = (
-        "actor",
-        "text",
-        "only",
-        "topic",
-        "issues",
-        "classifier",
-        "claims_only",
-        "by_topic",
-    )
-    if options["paths"][1:] or any(options[name] for name in for_texts):
+    for_texts = "actor text only topic issues classifier claims_only by_topic"
+    if options["paths"][1:] or any(options[name] for name in for_texts.split()):
         raise click.UsageError("--counts takes one table, and no option that needs the texts.")
-    _spare_the_inputs()
+    _spare_the_inputs(options)
     return api.read_counts(options["paths"][0])
 
 
 def reference_scores(options: dict[str, Any], actors: Sequence[str]) -> dict[str, float]:
-    from probvaa.text.names import find_actor, listed
+    from probvaa.positions.names import find, listed
+    from probvaa.tables import number
 
     path = options["scores"]
     scores = api.read_scores(path, actors, options["column"]) if path else {}
     if path:
         click.echo(f"References found in {path}: {listed(scores)}", err=True)
     for pair in options["score"]:
-        name, _, number = pair.rpartition("=")
-        try:
-            score = float(number if name else "")
-        except ValueError:
-            raise click.BadParameter("write it as Labour=-1.5", param_hint="--score") from None
-        scores[find_actor(name, actors)] = score
+        name, _, figure = pair.rpartition("=")
+        if not name or math.isnan(score := number(figure)):
+            raise click.BadParameter("write it as Labour=-1.5", param_hint="--score")
+        scores[find(name, actors)] = score
     return scores
 
 
 def place(method: Any, documents: Any, options: dict[str, Any], /, **settings: Any) -> None:
     """Run a method and give its result. Other files are read first, so that they fail early."""
-    from probvaa.cli import text_output
+    from probvaa.positions.names import find
+    from probvaa.reporting.positions import mantel_text
+    from probvaa.reporting.prose import text_findings
 
     ends = {end: options[end] for end in ("left", "right") if options.get(end) is not None}
-    experts, against = options["experts"], options.get("against")
-    scores = api.read_scores(experts, documents.actors, options["column"]) if experts else None
+    for name in ends.values():
+        find(name, documents.actors)
+    scores, against = positions.experts(options, documents.actors), options.get("against")
     theirs = api.read_distances(against) if against else None
     if options["by_topic"]:
         result: Positions = api.by_topic(method, documents, **ends, **settings)
     else:
-        result = text_output.overall(method(documents, **ends, **settings))
-    text_output.show(result, oriented=bool(ends))
-    text_output.save(result, options)
-    if scores is not None:
-        text_output.show_agreement(api.evaluate(result, scores))
+        result = replace(method(documents, **ends, **settings), topics={})
+    findings = positions.evaluated(text_findings(result), result, scores)
     if theirs is not None:
-        text_output.show_mantel(api.mantel(result, theirs))
+        findings.text.append(mantel_text(api.mantel(result, theirs)))
+    positions.give(findings, options)

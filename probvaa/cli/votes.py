@@ -1,5 +1,6 @@
 """The commands that place parties, legislators and models by their votes."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,32 +8,38 @@ import click
 from click import option
 
 import probvaa
+from probvaa.cli import positions
 from probvaa.cli.options import together, view
 
 if TYPE_CHECKING:
-    from probvaa.reporting.votes import Findings, Subject
+    from probvaa.reporting.positions import Findings
+    from probvaa.reporting.votes import Subject
 
 _source = together(
     click.argument("source"),
-    option("--country", help="Whose parties, where a questionnaire has several countries'."),
+    option("--country", metavar="CODE", help="Whose parties, if a questionnaire has several."),
     option("--run", "runs", multiple=True, metavar="RUN", help="Add a run's model. Repeatable."),
-    option("--tests", metavar="TEST,...|none", help="Require only these of a model's stance."),
-    option("--codes", metavar="signed|voteview|binary", help="What a table's numbers mean."),
+    option(
+        "--tests",
+        metavar="TEST,...|none",
+        help="Require only these of a model's stance: significance, label_order, paraphrase, "
+        "negation, opposite.",
+    ),
+    option(
+        "--codes",
+        metavar="signed|voteview|binary",
+        help="What a table's numbers mean: yes and no are 1 and -1; 1-3 and 4-6; or 1 and 0.",
+    ),
     option("--actors", metavar="FILE", help="A table of the actors' names and parties."),
     option("--items", metavar="FILE", help="A table of the items' topics and texts."),
-    option("--out", metavar="DIR", help="Write every table as CSV, and the charts."),
-    option(
-        "--format",
-        "form",
-        type=click.Choice(["svg", "pdf", "png"], case_sensitive=False),
-        default="svg",
-        show_default=True,
-        help="The charts' format.",
-    ),
 )
 _selection = together(
-    option("--topic", help="Take only the items of one committee or issue."),
-    option("--place", metavar="FILE", help="Add further actors, from a table of their votes."),
+    option("--only-topic", metavar="TOPIC", help="Take only the items of one committee or issue."),
+    option(
+        "--place",
+        metavar="FILE",
+        help="Add further actors, from a table of their votes. They never move the axes.",
+    ),
     option(
         "--missing-as-abstention",
         is_flag=True,
@@ -41,13 +48,20 @@ _selection = together(
 )
 _axes = together(
     option("--parties", is_flag=True, help="Place the parties' mean votes, not the members."),
+    positions.end_options,
     option(
         "--positive",
         multiple=True,
         metavar="NAME",
-        help="The party or actor on the positive side of axis 1. Again for axis 2.",
+        help="The party or actor at the high end of axis 1, as --right. Again for axis 2.",
     ),
+    positions.expert_options,
 )
+
+
+def _dimensions(usual: int, most: int) -> Callable[[Any], Any]:
+    kind = click.IntRange(1, most)
+    return option("--dimensions", type=kind, default=usual, show_default=True, help="Axes to find.")
 
 
 @click.group()
@@ -64,108 +78,103 @@ def votes() -> None:
 @_selection
 @option("--members", is_flag=True, help="Compare the members, not their parties' mean votes.")
 @option("--by-topic", is_flag=True, help="Repeat it for each committee or issue.")
-@option("--blocs", type=click.IntRange(min=1), default=3, show_default=True)
-def similarity(
-    out: str | None, form: str, members: bool, by_topic: bool, blocs: int, **options: Any
-) -> None:
+@option(
+    "--blocs",
+    type=click.IntRange(min=1),
+    default=3,
+    show_default=True,
+    help="Cut the single-linkage tree into this many.",
+)
+@positions.output_options
+def similarity(members: bool, by_topic: bool, blocs: int, **options: Any) -> None:
     """Show who votes alike: cosines, blocs and a heat map."""
     from probvaa.reporting.votes import similarity_findings
 
-    subject = _subject(parties=False, **options)
+    subject = _subject(options)
     if subject.votes.party and not members:
         subject = subject._replace(votes=subject.votes.by_party())
-    _show(similarity_findings(subject, blocs, by_topic), out, form)
+    positions.give(similarity_findings(subject, blocs, by_topic), options)
 
 
 @votes.command()
 @_source
-def variation(out: str | None, form: str, **options: Any) -> None:
+@positions.output_options
+def variation(**options: Any) -> None:
     """Show how parties' members differ, or a model's templates."""
     from probvaa.reporting.votes import variation_findings
 
-    _show(variation_findings(_subject(actors_needed=False, **options)), out, form)
+    positions.give(variation_findings(_subject(options, placing=False)), options)
 
 
 @votes.command()
 @_source
 @_selection
+@_dimensions(2, 10)
 @_axes
-@option("--dimensions", type=click.IntRange(1, 10), default=2, show_default=True)
-def compass(
-    out: str | None, form: str, dimensions: int, positive: tuple[str, ...], **options: Any
-) -> None:
+@positions.output_options
+def compass(**options: Any) -> None:
     """Draw a political compass, by principal components."""
     from probvaa.reporting.votes import compass_findings
 
-    _show(compass_findings(_subject(**options), dimensions, positive), out, form)
+    _place(probvaa.votes.compass, compass_findings, options)
 
 
 @votes.command()
 @_source
 @_selection
+@_dimensions(1, 2)
 @_axes
-@option("--dimensions", type=click.IntRange(1, 2), default=1, show_default=True)
-def ideal(
-    out: str | None, form: str, dimensions: int, positive: tuple[str, ...], **options: Any
-) -> None:
+@positions.output_options
+def ideal(**options: Any) -> None:
     """Estimate ideal points, with intervals and item parameters."""
     from probvaa.reporting.votes import ideal_findings
 
-    _show(ideal_findings(_subject(**options), dimensions, positive), out, form)
+    _place(probvaa.votes.ideal_points, ideal_findings, options)
 
 
-def _subject(
-    source: str,
-    country: str | None,
-    runs: tuple[str, ...],
-    tests: str | None,
-    topic: str | None = None,
-    place: str | None = None,
-    missing_as_abstention: bool = False,
-    parties: bool = False,
-    actors_needed: bool = True,
-    **reading: str | None,
-) -> "Subject":
+def _place(method: Any, report: Callable[..., "Findings"], options: dict[str, Any]) -> None:
+    subject = _subject(options)
+    if options["parties"]:
+        subject = subject._replace(votes=subject.votes.by_party())
+    scores = positions.experts(options, subject.votes.matrix.index)
+    ends = {name: options[name] for name in ("left", "right", "positive")}
+    result = method(subject.votes, options["dimensions"], **ends)
+    positions.give(positions.evaluated(report(subject, result), result, scores), options)
+
+
+def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
     import pandas as pd
 
     from probvaa.reporting.votes import Subject
-    from probvaa.runs.store import MANIFEST
-    from probvaa.votes import Votes, model_votes, party_votes, read_votes
-    from probvaa.votes.answers import is_questionnaire, read_questionnaire, require_same_statements
+    from probvaa.votes import Votes, answers, model_votes, party_votes, read_votes
     from probvaa.votes.matrix import aligned
 
-    path = Path(source).expanduser()
-    is_run, is_table = (path / MANIFEST).is_file(), not is_questionnaire(source)
-    results = [probvaa.load(run, **view(tests, False)) for run in [source] * is_run + [*runs]]
-    if tests is not None and not results:
+    source, country, tests = options["source"], options["country"], options["tests"]
+    path, place, codes = Path(source).expanduser(), options.get("place"), options["codes"]
+    is_run, is_table = answers.is_run(path), not answers.is_questionnaire(source)
+    positions.spare_the_inputs(path.parent.glob("*.parties.*"))
+    runs = [source] * is_run + [*options["runs"]]
+    if tests is not None and not runs:
         raise click.UsageError("--tests is about a model. Name its run with --run.")
     if country and is_table:
         raise click.UsageError("--country is for a questionnaire, and SOURCE is a table of votes.")
-    if not is_table and (reading["actors"] or reading["items"] or (reading["codes"] and not place)):
+    if not is_table and (options["actors"] or options["items"] or (codes and not place)):
         raise click.UsageError("--actors, --items and --codes are for a table of votes.")
+    results = [probvaa.load(run, **view(tests, False)) for run in runs]
     if is_table:
-        found = read_votes(path, **reading)
-    elif results and not actors_needed and not country:
+        found = read_votes(path, codes=codes, actors=options["actors"], items=options["items"])
+    elif results and not placing and not country:
         found = Votes(pd.DataFrame())
     else:
-        questionnaire = results[0].questionnaire if is_run else read_questionnaire(source)
+        questionnaire = results[0].questionnaire if is_run else answers.read_questionnaire(source)
         found = party_votes(questionnaire, country)
         for result in results:
-            require_same_statements(questionnaire, result)
-    added = [model_votes(*results)] if results and actors_needed else []
-    added += [read_votes(place, codes=reading["codes"])] if place else []
+            answers.require_same_statements(questionnaire, result)
+    added = [model_votes(*results)] if results and placing else []
+    added += [read_votes(place, codes=codes)] if place else []
     matrices = [aligned(each, found.matrix.columns) for each in added]
-    found = found.by_party() if parties else found
-    found = found.on(topic) if topic else found
-    found = found.missing_as_abstention() if missing_as_abstention else found
+    if topic := options.get("only_topic"):
+        found = found.on(topic)
+    if options.get("missing_as_abstention"):
+        found = found.missing_as_abstention()
     return Subject(found, pd.concat(matrices) if matrices else None, results)
-
-
-def _show(findings: "Findings", out: str | None, form: str) -> None:
-    click.echo(findings.text)
-    if out is None:
-        click.echo("\n--out DIR writes every table and chart.", err=True)
-    else:
-        written = findings.write(Path(out).expanduser(), form)
-        names = ", ".join(written[:6]) + f" and {len(written) - 6} more" * (len(written) > 6)
-        click.echo(f"\nWrote {names} in {out}", err=True)

@@ -3,52 +3,46 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
 from probvaa import votes as analysis
-from probvaa.charts import Chart
 from probvaa.errors import InputError
 from probvaa.reporting import votes_text
-from probvaa.reporting.compass import placement_note, standings, tests_note
-from probvaa.reporting.exports import with_nulls
-from probvaa.reporting.text import paragraph, percent, table
-from probvaa.scoring.result import Result
-from probvaa.tables import write_table
-from probvaa.votes import Votes
-from probvaa.votes.axes import Positive
+from probvaa.reporting.positions import (
+    MOST_ROWS,
+    Findings,
+    by_position,
+    positions_text,
+    square_text,
+)
+from probvaa.reporting.text import paragraph, percent, signed, table
+from probvaa.votes import Compass, IdealPoints, Votes
+
+# Without newcomers a command needs nothing of scoring, and is done before that would have loaded.
+if TYPE_CHECKING:
+    from probvaa.charts import Chart
+    from probvaa.scoring.result import Result
 
 
 class Subject(NamedTuple):
     votes: Votes
     newcomers: pd.DataFrame | None
     """The votes of those who are placed among the actors, on the same items."""
-    results: list[Result]
+    results: list["Result"]
     """The runs behind the newcomers that are models."""
 
+    def tests_note(self) -> str:
+        if not self.results:
+            return ""
+        from probvaa.reporting.compass import tests_note
 
-class Findings(NamedTuple):
-    text: str
-    tables: dict[str, pd.DataFrame]
-    charts: dict[str, Callable[[], Chart]]
-    """Drawn only if they are written."""
-
-    def write(self, folder: Path, form: str) -> list[str]:
-        """Write the tables and charts, and return the files' names."""
-        for name, frame in self.tables.items():
-            index = [] if frame.index.names == [None] else list(frame.index.names)
-            labels = frame.index.to_frame().to_numpy()[:, : len(index)].tolist()
-            cells = with_nulls(frame).to_numpy().tolist()
-            rows = ([*label, *row] for label, row in zip(labels, cells, strict=True))
-            write_table(folder / f"{name}.csv", [*map(str, [*index, *frame.columns])], rows)
-        charts = [draw().save(folder / f"{name}.{form}") for name, draw in self.charts.items()]
-        return [*(chart.name for chart in charts), *(f"{name}.csv" for name in self.tables)]
+        return tests_note(self.results)
 
 
 def similarity_findings(subject: Subject, blocs: int, by_topic: bool) -> Findings:
-    votes, newcomers, results = subject
+    votes, newcomers, _ = subject
     if by_topic and not votes.topics:
         raise InputError("These votes have no topics. Give a topic column, or a table in --items.")
     parts = {"similarity": ("", votes)}
@@ -56,23 +50,20 @@ def similarity_findings(subject: Subject, blocs: int, by_topic: bool) -> Finding
         name = "similarity_" + re.sub(r"\W+", "_", topic)[:60]
         taken = name.casefold() in map(str.casefold, parts)
         parts[name + f"-{number}" * taken] = (f": {topic}", votes.on(topic))
-    text, tables, charts = [], {}, dict[str, Callable[[], Chart]]()
+    text, tables, charts = [], {}, dict[str, Callable[[], "Chart"]]()
     for name, (topic, part) in parts.items():
         found = analysis.similarity(part, *([] if newcomers is None else [newcomers]))
         title, items = f"Who votes alike{topic}", f"Items: {part.matrix.shape[1]:,}."
         # The blocs are the actors' own: a newcomer between two would chain them into one.
         own = found if newcomers is None else analysis.similarity(part)
-        text += [paragraph(f"{title}. {items}"), votes_text.blocs(own, blocs, votes.party)]
-        text += [] if topic else votes_text.cosines(found.cosines)
+        text += [paragraph(f"{title}. {items}"), votes_text.blocs(own, blocs)]
+        text += [] if topic else square_text(found.cosines, "cosines", signed)
         tables[name] = found.cosines.rename_axis("actor")
-        note = f"{items} {tests_note(results)}"
-        charts[name] = partial(
-            analysis.similarity_chart, found, votes.party, title=title, note=note
-        )
+        charts[name] = partial(found.chart, title=title, note=f"{items} {subject.tests_note()}")
     if newcomers is not None:
-        text += _nearest(subject)
+        text += _nearest(subject, newcomers)
         tables["nearest"] = analysis.nearest(votes, newcomers)
-    return Findings("\n\n".join(text), tables, charts)
+    return Findings(text, tables, charts)
 
 
 def variation_findings(subject: Subject) -> Findings:
@@ -89,66 +80,60 @@ def variation_findings(subject: Subject) -> Findings:
             templates = Votes(on_items, templates.party, votes.topics)
         title = f"{title} and across templates" if parts else "Variation across templates"
         parts.append(analysis.variation(templates))
-    found, note = pd.concat(parts), tests_note(results)
+    found, note = pd.concat(parts), subject.tests_note()
     text = (
         f"{title}: the standard deviation on an item, from 0 (united) to 1 (split in halves), "
         f"averaged over the items on which two or more have a vote. {note}"
     )
     return Findings(
-        f"{paragraph(text)}\n\n{votes_text.deviations(found)}",
+        [paragraph(text), votes_text.deviations(found)],
         {"variation": found},
         {"variation": partial(analysis.variation_chart, found, title=title, note=note)},
     )
 
 
-def compass_findings(subject: Subject, dimensions: int, positive: Positive) -> Findings:
-    found = analysis.compass(subject.votes, dimensions, positive=positive)
+def compass_findings(subject: Subject, found: Compass) -> Findings:
     shares = ", ".join(f"{share:.1%}" for share in found.variance)
     text = [paragraph(f"{_size(subject.votes)} The components explain {shares} of the variance.")]
-    for axis, items in found.defining_items().groupby("axis"):
-        heading = paragraph(f"AXIS {axis}: {found.orientation[int(str(axis)) - 1]}")
-        text.append(f"{heading}\n{votes_text.loadings(items.droplevel('axis'))}")
-    tables = {"compass_variance": found.variance.to_frame()}
-    return _placed(subject, found, "compass", text, tables, partial(analysis.compass_chart, found))
+    defining = found.defining_items()
+    for axis, way in enumerate(found.orientation, 1):
+        items = votes_text.loadings(pd.DataFrame(defining.loc[axis]))
+        text.append(f"{paragraph(f'AXIS {axis}: {way}')}\n{items}")
+    findings = _placed(subject, found, "compass", text)
+    findings.tables["compass_variance"] = found.variance.to_frame()
+    return findings
 
 
-def ideal_findings(subject: Subject, dimensions: int, positive: Positive) -> Findings:
-    found = analysis.ideal_points(subject.votes, dimensions, positive=positive)
-    directions = " ".join(f"Axis {n}: {way}." for n, way in enumerate(found.orientation, 1))
+def ideal_findings(subject: Subject, found: IdealPoints) -> Findings:
     text = paragraph(
         f"{_size(subject.votes)} On the {len(found.items):,} contested items, {found.correct:.1%} "
         f"of the votes are classified correctly; guessing the majority gets "
         f"{percent(found.majority_correct)}. Positions have mean 0 and standard deviation 1. "
-        f"{directions}"
+        f"{'. '.join(found.axis_names())}."
     )
-    chart = partial(analysis.ideal_point_chart, found)
-    return _placed(subject, found, "ideal_points", [text], {}, chart)
+    return _placed(subject, found, "ideal_points", [text])
 
 
-def _placed(
-    subject: Subject,
-    found: analysis.Compass | analysis.IdealPoints,
-    name: str,
-    text: list[str],
-    tables: dict[str, pd.DataFrame],
-    chart: Callable[..., Chart],
-) -> Findings:
+def _placed(subject: Subject, found: Compass | IdealPoints, name: str, text: list[str]) -> Findings:
     """Return the findings of an analysis that gives positions, with those of the newcomers."""
-    text = [*text, *votes_text.positions(found.positions)]
-    tables = {name: found.positions.rename_axis("actor"), **tables}
-    tables[f"{name}_items"] = found.items.rename_axis("item")
-    if subject.newcomers is not None:
-        placed = found.place(subject.newcomers).rename_axis("actor")
-        text += ["PLACED ON THESE AXES", *votes_text.positions(placed), *_nearest(subject)]
-        nearest = analysis.nearest(subject.votes, subject.newcomers)
-        tables |= {f"{name}_placed": placed, "nearest": nearest}
-        chart = partial(chart, placed, note=placement_note(placed, subject.results))
-    return Findings("\n\n".join(text), tables, {name: chart})
+    text = [*text, *positions_text(by_position(found.positions))]
+    tables = {name: found.table(), f"{name}_items": found.items.rename_axis("item")}
+    if subject.newcomers is None:
+        return Findings(text, tables, {name: found.chart})
+    from probvaa.reporting.compass import placement_note
+
+    placed = found.place(subject.newcomers).rename_axis("actor")
+    text += positions_text(by_position(placed), "placed on these axes")
+    text += _nearest(subject, subject.newcomers)
+    nearest = analysis.nearest(subject.votes, subject.newcomers)
+    chart = partial(found.chart, placed, note=placement_note(placed, subject.results))
+    return Findings(text, tables | {f"{name}_placed": placed, "nearest": nearest}, {name: chart})
 
 
-def _nearest(subject: Subject) -> Iterator[str]:
-    assert subject.newcomers is not None
-    for standing in standings(subject.votes, subject.newcomers.head(votes_text.MOST_ROWS)):
+def _nearest(subject: Subject, newcomers: pd.DataFrame) -> Iterator[str]:
+    from probvaa.reporting.compass import standings
+
+    for standing in standings(subject.votes, newcomers.head(MOST_ROWS)):
         yield paragraph(standing.summary)
         if len(standing.nearest):
             rows = [("nearest", "cosine", "items", "same side", "opposite side")] + [
@@ -157,7 +142,7 @@ def _nearest(subject: Subject) -> Iterator[str]:
             ]
             yield table(rows, "<>>>>")
     if subject.results:
-        yield paragraph(tests_note(subject.results))
+        yield paragraph(subject.tests_note())
 
 
 def _size(votes: Votes) -> str:

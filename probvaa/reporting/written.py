@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,8 +10,11 @@ import pandas as pd
 
 from probvaa.charts import Chart, dots
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting.text import interval, paragraph, percent, signed, table
-from probvaa.text.writing_store import WRITING, WRITTEN, Place, Writing, Written, read_record
+from probvaa.reporting.positions import Findings, positions_text
+from probvaa.reporting.text import interval, paragraph, percent, signed
+from probvaa.runs.manifest import other_model
+from probvaa.runs.store import WRITING
+from probvaa.text.writing.store import WRITTEN, Place, Writing, Written, read_record
 
 if TYPE_CHECKING:
     from probvaa.scoring.result import Result
@@ -45,7 +49,7 @@ def written_section(result: "Result") -> WrittenSection | None:
     writing = read_record(folder / WRITING, Writing) if written else None
     if written is None or writing is None:
         return None
-    if writing.differences_from_run(result.manifest):
+    if other_model(result.manifest.request, writing):
         log.warning("The texts in %s are another model's, so the report leaves them out.", folder)
         return None
     places = _frame({LEFT_RIGHT: written.position} | written.issues)
@@ -100,20 +104,11 @@ def written_chart(written: Written) -> Chart:
     )
 
 
-def written_summary(written: Written) -> str:
-    """Return the position, the references and the issues as text for a terminal."""
-
-    def rows(heading: str, places: pd.DataFrame) -> str:
-        lines = [
-            [str(name), signed(row["estimate"]), interval(row["low"], row["high"])]
-            for name, row in places.iterrows()
-        ]
-        return table([[heading, "position", "95% interval"], *lines], "<><")
-
+def written_findings(written: Written) -> Findings:
     issues = _by_topic(written, written.issues)
-    return "\n\n".join(
-        [paragraph(_account(written)), rows("actor", _among(written)), rows("topic", issues)]
-    )
+    text = [*positions_text(_among(written)), *positions_text(issues, "topic")]
+    charts = {"written": partial(written_chart, written)}
+    return Findings([paragraph(_account(written)), *text], {}, dict(charts))
 
 
 def _account(written: Written) -> str:

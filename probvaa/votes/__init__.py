@@ -1,31 +1,35 @@
 """Positions from a matrix of votes or answers."""
 
+from probvaa.positions.evaluation import evaluate
+from probvaa.positions.references import read_scores
+from probvaa.positions.result import Positions
 from probvaa.votes.answers import model_votes, party_votes, template_votes
 from probvaa.votes.cosine import Similarity, nearest, similarity
-from probvaa.votes.figures import (
-    compass_chart,
-    ideal_point_chart,
-    similarity_chart,
-    variation_chart,
-)
 from probvaa.votes.ideal import IdealPoints, ideal_points
 from probvaa.votes.matrix import Votes
 from probvaa.votes.pca import Compass, compass
 from probvaa.votes.reading import read_votes
-from probvaa.votes.spread import variation
+from probvaa.votes.spread import variation, variation_chart
+
+compass_chart = Compass.chart
+ideal_point_chart = IdealPoints.chart
+similarity_chart = Similarity.chart
 
 __all__ = [
     "Compass",
     "IdealPoints",
+    "Positions",
     "Similarity",
     "Votes",
     "compass",
     "compass_chart",
+    "evaluate",
     "ideal_point_chart",
     "ideal_points",
     "model_votes",
     "nearest",
     "party_votes",
+    "read_scores",
     "read_votes",
     "similarity",
     "similarity_chart",

@@ -1,13 +1,11 @@
 """Many small regressions at once: one for each row, or each column, of a matrix with gaps."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from probvaa.positions.components import Floats
 
 
 def split(matrix: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -33,17 +31,6 @@ def each_times(matrices: Floats, vectors: Floats) -> Floats:
 
 def with_constant(rows: Floats, value: float) -> Floats:
     return np.column_stack([rows, np.full(len(rows), value)])
-
-
-def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
-    """Return the largest squared singular values, and their unit vectors as columns by item."""
-    wide = centred.shape[0] < centred.shape[1]
-    # The Gram matrix of the shorter side gives the SVD in a fraction of its time and memory.
-    squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    squares, vectors = squares[::-1][:count], vectors[:, ::-1][:, :count]
-    real = squares > 1e-9 * max(squares[0], 1)
-    squares, vectors = squares[real], vectors[:, real]
-    return squares, centred.T @ vectors / np.sqrt(squares) if wide else vectors
 
 
 def principal_factors(points: Floats, slopes: Floats) -> tuple[Floats, Floats, Floats]:

@@ -8,26 +8,39 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.questionnaire.model import Questionnaire
-from probvaa.questionnaire.parties import find_parties
-from probvaa.questionnaire.sources import locate, read_draft
-from probvaa.questionnaire.wahlomat import wahlomat_folder
-from probvaa.votes.matrix import Votes, find
+from probvaa.positions.names import find
+from probvaa.votes.matrix import Votes
 
+# A table of votes needs none of these, and they take as long to import as its analysis does.
 if TYPE_CHECKING:
+    from probvaa.questionnaire.model import Questionnaire
     from probvaa.scoring.result import Result
+
+
+def is_run(path: Path) -> bool:
+    if not path.is_dir():
+        return False
+    from probvaa.runs.store import MANIFEST
+
+    return (path / MANIFEST).is_file()
 
 
 def is_questionnaire(source: str) -> bool:
     """Return whether a name or path stands for a questionnaire, and not for a table of votes."""
+    from probvaa.questionnaire.parties import find_parties
+    from probvaa.questionnaire.wahlomat import wahlomat_folder
+
     path = Path(source).expanduser()
     if source in ("builtin", "probvaa") or path.is_dir():
         return True
     return path.is_file() and bool(wahlomat_folder(path) or find_parties(path))
 
 
-def read_questionnaire(source: str | Path) -> Questionnaire:
+def read_questionnaire(source: str | Path) -> "Questionnaire":
     """Return a questionnaire for its party answers. Unlike a run's, it may lack wordings."""
+    from probvaa.questionnaire.model import Questionnaire
+    from probvaa.questionnaire.sources import locate, read_draft
+
     path = locate(source, "en")
     draft = read_draft(path, "en")
     draft.refuse(["invalid"])
@@ -40,18 +53,18 @@ def read_questionnaire(source: str | Path) -> Questionnaire:
     )
 
 
-def countries(questionnaire: Questionnaire) -> list[str]:
+def countries(questionnaire: "Questionnaire") -> list[str]:
     """Return the countries whose parties answered any of the questionnaire's statements."""
     ids = {statement.id for statement in questionnaire.statements}
     return sorted({party.country for party in questionnaire.parties if ids & party.answers.keys()})
 
 
-def party_votes(questionnaire: Questionnaire | str | Path, country: str | None = None) -> Votes:
+def party_votes(questionnaire: "Questionnaire | str | Path", country: str | None = None) -> Votes:
     """Return one country's parties by statements. A neutral answer is 0.
 
     It has all their answers, so that a run on a few of the statements gets the same axes.
     """
-    if not isinstance(questionnaire, Questionnaire):
+    if isinstance(questionnaire, str | Path):
         questionnaire = read_questionnaire(questionnaire)
     known = countries(questionnaire)
     if not known:
@@ -97,7 +110,7 @@ def template_votes(*results: "Result") -> Votes:
     return Votes(pd.concat(rows), party, topics)
 
 
-def require_same_statements(questionnaire: Questionnaire, result: "Result") -> None:
+def require_same_statements(questionnaire: "Questionnaire", result: "Result") -> None:
     """Refuse a run whose statements have the questionnaire's ids, but not its text."""
     own = result.questionnaire
     if own.parties and own.parties == questionnaire.parties:
@@ -122,7 +135,7 @@ def model_names(results: Sequence["Result"]) -> list[str]:
     return [name if repeats[name] == 1 else f"{name} #{i}" for i, name in enumerate(names, 1)]
 
 
-def _issues(questionnaire: Questionnaire) -> dict[str, list[str]]:
+def _issues(questionnaire: "Questionnaire") -> dict[str, list[str]]:
     return {
         issue: [
             statement.id for statement in questionnaire.statements if issue in statement.weights

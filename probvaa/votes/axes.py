@@ -1,24 +1,26 @@
 """What the compass and the ideal points share: axes with a stated direction, and positions."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.questionnaire.weights import MIN_RATED_PARTIES
-from probvaa.votes.algebra import Floats
-from probvaa.votes.matrix import Votes, find
+from probvaa.positions.components import Floats
+from probvaa.positions.orientation import ends, in_words, lean
+from probvaa.positions.result import position_table
+from probvaa.votes.matrix import Votes
 
 Positive = str | Sequence[str | None] | None
 """For each axis, the party or actor that lies on its positive side."""
 
-_Z = 1.959964
 
-
-def suffix(axis: int) -> str:
-    """Return what ends the names of an axis's columns: nothing for the first, then `_2`."""
-    return f"_{axis + 1}" if axis else ""
+class Directions(NamedTuple):
+    signs: Floats
+    words: tuple[str, ...]
+    mirror: float | None
+    """As in `Positions`."""
 
 
 def require_one_body(actors: pd.Index, present: Floats) -> None:
@@ -40,47 +42,57 @@ def too_few_dimensions(dimensions: int) -> InputError:
     return InputError(f"The votes differ along fewer than {dimensions} dimensions. Ask for fewer.")
 
 
-def orient(points: Floats, votes: Votes, positive: Positive) -> tuple[Floats, tuple[str, ...]]:
+def named_ends(
+    votes: Votes, dimensions: int, left: str | None, right: str | None, positive: Positive
+) -> list[dict[str, float]]:
+    """Return for each axis who was named for its ends. A wrong name fails before any fitting."""
+    names = [positive] if isinstance(positive, str) else list(positive or ())
+    if any(name is not None for name in names[dimensions:]):
+        raise InputError(f"There are more directions than the {dimensions} axes to give them.")
+    first, *others = [*names, *[None] * dimensions][:dimensions]
+    if None not in (right, first):
+        raise InputError("Axis 1 has one positive side. Name it by right or by positive, not both.")
+    pairs = [(left, first if right is None else right), *((None, name) for name in others)]
+    if all(pair == (None, None) for pair in pairs):
+        return [{} for _ in pairs]
+    voters = votes.matrix.index[votes.matrix.notna().any(axis=1)]
+    known = dict.fromkeys([*filter(None, map(votes.party.get, voters)), *voters])
+    return [ends(known, *pair, "party or actor") for pair in pairs]
+
+
+def orient(points: Floats, votes: Votes, named: list[dict[str, float]]) -> Directions:
     """Return the sign to give each axis, and in words where the axis then points.
 
-    The votes cannot tell an axis from its mirror image. It points to the party or actor named in
-    `positive`; else the way of the experts' scores; else to whoever is farthest out.
+    It follows the names; else the experts' scores; else it points to whoever is farthest out.
     """
-    names = [positive] if isinstance(positive, str) else list(positive or ())
-    if any(name is not None for name in names[points.shape[1] :]):
-        raise InputError(f"There are more directions than the {points.shape[1]} axes to give them.")
-    names += [None] * points.shape[1]
     axes = [pd.Series(axis, votes.matrix.index).dropna() for axis in points.T]
-    leans, words = zip(*map(_lean, axes, names, [votes] * len(axes)), strict=True)
-    return np.where(np.array(leans) < 0, -1.0, 1.0), words
+    leans, words, meant = zip(*map(_lean, axes, named, [votes] * len(axes)), strict=True)
+    return Directions(np.where(np.array(leans) < 0, -1.0, 1.0), words, None if meant[0] else 0.0)
 
 
-def _lean(axis: "pd.Series[float]", name: str | None, votes: Votes) -> tuple[float, str]:
+def _lean(
+    axis: "pd.Series[float]", pull: dict[str, float], votes: Votes
+) -> tuple[float, str, bool]:
+    if votes.expert_score and not pull:
+        from probvaa.questionnaire.weights import MIN_RATED_PARTIES  # slow, and seldom needed
+
+        scores = pd.Series(votes.expert_score, dtype=float).reindex(axis.index).dropna()
+        if len(scores) >= MIN_RATED_PARTIES and scores.std() * axis[scores.index].std() > 1e-9:
+            r = axis.corr(scores)
+            return r, f"r = {abs(r):.2f} with experts' left-right", True
     parties = axis.groupby(axis.index.map(votes.party.get)).mean()
-    if name is not None:
-        places = axis.to_dict() | parties.to_dict()
-        name = find(name, [*dict.fromkeys([*parties.index, *axis.index])], "party or actor")
-        return places[name], f"positive towards {name}"
-    scores = pd.Series(votes.expert_score, dtype=float).reindex(axis.index).dropna()
-    if len(scores) >= MIN_RATED_PARTIES and scores.std() * axis[scores.index].std() > 1e-9:
-        r = axis.corr(scores)
-        return r, f"r = {abs(r):.2f} with experts' left-right"
     poles = parties if parties.abs().max() > axis.std() / 2 else axis
-    farthest = int(poles.abs().round(6).argmax())
-    return poles.iloc[farthest], f"positive towards {poles.index[farthest]}"
+    towards = pull or {poles.index[int(poles.abs().round(6).argmax())]: 1.0}
+    return lean(axis.to_dict() | parties.to_dict(), towards), in_words(towards), bool(pull)
 
 
 def positions_table(
     actors: pd.Index, points: Floats, covariances: Floats, items: Floats
 ) -> pd.DataFrame:
-    """Return `estimate`, `low` and `high` (95%) for each axis, and the number of `items` used."""
-    margins = _Z * np.sqrt(np.maximum(np.diagonal(covariances, axis1=1, axis2=2), 0))
-    columns = {
-        name + suffix(axis): points[:, axis] + side * margins[:, axis]
-        for axis in range(points.shape[1])
-        for name, side in (("estimate", 0), ("low", -1), ("high", 1))
-    }
-    return pd.DataFrame(columns, actors).assign(items=items.astype(int))
+    """Return the positions on each axis, and the number of `items` used."""
+    errors = np.sqrt(np.maximum(np.diagonal(covariances, axis1=1, axis2=2), 0))
+    errors[np.isnan(points)] = np.nan
+    return position_table(actors, points, errors, items=items.astype(int))
 
 
 def described(table: pd.DataFrame, **columns: Mapping[str, object]) -> pd.DataFrame:

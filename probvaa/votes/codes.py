@@ -1,6 +1,5 @@
 """What a cell says about a vote: a word, or a number in one of three codings."""
 
-import contextlib
 import math
 from collections.abc import Iterable
 
@@ -9,17 +8,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from probvaa.errors import InputError
-from probvaa.tables import normalise
-from probvaa.votes.algebra import Floats
-from probvaa.votes.sheet import Sheet, identity
+from probvaa.positions.components import Floats
+from probvaa.positions.names import identity
+from probvaa.positions.sheet import MISSING, Sheet
+from probvaa.tables import FLAGS, normalise, number
 
-_WORDS = {
+_WORDS = {word: 1.0 if flag else -1.0 for word, flag in FLAGS.items() if word.isalpha()}
+_WORDS |= {
     word: value
     for value, words in (
-        (1.0, "yes y yea aye for agree true ja"),
-        (-1.0, "no n nay against disagree false nej nein"),
+        (1.0, "yes y yea aye for agree ja"),
+        (-1.0, "no n nay against disagree nej nein"),
         (0.0, "abstain abstained abstention absent present not_voting neutral avstår frånvarande"),
-        (math.nan, "na n/a #n/a nan null missing not_a_member"),
+        (math.nan, " ".join([*MISSING, "missing", "not_a_member"])),
     )
     for word in words.split()
 } | {"": math.nan}
@@ -59,13 +60,6 @@ def could_be_votes(texts: Iterable[str]) -> bool:
         -1 <= number(text) <= 9 or not math.isnan(_WORDS.get(normalise(identity(text)), math.nan))
         for text in texts
     )
-
-
-def number(text: str) -> float:
-    """Return a cell's number, or NaN."""
-    with contextlib.suppress(ValueError):
-        return float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    return math.nan
 
 
 def _coding(sheet: Sheet, numbers: Floats, counts: NDArray[np.intp]) -> str:

@@ -1,14 +1,20 @@
 """Who votes alike: cosine similarity, and the blocs that single linkage finds in it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.votes.algebra import Floats, split
+from probvaa.positions.components import Floats
+from probvaa.votes.algebra import split
 from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes
+
+if TYPE_CHECKING:
+    from probvaa.charts import Chart
 
 MAX_ACTORS = 5_000
 _TOSSES = 2_000
@@ -19,6 +25,7 @@ class Similarity:
     """Cosines from -1 (always opposed) to +1 (always alike); NaN without enough shared items."""
 
     _cosines: pd.DataFrame
+    party: Mapping[str, str]
 
     @cached_property
     def cosines(self) -> pd.DataFrame:
@@ -49,6 +56,20 @@ class Similarity:
         ordered = bloc.reindex(self.cosines.index).dropna()
         return [list(members.index) for _, members in ordered.groupby(ordered, sort=False)]
 
+    def chart(self, *, title: str = "Who votes alike", note: str = "") -> "Chart":
+        """Return a heat map of the cosines. Actors too many to name go by their party."""
+        from probvaa.charts import heat_map
+        from probvaa.positions.chart import MOST_NAMES
+
+        table = self.cosines
+        if self.party and len(table) > MOST_NAMES:
+            labels = [self.party.get(actor, "") for actor in table.index]
+            table = table.set_axis(labels).set_axis(labels, axis=1)
+        subtitle = f"Cosine similarity, ordered by single-linkage clustering. {note}"
+        return heat_map(
+            table, title=title, subtitle=subtitle, limits=(-1, 1), ends=("opposed", "alike")
+        )
+
     @cached_property
     def _comparable(self) -> pd.DataFrame:
         return self._cosines.drop(index=self.incomparable, columns=self.incomparable)
@@ -67,9 +88,12 @@ class Similarity:
 
 def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) -> Similarity:
     """Return the cosine of every two actors, over the items that neither is missing."""
-    own = as_votes(votes).matrix
+    votes = as_votes(votes)
+    own = votes.matrix
     others = [aligned(newcomer, own.columns) for newcomer in newcomers]
-    matrix = pd.concat([own, *others])
+    # A newcomer may well be one of the actors, entered again.
+    others = [m.rename(index=lambda n: f"{n} (placed)" if n in own.index else n) for m in others]
+    matrix = as_votes(pd.concat([own, *others])).matrix if others else own
     if not 2 <= len(matrix) <= MAX_ACTORS:
         raise InputError(
             f"Similarity needs 2 to {MAX_ACTORS:,} actors, and there are {len(matrix):,}."
@@ -77,7 +101,7 @@ def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) ->
     # A committee can have fewer votes than the minimum, and then needs all of them.
     least = min(MIN_ITEMS, matrix.shape[1])
     cosines, _ = _cosines(matrix, matrix, least)
-    return Similarity(pd.DataFrame(cosines, matrix.index, matrix.index))
+    return Similarity(pd.DataFrame(cosines, matrix.index, matrix.index), votes.party)
 
 
 def nearest(votes: Votes | pd.DataFrame, newcomers: Votes | pd.DataFrame) -> pd.DataFrame:
@@ -92,14 +116,16 @@ def nearest(votes: Votes | pd.DataFrame, newcomers: Votes | pd.DataFrame) -> pd.
     theirs, ours = (np.sign(split(matrix)[0]) for matrix in (new, own))
     sided, net = abs(theirs) @ abs(ours).T, theirs @ ours.T
     counts = {"items": shared, "same": (sided + net) / 2, "opposite": (sided - net) / 2}
-    table = pd.DataFrame(
-        {"cosine": cosines.ravel()} | {name: n.ravel().astype(int) for name, n in counts.items()},
-        pd.MultiIndex.from_product([new.index, own.index], names=["newcomer", "actor"]),
+    falling = -cosines.round(9)
+    ranks = np.array([np.searchsorted(np.sort(row), row) + 1 for row in falling], int)
+    rows, columns = np.nonzero(~np.isnan(cosines))
+    order = np.lexsort((falling[rows, columns], rows))
+    at = rows[order], columns[order]
+    return pd.DataFrame(
+        {"newcomer": new.index[at[0]], "actor": own.index[at[1]], "cosine": cosines[at]}
+        | {name: n[at].astype(int) for name, n in counts.items()}
+        | {"rank": ranks.reshape(cosines.shape)[at]}
     )
-    table = table.assign(place=np.arange(len(new)).repeat(len(own))).dropna().reset_index()
-    ranks = table["cosine"].round(9).groupby(table["place"]).rank("min", ascending=False)
-    table = table.assign(rank=ranks.astype(int)).sort_values(["place", "rank"], ignore_index=True)
-    return table.drop(columns="place")
 
 
 def chance_of_match(votes: Votes | pd.DataFrame, newcomer: "pd.Series[float]") -> float:

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
+from probvaa.positions.components import Floats
+from probvaa.positions.result import Positions, suffix
 from probvaa.votes import axes, laplace, probit
-from probvaa.votes.algebra import Floats, outer, principal_factors, with_constant
+from probvaa.votes.algebra import outer, principal_factors, with_constant
 from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes
 
 log = logging.getLogger(__name__)
@@ -31,13 +33,14 @@ class _Fit(NamedTuple):
         return axes.positions_table(actors, (points - self.origin) @ self.transform, spread, votes)
 
 
-@dataclass(frozen=True, eq=False)
-class IdealPoints:
-    """Positions with mean 0 and standard deviation 1 on each axis."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class IdealPoints(Positions):
+    """Positions with mean 0 and standard deviation 1 on each axis.
 
-    positions: pd.DataFrame
-    """By actor: `estimate`, `low`, `high` (95%), then `estimate_2` and so on; the `items` that it
-    voted yes or no on; and the share of those classified `correct`ly. NaN without such a vote."""
+    `positions` also has the `items` that an actor voted yes or no on, and the share of those
+    classified `correct`ly. Without such a vote an actor has NaN.
+    """
+
     items: pd.DataFrame
     """By item: P(yes) = Phi(`discrimination` . x - `difficulty`), and the share `correct`. An item
     that nobody opposed, or nobody backed, says nothing about anybody and has no row."""
@@ -45,9 +48,16 @@ class IdealPoints:
     """The share of the yes and no votes on those items that the model puts on the right side."""
     majority_correct: float
     """The same share for a guess that everybody votes with the majority."""
-    orientation: tuple[str, ...]
-    """For each axis, in words, which way is positive."""
     _fit: _Fit
+
+    def summary(self) -> str:
+        return (
+            f"In standard deviations, from {len(self.items):,} contested items. "
+            f"{self.correct:.1%} of the votes are classified correctly."
+        )
+
+    def axis_names(self) -> list[str]:
+        return [f"Axis {axis}: {way}" for axis, way in enumerate(self.orientation, 1)]
 
     def place(self, newcomers: Votes | pd.DataFrame) -> pd.DataFrame:
         """Return the positions of further actors, such as models. They do not move the items."""
@@ -66,17 +76,22 @@ class IdealPoints:
 
 
 def ideal_points(
-    votes: Votes | pd.DataFrame, dimensions: int = 1, *, positive: axes.Positive = None
+    votes: Votes | pd.DataFrame,
+    dimensions: int = 1,
+    *,
+    left: str | None = None,
+    right: str | None = None,
+    positive: axes.Positive = None,
 ) -> IdealPoints:
     """Return the actors' ideal points, from a matrix of +1 (yes), -1 (no) and NaN or 0 (neither).
 
-    `positive` names the party or actor on the positive side of the axis, or one for each axis.
+    `left` and `right` name a party or actor for the ends of axis 1, and `positive` one for each.
     The estimate is the posterior's mode, so the same votes always give the same result.
     """
     votes = as_votes(votes)
     if dimensions not in (1, 2):
         raise InputError(f"Ideal points have 1 or 2 dimensions, not {dimensions}.")
-    matrix = votes.matrix
+    matrix, named = votes.matrix, axes.named_ends(votes, dimensions, left, right, positive)
     contested = (matrix.max() > 0) & (matrix.min() < 0)
     if not contested.any():
         raise InputError("No item has both a yes and a no. Check that yes is 1 and no is -1.")
@@ -90,23 +105,26 @@ def ideal_points(
 
     origin, transform = _standardise(points, items[:, :-1])
     placed = pd.DataFrame((points - origin) @ transform, actors).reindex(matrix.index)
-    signs, orientation = axes.orient(placed.to_numpy(), votes, positive)
+    signs, orientation, mirror = axes.orient(placed.to_numpy(), votes, named)
     weights = probit.curvature(sides, points, items)
     of_items = laplace.precisions(weights.T, with_constant(points, -1), probit.ITEM_VARIANCE)
     fit = _Fit(names, items, np.linalg.inv(of_items), origin, transform * signs)
-    right = sides * (with_constant(points, -1) @ items.T) > 0
+    hits = sides * (with_constant(points, -1) @ items.T) > 0
     by_actor, by_item = abs(sides).sum(axis=1), abs(sides).sum(axis=0)
     positions = fit.positions(actors, points, laplace.covariances(weights, points, items), by_actor)
-    positions = positions.assign(correct=right.sum(axis=1) / by_actor).reindex(matrix.index)
+    positions = positions.assign(correct=hits.sum(axis=1) / by_actor).reindex(matrix.index)
     positions["items"] = positions["items"].fillna(0).astype(int)
-    item_table = _item_table(fit).assign(correct=right.sum(axis=0) / by_item)
+    item_table = _item_table(fit).assign(correct=hits.sum(axis=0) / by_item)
     return IdealPoints(
+        "Ideal points",
         axes.described(positions, party=votes.party, expert_score=votes.expert_score),
-        axes.described(item_table, text=votes.text),
-        float(right.sum() / by_item.sum()),
-        float((by_item + abs(sides.sum(axis=0))).sum() / 2 / by_item.sum()),
+        "position, in standard deviations",
+        mirror,
         orientation,
-        fit,
+        items=axes.described(item_table, text=votes.text),
+        correct=float(hits.sum() / by_item.sum()),
+        majority_correct=float((by_item + abs(sides.sum(axis=0))).sum() / 2 / by_item.sum()),
+        _fit=fit,
     )
 
 
@@ -125,6 +143,6 @@ def _standardise(points: Floats, slopes: Floats) -> tuple[Floats, Floats]:
 
 def _item_table(fit: _Fit) -> pd.DataFrame:
     slopes, difficulty = fit.items[:, :-1], fit.items[:, -1]
-    names = [f"discrimination{axes.suffix(axis)}" for axis in range(len(fit.origin))]
+    names = [f"discrimination{suffix(axis)}" for axis in range(len(fit.origin))]
     table = pd.DataFrame(np.linalg.solve(fit.transform, slopes.T).T, fit.names, names)
     return table.assign(difficulty=difficulty - slopes @ fit.origin)

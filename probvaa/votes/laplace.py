@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from probvaa.votes.algebra import Floats, blocks, outer, weighted_sums, with_constant
+from probvaa.positions.components import Floats
+from probvaa.votes.algebra import blocks, outer, weighted_sums, with_constant
 from probvaa.votes.probit import ITEM_VARIANCE
 
 _CELLS_IN_BLOCK = 2**22

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.votes.algebra import Floats
+from probvaa.positions.components import Floats
+from probvaa.positions.names import identity, listed
+from probvaa.positions.sheet import Sheet
 from probvaa.votes.codes import could_be_votes, decode
 from probvaa.votes.matrix import check_size
-from probvaa.votes.sheet import Sheet, identity
 
 log = logging.getLogger(__name__)
 
@@ -84,14 +85,16 @@ def read_wide(sheet: Sheet, codes: str | None) -> tuple[pd.DataFrame, pd.Series]
         raise sheet.error(int(actors.duplicated().argmax()), key, wanted)
     about = {"", sheet.names[key], *_ABOUT_ACTORS}
     columns = [i for i, name in enumerate(sheet.names) if name not in about]
+    sheet.require_once(sheet.names[i] for i in columns)
     items = [i for i in columns if could_be_votes(sheet.cells[:, i])]
     if not items:
         raise InputError(
             f"{sheet.path} has no votes. Give the columns actor, item and vote; "
             "or an actor column and one column for each item."
         )
-    if others := [sheet.header[i] for i in sorted({*columns} - {*items})]:
-        log.info("Left out %d columns that hold no votes: %.200s", len(others), repr(others)[1:-1])
+    used = {key, *items, sheet.find(NAME), sheet.find(PARTY)}
+    if others := [name for i, name in enumerate(sheet.header) if name and i not in used]:
+        log.info("Not taken for votes: the columns %s", listed(others))
     names = [sheet.header[i] for i in items]
     return pd.DataFrame(decode(sheet, items, codes), pd.Index(actors), names), actors
 
@@ -133,7 +136,7 @@ def texts_of(sheet: Sheet) -> pd.Series | None:
 def _mean_votes(sheet: Sheet) -> Floats:
     """Return (yes - no) / members, which is the mean of the members' votes."""
     counts = []
-    for column in (sheet.names.index(name) for name in COUNTS if name in sheet.names):
+    for column in (sheet.require([name]) for name in COUNTS if name in sheet.names):
         count = sheet.text(column, _count).to_numpy(float)
         if (bad := np.isnan(count)).any():
             raise sheet.error(int(bad.argmax()), column, "a number of members")

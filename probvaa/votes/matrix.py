@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.tables import normalise
+from probvaa.positions.names import find
 
 MAX_CELLS = 25_000_000
 MIN_ITEMS = 5
@@ -47,12 +47,15 @@ class Votes:
     def parties(self) -> "pd.Series[str]":
         """Return the party of each actor that has one."""
         if not self.party:
-            raise InputError("These votes name no parties. Give each actor one in a party column.")
+            raise InputError(
+                "These votes name no parties. Give each actor one in a party column, or in Python "
+                "as Votes(frame, party={actor: party})."
+            )
         return pd.Series(self.party, name="party")
 
     def on(self, topic: str) -> Self:
         """Return the votes on one topic."""
-        name = find(topic, list(self.topics), "topic")
+        name = find(topic, self.topics, "topic")
         items = self.matrix.columns.isin(self.topics[name])
         return replace(self, matrix=self.matrix.loc[:, items], topics={name: self.topics[name]})
 
@@ -101,13 +104,3 @@ def aligned(newcomers: Votes | pd.DataFrame, items: pd.Index) -> pd.DataFrame:
             f"{list(matrix.columns[:2])}, and the others' like {list(items[:2])}."
         )
     return matrix.reindex(columns=items)
-
-
-def find(name: str, names: Sequence[str], kind: str) -> str:
-    """Return the one of `names` that was meant, whatever its letter case."""
-    alike = [other for other in names if normalise(str(other)) == normalise(str(name))]
-    if name in names or len(alike) == 1:
-        return name if name in names else alike[0]
-    choices = ", ".join(map(repr, names[:20])) + " ..." * (len(names) > 20)
-    remedy = f"Choose from {choices}." if names else "These votes have none."
-    raise InputError(f"There is no {kind} {name!r}. {remedy}")

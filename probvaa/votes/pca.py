@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
+from probvaa.positions.components import Floats, principal_axes
+from probvaa.positions.result import Positions, suffix
 from probvaa.votes import algebra, axes
-from probvaa.votes.algebra import Floats, each_times, outer, weighted_sums
+from probvaa.votes.algebra import each_times, outer, weighted_sums
 from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes
 
 _COMPONENTS = 10
@@ -23,27 +25,34 @@ class _Plane(NamedTuple):
     noise: float
 
 
-@dataclass(frozen=True, eq=False)
-class Compass:
-    """Axes that the actors' votes define. One unit is one vote's step from abstaining to yes."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Compass(Positions):
+    """Axes that the actors' votes define.
 
-    positions: pd.DataFrame
-    """By actor: `estimate`, `low`, `high` on axis 1; `estimate_2` and so on. An interval covers
-    only what the missing votes leave open, so it has no width where none is missing."""
+    An interval covers only what the missing votes leave open, so it has no width where none is.
+    """
+
     variance: "pd.Series[float]"
     """The share of the variance of the votes that each of the first ten components explains."""
     items: pd.DataFrame
     """By item: its `loading` on each axis. A yes moves an actor that way, and a no the other."""
-    orientation: tuple[str, ...]
-    """For each axis, in words, which way is positive."""
     _plane: _Plane
     _loadings: Floats
+
+    def summary(self) -> str:
+        return f"Principal components of the votes on {len(self.items):,} items."
+
+    def axis_names(self) -> list[str]:
+        return [
+            f"Axis {axis}: {self.variance[axis]:.0%} of the variance; {way}"
+            for axis, way in enumerate(self.orientation, 1)
+        ]
 
     def defining_items(self, count: int = 5) -> pd.DataFrame:
         """Return the items that load most on each axis."""
         tables = {}
         for axis in range(len(self.orientation)):
-            loading = self.items[f"loading{axes.suffix(axis)}"]
+            loading = self.items[f"loading{suffix(axis)}"]
             top = loading.abs().round(9).nlargest(count).index
             tables[axis + 1] = self.items.filter(["text"]).assign(loading=loading).loc[top]
         return pd.concat(tables, names=["axis", "item"])
@@ -55,15 +64,22 @@ class Compass:
 
 
 def compass(
-    votes: Votes | pd.DataFrame, dimensions: int = 2, *, positive: axes.Positive = None
+    votes: Votes | pd.DataFrame,
+    dimensions: int = 2,
+    *,
+    left: str | None = None,
+    right: str | None = None,
+    positive: axes.Positive = None,
 ) -> Compass:
     """Return the principal components of the centred, unscaled votes.
 
-    A missing vote is not an abstention: it counts as what the actor's other votes predict.
+    A missing vote is not an abstention: it counts as what the actor's other votes predict. `left`
+    and `right` name a party or actor for the ends of axis 1, and `positive` one for each axis.
     """
     votes = as_votes(votes)
     if dimensions not in range(1, _COMPONENTS + 1):
         raise InputError(f"A compass has 1 to {_COMPONENTS} dimensions, not {dimensions}.")
+    named = axes.named_ends(votes, dimensions, left, right, positive)
     matrix = votes.matrix.dropna(axis=1, how="all")
     values, present = algebra.split(matrix.dropna(how="all"))
     if not values.size:
@@ -73,17 +89,20 @@ def compass(
     plane, components = _fit_complete(filled, present, dimensions)
     loadings = components[:, :dimensions]
     points = _positions(matrix, plane, loadings, 1).filter(like="estimate").to_numpy()
-    signs, orientation = axes.orient(points, votes, positive)
+    signs, orientation, mirror = axes.orient(points, votes, named)
     loadings = loadings * signs
-    names = [f"loading{axes.suffix(axis)}" for axis in range(dimensions)]
+    names = [f"loading{suffix(axis)}" for axis in range(dimensions)]
     positions = _positions(matrix, plane, loadings, 1)
     return Compass(
+        "Political compass",
         axes.described(positions, party=votes.party, expert_score=votes.expert_score),
-        _variance_shares(filled - plane.centre, present, components),
-        axes.described(pd.DataFrame(loadings, matrix.columns, names), text=votes.text),
+        "one unit is one vote's step from abstaining to yes",
+        mirror,
         orientation,
-        plane,
-        loadings,
+        variance=_variance_shares(filled - plane.centre, present, components),
+        items=axes.described(pd.DataFrame(loadings, matrix.columns, names), text=votes.text),
+        _plane=plane,
+        _loadings=loadings,
     )
 
 
@@ -91,7 +110,7 @@ def _fit_complete(filled: Floats, present: Floats, dimensions: int) -> tuple[_Pl
     """Return the plane of a matrix without gaps, and its first components."""
     centre = filled.mean(axis=0)
     centred = filled - centre
-    squares, components = algebra.principal_axes(centred, _COMPONENTS)
+    squares, components = principal_axes(centred, _COMPONENTS)
     if len(squares) < dimensions:
         raise axes.too_few_dimensions(dimensions)
     actors, items = filled.shape

@@ -7,14 +7,13 @@ P(yes) = Phi(discrimination . x - difficulty), with x ~ N(0, I) and item paramet
 from itertools import combinations
 
 import numpy as np
-from scipy import special
 
+from probvaa.positions.components import Floats, principal_axes
+from probvaa.votes import normal
 from probvaa.votes.algebra import (
-    Floats,
     blocks,
     each_times,
     outer,
-    principal_axes,
     principal_factors,
     weighted_sums,
     with_constant,
@@ -26,7 +25,7 @@ _TOLERANCE, _ROUGH_TOLERANCE = 1e-4, 0.02
 _STARTS, _WEAKEST_START = 3, 0.15
 _MAX_ROUNDS = 500
 _LONG_STRIDE = 1.6
-_CELLS_IN_CACHE = 2**15
+_CELLS_IN_CACHE = 2**13
 
 
 def find_mode(sides: Floats, dimensions: int) -> tuple[Floats, Floats, bool]:
@@ -55,7 +54,7 @@ def log_posterior(sides: Floats, points: Floats, items: Floats) -> float:
     """Return the log density, up to a constant. A cell with no vote adds log(1/2) to that."""
     design, total = with_constant(points, -1), 0.0
     for rows in blocks(len(sides), len(items), _CELLS_IN_CACHE):
-        total += special.log_ndtr(sides[rows] * (design[rows] @ items.T)).sum()
+        total += normal.log_cdf(sides[rows] * (design[rows] @ items.T)).sum()
     return float(total - (np.vdot(points, points) + np.vdot(items, items) / ITEM_VARIANCE) / 2)
 
 
@@ -115,10 +114,10 @@ def _newton(
 
 def _derivatives(sides: Floats, utility: Floats) -> tuple[Floats, Floats]:
     """Return the first derivative of log Phi(side * utility), and minus the second."""
-    z = sides * utility
-    mills = np.sqrt(2 / np.pi) / special.erfcx(z * -np.sqrt(0.5))  # exact far into both tails
-    slope = sides * mills
-    return slope, slope * (slope + utility)
+    slope, weights = normal.derivatives(sides * utility)
+    slope *= sides
+    weights *= abs(sides)
+    return slope, weights
 
 
 def _rebalance(points: Floats, items: Floats) -> tuple[Floats, Floats]:

@@ -8,13 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.tables import normalise
-from probvaa.votes import layouts
+from probvaa.positions.names import identity
+from probvaa.positions.sheet import MISSING, Sheet, as_sheet, read_sheet
+from probvaa.tables import normalise, open_table
+from probvaa.votes import layouts, riksdag
 from probvaa.votes.matrix import Votes
-from probvaa.votes.sheet import Sheet, identity, read_sheet
 
-_NO_PARTY = {"", "_", "na", "n/a", "none", "indep", "independent", "328"}  # "_" was "-"
-_VOTEVIEW_PARTIES = {"100": "D", "200": "R"}
+_NO_PARTY = {"", "_", "none", "indep", "independent", *MISSING}  # "_" was "-"
+_VOTEVIEW_PARTIES = {"100": "D", "200": "R", "328": ""}
 _ITEM_IN_LIST = (*layouts.ITEM, "vote", "id")
 
 
@@ -30,7 +31,8 @@ def read_votes(
     `codes` (signed, voteview or binary) says what numbers mean, where they leave doubt. `actors` is
     a further table with names and parties, and `items` one with topics and texts.
     """
-    sheet, facts = read_sheet(path, *layouts.HEADERS), _Facts()
+    table = riksdag.with_header(open_table(Path(path).expanduser(), *layouts.HEADERS))
+    sheet, facts = as_sheet(table), _Facts()
     if layouts.is_long(sheet):
         matrix, actor_of_row, item_of_row = layouts.read_long(sheet, codes)
         facts.about_items(sheet, item_of_row)
@@ -40,12 +42,12 @@ def read_votes(
     if layouts.actor_column(sheet) != sheet.find(layouts.PARTY):
         facts.about_actors(sheet, actor_of_row)
     if actors is not None:
-        sheet = read_sheet(actors, *([name] for name in layouts.ACTOR))
+        sheet = read_sheet(actors, ([name] for name in layouts.ACTOR), "a column named actor")
         facts.about_actors(
             sheet, _known(sheet, sheet.ids(sheet.require(layouts.ACTOR)), matrix.index)
         )
     if items is not None:
-        sheet = read_sheet(items, *([name] for name in _ITEM_IN_LIST))
+        sheet = read_sheet(items, ([name] for name in _ITEM_IN_LIST), "a column named item")
         facts.about_items(
             sheet, _known(sheet, layouts.item_ids(sheet, _ITEM_IN_LIST), matrix.columns)
         )
@@ -94,7 +96,9 @@ class _Facts:
             self.name |= zip(latest, sheet.text(column)[latest.index], strict=True)
         if (column := sheet.find(layouts.PARTY)) is not None:
             parties = sheet.ids(column, blank=True)[latest.index]
-            self.party |= zip(latest, parties.replace(_VOTEVIEW_PARTIES), strict=True)
+            if sheet.names[column] in ("party_code", "partycode"):
+                parties = parties.replace(_VOTEVIEW_PARTIES)
+            self.party |= zip(latest, parties, strict=True)
 
     def about_items(self, sheet: Sheet, ids: pd.Series) -> None:
         if (topics := layouts.topics_of(sheet)) is not None:

@@ -1,8 +1,13 @@
 """How much a party's members differ among themselves, or a model between its templates."""
 
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
-from probvaa.votes.matrix import Votes
+from probvaa.votes.matrix import Votes, as_votes
+
+if TYPE_CHECKING:
+    from probvaa.charts import Chart
 
 EVERY_TOPIC = "(all)"
 
@@ -14,6 +19,7 @@ def variation(votes: Votes) -> pd.DataFrame:
     0 (always united) to 1 (always split in halves). It rests on `items`: those on which at least
     two of the party have a vote, since one alone cannot differ.
     """
+    votes = as_votes(votes)
     parties = votes.matrix.groupby(votes.parties(), sort=False)
     deviations = parties.std(ddof=0).where(parties.count() > 1)
     topics = {EVERY_TOPIC: list(deviations.columns), **votes.topics}
@@ -22,3 +28,21 @@ def variation(votes: Votes) -> pd.DataFrame:
         part = deviations.loc[:, deviations.columns.isin(items)]
         tables[topic] = pd.DataFrame({"deviation": part.mean(axis=1), "items": part.count(axis=1)})
     return pd.concat(tables, names=["topic", "party"])
+
+
+def variation_chart(
+    variation: pd.DataFrame, *, title: str = "Variation within parties", note: str = ""
+) -> "Chart":
+    """Return a heat map of topics by parties, the most united party first."""
+    from probvaa.charts import heat_map
+
+    topics, parties = (variation.index.unique(level) for level in (0, 1))
+    table = variation["deviation"].unstack().reindex(index=topics, columns=parties)
+    return heat_map(
+        table[table.iloc[0].sort_values(kind="stable").index],
+        title=title,
+        subtitle=f"Standard deviation on an item, averaged over the topic's items. {note}",
+        diverging=False,
+        limits=(0, max(0.5, table.max().max())),
+        ends=("united", "divided"),
+    )

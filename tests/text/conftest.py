@@ -89,9 +89,9 @@ class WordEncoder(text.Encoder):
 @pytest.fixture(autouse=True)
 def _small(monkeypatch):
     """Sizes that suit a made-up vocabulary of forty words."""
-    monkeypatch.setattr("probvaa.text.features.SLOTS", 2**16)
-    monkeypatch.setattr("probvaa.text.training._INNER_FOLDS", 2)
-    monkeypatch.setattr("probvaa.text.scaling_party2vec._WORDS_TO_SEE", 100_000)
+    monkeypatch.setattr("probvaa.text.classifying.features.SLOTS", 2**16)
+    monkeypatch.setattr("probvaa.text.classifying.training._INNER_FOLDS", 2)
+    monkeypatch.setattr("probvaa.text.scaling.party2vec._WORDS_TO_SEE", 100_000)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import probvaa
 from probvaa import InputError, text
 from probvaa.reporting.written import read_written, written_section
 from probvaa.sampling import Answer, Backend, Reply
-from probvaa.text import bridge
+from probvaa.text.writing import bridge
 
 ENDS = {"left": "Reds", "right": "Blues"}
 
@@ -39,7 +39,7 @@ class Writer(Backend):
 @pytest.fixture
 def writer(prose, monkeypatch):
     backend = Writer(prose)
-    monkeypatch.setattr(bridge, "open_backend", lambda model, options: backend)
+    monkeypatch.setattr(bridge, "open_writer", lambda model, options: backend)
     return backend
 
 

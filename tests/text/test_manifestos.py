@@ -9,9 +9,10 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 
 from probvaa import InputError, text
-from probvaa.text import marpor, twins
-from probvaa.text.positions import position_table
-from probvaa.text.vectors import unit_rows, whitened
+from probvaa.positions.result import position_table
+from probvaa.text.documents import marpor
+from probvaa.text.embedding.vectors import unit_rows, whitened
+from probvaa.text.manifestos import twins
 
 seeds = st.integers(0, 10_000)
 

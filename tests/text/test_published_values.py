@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from probvaa import text
-from probvaa.text.positions import position_table
-from probvaa.text.scaling_semscale import propagate
+from probvaa.positions.result import position_table
+from probvaa.text.scaling.semscale import propagate
 
 LBG_SCORES = {"R1": -1.5, "R2": -0.75, "R3": 0, "R4": 0.75, "R5": 1.5}
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probvaa import InputError, text
-from probvaa.text.counts import words_of
-from probvaa.text.names import find_actor, match_actors
-from probvaa.text.sentences import MAX_CHARACTERS, split_sentences
+from probvaa.positions.names import find, match_actors
+from probvaa.text.documents.counts import words_of
+from probvaa.text.documents.sentences import MAX_CHARACTERS, split_sentences
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_table_is_read_however_it_was_saved(file):
     ("content", "message"),
     [
         ("party,words\nA,b\n", "needs a column named text"),
-        ("party,text\nA,b\n,c\n", "line 3: party is ''"),
+        ("party,text\nA,b\n,c\n", "line 3: 'party' is ''"),
         ("party,text\n", "no rows"),
     ],
 )
@@ -72,7 +72,7 @@ def test_counts_are_read_either_way_round(file):
     for counts in (by_document, by_word):
         assert (counts.actors, counts.words) == (["Ms A", "Mr B"], ["word", "Tax-cut"])
         assert counts.matrix.toarray().tolist() == [[1, 0], [0, 2]]
-    with pytest.raises(InputError, match=r"line 2: a is '1\.000'"):
+    with pytest.raises(InputError, match=r"line 2: 'a' is '1\.000'"):
         text.read_counts(file("doc,a\nA,1.000\n"))
 
 
@@ -96,7 +96,7 @@ def test_names_match_across_spellings_but_never_by_a_part():
     found = match_actors(["cdu", "linke", "gruene", "left"], theirs)
     assert found == {"cdu": "CDU / CSU", "linke": "DIE LINKE", "gruene": "GRÜNE"}
     with pytest.raises(InputError, match="fits several"):
-        find_actor("Brian", ["Cowen, Brian", "Lenihan, Brian"])
+        find("Brian", ["Cowen, Brian", "Lenihan, Brian"])
 
 
 def test_words_keep_their_inner_marks():

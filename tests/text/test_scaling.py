@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from probvaa import InputError, text
-from probvaa.text.exponentials import Exponentials
+from probvaa.text.scaling.exponentials import Exponentials
 
 ENDS = {"left": "Reds", "right": "Blues"}
 ORDER = ["Reds", "Pinks", "Greys", "Teals", "Blues"]
@@ -107,7 +107,7 @@ def test_the_unsupervised_methods_order_made_up_parties(manifestos):
 
 def test_turning_the_axis_turns_intervals_and_words(manifestos):
     one = text.wordfish(manifestos, **ENDS)
-    other = one.oriented(left="blues")
+    other = text.wordfish(manifestos, left="blues")
     assert one.words["score"]["markets"] > 0 > other.words["score"]["markets"]
     assert_allclose(other.positions["low"], -one.positions["high"])
 

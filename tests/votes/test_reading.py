@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from probvaa import InputError
 from probvaa.votes import read_votes
-from probvaa.votes.sheet import RIKSDAG as RIKSDAG_HEADER
+from probvaa.votes.riksdag import HEADER as RIKSDAG_HEADER
 
 NAN = np.nan
 EXPECTED = [[1, -1, 0], [-1, 1, NAN]]

@@ -1,0 +1,1 @@
+"""Documents: how they are read, cut into sentences and words, and saved."""

@@ -1,0 +1,118 @@
+"""Words, counted for each actor."""
+
+import itertools
+import re
+import unicodedata
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from probvaa.errors import InputError
+from probvaa.positions.components import Floats
+from probvaa.positions.names import listed
+from probvaa.text.documents.corpus import Documents, as_corpus
+
+Sparse = Any  # a scipy.sparse CSR array; its stubs lose track of the format in every product
+
+# Marks are parts of words in the scripts of India and others, though \w leaves them out.
+_LETTER = r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff]"
+_WORD = re.compile(rf"{_LETTER}+(?:(?:['-]|(?<=\d)[.,](?=\d)){_LETTER}+)*")
+_FUNCTION_WORDS = 100
+MIN_SHARED_VOCABULARY = 0.5
+
+
+class WordCounts(NamedTuple):
+    """A sparse matrix of actors by words, with the names of its rows and columns."""
+
+    matrix: Sparse
+    actors: Sequence[str]
+    words: Sequence[str]
+
+
+def words_of(text: str) -> list[str]:
+    """Return a text's words in lower case. Apostrophes and hyphens inside a word stay."""
+    plain = unicodedata.normalize("NFC", text).lower().replace("<p>", " ")
+    return _WORD.findall(plain.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+
+
+def count_texts(
+    texts: Iterable[str], words: Sequence[str] | None = None
+) -> tuple[Sparse, list[str]]:
+    """Return a matrix of texts by words, and the words: those given, or all that occur."""
+    # Not scikit-learn's counter, whose import alone takes longer than most corpora do.
+    numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+    tokens, ends = array("i"), [0]
+    for text in texts:
+        tokens.extend(map(numbers.__getitem__, words_of(text)))
+        ends.append(len(tokens))
+    if words is None and not numbers:
+        raise InputError("The documents have no words. Give documents with text.")
+    words = sorted(numbers) if words is None else list(words)
+    place = {word: column for column, word in enumerate(words)}
+    columns = np.array([place.get(word, len(words)) for word in numbers], np.intc)[tokens]
+    shape = (len(ends) - 1, len(words) + 1)  # the last column takes the other words
+    matrix: Sparse = sparse.csr_array((np.ones(len(tokens)), columns, ends), shape=shape)
+    matrix.sum_duplicates()
+    return matrix[:, :-1], words
+
+
+def pooling(groups: "pd.Series[Any]") -> tuple[Sparse, list[str]]:
+    """Return the matrix whose product sums the rows of each group, and the groups' names."""
+    number, names = pd.factorize(groups)
+    ones = np.ones(len(number), dtype=np.float32)
+    return sparse.csr_array((ones, (number, np.arange(len(number))))), list(names)
+
+
+def count_words(documents: Documents | WordCounts) -> WordCounts:
+    """Return each actor's words. A DataFrame of numbers is taken as documents by words."""
+    if isinstance(documents, pd.DataFrame) and not _holds_texts(documents):
+        documents = _from_frame(documents)
+    if not isinstance(documents, WordCounts):
+        corpus = as_corpus(documents)
+        corpus.require_one_language()
+        (texts, words), (pool, actors) = count_texts(corpus.texts), pooling(corpus.table["actor"])
+        return WordCounts(pool @ texts, actors, words)
+    matrix: Sparse = sparse.csr_array(documents.matrix, dtype=np.float64)
+    actors, words = list(documents.actors), list(documents.words)
+    if matrix.shape != (len(actors), len(words)):
+        raise InputError(f"The counts are {matrix.shape}: name every row and every column.")
+    if not (np.isfinite(matrix.data) & (matrix.data >= 0)).all():
+        raise InputError("Word counts cannot be negative or missing. Use 0 for an absent word.")
+    if repeated := list(pd.Index(actors)[pd.Index(actors).duplicated()]):
+        raise InputError(f"The counts have {listed(repeated)} twice. Add those rows up.")
+    return WordCounts(matrix, actors, words)
+
+
+def shared_vocabulary(counts: Sparse, reference_totals: Floats) -> Floats:
+    """Return the share of each row's words that the references use.
+
+    Their hundred commonest words are left out, as any text in the language is full of those.
+    """
+    common = min(_FUNCTION_WORDS, np.count_nonzero(reference_totals) // 10)
+    content = np.ones(len(reference_totals))
+    content[np.argsort(-reference_totals, kind="stable")[:common]] = 0
+    total = counts @ content
+    return np.asarray((counts @ (content * (reference_totals > 0))) / np.where(total > 0, total, 1))
+
+
+def _holds_texts(table: pd.DataFrame) -> bool:
+    return "text" in table and not pd.api.types.is_numeric_dtype(table["text"])
+
+
+def _from_frame(table: pd.DataFrame) -> WordCounts:
+    try:
+        if len(table.columns) and all(isinstance(kind, pd.SparseDtype) for kind in table.dtypes):
+            matrix = table.sparse.to_coo()  # type: ignore[attr-defined]
+        else:
+            matrix = table.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            "Give a DataFrame of counts, with the documents' names as its index and a column a "
+            "word; or one with the columns actor and text."
+        ) from error
+    return WordCounts(matrix, table.index.tolist(), table.columns.tolist())

@@ -1,0 +1,1 @@
+"""Methods that read manifestos sentence by sentence: RILE, distances and policy issues."""

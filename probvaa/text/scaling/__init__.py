@@ -1,0 +1,1 @@
+"""Methods that put whole texts on one axis."""

@@ -1,0 +1,44 @@
+"""Any method, topic by topic."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from probvaa.errors import InputError
+from probvaa.positions.names import listed
+from probvaa.positions.orientation import oriented
+from probvaa.positions.result import Positions
+from probvaa.text.documents.corpus import Corpus, Documents, as_corpus
+
+log = logging.getLogger(__name__)
+
+
+def by_topic(
+    method: Callable[..., Positions],
+    documents: Documents,
+    /,
+    *arguments: Any,
+    left: str | None = None,
+    right: str | None = None,
+    **options: Any,
+) -> Positions:
+    """Return a method's overall result, with its result on each topic's documents in `.topics`.
+
+    A corpus with codes and no topics goes by MARPOR's seven domains. A topic with too little text
+    for the method is left out, with a warning.
+    """
+    corpus = as_corpus(documents).with_topics()
+    whole = method(corpus, *arguments, **options)
+    topics, references = dict(whole.topics), whole.positions.filter(["reference"]).stack().dropna()
+    for topic, rows in () if topics else corpus.table[corpus.table["topic"] != ""].groupby("topic"):
+        try:
+            # Among fewer actors, the name of a missing reference could fit another's.
+            if absent := references.index.unique(0).difference(rows["actor"].tolist()).tolist():
+                raise InputError(f"It has no text by the reference {listed(absent)}.")
+            topics[str(topic)] = method(Corpus(rows), *arguments, **options)
+        except InputError as error:
+            log.warning("Left out the topic %r. %s", topic, error)
+    if not topics:
+        raise InputError("No topic has enough text for this method. Use fewer, larger topics.")
+    return oriented(replace(whole, topics=topics), left, right)

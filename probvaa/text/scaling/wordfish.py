@@ -1,0 +1,144 @@
+"""Wordfish (Slapin and Proksch 2008): count ~ Poisson(exp(alpha_i + psi_k + beta_k theta_i)).
+
+The priors, start, rounds and standard errors are quanteda's, so that results can be compared with
+published ones. Given the rest, alpha and psi have closed forms. So each Newton step has one
+unknown, and a round touches the counts only in two sparse products.
+"""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from probvaa.errors import InputError
+from probvaa.positions.components import Floats
+from probvaa.positions.names import listed
+from probvaa.positions.orientation import oriented
+from probvaa.positions.result import Positions, position_table
+from probvaa.text.documents.corpus import Documents
+from probvaa.text.documents.counts import Sparse, WordCounts, count_words
+from probvaa.text.scaling.axis import require_actors
+from probvaa.text.scaling.exponentials import Exponentials
+
+log = logging.getLogger(__name__)
+
+_BETA_PRECISION, _THETA_PRECISION = 1 / 3**2, 1.0
+_MAX_ROUNDS, _MAX_STEPS, _STRIDE, _TOLERANCE = 100, 100, 2.0, 2e-3
+
+
+class _Fit(NamedTuple):
+    theta: Floats
+    se: Floats
+    alpha: Floats
+    beta: Floats
+    psi: Floats
+
+
+def wordfish(
+    documents_by_words: Documents | WordCounts, *, left: str | None = None, right: str | None = None
+) -> Positions:
+    """Return positions with mean 0 and standard deviation 1, from a corpus or a table of counts.
+
+    `left` comes out below `right`; without them, the first actor below the second. A word's
+    `score` is its beta.
+    """
+    counts = count_words(documents_by_words)
+    rows, columns = (np.flatnonzero(counts.matrix.sum(axis=axis)) for axis in (1, 0))
+    require_actors("Wordfish", len(rows), most=100_000)
+    matrix, actors = counts.matrix[rows][:, columns], [counts.actors[row] for row in rows.tolist()]
+    fit = _fit(matrix)
+    table = position_table(actors, fit.theta, fit.se, alpha=fit.alpha)
+    if len(rows) < len(counts.actors):
+        table = table.reindex(pd.Index(counts.actors, name="actor"))
+        log.warning("No words, so no position: %s", listed(table.index[table["se"].isna()]))
+    words = pd.DataFrame(
+        {"score": fit.beta, "psi": fit.psi, "count": matrix.sum(axis=0)},
+        pd.Index(counts.words, name="word")[columns],
+    )
+    axis = "position, in standard deviations"
+    return oriented(Positions("Wordfish", table, axis, mirror=0.0, words=words), left, right)
+
+
+def _fit(counts: Sparse) -> _Fit:
+    lengths, totals = counts.sum(axis=1), counts.sum(axis=0)
+    theta = _start(counts, lengths, totals)
+    beta: Floats = np.zeros(len(totals))
+    alpha, posterior = np.log(lengths / lengths.mean()), -np.inf
+    for _ in range(_MAX_ROUNDS):
+        beta, psi = _solve(
+            partial(_by_word, theta, alpha), beta, counts.T @ theta, totals, _BETA_PRECISION
+        )
+        observed, before = counts @ beta, theta
+        theta, alpha = _solve(
+            partial(_by_document, beta, psi), theta, observed, lengths, _THETA_PRECISION
+        )
+        theta, alpha = _standardised(theta), alpha - alpha.mean()
+        mass, _, variance = _moments(_by_document(beta, psi, theta))
+        expected, last = np.exp(alpha) * mass, posterior
+        posterior = lengths @ alpha + totals @ psi + theta @ observed - expected.sum()
+        posterior -= _BETA_PRECISION * (beta @ beta) / 2
+        if posterior - last < 1e-6 or abs(theta - before).max() < 1e-6:
+            break
+    return _Fit(theta, (expected * variance + _THETA_PRECISION) ** -0.5, alpha, beta, psi)
+
+
+def _by_word(theta: Floats, alpha: Floats, beta: Floats) -> Floats:
+    return Exponentials(theta, beta).over_documents(np.exp(alpha))
+
+
+def _by_document(beta: Floats, psi: Floats, theta: Floats) -> Floats:
+    return Exponentials(theta, beta).over_words(np.exp(psi))
+
+
+def _solve(
+    sums: Callable[[Floats], Floats],
+    slope: Floats,
+    observed: Floats,
+    totals: Floats,
+    precision: float,
+) -> tuple[Floats, Floats]:
+    """Return the best slope and intercept of each word, or of each document.
+
+    This is Newton's method, which bisects where it would leave the bracket that it has found.
+    """
+    low, high = np.full_like(slope, -np.inf), np.full_like(slope, np.inf)
+    for _ in range(_MAX_STEPS):
+        mass, mean, variance = _moments(sums(slope))
+        gradient = observed - totals * mean - precision * slope
+        step = np.clip(gradient / (totals * variance + precision), -_STRIDE, _STRIDE)
+        low, high = np.where(step > 0, slope, low), np.where(step < 0, slope, high)
+        slope, moving = slope + step, abs(step) > _TOLERANCE
+        if not moving.any():
+            break
+        astray = moving & ((slope <= low) | (slope >= high))
+        slope[astray] = (low[astray] + high[astray]) / 2
+    return slope, np.log(totals / mass) - step * (mean + step * variance / 2)
+
+
+def _moments(sums: Floats) -> tuple[Floats, Floats, Floats]:
+    mean = sums[1] / sums[0]
+    return sums[0], mean, np.maximum(sums[2] / sums[0] - mean**2, 0)
+
+
+def _start(counts: Sparse, lengths: Floats, totals: Floats) -> Floats:
+    """Return the first axis of a correspondence analysis."""
+    root = np.sqrt(lengths)
+
+    def times_residuals(vector: Floats) -> Floats:
+        trivial = root * (root @ vector) / lengths.sum()
+        return np.asarray(counts @ (counts.T @ (vector / root) / totals) / root - trivial + vector)
+
+    size = len(lengths)
+    start = np.random.default_rng(0).normal(size=size)
+    values, vectors = eigsh(LinearOperator((size, size), times_residuals, dtype=float), 1, v0=start)
+    if values[0] - 1 < 1e-12:
+        raise InputError("All the actors use words alike, so no axis parts them. Give other texts.")
+    return _standardised(vectors[:, 0] / root)
+
+
+def _standardised(theta: Floats) -> Floats:
+    return np.asarray((theta - theta.mean()) / theta.std(ddof=1))

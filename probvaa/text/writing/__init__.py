@@ -1,0 +1,1 @@
+"""What a model writes, and where that stands among reference documents."""
