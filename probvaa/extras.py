@@ -1,6 +1,9 @@
 """The optional parts of the package, and what each needs."""
 
 import importlib.util
+import os
+import sys
+from pathlib import Path
 
 from probvaa.errors import InputError
 
@@ -9,14 +12,27 @@ _MODULES = {
     "vllm": ("vllm",),
     "openai": ("openai",),
     "ray": ("ray",),
-    "text": ("gensim", "sklearn", "sentence_transformers"),
+    "text": ("gensim", "sklearn", "sentence_transformers", "torch"),
 }
 
 
 def require(extra: str, purpose: str) -> None:
-    """Raise, with the install command, unless the extra is installed."""
+    """Raise, with the install command, unless the extra is installed. Call it before importing."""
     if not all(map(importlib.util.find_spec, _MODULES[extra])):
         raise InputError(
             f"{purpose} needs the {extra} extra. "
             f"In a clone of probvaa, run: pip install '.[{extra}]'"
         )
+    if "torch" in _MODULES[extra] and "torch" not in sys.modules:
+        _tune_torch()
+
+
+def _tune_torch() -> None:
+    """Set what torch reads only as it loads. The user's own variables win."""
+    # By default a waiting thread spins 30 times as long, and on a busy machine keeps the core
+    # from the very thread that it waits for.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # Large pages spare the processor most look-ups of the weights' addresses.
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

@@ -1,11 +1,16 @@
 import ast
+import os
 import subprocess
 import sys
 import tomllib
 from importlib.util import resolve_name
 from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
 
 import probvaa
+from probvaa import extras
 
 ROOT = Path(__file__).parents[1]
 # A part may import only from those before it.
@@ -63,3 +68,15 @@ def test_help_loads_no_pandas_and_scoring_no_torch(tmp_path):
     """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "spins"),
+    [({}, "10000"), ({"GOMP_SPINCOUNT": "5"}, "5"), ({"OMP_WAIT_POLICY": "active"}, None)],
+)
+def test_torch_is_tuned_before_it_loads_and_never_against_the_user(monkeypatch, given, spins):
+    monkeypatch.setattr(os, "environ", given)
+    monkeypatch.setattr("importlib.util.find_spec", bool)
+    monkeypatch.setattr(extras, "sys", SimpleNamespace(modules={}))
+    extras.require("transformers", "This")
+    assert os.environ.get("GOMP_SPINCOUNT") == spins
