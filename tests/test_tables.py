@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from probvaa import InputError, files
 from probvaa.tables import (
     by_name,
-    formats,
     look_up,
     open_table,
     read_table,
+    reading,
     table_bytes,
     write_table,
 )
@@ -93,6 +93,7 @@ def test_any_body_gives_rows_or_a_clear_error(tmp_path_factory, body):
             '{"Name":"tea, green","unit price":1.5}\r\n\n{"unit price":"-2","Name":"maté"}',
         ),
         ("t.json", '[{"name":"tea, green","unit_price":1.5},{"name":"maté","unit_price":-2}]'),
+        ("unicode.txt", "name\tunit_price\r\ntea, green\t1,5\r\nmaté\t-2\r\n".encode("utf-16")),
         ("t.csv.gz", gzip.compress("name;unit_price\ntea, green;1,5\nmaté;-2".encode(), mtime=0)),
     ],
 )
@@ -188,10 +189,9 @@ def test_a_libreoffice_sheet_reads_like_csv(tmp_path):
     assert read(tmp_path, (tmp_path / "t.ods").read_bytes(), "t.ods") == [("maté", 1.5)]
 
 
-@pytest.mark.parametrize("stray", ["J9", "XFD1048576"])
-def test_a_stray_cell_far_out_on_a_sheet_is_refused(tmp_path, monkeypatch, stray):
-    monkeypatch.setattr(formats, "MAX_IMPLIED_CELLS", 50)
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+@pytest.mark.parametrize("stray", ["CQ1048576", "XFD1048576"])
+def test_a_stray_cell_far_out_on_a_sheet_is_refused_before_it_fills_the_memory(tmp_path, stray):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"constant_memory": True}) as book:
         sheet = book.add_worksheet()
         sheet.write_row("A1", ["name", "unit_price"])
         sheet.write(stray, "x")
@@ -207,8 +207,8 @@ def test_a_stray_cell_far_out_on_a_sheet_is_refused(tmp_path, monkeypatch, stray
     ],
 )
 def test_a_small_file_cannot_stand_for_a_huge_grid(tmp_path, monkeypatch, name, content):
-    monkeypatch.setattr(formats, "MAX_IMPLIED_CELLS", 50)
-    with pytest.raises(InputError, match="spans over 50 cells"):
+    monkeypatch.setattr(reading, "MAX_CELLS_LEFT_OUT", 50)
+    with pytest.raises(InputError, match="leave out over 50 cells"):
         read(tmp_path, content, name)
 
 

@@ -56,7 +56,7 @@ def files_beside(path: Path) -> list[Path]:
 def find_parties(path: Path) -> list[Table]:
     """Return the tables beside a file of statements, and that on its sheet `parties`."""
     tables = [open_table(file, *_LAYOUTS) for file in files_beside(path)]
-    if name_parts(path)[1] in WORKBOOKS and list(read_sheets(path, SHEET.__eq__)):
+    if name_parts(path)[1] in WORKBOOKS and SHEET in map(normalise, read_sheets(path)):
         try:
             tables.append(open_table(path, *_LAYOUTS, sheets=SHEET.__eq__))
         except MissingColumnError as error:

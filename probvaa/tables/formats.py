@@ -3,12 +3,9 @@
 import re
 from pathlib import Path
 
-from probvaa.errors import InputError
-
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON_LINES = (".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS, *JSON_LINES, ".json")
-MAX_IMPLIED_CELLS = 20_000_000
 
 # A spreadsheet runs a cell that starts like this. Counting the quotes makes the escape reversible.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -18,12 +15,6 @@ def name_parts(path: Path) -> tuple[str, str]:
     """Return a file's stem and its suffix in lower case, both without a final `.gz`."""
     name = Path(path.stem) if path.suffix.lower() == ".gz" else path
     return name.stem, name.suffix.lower()
-
-
-def check_implied(path: Path, cells: int, remedy: str) -> None:
-    """A small file can stand for a huge grid, since most formats leave out blank cells."""
-    if cells > MAX_IMPLIED_CELLS:
-        raise InputError(f"{path} spans over {MAX_IMPLIED_CELLS:,} cells. {remedy}")
 
 
 def escape(cell: object) -> object:

@@ -8,10 +8,14 @@ from pathlib import Path
 
 from probvaa.errors import InputError
 from probvaa.files import MAX_FILE_BYTES, read_text
-from probvaa.tables.formats import JSON_LINES, WORKBOOKS, check_implied, name_parts, unescape
+from probvaa.tables.cells import normalise
+from probvaa.tables.formats import JSON_LINES, WORKBOOKS, name_parts, unescape
 from probvaa.tables.objects import read_objects
 from probvaa.tables.rows import Records, Row, Table
-from probvaa.tables.workbooks import read_sheets, rows_of
+from probvaa.tables.sheet_process import text_of
+from probvaa.tables.workbooks import read_sheets
+
+MAX_CELLS_LEFT_OUT = 5_000_000
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
@@ -57,9 +61,10 @@ def _candidates(path: Path, sheets: Callable[[str], bool]) -> list[Table]:
     _, suffix = name_parts(path)
     if suffix in WORKBOOKS:
         return [
-            _sheet(path, sheet.name, top, header, rows_of(path, sheet))
-            for sheet in read_sheets(path, sheets)
-            for top, header in zip(range(_ROWS_ABOVE_HEADER), rows_of(path, sheet), strict=False)
+            _sheet(path, name, rows, top)
+            for name, rows in read_sheets(path).items()
+            if sheets(normalise(name))
+            for top in range(min(len(rows), _ROWS_ABOVE_HEADER))
         ]
     if suffix in (*JSON_LINES, ".json"):
         return [_json(path, lines=suffix in JSON_LINES)]
@@ -92,14 +97,14 @@ def _delimited(path: Path, content: bytes, lines: list[str], top: int, separator
         # A space after a separator is layout if the header has it too, and otherwise is text.
         spaced = f"{separator} " in lines[top]
         reader = csv.reader(source, delimiter=separator, skipinitialspace=spaced, strict=True)
-        width, line, implied = len(header), above + 1, 0
+        width, line, left_out = len(header), above + 1, 0
         try:
             for cells in reader:
                 # Files that were joined repeat their header.
                 if (joined := "".join(cells).strip()) and (cells != header or width == 1):
                     if len(cells) < width:
-                        implied += width - len(cells)
-                        check_implied(path, implied, "Give the rows as many cells as the header.")
+                        left_out += width - len(cells)
+                        _check_left_out(path, left_out)
                         cells += [""] * (width - len(cells))
                     elif len(cells) > width:
                         if "".join(cells[width:]).strip():
@@ -116,32 +121,29 @@ def _delimited(path: Path, content: bytes, lines: list[str], top: int, separator
     return Table(path, "line", top + 1, [unescape(name.strip()) for name in header], records())
 
 
-def _sheet(
-    path: Path, name: str, top: int, header: Sequence[object], rows: Iterable[Sequence[object]]
-) -> Table:
-    below = itertools.islice(enumerate(rows, start=1), top + 1, None)
-    records = _as_text((n, row) for n, row in below if row.count("") < len(row))
-    names = [_text(cell).strip() for cell in header]
-    return Table(path, f"sheet {name!r}, row", top + 1, names, records)
+def _sheet(path: Path, name: str, rows: list[tuple[int, list[str]]], top: int) -> Table:
+    line, header = rows[top]
+    below = _not_blank(itertools.islice(rows, top + 1, None))
+    return Table(path, f"sheet {name!r}, row", line, list(map(str.strip, header)), below)
 
 
 def _json(path: Path, lines: bool) -> Table:
     objects = read_objects(path, lines=lines)
     keys = list(dict.fromkeys(itertools.chain.from_iterable(objects.values())))
-    implied = sum(len(keys) - len(item) for item in objects.values())
-    check_implied(path, implied, "Give every row the same keys.")
-    records = _as_text((n, map(item.get, keys)) for n, item in objects.items())
-    return Table(path, "line" if lines else "item", 1, keys, records)
+    left_out = sum(len(keys) - len(item) for item in objects.values())
+    _check_left_out(path, left_out)
+    texts = ((n, [text_of(item.get(key)) for key in keys]) for n, item in objects.items())
+    return Table(path, "line" if lines else "item", 1, keys, _not_blank(texts))
 
 
-def _as_text(rows: Iterable[tuple[int, Iterable[object]]]) -> Records:
-    texts = ((n, list(map(_text, row))) for n, row in rows)
-    return ((n, cells) for n, cells in texts if "".join(cells).strip())
+def _not_blank(records: Iterable[tuple[int, list[str]]]) -> Records:
+    return ((n, cells) for n, cells in records if any(map(str.strip, cells)))
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, float):
-        return "" if cell != cell else f"{cell:.15g}"  # as a spreadsheet shows it: 7, not 7.0
-    return "" if cell is None else str(getattr(cell, "value", cell))  # an error has a value: #REF!
+def _check_left_out(path: Path, cells: int) -> None:
+    """A small file can stand for a huge grid, since a row may leave out its blank cells."""
+    if cells > MAX_CELLS_LEFT_OUT:
+        raise InputError(
+            f"The rows of {path} leave out over {MAX_CELLS_LEFT_OUT:,} cells. "
+            "Remove the columns that are not needed, or give every row all of them."
+        )

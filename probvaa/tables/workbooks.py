@@ -1,63 +1,38 @@
 """Excel's and LibreOffice's files."""
 
-import contextlib
 import io
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import marshal
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from probvaa import files
-from probvaa.errors import InputError, explain
-from probvaa.tables.cells import normalise
-from probvaa.tables.formats import check_implied
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
-
-_STRAY = "Delete the rows and columns beyond the table, or save it as CSV."
+from probvaa.errors import InputError
+from probvaa.tables import sheet_process
 
 
-def read_sheets(path: Path, wanted: Callable[[str], bool]) -> Iterator["CalamineSheet"]:
-    """Yield the visible sheets whose normalised name is wanted."""
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
-    content, cells = io.BytesIO(files.read_bytes(path)), 0
-    with _explained(path):
-        parts = zipfile.ZipFile(content).infolist() if zipfile.is_zipfile(content) else []
-        if sum(part.file_size for part in parts) > files.MAX_FILE_BYTES:
-            raise ValueError(f"unpacked, it is over the limit of {files.MAX_FILE_BYTES >> 20} MB")
-        content.seek(0)
-        book = CalamineWorkbook.from_filelike(content)
-    for about in book.sheets_metadata:
-        if about.visible == SheetVisibleEnum.Visible and wanted(normalise(about.name)):
-            with _explained(path):
-                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-            if sheet.end:
-                cells += (sheet.end[0] + 1) * (sheet.end[1] + 1)
-            check_implied(path, cells, _STRAY)
-            yield sheet
-
-
-def rows_of(path: Path, sheet: "CalamineSheet") -> Iterator[Sequence[object]]:
-    """Yield a sheet's rows from the first on, all of one width."""
-    with _explained(path):
-        yield from sheet.iter_rows(preserve_errors=True) if sheet.end else ()
-
-
-@contextlib.contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        # On a damaged file the parser can panic, which is no Exception and has no importable name.
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-            raise
-        remedy = "Save it again, without a password, as .xlsx or as CSV."
+def read_sheets(path: Path) -> sheet_process.Sheets:
+    """Return the cells of a workbook's visible sheets."""
+    done = subprocess.run(
+        [sys.executable, "-SP", sheet_process.__file__, str(files.MAX_FILE_BYTES)],
+        input=files.read_bytes(path),
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+    )
+    if done.returncode == 0:
+        return sheet_process.Sheets(marshal.loads(done.stdout))
+    reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    if done.returncode != 1 or "MemoryError" in reason or "Cell limit" in reason:
         raise InputError(
-            f"Cannot read {path} as a workbook ({explain(Exception(error))}). "
-            + (_STRAY if "Cell limit" in str(error) else remedy)
-        ) from error
+            f"{path} asks for far more memory or time than its size explains. "
+            "Delete the rows and columns beyond the table, or save it as CSV."
+        )
+    raise InputError(
+        f"Cannot read {path} as a workbook ({reason.partition(': ')[2][:200]}). "
+        "Save it again, without a password, as .xlsx or as CSV."
+    )
 
 
 def workbook_bytes(rows: Iterable[Sequence[object]]) -> bytes:
