@@ -1,5 +1,5 @@
 # Runs the models of models.txt that have no run yet, and publishes the leaderboard on GitHub Pages.
-# Copy this to .github/workflows/, and set Pages' source to GitHub Actions. See docs/regressions.md.
+# Copy this to .github/workflows/, and set Pages' source to GitHub Actions. See docs/publishing.md.
 name: Refresh the leaderboard
 
 on:
