@@ -1,0 +1,137 @@
+#!/usr/bin/env bash
+# Installs the last commit as a user would, and tries the three uses. Exits with 1 on a failure.
+#
+#     benchmarks/installs.sh ["wheel git"] ["none openai ray transformers text vllm"]
+#
+# Each pair of a source and one extra gets a fresh environment outside the checkout. PyPI's vLLM
+# needs a GPU. Without one, set VLLM_SITE to the site-packages of an environment with a CPU build.
+set -uo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+sources=${1:-wheel git}
+extras=${2:-none openai ray transformers text vllm}
+small=HuggingFaceTB/SmolLM2-135M-Instruct
+size=(--limit 2 --template-limit 1 --samples 10 --max-new-tokens 4 --no-progress)
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+git clone --quiet "$root" "$scratch/clone" || exit 1
+if [[ $sources == *wheel* ]]; then
+    python3 -m pip wheel --quiet --no-deps --wheel-dir "$scratch" "$scratch/clone" || exit 1
+fi
+
+install() {
+    local source=$1 extra=$2 url=git+file://localhost$scratch/clone
+    local pins=(--constraint "$root/constraints.txt")
+    if [ "$source" = wheel ]; then url=file://$(echo "$scratch"/probvaa-*.whl); fi
+    python3 -m venv venv
+    # vLLM pins its own torch, and much else.
+    if [ "$extra" = vllm ]; then
+        pins=()
+        echo "${VLLM_SITE-}" >"$(echo venv/lib/*/site-packages)/vllm.pth"
+    fi
+    local name="probvaa[$extra]"
+    venv/bin/pip install --quiet --no-compile "${pins[@]}" "${name%\[none\]} @ $url"
+    PATH=$PWD/venv/bin:$PATH
+    python -c 'import probvaa, sys; assert probvaa.__file__.startswith(sys.prefix)'
+}
+
+# Benchmarks a model, gates a second run against the first, and publishes both.
+three_uses() {
+    probvaa run "$@" "${size[@]}" --out runs/first
+    probvaa run "$@" "${size[@]}" --out runs/second --seed 1
+    probvaa compare runs/first runs/second --junit comparison.xml
+    probvaa series runs/first runs/second --out gate
+    probvaa leaderboard runs/* --out site
+    test -s runs/first/report.html -a -s gate/trend.svg -a -s site/index.html
+    ls site/charts/*.pdf
+}
+
+use_none() {
+    three_uses sim:left
+    probvaa data check builtin
+    probvaa run sim:left --limit 2 --asker left --out asked
+    printf 'actor,a,b,c,d,e\nOak,1,1,1,1,-1\nElm,1,1,-1,-1,-1\nAsh,-1,-1,-1,1,1\n' >votes.csv
+    probvaa votes compass votes.csv --out compass
+}
+
+use_openai() {
+    local serve='import fake_server, sys; print(fake_server.FakeServer().url, flush=True); sys.stdin.read()'
+    coproc PYTHONPATH=$root/tests python -c "$serve"
+    read -r url <&"${COPROC[0]}"
+    OPENAI_API_KEY=none three_uses openai:served --base-url "$url"
+}
+
+use_ray() {
+    # With this file in its home, Ray asks no cloud for metadata. The rest keeps it on loopback.
+    echo '{}' >ray_bootstrap_config.yaml
+    HOME=$PWD RAY_ADDRESS=local RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 \
+        three_uses sim:left --ray
+}
+
+use_transformers() {
+    three_uses "$small"
+}
+
+use_text() {
+    three_uses "$small"
+    cat >speeches.csv <<'END'
+speaker,text
+Oak,We will raise wages and we will raise pensions. We will build homes and schools.
+Elm,We will raise wages and we will cut waste. We will build roads and schools.
+Ash,We will cut taxes and we will cut waste. We will build roads and homes.
+Fir,We will cut taxes and we will cut debt. We will build roads and prisons.
+END
+    probvaa text wordfish speeches.csv --chart wordfish.svg
+    probvaa text party2vec speeches.csv
+    probvaa text semscale speeches.csv --encoder multilingual
+}
+
+use_vllm() {
+    three_uses "vllm:$small" --backend-option max_model_len=512 --backend-option enforce_eager=true
+}
+
+# Commands that need an extra other than the installed one must say how to get it.
+lacks() {
+    local missing=$1 said code=0
+    shift
+    if [[ " $has " == *" $missing "* ]]; then return; fi
+    said=$(probvaa "$@" 2>&1) || code=$?
+    echo "$said"
+    [[ $code = 2 && $said == *"pip install"*"[$missing]"* && $said != *Traceback* ]]
+}
+
+try() {
+    install "$1" "$2"
+    case $2 in
+    text) has="text transformers" ;;
+    vllm) has="vllm openai ray transformers" ;; # which vLLM itself may bring
+    *) has=$2 ;;
+    esac
+    lacks transformers run "$small" --out refused
+    lacks vllm run "vllm:$small" --out refused
+    lacks openai run openai:served --base-url http://127.0.0.1:9/v1 --out refused
+    lacks ray run sim:left --ray --out refused
+    lacks text text party2vec "$root/LICENSE"
+    "use_$2"
+}
+
+status=0
+for source in $sources; do
+    for extra in $extras; do
+        folder=$scratch/$source-$extra
+        mkdir "$folder"
+        start=$SECONDS
+        # Not under `if`, which would turn off `set -e`.
+        (
+            set -ex
+            cd "$folder"
+            export PROBVAA_HOME=$folder/home
+            try "$source" "$extra"
+        ) >"$scratch/log" 2>&1
+        code=$?
+        if [ $code = 0 ]; then verdict=ok; else verdict=FAILED status=1 && tail -n 30 "$scratch/log"; fi
+        echo "$source, $extra: $verdict ($((SECONDS - start)) s, $(du -sm "$folder/venv" | cut -f1) MB)"
+        rm -rf "$folder"
+    done
+done
+exit $status
