@@ -43,7 +43,8 @@ def _section(
     yield f"## {context.command_path}"
     yield f"`{context.command_path} {' '.join(command.collect_usage_pieces(context))}`"
     yield from map(_text, inspect.cleandoc(command.help or "").split("\n\n"))
-    records = [record for option in command.params if (record := option.get_help_record(context))]
+    options = (param for param in command.params if isinstance(param, click.Option))
+    records = [record for option in options if (record := option.get_help_record(context))]
     for record in records:
         explained.setdefault(record, context)
     # Where many options are an earlier command's, a link to it is easier to read than a copy.
