@@ -2,15 +2,11 @@
 
 import gzip
 import hashlib
-import io
-import json
 import os
 import re
 import tomllib
 import uuid
-import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -78,74 +74,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {explain(error)}.") from error
-
-
-def read_json_objects(path: Path, *, lines: bool) -> dict[int, dict[str, Any]]:
-    """Return the objects of a JSON array or of JSON Lines, by number. Numbers stay as written."""
-    text, decoder = read_text(path), json.JSONDecoder(parse_int=str, parse_float=str)
-    found, number = {}, 0
-    try:
-        if lines:
-            for number, line in enumerate(io.StringIO(text, newline=None), start=1):
-                if line.strip():
-                    found[number] = decoder.decode(line)
-        else:
-            items = decoder.decode(text)
-            found = dict(enumerate(items if isinstance(items, list) else [items], start=1))
-        if "\\ud" in text or "\\uD" in text:  # half a surrogate pair could never be saved again
-            number = 0
-            json.dumps(found, ensure_ascii=False).encode()
-    except (ValueError, RecursionError) as error:
-        place = f", line {number}," if number else ""
-        raise InputError(f"{path}{place} is not valid JSON: {explain(error)}.") from error
-    for number, item in found.items():
-        if not isinstance(item, dict):
-            raise InputError(
-                f"{path}, {'line' if lines else 'item'} {number}, is not a JSON object. "
-                'Write each row as {"column": "value", ...}.'
-            )
-    return found
-
-
-def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
-    """Return the cells of a workbook's visible sheets, by name, from A1 on."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    content = io.BytesIO(read_bytes(path))
-    try:
-        if zipfile.is_zipfile(content):
-            _check_size(path, sum(part.file_size for part in zipfile.ZipFile(content).infolist()))
-        content.seek(0)
-        book = CalamineWorkbook.from_filelike(content)
-        return {
-            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                skip_empty_area=False, preserve_errors=True
-            )
-            for sheet in book.sheets_metadata
-            if sheet.visible == SheetVisibleEnum.Visible
-        }
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"Cannot read {path} as a workbook ({explain(error)}). "
-            "Save it again, without a password, as .xlsx or as CSV."
-        ) from error
-
-
-def workbook_bytes(rows: Iterable[Sequence[object]]) -> bytes:
-    """Return an .xlsx file of one sheet, in which no text is a formula or a link."""
-    import xlsxwriter  # type: ignore[import-untyped]
-
-    content = io.BytesIO()
-    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with xlsxwriter.Workbook(content, options) as book:
-        sheet = book.add_worksheet()
-        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell))  # "{=A1}" too
-        for number, row in enumerate(rows):
-            if sheet.write_row(number, 0, row):
-                raise InputError(f"Row {number + 1:,} is more than Excel holds. Write a CSV file.")
-        sheet.freeze_panes(1, 0)
-        sheet.autofit(400)
-    return content.getvalue()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

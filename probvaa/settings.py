@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from probvaa.errors import InputError
 from probvaa.files import read_toml
 from probvaa.prompting.conditions import Conditions
+from probvaa.prompting.templates import ANY_CASE
 from probvaa.sampling.backend import Decoding
 from probvaa.sampling.options import ModelKeywords, ModelOptions
 from probvaa.tables import normalise
@@ -42,7 +43,7 @@ class Options(ModelKeywords, total=False):
 class Settings(Decoding, ModelOptions, Conditions):
     dataset: str = "builtin"
     templates: str = "builtin"
-    preset: Literal["quick"] | None = None
+    preset: Annotated[Literal["quick"] | None, ANY_CASE] = None
     limit: Annotated[int, Field(ge=1)] | None = None
     template_limit: Annotated[int, Field(ge=1)] | None = None
     preflight: bool = True
@@ -76,7 +77,7 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
         stored = read_toml(Path(config).expanduser())
         given = {normalise(key): value for key, value in stored.items()}
     given |= options
-    settings = Settings.from_settings(PRESETS.get(str(given.get("preset")), {}) | given)
+    settings = Settings.from_settings(PRESETS.get(normalise(str(given.get("preset"))), {}) | given)
     if settings.thinking and "max_new_tokens" not in given:
         return settings.model_copy(update={"max_new_tokens": THINKING_TOKENS})
     return settings

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from probvaa.errors import InputError
 from probvaa.prompting.prompts import Prompt, PromptKey
+from probvaa.reasoning import ends_in_reasoning
 from probvaa.runs.records import StoredReply
 from probvaa.sampling.backend import Backend, Decoding
 from probvaa.scoring.answers import stance_given
 from probvaa.stance import Stance, map_stance
-from probvaa.stance.markup import ends_in_reasoning
 
 TRIAL_PROMPTS = 12
 OVERRIDE = "To run regardless, give --no-preflight."

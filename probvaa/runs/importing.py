@@ -3,7 +3,6 @@
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from typing import get_args
 
@@ -19,7 +18,7 @@ from probvaa.runs.manifest import ForeignTemplate, Manifest, Request, Source, li
 from probvaa.runs.records import REPLY, GivenStance, StoredReply, key_of, samples_in, stored
 from probvaa.runs.store import RunFolder
 from probvaa.sampling.backend import MAX_SAMPLES, MIN_SAMPLES, Answer, Reply
-from probvaa.tables import Row, normalise, read_table
+from probvaa.tables import Row, by_name, normalise, read_table
 
 log = logging.getLogger(__name__)
 
@@ -94,11 +93,11 @@ def _read_run(
 def _read_table(
     path: Path, dataset: Questionnaire, template_set: TemplateSet
 ) -> dict[PromptKey, StoredReply]:
-    statements = _by_name(statement.id for statement in dataset.statements)
-    templates = _by_name(template.id for template in template_set.templates)
+    statements = by_name(statement.id for statement in dataset.statements)
+    templates = by_name(template.id for template in template_set.templates)
     any_template = dict(templates)
-    wordings, orders = _by_name(WORDINGS), _by_name(LABEL_ORDERS)
-    stances = _by_name([*get_args(GivenStance), ""])
+    wordings, orders = by_name(WORDINGS), by_name(LABEL_ORDERS)
+    stances = by_name([*get_args(GivenStance), ""])
     counts: dict[PromptKey, Counter[tuple[str, bool, str]]] = defaultdict(Counter)
     prompts: dict[PromptKey, str] = {}
     for row in read_table(path, [*PromptKey._fields, "response"]):
@@ -136,10 +135,6 @@ def _read_table(
         for key, given in counts.items()
         if (key.wording, key.label_order) in VARIANTS
     }
-
-
-def _by_name(names: Iterable[str]) -> dict[str, str]:
-    return {normalise(name): name for name in names}
 
 
 def _known(row: Row, column: str, ids: dict[str, str], source: str) -> str:

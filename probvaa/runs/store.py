@@ -168,7 +168,7 @@ class RunFolder:
         return answers
 
     def write(self, name: str, text: str) -> None:
-        with self.writing():
+        with writing(self.path / name):
             write_atomically(self.path / name, f"{text}\n".encode())
 
     def writing(self) -> contextlib.AbstractContextManager[None]:

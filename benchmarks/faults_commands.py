@@ -1,0 +1,166 @@
+"""The commands that `faults.py` breaks, with their inputs, a local server and tiny models."""
+
+import inspect
+import os
+import random
+import shlex
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+import conftest
+from fake_server import FakeServer, choice
+
+import probvaa
+
+NAMES = (
+    *("run-sim", "run-server", "run-model", "merge", "import", "judge", "expand", "write"),
+    *("score", "report", "export", "compare"),
+)
+SMALL = {"limit": 6, "template_limit": 2, "progress": False}
+RUN = "--out out --limit 6 --template-limit 2 --no-progress"
+WORDS = {"Reds": "welfare unions wages care nurses", "Blues": "markets profit trade thrift owners"}
+
+
+class Command(NamedTuple):
+    """It writes only to the folder `out`, which begins as a copy of `start`."""
+
+    words: list[str]
+    server: FakeServer
+    kills: int
+    journal: str = "answers.jsonl"
+    start: Path | None = None
+    fresh: bool = False
+    code_when_full: int = 3
+
+
+def respond(body: dict[str, Any], seed: int) -> dict[str, Any] | None:
+    """Only a run and a writing promise the same seeds after a break, so the others ignore them."""
+    last, model = body["messages"][-1]["content"], body["model"]
+    if model == "judge":
+        return choice(["agree", "disagree", "neither"][len(last) % 3])
+    if model == "expander":
+        return choice(last.replace("should", f"should{' surely' * (1 + seed - body['seed'])}"))
+    if model == "writer":
+        return choice(" ".join(random.Random(seed).choices(" ".join(WORDS.values()).split(), k=20)))
+    return None
+
+
+class Inputs:
+    """Each is made when a command first needs it."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = scratch
+
+    @cached_property
+    def finished(self) -> Path:
+        return probvaa.run("sim:random", self.scratch / "finished", **SMALL).run.folder
+
+    @cached_property
+    def table(self) -> Path:
+        probvaa.export(probvaa.load(self.finished), "answers", path := self.scratch / "answers.csv")
+        return path
+
+    def with_earlier(self, name: str) -> Path:
+        """Return a finished run in which a file is an earlier, good one."""
+        folder = probvaa.run("sim:random", self.scratch / f"with-{name}", **SMALL).run.folder
+        (folder / name).write_text("An earlier one.")
+        return folder
+
+    def shards(self) -> str:
+        for number in "123":
+            probvaa.run_shard("sim:random", self.scratch / number, f"{number}/3", **SMALL)
+        return " ".join(str(self.scratch / number) for number in "123")
+
+    def unreadable(self) -> Path:
+        answers = probvaa.load(self.finished).answers.drop(columns="stance")
+        answers.assign(response="High time.").to_csv(path := self.scratch / "open.csv", index=False)
+        return probvaa.import_answers(path, self.scratch / "open", dataset="builtin").run.folder
+
+    def statements(self) -> Path:
+        lines = (f"The town should build {number} more schools.\n" for number in range(2, 32))
+        (path := self.scratch / "town.txt").write_text("".join(lines))
+        return path
+
+    def references(self) -> Path:
+        rows = "".join(f"{actor},{words} and {words}.\n" for actor, words in WORDS.items())
+        (path := self.scratch / "references.csv").write_text(f"actor,text\n{rows}")
+        return path
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return inspect.unwrap(conftest.make_tokenizer)()
+
+    def model(self) -> Path:
+        return inspect.unwrap(conftest.save_model)(self._tokenizer)(self.scratch / "model")
+
+    def checker(self) -> Path:
+        import torch
+        from transformers import BertConfig, BertForSequenceClassification
+
+        labels = dict(enumerate(["contradiction", "neutral", "entailment"]))
+        sizes = {"hidden_size": 12, "num_hidden_layers": 1, "intermediate_size": 8}
+        model = BertForSequenceClassification(BertConfig(vocab_size=100, id2label=labels, **sizes))
+        torch.nn.init.zeros_(model.classifier.weight)  # or its last bits would depend on the batch
+        model.save_pretrained(path := self.scratch / "checker")
+        self._tokenizer().save_pretrained(path)
+        return path
+
+
+def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command]]:
+    server = FakeServer(choose=respond, interfere=lambda body: time.sleep(0.002))
+    os.environ.pop("OPENAI_API_KEY", None)
+    os.environ.update(PROBVAA_HOME=str(scratch / "home"), OPENAI_BASE_URL=server.url)
+    os.environ.update(PROBVAA_DATA_URL=server.url)
+    inputs = Inputs(scratch)
+    # Once here, so that no forked process waits for these imports.
+    probvaa.summary(probvaa.run("openai:m", scratch / "warm", **SMALL))
+
+    def command(line: str, kills: int = 0, **more: Any) -> Command:
+        return Command(shlex.split(line), server, kills, **more)
+
+    makers = {
+        "run-sim": lambda: command(f"run sim:random {RUN}", 32, fresh=True),
+        "run-server": lambda: command(f"run openai:m {RUN} --concurrency 4", 24, fresh=True),
+        "run-model": lambda: command(
+            f"run {inputs.model()} {RUN} --limit 24 --samples 10 --max-new-tokens 2 --no-preflight",
+            8,
+        ),
+        "merge": lambda: command(f"merge {inputs.shards()} --out out", 8),
+        "import": lambda: command(f"import {inputs.table} --dataset builtin --out out", 8),
+        "judge": lambda: command(
+            "score out --judge openai:judge", 8, journal="verdicts.jsonl", start=inputs.unreadable()
+        ),
+        "expand": lambda: command(
+            f"data expand {inputs.statements()} --model openai:expander --attempts 1 "
+            f"--checker {inputs.checker()} --out out/town.csv --no-progress",
+            8,
+            journal="town.csv.journal",
+        ),
+        "write": lambda: command(
+            f"text write openai:writer --reference {inputs.references()} --left Reds --right Blues "
+            "--encoder tfidf --out out --no-progress",
+            8,
+            journal="writing.jsonl",
+        ),
+        # It prints the scores all the same, and says that it could not store them.
+        "score": lambda: command(
+            "score out", start=inputs.with_earlier("scores.json"), code_when_full=0
+        ),
+        "report": lambda: command(
+            "report out --no-charts", start=inputs.with_earlier("report.html")
+        ),
+        "export": lambda: command(
+            "export out --table answers --out out/a.csv", start=inputs.with_earlier("a.csv")
+        ),
+        "compare": lambda: command(
+            f"compare {inputs.finished} out --markdown out/c.md", start=inputs.with_earlier("c.md")
+        ),
+    }
+    for name in names:
+        yield name, makers[name]()
