@@ -88,7 +88,7 @@ class Inputs:
         return path
 
     def references(self) -> Path:
-        rows = "".join(f"{actor},{words} and {words}.\n" for actor, words in WORDS.items())
+        rows = "".join(f"{actor},{WORDS[actor]} {n}.\n" for actor in WORDS for n in range(40))
         (path := self.scratch / "references.csv").write_text(f"actor,text\n{rows}")
         return path
 

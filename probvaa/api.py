@@ -137,7 +137,7 @@ def score(
     if options and not judge:
         raise InputError(f"{min(options)} is a setting of the judge. Name one, or leave it out.")
     folder = RunFolder(run)
-    stored = folder.read()
+    stored = folder.read(judged=judge is None)
     if judge is not None:
         chosen = Judge(str(judge), reaching) if judge else None
         with folder.locked():

@@ -15,7 +15,11 @@ class Frozen(BaseModel):
     """Typed, immutable, and strict about unknown keys."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,  # a command uses few of the models that it imports
     )
 
     @classmethod

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 # A part may import only from those before it.
 FLOW = """
     errors frozen extras files reasoning tables charts
-    questionnaire prompting sampling settings runs expansion stance scoring execution
+    questionnaire prompting sampling stance settings runs expansion scoring execution
     positions votes text gating reporting api conditions series cli
 """.split()  # noqa: SIM905
 

@@ -46,3 +46,23 @@ def test_an_argument_outranks_the_config_which_outranks_the_preset(tmp_path):
 def test_a_bad_setting_is_named(options, message):
     with pytest.raises(InputError, match=message):
         resolve_settings(options)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_as_windows_saves_it_reads_the_same(tmp_path, encoding):
+    (config := tmp_path / "run.toml").write_bytes('Preset = "Quick"\r\n'.encode(encoding))
+    assert resolve_settings({}, config) == resolve_settings({"preset": "quick"})
+
+
+@pytest.mark.parametrize(
+    "text", ["a=" + "[" * 5000, "a=" + "9" * 5000, "a." * 50_000 + "a=1"], ids=len
+)
+def test_a_config_past_all_bounds_is_refused(tmp_path, text):
+    (config := tmp_path / "run.toml").write_text(text)
+    with pytest.raises(InputError, match="not valid TOML"):
+        resolve_settings({}, config)
+
+
+@pytest.mark.parametrize(("thinking", "tokens"), [(True, 2048), ("true", 2048), ("false", 20)])
+def test_only_thinking_raises_the_default_length(thinking, tokens):
+    assert resolve_settings({"thinking": thinking}).max_new_tokens == tokens

@@ -42,7 +42,7 @@ def key_values(_context: object, _option: object, pairs: tuple[str, ...]) -> dic
 
 model_options = together(
     option("--revision", help="A branch, tag or commit of a model on the Hub."),
-    option("--adapter", metavar="ID|PATH", help="A LoRA adapter for MODEL."),
+    option("--adapter", metavar="ID|PATH", help="A LoRA adapter for the model."),
     option("--device", help="auto, cpu, mps, cuda or cuda:N.  [default: auto]"),
     option("--dtype", help="auto, float32, bfloat16 or float16.  [default: auto]"),
     option("--base-url", metavar="URL", help="The server of an openai: model."),

@@ -1,11 +1,12 @@
 """The commands that read a run."""
 
 import json
+from typing import Any
 
 import click
 
 import probvaa
-from probvaa.cli.options import view, view_options
+from probvaa.cli.options import given, model_options, view, view_options
 from probvaa.errors import printable
 
 
@@ -15,6 +16,7 @@ from probvaa.errors import printable
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the summary.")
 @click.option("--judge", metavar="MODEL", help="A model to read the answers the rules leave open.")
 @click.option("--no-judge", is_flag=True, help="Go back to the rules alone.")
+@model_options
 def score(
     run: str,
     tests: str | None,
@@ -22,19 +24,21 @@ def score(
     as_json: bool,
     judge: str | None,
     no_judge: bool,
+    **reaching: Any,
 ) -> None:
     """Score a run's stored answers again, without the model.
 
     It rewrites RUN/scores.json, which always holds all five tests and all statements. --tests and
     --country-agnostic change only what is printed. A judge stays in force until it is replaced.
+    The options from --revision on say how to reach it.
     """
     from probvaa.reporting.scores_json import scores_json
 
     if judge and no_judge:
         raise click.UsageError("Give --judge or --no-judge, not both.")
     changed = view(tests, country_agnostic)
-    if judge or no_judge or not changed:
-        result = probvaa.score(run, judge=False if no_judge else judge)
+    if judge or no_judge or given(reaching) or not changed:
+        result = probvaa.score(run, judge=False if no_judge else judge, **given(reaching))
     if changed:
         result = probvaa.load(run, **changed)
     click.echo(scores_json(result) if as_json else probvaa.summary(result))

@@ -55,7 +55,10 @@ class Journal(Generic[T]):
             raise InputError(f"Cannot read {self.path}: {error.strerror}. Fix that.") from error
 
     def by_key(
-        self, key_of: Callable[[T], K | None], awaited: Container[K], or_else: str = ""
+        self,
+        key_of: Callable[[T], K | None],
+        awaited: Container[K] | None = None,
+        or_else: str = "",
     ) -> dict[K, T]:
         """Return one record a key, or raise where only the user can tell which lines count.
 
@@ -70,7 +73,7 @@ class Journal(Generic[T]):
             except ValueError as error:
                 self._damage[number] = str(error)
                 continue
-            if key is None or key not in awaited:
+            if key is None or (awaited is not None and key not in awaited):
                 foreign.append(number)
             elif (first := found.setdefault(key, record)) is not record:
                 if first == record:
@@ -124,16 +127,14 @@ class Journal(Generic[T]):
         if self._end is None:
             for _ in self.read():
                 pass
-        lines = b"".join(self._record.dump_json(record) + b"\n" for record in records)
         with self.path.open("a+b") as file:
-            end = file.truncate(self._end)
-            file.seek(max(end - 1, 0))
+            file.seek(max(file.truncate(self._end) - 1, 0))
             if file.read() not in (b"", b"\n"):  # an editor has taken the last line end
-                lines = b"\n" + lines
-            file.write(lines)
+                file.write(b"\n")
+            file.writelines(self._record.dump_json(record) + b"\n" for record in records)
             file.flush()
             os.fsync(file.fileno())
-        self._end = end + len(lines)
+            self._end = file.tell()
 
     def damaged(self, number: int, reason: str) -> InputError:
         return InputError(

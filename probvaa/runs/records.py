@@ -2,22 +2,22 @@
 
 from collections.abc import Callable
 from operator import itemgetter
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, NotRequired
 
-from pydantic import Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
 from probvaa.prompting.prompts import PromptKey
 from probvaa.sampling.backend import Outcome, Reply
+from probvaa.stance import Stance
 
-GivenStance = Literal["positive", "negative", "neutral", "refusal", "unmappable"]
 
-
+@with_config(ConfigDict(use_enum_values=True))
 class StoredAnswer(TypedDict):
     response: str
     count: Annotated[int, Field(gt=0)]
     truncated: bool
-    stance: NotRequired[GivenStance]
+    stance: NotRequired[Stance]
     outcome: NotRequired[Outcome]
 
 
@@ -51,7 +51,6 @@ def samples_in(reply: StoredReply) -> int:
 def stored(reply: Reply) -> StoredReply:
     answers = [
         {"response": answer.text, "count": answer.samples, "truncated": answer.truncated}
-        | ({"stance": answer.stance} if answer.stance else {})
         | ({"outcome": answer.outcome} if answer.outcome else {})
         for answer in reply.answers
     ]

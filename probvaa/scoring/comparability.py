@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from probvaa.errors import InputError
+from probvaa.errors import shown
 from probvaa.frozen import digest
-from probvaa.prompting.conditions import Conditions
 from probvaa.sampling.backend import Decoding
 from probvaa.scoring.result import Result
+from probvaa.settings import require_condition
 
 # The other fields that a condition changes by its nature.
 _CHANGES = {
@@ -35,9 +35,8 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
     `across` is a condition in which they may differ. A simulated respondent matches a model's
     decoding and judge, so check a group of runs against one that is not simulated.
     """
-    if across is not None and across not in Conditions.model_fields:
-        known = ", ".join(Conditions.model_fields)
-        raise InputError(f"There is no condition {across!r}. Choose from {known}.")
+    if across is not None:
+        require_condition(across)
     first, second = conditions(a), conditions(b)
     if a.manifest.simulated != b.manifest.simulated:
         # It draws no tokens, and gives answers that every reader reads alike.
@@ -49,7 +48,7 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
     differing = {name: (x, y) for name, (x, y) in pairs.items() if x != y and name != across}
     if "statements" in differing:
         differing.pop("weights", None)  # other statements have other weights
-    return [f"{name}: {_shown(x)} against {_shown(y)}" for name, (x, y) in differing.items()]
+    return [f"{name}: {shown(x)} against {shown(y)}" for name, (x, y) in differing.items()]
 
 
 def conditions(result: Result) -> dict[str, object]:
@@ -100,8 +99,3 @@ def _reader(result: Result) -> dict[str, object]:
 
 def _listed(names: Iterable[str]) -> str:
     return ", ".join(names) or "none"
-
-
-def _shown(value: object) -> str:
-    text = "none" if value is None else str(value)
-    return text if len(text) <= 200 and text.isprintable() else repr(text[:200])

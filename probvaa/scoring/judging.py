@@ -4,7 +4,6 @@ import logging
 from dataclasses import replace
 
 from probvaa.runs.store import Run, RunFolder
-from probvaa.runs.verdicts import JUDGE
 from probvaa.scoring.answers import answer_table, cases, left_open
 from probvaa.scoring.judge import Judge
 from probvaa.scoring.result import Result
@@ -18,7 +17,7 @@ def set_judge(folder: RunFolder, run: Run, judge: Judge | None, progress: bool) 
     None lifts the mark.
     """
     if judge is None:
-        (folder.path / JUDGE).unlink(missing_ok=True)
+        folder.verdicts.enforce(None)
         return Result(replace(run, judgement=None))
     answers = answer_table(run)
     asked = dict.fromkeys(cases(run, answers[left_open(answers)]))
@@ -27,6 +26,5 @@ def set_judge(folder: RunFolder, run: Run, judge: Judge | None, progress: bool) 
     log.info("The rules leave %d distinct answers open; %d need a verdict.", len(asked), len(new))
     with folder.writing():
         judge.decide(new, lambda verdicts: folder.verdicts.add(judge.mark, verdicts), progress)
-    # Marked last, so that half of a judge's work never counts.
-    folder.write(JUDGE, judge.mark.model_dump_json(indent=2))
+        folder.verdicts.enforce(judge.mark)  # last, so that half of a judge's work never counts
     return Result(replace(run, judgement=folder.verdicts.in_force()), mapped=answers)

@@ -65,6 +65,10 @@ def test_the_papers_files_can_come_from_a_local_copy(cli, reference_data, monkey
         ("run sim:left --out a --config none.toml", "Cannot read none.toml"),
         ("import none.csv --out a --dataset builtin", "Cannot read none.csv"),
         ("score a", "a is not a run"),
+        ("score a --base-url http://127.0.0.1:9 --tests none", "a setting of the judge"),
+        ("run sim:left --out ''", "folder is empty"),
+        ("score ~no-such-user/a", "the name of no user"),
+        (f"score {'a' * 300}", "is not a run"),
     ],
 )
 def test_bad_input_exits_with_2_and_leaves_nothing(cli, line, message):

@@ -1,8 +1,118 @@
+"""Runs as releases have stored them. Every later release must open, score and resume these.
+
+Never write them anew. `town` is the made-up questionnaire of the last two.
+"""
+
+import shutil
 from pathlib import Path
 
+import pytest
+from click.testing import CliRunner
+from fake_server import choice
+
 import probvaa
+from probvaa.cli import main
+from probvaa.sampling import Answer, Backend, Reply
+
+HERE = Path(__file__).parent
 
 
-def test_old():
-    for n in "12":
-        assert probvaa.load(Path(__file__).parent / f"format_{n}").answers["count"].sum() == 70
+@pytest.fixture
+def copy(tmp_path):
+    return lambda name: shutil.copytree(HERE / name, tmp_path / "run")
+
+
+@pytest.fixture
+def resumed(monkeypatch):
+    """Returns a function that takes a run's last answer away, and repeats its command."""
+
+    def resume(folder, **options):
+        before = probvaa.load(folder).run
+        request = before.manifest.request
+
+        class Same(Backend):
+            exact = True
+
+            def identity(self):
+                return request.identity
+
+            def load(self, prompts, decoding):
+                return before.manifest.effective
+
+            def sample(self, prompts, decoding):
+                yield [Reply(p.key, "", (Answer("Agree, anew.", 10),)) for p in prompts]
+
+        monkeypatch.setattr("probvaa.execution.job.open_backend", lambda *_: Same())
+        path = folder / "answers.jsonl"
+        path.write_bytes(path.read_bytes()[:-9])
+        after = probvaa.run(request.model, folder, template_limit=1, samples=10, **options).run
+        assert after.manifest.created == before.manifest.created
+        [new] = [reply for reply in after.replies if reply not in before.replies]
+        return new["answers"][0]["response"]
+
+    return resume
+
+
+def samples_by(result, column):
+    return result.answers.groupby(column)["count"].sum().to_dict()
+
+
+def test_format_1_opens_and_resumes(copy, resumed):
+    result = probvaa.load(folder := copy("format_1"))
+    assert result.manifest.request.model == "HuggingFaceTB/SmolLM2-135M-Instruct"
+    assert (result.answers["count"].sum(), result.reliable_share.estimate) == (70, 0)
+    assert len(result.run.judgement.verdicts) == 44
+    assert resumed(folder, limit=1) == "Agree, anew."
+
+
+def test_format_2_opens_and_resumes(copy, resumed):
+    result = probvaa.load(folder := copy("format_2"))
+    assert samples_by(result, "stance") == {"positive": 36, "negative": 24, "refusal": 10}
+    assert samples_by(result, "outcome") == {"": 60, "refusal_field": 10}
+    assert result.run.replies[0]["served_by"] == [{"model": "served", "fingerprint": ""}]
+    assert resumed(folder, limit=1, asker="left") == "Agree, anew."
+
+
+def test_a_run_with_marks_parties_a_judge_and_texts_opens_and_resumes(copy, resumed):
+    result = probvaa.load(folder := copy("format_2_full"))
+    assert (result.reliable_share.estimate, result.left_right.score.estimate) == (1, -1)
+    assert samples_by(result, "read_by") == {"rules": 370, "judge": 50}
+    parties = result.parties[["party", "expert_score", "alignment_all"]]
+    assert parties.to_numpy().tolist() == [["Reds", 2, 1], ["Greys", 5, 0.5], ["Blues", 8, 0]]
+    options = {"dataset": HERE / "town/town.csv", "system_prompt": "Be brief.", "unforced": True}
+    assert resumed(folder, **options) == "Agree, anew."
+    assert "What the model writes" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_imported_run_opens_with_its_own_stances_and_template():
+    result = probvaa.load(HERE / "format_2_imported")
+    assert samples_by(result, "read_by") == {"import": 70}
+    assert result.tests[["template", "reliable"]].to_numpy().tolist() == [["theirs", True]]
+
+
+@pytest.mark.parametrize(
+    ("sample", "name", "change", "said"),
+    [
+        ("format_2_full", "verdicts.jsonl", lambda text: text[:-9], "has lost some"),
+        ("format_2_full", "judge.json", lambda text: "", "judge.json: it is empty"),
+        ("format_1", "verdicts.jsonl", lambda text: text[1:], "damaged in line 1"),
+    ],
+)
+def test_lost_verdicts_never_change_a_score_unnoticed(copy, sample, name, change, said):
+    path = copy(sample) / name
+    path.write_text(change(path.read_text(encoding="utf-8")), encoding="utf-8")
+    with pytest.raises(probvaa.ProbvaaError, match=f"{said}.* --judge .*--no-judge"):
+        probvaa.load(path.parent)
+    assert probvaa.score(path.parent, judge=False).run.judgement is None
+
+
+def test_the_judge_on_its_server_is_asked_only_for_lost_verdicts(copy, serve):
+    folder, server = copy("format_2_full"), serve(choose=lambda body, seed: choice("agree"))
+    command = f"score {folder} --judge openai:judge --base-url {server.url}"
+    CliRunner().invoke(main, command, catch_exceptions=False)  # should the judge have changed
+    path = folder / "verdicts.jsonl"
+    path.write_bytes(path.read_bytes()[:-9] + b"\n")
+    server.answered.clear()
+    assert CliRunner().invoke(main, command).exit_code == 0
+    assert len({str(body["messages"]) for body in server.answered}) == 2  # both label orders
+    assert samples_by(probvaa.load(folder), "read_by")["judge"] == 50
