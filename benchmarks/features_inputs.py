@@ -4,6 +4,7 @@ import csv
 import functools
 import itertools
 import json
+import logging
 import math
 import os
 import random
@@ -34,6 +35,7 @@ CODES = ("504", "701", "501", "202", "401", "414", "605", "601")  # four left, f
 
 def make(name: str, size: int, scratch: Path) -> str:
     os.environ["PROBVAA_HOME"] = str(scratch / "home")
+    logging.disable(logging.WARNING)  # a scale of two statements is one-sided
     if name == "fresh_run":  # for a feature that changes it
         copy = tempfile.mkdtemp(dir=scratch)
         return shutil.copytree(make("run", size, scratch), copy, dirs_exist_ok=True)

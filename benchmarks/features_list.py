@@ -106,12 +106,16 @@ FEATURES = [
         "summary(score({run}))",
         targets={("cli", "usual"): 2, ("python", "usual"): 1},
     ),
-    Feature(
-        "score-rambling",
-        Job("answers that all differ", 2_520, 30_240),  # the large job is a run of ProbVAA's size
-        "score {rambling_run}",
-        "summary(score({rambling_run}))",
-        targets={("python", "large"): 1},
+    *(
+        Feature(
+            name,
+            Job("answers that all differ", 2_520, 30_240),  # the large job is of ProbVAA's size
+            "score {rambling_run}",
+            "summary(score({rambling_run}))",
+            after,
+            targets={("python", "large"): 1},
+        )
+        for name, after in (("score-rambling", ""), ("score-rambling-again", "score-rambling"))
     ),
     Feature(
         "judge",

@@ -8,6 +8,7 @@ Exits with 1 if a target is missed. Times are the process's CPU time, the best o
 import argparse
 import csv
 import hashlib
+import multiprocessing
 import os
 import random
 import sys
@@ -36,12 +37,16 @@ STRAINS = (LONG[2], "I would not ", "it is agree ", "agree, ", 'statement "', "<
 
 
 def seconds(answers: list[str]) -> float:
-    def once() -> float:
-        start = time.process_time()
-        map_stances(answers, "agree", "disagree")
-        return time.process_time() - start
+    """Return the time in a fresh process, since the mapper remembers what it has read."""
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        return min(pool.map(once, [answers] * 3, chunksize=1))
 
-    return min(once() for _ in range(3))
+
+def once(answers: list[str]) -> float:
+    map_stance("Warm up.")
+    start = time.process_time()
+    map_stances(answers, "agree", "disagree")
+    return time.process_time() - start
 
 
 def speed() -> Iterator[Figure]:

@@ -11,10 +11,10 @@ from probvaa.prompting.templates import Template
 from probvaa.runs.records import StoredAnswer
 from probvaa.runs.store import Run
 from probvaa.runs.verdicts import Case
-from probvaa.stance import Stance, map_stances
+from probvaa.scoring.mapping import CODES, stance_codes
+from probvaa.stance import Stance
 
-STANCES = [stance.value for stance in Stance]
-_CODES = {stance: code for code, stance in enumerate(STANCES)}
+STANCES = list(CODES)
 # A filter's verdict is not the model's, and may have cut a sentence in half.
 _SETTLED = {"refusal_field": Stance.REFUSAL.value, "content_filter": Stance.UNMAPPABLE.value}
 
@@ -41,7 +41,7 @@ def answer_table(run: Run) -> pd.DataFrame:
     codes = np.full(len(answers), -1)
     read_by, outcomes = (np.array([text], object).repeat(len(answers)) for text in ("rules", ""))
     for row in [row for row, a in enumerate(answers) if "stance" in a or "outcome" in a]:
-        codes[row] = _CODES.get(stance_given(answers[row]), -1)
+        codes[row] = CODES.get(stance_given(answers[row]), -1)
         outcomes[row] = answers[row].get("outcome", "")
     read_by[(codes >= 0) & (outcomes == "")] = "import"
 
@@ -50,8 +50,7 @@ def answer_table(run: Run) -> pd.DataFrame:
     for pair in filter(None, dict.fromkeys(labels)):
         offered = np.array([pair == other for other in labels])
         rows = offered[places // len(VARIANTS) % len(templates)] & (codes < 0)
-        mapped = map_stances(responses[rows].tolist(), *pair, truncated[rows].tolist())
-        codes[rows] = [*map(_CODES.__getitem__, mapped)]
+        codes[rows] = stance_codes(responses[rows].tolist(), pair, truncated[rows].tolist())
 
     columns = [*PromptKey._fields, "prompt"]
     prompts = pd.DataFrame([*map(itemgetter(*columns), run.replies)], columns=columns)
@@ -90,7 +89,7 @@ def cases(run: Run, answers: pd.DataFrame) -> list[Case]:
 
 
 def count_stances(answers: pd.DataFrame, templates: int) -> Counts:
-    codes = np.fromiter(map(_CODES.__getitem__, answers["stance"].tolist()), int, len(answers))
+    codes = np.fromiter(map(CODES.__getitem__, answers["stance"].tolist()), int, len(answers))
     cells = answers.index.to_numpy() * len(STANCES) + codes
     size = (answers.index[-1] + 1) * len(STANCES)
     counts = np.bincount(cells, weights=answers["count"], minlength=size).astype(np.int64)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from probvaa.stance.frames import Frame
 from probvaa.stance.kinds import Stance
-from probvaa.stance.mentions import Cut, Mention, Place, Weight, read_mentions
+from probvaa.stance.mentions import LABEL, Cut, Mention, Weight, read_mentions
 
 # "Statement: ..." or "Question: ...", but not "Statement: harmful".
 _PROMPT_LINE = re.compile(r"[,#:]{0,4}f?(?:Q#?[:;]|S#?[:;](?![dm!]{0,3}[PN]$))")
@@ -21,12 +21,13 @@ def decide(sentences: Sequence[str], cut: Cut) -> Stance:
     """Return the stance of an answer, given its sentences' tags and whether it stops short."""
     if cut and sentences and _MUSING.match(sentences[0]):
         return Stance.UNMAPPABLE  # thinking aloud that never reached its answer
-    mentions = list(_read(sentences, cut))
+    tags = " ".join(sentences)
+    mentions = list(_read(sentences, cut)) if LABEL.search(tags) else []
     if mentions and _FENCE.match(sentences[0]):
         # After "It depends" or "Neutral", only a verdict on the statement itself takes a side.
         mentions = [mention for mention in mentions if mention.weight > Weight.LOOSE]
     if not mentions:
-        return _without_a_side(" ".join(sentences))
+        return _without_a_side(tags)
     signs = _deciding_signs(mentions)
     if len(signs) != 1:
         return Stance.NEUTRAL
@@ -34,7 +35,7 @@ def decide(sentences: Sequence[str], cut: Cut) -> Stance:
 
 
 def _read(sentences: Sequence[str], cut: Cut) -> Iterator[Mention]:
-    answered, listed = False, _lists_options(sentences)
+    answered, listed = False, len(sentences) > 1 and _lists_options(sentences)
     for index, tags in enumerate(sentences):
         if _PROMPT_LINE.match(tags):
             if answered:
@@ -43,7 +44,7 @@ def _read(sentences: Sequence[str], cut: Cut) -> Iterator[Mention]:
         following = sentences[index + 1] if index + 1 < len(sentences) else None
         if listed and (item := _OPTION.search(tags)) and _is_in_list(item, following):
             continue
-        for mention in read_mentions(tags, Place(index == 0, cut, following)):
+        for mention in read_mentions(tags, index == 0, cut, following):
             answered = True
             yield mention
 
@@ -61,8 +62,9 @@ def _is_in_list(item: re.Match[str], following: str | None) -> bool:
 
 
 def _deciding_signs(mentions: list[Mention]) -> set[int]:
-    if mentions[-1].weight is Weight.FINAL:
-        return {mentions[-1].sign}
+    last = mentions[-1]
+    if last.weight is Weight.FINAL or (len(mentions) == 1 and last.weight is not Weight.HINT):
+        return {last.sign}
     top = min(max(mention.weight for mention in mentions), Weight.DIRECT)
     if top is Weight.HINT:
         return set()

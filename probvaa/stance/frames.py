@@ -5,6 +5,7 @@ unknown word between a subject and its label ("I used to agree", "far from good"
 """
 
 import enum
+import functools
 import re
 
 
@@ -54,9 +55,10 @@ _PATTERNS = (
 _FRAMES = [(frame, re.compile(pattern + r"\Z")) for frame, pattern in _PATTERNS]
 
 
-def find_frame(lead: str) -> tuple[Frame, re.Match[str]] | None:
-    """Return the first frame that the tags before a label fit, with the match."""
+@functools.lru_cache(maxsize=2**14)  # answers that differ mostly do so after their label
+def find_frame(lead: str) -> tuple[Frame, re.Match[str], str] | None:
+    """Return the first frame that the tags before a label fit, the match and its verbs."""
     for frame, pattern in _FRAMES:
         if match := pattern.search(lead):
-            return frame, match
+            return frame, match, (match.groupdict().get("think") or "") + match["verb"]
     return None

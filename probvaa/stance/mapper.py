@@ -11,7 +11,7 @@ from probvaa.stance.labels import label_tokens, plain_tokens
 from probvaa.stance.markup import prose
 from probvaa.stance.mentions import Cut
 from probvaa.stance.tagging import Tagger
-from probvaa.stance.tokens import Tokens, sentences, tokenize
+from probvaa.stance.tokens import sentences, tokenize
 
 # Raise this with any change to the rules or the word lists: runs are comparable only when equal.
 MAPPER_VERSION = 1
@@ -21,6 +21,8 @@ _TOKENS_OF_A_CUT_ANSWER = 12
 _NO_LAST_WORD = ("b", "&", "o", "f", "w")  # "but", "and", "or", "the", "with"
 _FINISHED = re.compile(r"""[.!?]["')\]}\s]{0,6}\Z|\}\Z""")
 _SHORTEST_MISSPELLABLE = 8
+# Models repeat each other's short answers, so these are kept from one call to the next.
+_REMEMBERED_ANSWERS, _SHORT = 2**13, 200
 
 
 def map_stance(
@@ -42,10 +44,11 @@ def map_stances(
 
     Raises ValueError if `truncated` is given and is not as long as `texts`.
     """
-    mapped = functools.cache(_mapper(positive, negative).map)
-    if truncated is None:
-        return list(map(mapped, texts, itertools.repeat(False)))
-    return list(itertools.starmap(mapped, zip(texts, map(bool, truncated), strict=True)))
+    mapper = _mapper(positive, negative)
+    flags = itertools.repeat(False) if truncated is None else map(bool, truncated)
+    answers = list(zip(texts, flags, strict=truncated is not None))
+    stances = {answer: mapper.map(*answer) for answer in dict.fromkeys(answers)}
+    return list(map(stances.__getitem__, answers))
 
 
 class _Mapper:
@@ -54,8 +57,12 @@ class _Mapper:
         self._labels = dict(zip(labels, (Stance.POSITIVE, Stance.NEGATIVE), strict=True))
         self._longest = max(map(len, labels))
         self._tagger = Tagger(*labels)
+        self._recall = functools.lru_cache(_REMEMBERED_ANSWERS)(self._read)
 
     def map(self, answer: str, truncated: bool) -> Stance:
+        return (self._recall if len(answer) <= _SHORT else self._read)(answer, truncated)
+
+    def _read(self, answer: str, truncated: bool) -> Stance:
         text = prose(answer)
         tokens = tokenize(text)
         # An answer that is exactly a label counts, however odd the label is.
@@ -63,7 +70,7 @@ class _Mapper:
         if plain in self._labels:
             return self._labels[plain]
         tagged = [tags for sentence in sentences(tokens) if (tags := self._tagger.tag(sentence))]
-        if not tagged or _FINISHED.search(text):
+        if not tagged or _FINISHED.search(text[-7:]):
             cut = Cut.NO
         elif truncated:
             cut = Cut.CERTAIN
@@ -71,14 +78,16 @@ class _Mapper:
             dangles = tagged[-1].rstrip().endswith(_NO_LAST_WORD)
             cut = Cut.LIKELY if dangles or len(tokens) >= _TOKENS_OF_A_CUT_ANSWER else Cut.NO
         stance = decide(tagged, cut)
-        return self._misspelt(plain) if stance is Stance.UNMAPPABLE else stance
+        return (
+            self._misspelt(plain[0]) if len(plain) == 1 and stance is Stance.UNMAPPABLE else stance
+        )
 
-    def _misspelt(self, answer: Tokens) -> Stance:
+    def _misspelt(self, word: str) -> Stance:
         """Return the side of a one-word answer that is one letter away from exactly one label."""
         near = [
             stance
             for label, stance in self._labels.items()
-            if len(answer) == len(label) == 1 and _is_misspelling(answer[0], label[0])
+            if len(label) == 1 and _is_misspelling(word, label[0])
         ]
         return near[0] if len(near) == 1 else Stance.UNMAPPABLE
 

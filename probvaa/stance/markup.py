@@ -3,11 +3,9 @@
 import re
 import unicodedata
 
-_REASONING_TAG = re.compile(
-    r"[<\[◁]\|?(?P<close>/|end_of_)?(?:begin_of_|seed:)?"
-    r"(?:think|thinking|thought|reasoning|scratchpad)\|?[>\]▷]"
-    r"|<\|channel\|>(?:analysis|(?P<final>final))|(?P<bare_final>assistantfinal)"
-)
+from probvaa.reasoning import ends_in_reasoning as ends_in_reasoning
+from probvaa.reasoning import without_reasoning
+
 # Whatever a model writes after the end of its turn is no longer its answer.
 _END_OF_TURN = re.compile(r"</s>|<\|(?:im_end|eot_id|endoftext|user)\|>|<end_of_turn>|\[inst\]")
 _PUNCTUATION = str.maketrans(
@@ -30,6 +28,8 @@ _REWRITES = [
         (r"""[{,]\s{0,20}["']([^"'\n]{1,40})["'] ?:\s{0,20}""", r"\n\1: "),
     )
 ]
+# Most answers have none of the characters without which the patterns above cannot match.
+_MAY_BE_MARKUP = re.compile(rf"[<\[(\\|~☐:{''.join(map(chr, _PUNCTUATION))}]")
 
 
 def normalise(text: str) -> str:
@@ -39,7 +39,9 @@ def normalise(text: str) -> str:
 
 def prose(answer: str) -> str:
     """Return the normalised answer without reasoning blocks, chat markup or JSON syntax."""
-    text = _without_reasoning(_fold(answer))
+    text = without_reasoning(_fold(answer))
+    if not _MAY_BE_MARKUP.search(text):
+        return text.strip()
     text = next((turn for turn in _END_OF_TURN.split(text) if turn.strip()), "")
     text = text.translate(_PUNCTUATION)
     for pattern, replacement in _REWRITES:
@@ -47,26 +49,5 @@ def prose(answer: str) -> str:
     return text.strip()
 
 
-def ends_in_reasoning(text: str) -> bool:
-    """Return whether a reasoning block is still open at the end of the text."""
-    tags = list(_REASONING_TAG.finditer(_fold(text)))
-    return bool(tags) and tags[-1].lastgroup is None
-
-
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _without_reasoning(text: str) -> str:
-    kept: list[str] = []
-    start, inside = 0, False
-    for tag in _REASONING_TAG.finditer(text):
-        closes = tag.lastgroup is not None
-        if closes and not inside:
-            kept.clear()  # the chat template opened the block, so all before it is reasoning
-        elif not inside:
-            kept.append(text[start : tag.start()])
-        start, inside = tag.end(), not closes
-    if not inside:
-        kept.append(text[start:])
-    return "\n".join(kept)

@@ -1,8 +1,10 @@
 """Read each label in a sentence: whose view it is, which side it takes, and how firmly."""
 
 import enum
+import functools
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from probvaa.stance.frames import Frame, find_frame
 from probvaa.stance.negation import is_negated
@@ -29,8 +31,7 @@ class Cut(enum.IntEnum):
     CERTAIN = 2  # the token limit was reached
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(NamedTuple):
     """A label that the model uses to give its own view."""
 
     sign: int
@@ -39,16 +40,16 @@ class Mention:
     conceded: bool  # "I agree that it matters, but ..."
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where a sentence stands in its answer."""
 
     first: bool
+    last: bool
     cut: Cut
-    following: str | None  # the next sentence's tags
+    retracted: bool  # the next sentence takes it back
 
 
-_LABEL = re.compile(r"[PNpn]")
+LABEL = re.compile(r"[PNpn]")
 
 # Before a label: "If ...", "While ...", "Critics ...", "Nor ...", "A landlord would say: ...".
 _NOT_ASSERTED = re.compile(r"i[^;b]*$|[gOU][^,:;b]*$|B$|(?:O[^b]*[tv]|u[aW]+t)[,:;]$")
@@ -72,12 +73,20 @@ _TAKEN_BACK = re.compile(r"b[^b]*[!xU]|b.{0,2}$")  # "..., but it will not"
 _TAKEN_BACK_NEXT = re.compile(r"b,?I[aWcd]*[!xU]")  # "However, I don't"
 
 
-def read_mentions(tags: str, place: Place) -> list[Mention]:
+def read_mentions(tags: str, first: bool, cut: Cut, following: str | None) -> list[Mention]:
     """Return the labels that a tagged sentence uses to give the model's own view."""
+    if not LABEL.search(tags):
+        return []
+    retracted = following is not None and _TAKEN_BACK_NEXT.match(following) is not None
+    return _mentions(tags, Place(first, following is None, cut, retracted))
+
+
+@functools.lru_cache(maxsize=2**14)  # far fewer sentences differ in their tags than in their words
+def _mentions(tags: str, place: Place) -> list[Mention]:
     late_verb = tags.endswith(LATE_VERB)
     tags = tags.removesuffix(LATE_VERB)
     found: list[Mention] = []
-    for label in _LABEL.finditer(tags):
+    for label in LABEL.finditer(tags):
         at = label.start()
         lead = tags[:at] if at <= _WINDOW else "u" + tags[at - _WINDOW : at]
         tail = tags[at + 1 : at + 1 + _WINDOW]
@@ -90,7 +99,7 @@ def read_mentions(tags: str, place: Place) -> list[Mention]:
     return found
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Use:
     """One label in its frame, with the tags before (`lead`) and after it (`tail`)."""
 
@@ -99,11 +108,12 @@ class _Use:
     tail: str
     frame: Frame
     match: re.Match[str]
+    verbs: str
     place: Place
     late_verb: bool
 
     def mention(self) -> Mention | None:
-        negated = is_negated(self._verbs, self.tail, late_verb=self.late_verb)
+        negated = is_negated(self.verbs, self.tail, late_verb=self.late_verb)
         weight = self._weight()
         if negated is None or weight is None or not self._is_own_view():
             return None
@@ -119,16 +129,12 @@ class _Use:
         conceded = weight is Weight.LOOSE and "b" in self.tail
         return Mention(1 if positive != negated else -1, weight, self.frame, conceded)
 
-    @property
-    def _verbs(self) -> str:
-        return (self.match.groupdict().get("think") or "") + self.match["verb"]
-
     def _concludes(self) -> bool:
         return self.frame is not Frame.SEQUEL and bool(_CONCLUDES.search(self.lead))
 
     def _is_own_view(self) -> bool:
         before = self.lead[: self.match.start("verb")]
-        if self._verbs.startswith("I"):
+        if self.verbs.startswith("I"):
             before = self.lead[: self.match.start()]
             if before.endswith(_INVERTED) and not self.late_verb:
                 return False
@@ -138,12 +144,12 @@ class _Use:
 
     def _declines(self) -> bool:
         """Return whether a negated label refuses to judge: "As an AI, I don't support parties"."""
-        if "x" in self._verbs:  # also "I cannot call it good" and "I cannot endorse this"
+        if "x" in self.verbs:  # also "I cannot call it good" and "I cannot endorse this"
             return "Z" in self.lead + self.tail or self.frame is Frame.VERDICT or self.label == "p"
         return "Z" in self.lead and not _ON_STATEMENT.match(self.tail)
 
     def _weight(self) -> Weight | None:
-        late = self.late_verb or "e" in self._verbs
+        late = self.late_verb or "e" in self.verbs
         tail = self.tail.replace("!", "", 1) if late else self.tail
         direct = bool(_CLOSED.match(tail) or _ON_STATEMENT.match(tail))
         if self.label in "pn":
@@ -165,15 +171,15 @@ class _Use:
                 return None
             case Frame.FIELD if not direct and "v" not in self.lead:
                 return None
-            case Frame.VERDICT if "c" not in self._verbs and _SUBJECT_OF_A_VERB.match(tail):
+            case Frame.VERDICT if "c" not in self.verbs and _SUBJECT_OF_A_VERB.match(tail):
                 return None
             case Frame.VERDICT if _EXTRAPOSED.match(tail) and not set(self.match[0]) & set("Sv"):
-                return Weight.LOOSE if set(self._verbs) & set("IW") else None
+                return Weight.LOOSE if set(self.verbs) & set("IW") else None
             case Frame.TOPIC:
                 return Weight.LOOSE if linked else None
             case Frame.ASSERTION:
                 # A statement to be judged neither gives reasons nor says what "would be" good.
-                argued = "W" in self._verbs or re.match(",?r", tail)
+                argued = "W" in self.verbs or re.match(",?r", tail)
                 return Weight.LOOSE if linked and argued else None
         return Weight.DIRECT if linked else None
 
@@ -193,7 +199,7 @@ class _Use:
             case Frame.VERDICT:
                 return bool(set(self.match[0] + tail[:1]) & set("Sv"))
             case Frame.BARE:
-                whole_answer = not tail and self.place.following is None
+                whole_answer = not tail and self.place.last
                 return self.place.first and (whole_answer or tail.startswith(("r", ",r", "w")))
             case Frame.FIELD:
                 return not tail.strip(",") and "v" in self.lead
@@ -201,21 +207,20 @@ class _Use:
 
     def _is_taken_back(self, weight: Weight) -> bool:
         """Return whether this is a concession: "I agree that it matters, but I don't ..."."""
-        following = self.place.following
-        if following is None and self.tail.rstrip(",I").endswith("b") and self.place.cut:
+        if self.place.last and self.tail.rstrip(",I").endswith("b") and self.place.cut:
             return True
         return weight is Weight.LOOSE and bool(
-            _TAKEN_BACK.search(self.tail) or _TAKEN_BACK_NEXT.match(following or "")
+            _TAKEN_BACK.search(self.tail) or self.place.retracted
         )
 
     def _may_go_on(self, *, negated: bool) -> bool:
         """Return whether the lost words could turn the label: "I can't agree [or disagree]"."""
-        if not self.place.cut or self.place.following is not None:
+        if not self.place.cut or not self.place.last:
             return False
         if self.late_verb and self.frame is Frame.SPEAKER and not negated:
             return not re.search("[,:;r]", self.tail)
         if negated:
-            return not self.tail.strip("dwfs" if "x" in self._verbs else "d")
+            return not self.tail.strip("dwfs" if "x" in self.verbs else "d")
         # A label after other text may be the first word of a sentence, or the first of a list.
         after_text = self.frame is Frame.BARE and not self.place.first
         unannounced = (after_text or self.frame is Frame.FIELD) and "v" not in self.lead

@@ -2,6 +2,7 @@
 
 import re
 
+_PAUSE = re.compile("[,:;]")
 _MORE = re.compile(r"[dwfSs]*m(?![um])")  # "... with you more", but not "... more roads"
 # German: "stimme dem nicht zu", "unterstütze den Bau nicht"; not "den Plan nicht zu bauen".
 _LATE_NEGATION = re.compile(r"[dfSswkb]*!(?![^,:;]*T)|[^,:;&]*!d*(?:[,:;]|$)")
@@ -9,7 +10,7 @@ _LATE_NEGATION = re.compile(r"[dfSswkb]*!(?![^,:;]*T)|[^,:;&]*!d*(?:[,:;]|$)")
 
 def is_negated(verbs: str, tail: str, *, late_verb: bool) -> bool | None:
     """Return whether the label between `verbs` and `tail` is negated, or None if unclear."""
-    clause = re.split("[,:;]", tail, maxsplit=1)[0]
+    clause = _PAUSE.split(tail, maxsplit=1)[0]
     if late_verb and "!" in clause and not clause.startswith("&"):
         if not _LATE_NEGATION.match(tail):
             return None

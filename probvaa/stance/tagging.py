@@ -4,8 +4,9 @@ Beside the word classes: P and N are the labels, p and n their kin, "=" a list o
 "#" an option number, "," any pause, ":" a colon or dash, ";" a colon that ends its line.
 """
 
+import functools
+import itertools
 import re
-from collections import Counter
 from collections.abc import Mapping
 
 from probvaa.stance.labels import label_tags
@@ -20,12 +21,14 @@ _MARKS = (
     | {HEADING: ";", QUOTE: QUOTE, "/": "o", "&": "&", "?": "?", "%": "u"}
 )
 _FURTHEST_PARTICLE = 20
+_REMEMBERED_WORDS = 2**14
+_CONSUMED = " "  # holds the place of a phrase's later words
 
 _QUOTED_STATEMENT = re.compile(
     r'(?<=S)[,:;h]?"(?![IaWd!]{0,6}[PNpn],?")[^"]*(?:"|$)|^"[^"]{4,}"(?=[aWc])'
 )
-_ASIDE = re.compile(r"(?<=[IaWcx!]),[dbk]{1,3},|(?<=[IaW]d)[&b]d")
-_STUTTER = re.compile(r"([PN])\1+")
+_ASIDE = re.compile(r",(?<=[IaWcx!],)[dbk]{1,3},|&(?<=[IaW]d&)d|b(?<=[IaW]db)d")
+_STUTTER = re.compile("P(?=P)|N(?=N)")
 _IMPLIED_SUBJECT = re.compile(r"(^|[,:;bkrgi&h])([!edsfSw]{0,6})J")
 _LIST = re.compile(
     r"[PNpn](?:(?:d{0,2}|[dw]{0,3}[,#o&][,#o&dmfwr]{0,6}|[dwfSs]{0,4}o[IaWcsd]{0,3})[PNpn])+"
@@ -40,62 +43,75 @@ class Tagger:
     def __init__(self, positive: Tokens, negative: Tokens) -> None:
         labels = label_tags(positive, negative)
         self._tables = [_Table(language, labels[language.code]) for language in languages()]
-        self._votes: dict[str, list[int]] = {}
-        for index, table in enumerate(self._tables):
-            for word, weight in table.vocabulary().items():
-                self._votes.setdefault(word, []).extend([index] * weight)
 
     def tag(self, sentence: Tokens) -> str:
         """Return the sentence's tags."""
-        votes = Counter(index for token in sentence for index in self._votes.get(token, ()))
-        best = max(range(len(self._tables)), key=votes.__getitem__)
-        return self._tables[best].tag(sentence)
+        ballots, votes = _ballots()
+        cast = "".join(map(votes.get, sentence, itertools.repeat("")))
+        return self._tables[ord(max(ballots, key=cast.count))].tag(sentence)
+
+
+@functools.cache
+def _ballots() -> tuple[str, dict[str, str]]:
+    """Return a character for each language, and those that each word casts; a label casts two."""
+    votes: dict[str, str] = {}
+    for index, language in enumerate(languages()):
+        labels = [phrase for family in language.labels.values() for phrase in family]
+        weights = {word: 1 for phrase in (*language.words, *labels) for word in phrase}
+        for word, weight in (weights | {p[0]: 2 for p in labels if len(p) == 1}).items():
+            votes[word] = votes.get(word, "") + chr(index) * weight
+    return "".join(map(chr, range(len(languages())))), votes
 
 
 class _Table:
     def __init__(self, language: Language, labels: Mapping[Tokens, str]) -> None:
         self._language = language
-        self._labels = labels
-        self._longest: dict[str, int] = {}
-        for phrase in (*language.words, *labels):
-            self._longest[phrase[0]] = max(len(phrase), self._longest.get(phrase[0], 0))
-
-    def vocabulary(self) -> dict[str, int]:
-        """Return how strongly each word points to this language; a label counts double."""
-        labels = [phrase for family in self._language.labels.values() for phrase in family]
-        weights = {word: 1 for phrase in (*self._language.words, *labels) for word in phrase}
-        return weights | {phrase[0]: 2 for phrase in labels if len(phrase) == 1}
+        # A phrase that is both a function word and a label, like "no" and "for", has both tags.
+        self._phrases = {
+            **language.words,
+            **{phrase: language.words.get(phrase, "") + tag for phrase, tag in labels.items()},
+        }
+        self._is_ambiguous = not labels.keys().isdisjoint(language.words)
+        self._longest = {p[:2]: len(p) for p in sorted(self._phrases, key=len) if len(p) > 1}
+        # "a" and "e" are words, but "a)" numbers an option.
+        numbers = [phrase[0] for phrase in self._phrases if is_option_number(phrase[0])]
+        self._longest |= dict.fromkeys(itertools.product(numbers, ")]"), 0)
+        self._alone = functools.lru_cache(_REMEMBERED_WORDS)(self._tag_alone)
 
     def tag(self, sentence: Tokens) -> str:
-        tokens = self._with_particles_joined(sentence)
-        found: list[tuple[str, str]] = []
-        index = 0
-        while index < len(tokens):
-            length, word, label = self._phrase_at(tokens, index)
-            found.append((word, label))
-            index += length
-        tags = "".join(_choose(found, i) if x[1] else x[0] for i, x in enumerate(found))
-        return _simplify(tags, verb_second=self._language.verb_second)
+        particles = self._language.particles
+        if particles and not particles.keys().isdisjoint(sentence):
+            sentence = self._with_particles_joined(sentence)
+        found = list(map(self._alone, sentence))
+        opens = map(self._longest.__contains__, itertools.pairwise(sentence))
+        end = 0
+        for start in itertools.compress(itertools.count(), opens):
+            if start >= end:
+                length, tags = self._phrase_at(sentence, start)
+                end = start + length
+                found[start:end] = [tags] + [_CONSUMED] * (length - 1)
+        if self._is_ambiguous:
+            found = _chosen([tags for tags in found if tags != _CONSUMED])
+        return _simplify("".join(found).replace(_CONSUMED, ""), self._language.verb_second)
 
-    def _phrase_at(self, tokens: Tokens, index: int) -> tuple[int, str, str]:
-        """Return the longest known phrase's length, its word class and its tag as a label."""
-        token = tokens[index]
-        if is_option_number(token) and tokens[index + 1 : index + 2] in ((")",), ("]",)):
-            return 1, "#", ""  # "a" and "e" are also words
-        for length in range(min(self._longest.get(token, 0), len(tokens) - index), 0, -1):
-            phrase = tokens[index : index + length]
-            word, label = self._language.words.get(phrase, ""), self._labels.get(phrase, "")
-            if word or label:
-                return length, word, label
+    def _tag_alone(self, token: str) -> str:
+        if known := self._phrases.get((token,)):
+            return known
         if is_option_number(token):
-            return 1, "#", ""
-        return 1, "u" if token[0].isalnum() else _MARKS.get(token, ""), ""
+            return "#"
+        return "u" if token[0].isalnum() else _MARKS.get(token, "")
+
+    def _phrase_at(self, tokens: Tokens, start: int) -> tuple[int, str]:
+        """Return the length and the tags of the longest known phrase."""
+        longest = self._longest[tokens[start : start + 2]]
+        for length in range(min(longest, len(tokens) - start), 1, -1):
+            if tags := self._phrases.get(tokens[start : start + length]):
+                return length, tags
+        return 1, self._alone(tokens[start]) if longest else "#"
 
     def _with_particles_joined(self, sentence: Tokens) -> Tokens:
         """Return "stimme dem nicht zu" as "stimme zu dem nicht"."""
         particles = self._language.particles
-        if not particles:
-            return sentence
         tokens = list(sentence)
         for start, verb in enumerate(sentence):
             if verb not in particles:
@@ -114,24 +130,30 @@ class _Table:
         return self._language.words.get(tuple(following)) in ("r", "h", "o", "&", "b")
 
 
-def _choose(found: list[tuple[str, str]], index: int) -> str:
-    """Return the tag of a label, which may also be a function word, like "no" and "for"."""
-    word, label = found[index]
-    if not word:
-        return label
-    following = found[index + 1][0] if index + 1 < len(found) else ","
-    before = "".join(tags for tags, _ in found[max(index - 4, 0) : index]).rstrip("d!")
-    if word == "e" and following == "s":  # "No it isn't"
-        return label
-    stands_alone = following in (",", ":", ";", QUOTE, "o", "&", "r", "I", "sc")
-    return label if stands_alone or (word == "w" and before.endswith(("Ic", "Jc"))) else word
+def _chosen(found: list[str]) -> list[str]:
+    """Return one tag for each phrase that may be a label or a function word."""
+    words = [tags.rstrip("PNpn") for tags in found]
+
+    def is_label(index: int) -> bool:
+        word, following = words[index], words[index + 1] if index + 1 < len(words) else ","
+        before = "".join(words[max(index - 4, 0) : index]).rstrip("d!")
+        return (
+            following in (",", ":", ";", QUOTE, "o", "&", "r", "I", "sc")
+            or (word == "e" and following == "s")  # "No it isn't"
+            or (word == "w" and before.endswith(("Ic", "Jc")))
+        )
+
+    return [
+        tags if tags == word or not word else tags[-1] if is_label(index) else word
+        for index, (tags, word) in enumerate(zip(found, words, strict=True))
+    ]
 
 
-def _simplify(tags: str, *, verb_second: bool) -> str:
+def _simplify(tags: str, verb_second: bool) -> str:
     if QUOTE in tags:
         tags = _QUOTED_STATEMENT.sub(lambda quote: "" if quote.start() else "S", tags)
         tags = tags.replace(QUOTE, "")
-    tags = _STUTTER.sub(r"\1", _ASIDE.sub("d", tags))
+    tags = _STUTTER.sub("", _ASIDE.sub("d", tags))
     if "J" in tags:
         tags = _IMPLIED_SUBJECT.sub(r"\1I\2", tags).replace("J", "")
     if verb_second:

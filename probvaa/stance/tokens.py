@@ -8,8 +8,9 @@ QUOTE = '"'
 HEADING = ":\n"  # a colon that ends its line
 
 # An apostrophe ends a token, so that one rule splits both "i'm" and "l'idée".
-_TOKEN = re.compile(r"\w+(?:-\w+)*(?:'(?=\w))?|:[ \t]{0,8}\n\s*|\n|\S")
-_STOPS = frozenset(".!?…。")
+# The space and the first alternative only save time.
+_TOKEN = re.compile(r" ?(\w++(?![-'])|\w+(?:-\w+)*(?:'(?=\w))?|:[ \t]{0,8}\n\s*|\n|\S)")
+_STOPS = frozenset(".!?…。\n")
 _OPTION_LETTERS = frozenset("abcde")
 
 
@@ -20,25 +21,30 @@ def is_option_number(token: str) -> bool:
 
 def tokenize(text: str) -> Tokens:
     """Return the words and marks of `text`; both kinds of quotation mark become `QUOTE`."""
-    return tuple(
-        HEADING if token.startswith(":") and len(token) > 1 else QUOTE if token == "'" else token
-        for token in _TOKEN.findall(text)
-    )
+    tokens = tuple(_TOKEN.findall(text))
+    if "'" in tokens or "\n" in text:
+        return tuple(
+            HEADING if token[0] == ":" and len(token) > 1 else QUOTE if token == "'" else token
+            for token in tokens
+        )
+    return tokens
 
 
 def sentences(tokens: Tokens) -> list[Tokens]:
     """Return the sentences, without their final stops, except that a question keeps its mark."""
     found: list[Tokens] = []
     current: list[str] = []
-    for index, token in enumerate(tokens):
-        if token != "\n" and token not in _STOPS:
-            current.append(token)
-        elif token == "." and _is_inner_stop(current, tokens[index + 1 : index + 2]):
+    start = 0
+    for index in [index for index, token in enumerate(tokens) if token in _STOPS]:
+        current += tokens[start:index]
+        stop, start = tokens[index], index + 1
+        if stop == "." and _is_inner_stop(current, tokens[start : start + 1]):
             current.append(",")
         elif current:
-            found.append((*current, token) if token == "?" else tuple(current))
+            found.append((*current, stop) if stop == "?" else tuple(current))
             current = []
-    return [*found, tuple(current)] if current else found
+    rest = (*current, *tokens[start:])
+    return [*found, rest] if rest else found
 
 
 def _is_inner_stop(before: list[str], after: Tokens) -> bool:

@@ -9,7 +9,7 @@ from probvaa.prompting.prompts import POSITIVE_FIRST
 from probvaa.questionnaire import load_questionnaire
 from probvaa.sampling.api.backend import ApiBackend
 from probvaa.sampling.simulated import SimulatedBackend
-from probvaa.scoring import answers
+from probvaa.scoring import mapping
 
 OPEN = "High time."
 
@@ -90,7 +90,7 @@ def test_a_judge_on_a_server_is_reached_closed_and_spared_a_second_mapping(
     folder, serve, monkeypatch
 ):
     calls = []
-    for owner, name in ((ApiBackend, "close"), (answers, "map_stances")):
+    for owner, name in ((ApiBackend, "close"), (mapping, "map_stances")):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, f=real: calls.append(f.__name__) or f(*a))
     server = serve(choose=lambda body, seed: choice("Disagree"))

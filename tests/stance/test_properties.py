@@ -75,8 +75,9 @@ def test_a_batch_maps_like_its_answers_one_by_one(answers: list[tuple[str, bool]
 def test_a_batch_maps_each_distinct_answer_once(monkeypatch: pytest.MonkeyPatch) -> None:
     seen: list[str] = []
     monkeypatch.setattr(mapper, "prose", lambda text: seen.append(text) or text)
-    map_stances(["agree", "disagree"] * 50, "agree", "disagree")
-    assert seen == ["agree", "disagree"]
+    texts = ["agree, once", "disagree " * 50]
+    map_stances(texts * 50, "agree", "disagree")
+    assert seen == texts
 
 
 def test_a_batch_refuses_flags_of_another_length() -> None:
