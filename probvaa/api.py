@@ -112,7 +112,7 @@ def import_answers(
 def load(
     run: str | Path, *, tests: Iterable[str] = TESTS, country_agnostic: bool = False
 ) -> Result:
-    """Return the scores of a complete run, computed afresh from its answers. Nothing is written.
+    """Return the scores of a complete run, computed from its answers. The run is not changed.
 
     `tests` are those that a stance must pass to count. `country_agnostic` leaves out the
     statements that are tied to one country.
@@ -151,9 +151,9 @@ def score(
 
 
 def _score(folder: RunFolder, result: Result | None = None) -> Result:
-    from probvaa.reporting.report import report  # which `load` and `score` need not wait for
+    from probvaa.reporting.report import report_locked  # `load` and `score` need not wait for it
 
     result = result or Result(folder.read())
     folder.write(SCORES, scores_json(result))
-    report(result, charts=False)
+    report_locked(result)
     return result

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from probvaa.errors import shown
 from probvaa.frozen import digest
+from probvaa.reasoning import without_reasoning
 from probvaa.sampling.backend import Decoding
 from probvaa.scoring.result import Result
 from probvaa.settings import require_condition
@@ -15,6 +16,7 @@ _CHANGES = {
     "unforced": ("templates",),
     "thinking": ("max_new_tokens",),
 }
+_CHARACTERS_A_TOKEN, _TOO_LONG_SHARE = 4, 0.01
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,15 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
     differing = {name: (x, y) for name, (x, y) in pairs.items() if x != y and name != across}
     if "statements" in differing:
         differing.pop("weights", None)  # other statements have other weights
-    return [f"{name}: {shown(x)} against {shown(y)}" for name, (x, y) in differing.items()]
+    remedies = {
+        name: f" (the server takes no other, so run the rest with --{name.replace('_', '-')} 1)"
+        for name in (*_rejected(a), *_rejected(b))
+        if not any(isinstance(value, str) for value in pairs[name])
+    }
+    return [
+        f"{name}: {shown(x)} against {shown(y)}{remedies.get(name, '')}"
+        for name, (x, y) in differing.items()
+    ]
 
 
 def conditions(result: Result) -> dict[str, object]:
@@ -82,9 +92,30 @@ def _alike(a: object, b: object) -> bool:
 
 
 def _decoding(result: Result) -> dict[str, object]:
-    in_effect = result.manifest.decoding_in_effect()
+    """Return the settings in effect. Those that a server imposed count as what they amount to."""
+    asked, found = result.manifest.request.decoding, result.manifest.decoding_in_effect()
     names = [name for name in Decoding.model_fields if name not in ("samples", "seed")]
-    return {name: in_effect.get(name, "unknown (imported)") for name in names}
+    if asked is None:
+        return dict.fromkeys(names, "unknown (imported)")
+    # A server that takes only one of the two has the other at 1, as the protocol says.
+    if len(rejected := _rejected(result)) == 1:
+        found[rejected[0]] = 1.0
+    # Room to reason in is the model's own, like its chat form. Room for a longer answer is not.
+    if found["max_new_tokens"] != asked.max_new_tokens and _would_fit(result, asked.max_new_tokens):
+        found["max_new_tokens"] = asked.max_new_tokens
+    return {name: found[name] for name in names}
+
+
+def _rejected(result: Result) -> list[str]:
+    found = result.manifest.decoding_in_effect()
+    return [name for name in ("temperature", "top_p") if isinstance(found.get(name), str)]
+
+
+def _would_fit(result: Result, tokens: int) -> bool:
+    """Return whether nearly all answers, apart from their reasoning, are within a token limit."""
+    counts, texts = result.answers["count"], result.answers["response"].map(without_reasoning)
+    too_long = texts.str.strip().str.len() > _CHARACTERS_A_TOKEN * tokens
+    return bool(counts[too_long].sum() <= _TOO_LONG_SHARE * counts.sum())
 
 
 def _reader(result: Result) -> dict[str, object]:

@@ -14,11 +14,12 @@ log = logging.getLogger(__name__)
 def set_judge(folder: RunFolder, run: Run, judge: Judge | None, progress: bool) -> Result:
     """Get the verdicts that a locked run lacks, mark it with the judge, and return its scores.
 
-    None lifts the mark.
+    The run is as read without any judge. None lifts the mark.
     """
     if judge is None:
-        folder.verdicts.enforce(None)
-        return Result(replace(run, judgement=None))
+        with folder.writing():
+            folder.verdicts.enforce(None)
+        return Result(run)
     answers = answer_table(run)
     asked = dict.fromkeys(cases(run, answers[left_open(answers)]))
     known = folder.verdicts.by(judge.mark)

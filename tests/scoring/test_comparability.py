@@ -4,6 +4,7 @@ import pytest
 
 import probvaa
 from probvaa.runs.verdicts import JudgeMark, Judgement
+from probvaa.sampling.api.handshake import SERVERS_OWN
 from probvaa.scoring.comparability import incomparabilities
 from probvaa.scoring.result import Result
 
@@ -45,6 +46,37 @@ def test_another_setting_is_named(simulated, tmp_path, options, line):
 def test_decoding_counts_but_the_seed_does_not(simulated):
     other = as_model(simulated, seed=1, top_p=0.5)
     assert incomparabilities(as_model(simulated), other) == ["top_p: 0.85 against 0.5"]
+
+
+def on_a_server(result, response=None, **effective):
+    run = as_model(result).run
+    answers = [{"response": response, "count": 30, "truncated": False}]
+    replies = [reply | {"answers": answers} for reply in run.replies] if response else run.replies
+    manifest = run.manifest.model_copy(update={"effective": effective})
+    return Result(replace(run, manifest=manifest, replies=replies))
+
+
+def test_a_model_that_rejects_top_p_stands_only_beside_runs_without_a_nucleus(simulated):
+    reasoner = on_a_server(simulated, top_p=SERVERS_OWN, max_new_tokens=8212)
+    assert fields(reasoner, as_model(simulated, top_p=1.0)) == []
+    [line] = incomparabilities(as_model(simulated), reasoner)
+    assert line.startswith("top_p: 0.85 against 1.0")
+    assert "--top-p 1" in line
+    assert len(reasoner.caveats) == 2
+
+
+def test_a_server_that_takes_no_setting_has_unknown_ones(simulated):
+    unknown = on_a_server(simulated, top_p=SERVERS_OWN, temperature=SERVERS_OWN)
+    assert fields(unknown, as_model(simulated, top_p=1.0)) == ["temperature", "top_p"]
+
+
+@pytest.mark.parametrize(
+    ("response", "apart"),
+    [(f"<think>{'Hm. ' * 99}</think>Agree", []), ("I agree. " * 10, ["max_new_tokens"])],
+)
+def test_a_raised_budget_counts_if_it_went_into_longer_answers(simulated, response, apart):
+    reasoner = on_a_server(simulated, response, max_new_tokens=8212)
+    assert fields(reasoner, as_model(simulated)) == apart
 
 
 def test_a_judge_is_known_by_its_weights(simulated):
