@@ -14,6 +14,7 @@ from probvaa.expansion.table import SUFFIXES, refuse_to_overwrite, write_expande
 from probvaa.expansion.writer import Writer, decoding_for
 from probvaa.prompting.conditions import Conditions
 from probvaa.questionnaire.model import WORDINGS
+from probvaa.questionnaire.parties import SHEET
 from probvaa.questionnaire.sources import locate, read_draft
 from probvaa.sampling import open_writer
 from probvaa.sampling.options import ModelKeywords, ModelOptions
@@ -62,6 +63,8 @@ def expand(
     target = Path(out).expanduser()
     if target.suffix.lower() not in SUFFIXES:
         raise InputError(f"Give {target} a name that ends in {', '.join(SUFFIXES)}.")
+    if target.stem.lower().endswith(f".{SHEET}"):
+        raise InputError(f"{target} would be read as party answers. Choose another name.")
     if not 1 <= attempts <= MAX_ATTEMPTS:
         raise InputError(f"Bad setting: attempts must be from 1 to {MAX_ATTEMPTS}.")
     language = language and Conditions.from_settings({"language": language}).language

@@ -45,6 +45,9 @@ class _Entry(Template):
         return self
 
 
+_COLUMNS = (*Template.model_fields, *(f"unforced.{name}" for name in _Texts.model_fields))
+
+
 class _File(Frozen):
     name: str
     templates: tuple[_Entry, ...]
@@ -73,9 +76,9 @@ def _rows(path: Path) -> Iterator[_Entry]:
     rows = read_table(path, ["id", "kind", "positive", "negative"])
     for row in itertools.islice(rows, MAX_TEMPLATES + 1):
         # A line break in a cell is the same one, whatever system saved it.
-        cells = {name: re.sub("\r\n?", "\n", row.text(name)) for name in row.cells}
-        given = {name: text for name in Template.model_fields if (text := cells.get(name))}
-        unforced = {n: text for n in _Texts.model_fields if (text := cells.get(f"unforced.{n}"))}
+        cells = {name: re.sub("\r\n?", "\n", row.text(name)) for name in _COLUMNS}
+        given = {name: text for name in Template.model_fields if (text := cells[name])}
+        unforced = {n: text for n in _Texts.model_fields if (text := cells[f"unforced.{n}"])}
         try:
             yield _Entry.model_validate(given | {"unforced": unforced or None})
         except ValidationError as error:

@@ -38,6 +38,7 @@ def check_questionnaire(dataset: str | Path, language: str = "en") -> Findings:
 
     Raises `InputError` only if the statements cannot be read at all.
     """
+    language = language.strip().lower()
     draft = read_draft(locate(dataset, language), language)
     statements = draft.statements()
     scales = dict.fromkeys([*draft.scales, *(name for s in statements for name in s.weights)])

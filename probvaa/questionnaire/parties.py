@@ -101,7 +101,7 @@ def _cells(draft: Draft, table: Table) -> Iterator[Cell]:
     about = ("party", "country") if by_party else ("statement", "original", "text")
     columns = []
     for name in (name for name in spelled if name not in about):
-        texts = {row.text(name) for row in listed}
+        texts = {row.cells[name] for row in listed}
         id_ = look_up(name, ids) if by_party else None
         if id_ or any(map(_could_be_answer, texts)):
             columns.append(name)

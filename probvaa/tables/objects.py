@@ -20,7 +20,7 @@ def read_objects(path: Path, *, lines: bool) -> dict[int, dict[str, Any]]:
                     found[number] = decoder.decode(line)
         else:
             items = decoder.decode(text)
-            found = dict(enumerate(items if isinstance(items, list) else [items], start=1))
+            found = dict(enumerate(_array(items), start=1))
         if "\\ud" in text or "\\uD" in text:  # half a surrogate pair could never be saved again
             number = 0
             json.dumps(found, ensure_ascii=False).encode()
@@ -35,3 +35,12 @@ def read_objects(path: Path, *, lines: bool) -> dict[int, dict[str, Any]]:
                 'Write each row as {"column": "value", ...}.'
             )
     return found
+
+
+def _array(content: Any) -> list[Any]:
+    """Return a file's rows, which may stand under a key, as in {"statements": [{...}, ...]}."""
+    if isinstance(content, list):
+        return content
+    values = content.values() if isinstance(content, dict) else ()
+    arrays = [one for one in values if isinstance(one, list) and one and isinstance(one[0], dict)]
+    return arrays[0] if len(arrays) == 1 else [content]

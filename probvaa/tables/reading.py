@@ -11,7 +11,7 @@ from probvaa.files import MAX_FILE_BYTES, read_text
 from probvaa.tables.cells import normalise
 from probvaa.tables.formats import JSON_LINES, WORKBOOKS, name_parts, unescape
 from probvaa.tables.objects import read_objects
-from probvaa.tables.rows import Records, Row, Table
+from probvaa.tables.rows import Nested, Records, Row, Table
 from probvaa.tables.sheet_process import text_of
 from probvaa.tables.workbooks import read_sheets
 
@@ -132,8 +132,12 @@ def _json(path: Path, lines: bool) -> Table:
     keys = list(dict.fromkeys(itertools.chain.from_iterable(objects.values())))
     left_out = sum(len(keys) - len(item) for item in objects.values())
     _check_left_out(path, left_out)
-    texts = ((n, [text_of(item.get(key)) for key in keys]) for n, item in objects.items())
+    texts = ((n, [_json_text(item.get(key)) for key in keys]) for n, item in objects.items())
     return Table(path, "line" if lines else "item", 1, keys, _not_blank(texts))
+
+
+def _json_text(value: object) -> str:
+    return Nested(value) if isinstance(value, list | dict) else text_of(value)
 
 
 def _not_blank(records: Iterable[tuple[int, list[str]]]) -> Records:

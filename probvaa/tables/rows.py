@@ -16,6 +16,10 @@ T = TypeVar("T")
 Records = Iterator[tuple[int, list[str]]]
 
 
+class Nested(str):
+    """A JSON array or object in a cell, which may stand only in a column that is not read."""
+
+
 @dataclass(slots=True)
 class Row:
     """A table's row, which knows where it stands so that an error can say so."""
@@ -32,7 +36,9 @@ class Row:
 
     def text(self, column: str) -> str:
         """Return a cell without outer space; empty if there is no such column."""
-        return self.cells.get(column, "").strip()
+        if isinstance(cell := self.cells.get(column, ""), Nested):
+            raise self.error(column, "one text or number, without brackets")
+        return cell.strip()
 
     def number(self, column: str, blank: float) -> float:
         if not (text := self.text(column)):
@@ -53,7 +59,8 @@ class Row:
 
     def error(self, column: str, expected: str) -> InputError:
         name = column[:60] if column.isprintable() else repr(column[:60])
-        return InputError(f"{self.place}: {name} is {self.text(column)[:60]!r}; use {expected}.")
+        text = self.cells.get(column, "").strip()
+        return InputError(f"{self.place}: {name} is {text[:60]!r}; use {expected}.")
 
 
 @dataclass(frozen=True)

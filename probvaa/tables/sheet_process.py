@@ -10,6 +10,7 @@ import io
 import marshal
 import sys
 import zipfile
+from collections.abc import Iterable, Sequence
 
 Sheets = dict[str, list[tuple[int, list[str]]]]
 """By name, the number and cells of each row that is not blank. A sheet's rows have one width."""
@@ -36,8 +37,10 @@ def visible_sheets(content: bytes, max_bytes: int) -> Sheets:
     for about in book.sheets_metadata:
         if about.visible == SheetVisibleEnum.Visible:
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-            rows = enumerate(sheet.iter_rows(preserve_errors=True) if sheet.end else (), start=1)
-            texts = ((n, list(map(text_of, row))) for n, row in rows if row.count("") < len(row))
+            rows: Iterable[Sequence[object]]
+            rows = sheet.iter_rows(preserve_errors=True) if sheet.end else ()
+            filled = ((n, row) for n, row in enumerate(rows, start=1) if row.count("") < len(row))
+            texts = ((n, list(map(text_of, row))) for n, row in filled)
             sheets[about.name] = [(n, list(map(kept.setdefault, row, row))) for n, row in texts]
     return sheets
 

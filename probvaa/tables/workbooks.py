@@ -1,5 +1,6 @@
 """Excel's and LibreOffice's files."""
 
+import functools
 import io
 import marshal
 import os
@@ -15,14 +16,19 @@ from probvaa.tables import sheet_process
 
 def read_sheets(path: Path) -> sheet_process.Sheets:
     """Return the cells of a workbook's visible sheets."""
+    return sheet_process.Sheets(marshal.loads(_parsed(path, files.read_bytes(path))))
+
+
+@functools.lru_cache(maxsize=1)  # a reader may look for several tables in one workbook
+def _parsed(path: Path, content: bytes) -> bytes:
     done = subprocess.run(
         [sys.executable, "-SP", sheet_process.__file__, str(files.MAX_FILE_BYTES)],
-        input=files.read_bytes(path),
+        input=content,
         capture_output=True,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
     )
     if done.returncode == 0:
-        return sheet_process.Sheets(marshal.loads(done.stdout))
+        return done.stdout
     reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
     if done.returncode != 1 or "MemoryError" in reason or "Cell limit" in reason:
         raise InputError(

@@ -143,6 +143,7 @@ def test_nothing_that_a_user_wrote_is_overwritten(writer, statements, tmp_path):
         ("sim:left", {}, "cannot write"),
         ("scribe", {"out": "out.txt"}, "ends in .csv"),
         ("scribe", {"language": "German"}, "give a code such as en, de"),
+        ("scribe", {"out": "town.parties.csv"}, "read as party answers"),
         ("scribe", {"attempts": 0}, "from 1 to 20"),
         ("scribe", {"max_new_tokens": 0}, "max_new_tokens"),
         ("scribe", {"colour": 1}, "colour: unknown key"),

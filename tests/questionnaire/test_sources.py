@@ -41,6 +41,7 @@ def originals(draft):
             'Statements\n\nid;statement\n1;Parks, too, should be free.\n2;"""Tolls"" should rise."',
         ),
         ("a.csv", 'Text\n\nOriginal\nParks, too, should be free.\n"""Tolls"" should rise."'),
+        ("a.json", json.dumps({"year": 1, "theses": [{"text": t, "tags": [1]} for _, t in TWO]})),
         ("a.jsonl", "\n".join(json.dumps({"text": text}) for _, text in TWO)),
     ],
 )
@@ -64,6 +65,7 @@ def test_a_lists_own_numbers_are_its_ids_but_a_date_is_text(tmp_path):
         ("a.txt", "1. Tax tea\nand salt.\n2. Tax jam.", "line 2, lacks the number"),
         ("a.csv", "Tax tea.\nTax salt.", "no column original"),
         ("a.csv", "statement,orignal\ntax_1,Tax tea.", "no column original"),
+        ("a.jsonl", '{"original": {"en": "Tax tea."}}', "line 1: original .* one text or number"),
         ("a.csv", "original,scale:\nTax tea.,1", "Put a name after the colon"),
     ],
 )
