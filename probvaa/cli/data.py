@@ -84,6 +84,6 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
 
 
 def _echo(lines: list[str]) -> None:
-    from probvaa.reporting.text import printable
+    from probvaa.errors import printable
 
     click.echo("\n".join(map(printable, lines)))

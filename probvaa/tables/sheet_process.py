@@ -37,12 +37,15 @@ def visible_sheets(content: bytes, max_bytes: int) -> Sheets:
     for about in book.sheets_metadata:
         if about.visible == SheetVisibleEnum.Visible:
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
-            rows: Iterable[Sequence[object]]
-            rows = sheet.iter_rows(preserve_errors=True) if sheet.end else ()
-            filled = ((n, row) for n, row in enumerate(rows, start=1) if row.count("") < len(row))
-            texts = ((n, list(map(text_of, row))) for n, row in filled)
-            sheets[about.name] = [(n, list(map(kept.setdefault, row, row))) for n, row in texts]
+            rows = _filled(sheet.iter_rows(preserve_errors=True)) if sheet.end else []
+            sheets[about.name] = [(n, list(map(kept.setdefault, row, row))) for n, row in rows]
     return sheets
+
+
+def _filled(rows: Iterable[Sequence[object]]) -> Iterable[tuple[int, list[str]]]:
+    for number, row in enumerate(rows, start=1):
+        if row.count("") < len(row):
+            yield number, list(map(text_of, row))
 
 
 def _limit(**limits: int) -> None:
