@@ -2,6 +2,7 @@ import csv
 import gzip
 import zipfile
 
+import pandas as pd
 import pytest
 import xlsxwriter
 from hypothesis import given
@@ -15,6 +16,7 @@ from probvaa.tables import (
     read_table,
     reading,
     table_bytes,
+    write_frame,
     write_table,
 )
 
@@ -217,3 +219,9 @@ def test_an_id_is_found_however_a_spreadsheet_respelled_it_unless_two_would_fit(
     texts = ["7", "7.0", "7,00", "1.1", "CAFE\N{COMBINING ACUTE ACCENT}-au-lait"]
     assert [look_up(text, ids) for text in texts] == [*["007"] * 3, None, "Café au lait"]
     assert [look_up(text, by_name(["07", "007"])) for text in ("07", "7")] == ["07", None]
+
+
+def test_a_frame_keeps_a_named_index_and_leaves_an_undefined_figure_blank(tmp_path):
+    frame = pd.DataFrame({"n": [3, 0], "score": [-0.5, None]}, pd.Index(["=a", "b"], name="actor"))
+    write_frame(tmp_path / "t.csv", frame)
+    assert (tmp_path / "t.csv").read_text() == "actor,n,score\n'=a,3,-0.5\nb,0,\n"

@@ -122,7 +122,6 @@ def _could_be_answer(text: str) -> bool:
 def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
     """Return the parties, and note in the draft what is wrong with their answers."""
     id_of = functools.cache(functools.partial(look_up, options=_ids(draft)))
-    key_of = functools.cache(normalise)
     names: dict[tuple[str, str], tuple[str, str]] = {}
     answers: dict[tuple[str, str], dict[str, float]] = {}
     numbers: dict[float, Row] = {}
@@ -132,7 +131,7 @@ def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
         if row.text(column).casefold() in _NO_ANSWER or statement in unknown:
             continue
         country = row.text("country")
-        named = names.setdefault((key_of(country), key_of(party)), (country, party))
+        named = names.setdefault((normalise(country), normalise(party)), (country, party))
         if len(names) > MAX_PARTIES:
             raise InputError(f"{row.path} is over the limit of {MAX_PARTIES:,} parties. Split it.")
         try:

@@ -4,7 +4,7 @@ from probvaa.tables.cells import FLAGS, by_name, composed, look_up, normalise, n
 from probvaa.tables.formats import SUFFIXES, WORKBOOKS, name_parts
 from probvaa.tables.reading import MissingColumnError, open_table, read_table
 from probvaa.tables.rows import Row, Table
-from probvaa.tables.writing import table_bytes, write_table
+from probvaa.tables.writing import table_bytes, write_frame, write_table
 
 __all__ = [
     "FLAGS",
@@ -22,5 +22,6 @@ __all__ = [
     "open_table",
     "read_table",
     "table_bytes",
+    "write_frame",
     "write_table",
 ]

@@ -1,5 +1,6 @@
 """What a cell says, however it is spelled."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -17,6 +18,7 @@ _SPACING = re.compile(r"[\s_-]+")
 _WHOLE = re.compile(r"([0-9]+)(?:[.,]0+)?")
 
 
+@functools.lru_cache(maxsize=4096)  # a column of keywords says the same in every row
 def normalise(name: str) -> str:
     """Return a column name or keyword without its letter case and spacing."""
     name = ":".join(map(str.strip, name.split(":"))) if ":" in name else name.strip()

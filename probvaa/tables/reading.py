@@ -101,7 +101,7 @@ def _delimited(path: Path, content: bytes, lines: list[str], top: int, separator
         try:
             for cells in reader:
                 # Files that were joined repeat their header.
-                if (joined := "".join(cells).strip()) and (cells != header or width == 1):
+                if (joined := "\n".join(cells).strip()) and (cells != header or width == 1):
                     if len(cells) < width:
                         left_out += width - len(cells)
                         _check_left_out(path, left_out)
@@ -113,7 +113,8 @@ def _delimited(path: Path, content: bytes, lines: list[str], top: int, separator
                                 f"Put quotes around text that contains {separator!r}."
                             )
                         del cells[width:]
-                    yield line, list(map(unescape, cells)) if "'" in joined else cells
+                    escaped = joined[0] == "'" or "\n'" in joined
+                    yield line, list(map(unescape, cells)) if escaped else cells
                 line = above + 1 + reader.line_num
         except csv.Error as error:
             raise InputError(f"{path}, line {line}: {error}. Check that row's quotes.") from error

@@ -7,11 +7,15 @@ import itertools
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from probvaa.errors import InputError
 from probvaa.files import write_file
 from probvaa.tables.formats import JSON_LINES, WORKBOOKS, escape, name_parts
 from probvaa.tables.workbooks import workbook_bytes
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Rows = Iterable[Sequence[object]]
 
@@ -19,6 +23,14 @@ Rows = Iterable[Sequence[object]]
 def write_table(path: Path, header: Sequence[str], rows: Rows) -> None:
     """Write a table in which no text is a formula. `read_table` gives it back as it was."""
     write_file(path, table_bytes(path, header, rows), "Choose another file.")
+
+
+def write_frame(path: str | Path, frame: "pd.DataFrame") -> None:
+    """Write a frame, with its index if that has a name, and nothing for an undefined figure."""
+    frame = frame.reset_index(drop=frame.index.names == [None], allow_duplicates=True)
+    cells = frame.to_numpy(object, copy=True)
+    cells[frame.isna().to_numpy(bool)] = None
+    write_table(Path(path).expanduser(), list(map(str, frame.columns)), cells.tolist())
 
 
 def table_bytes(path: Path, header: Sequence[str], rows: Rows, for_editing: bool = False) -> bytes:
