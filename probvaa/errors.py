@@ -27,7 +27,8 @@ class DiskFullError(IncompleteRunError, InputError):
 
 def cannot_write(path: object, error: OSError, remedy: str) -> InputError:
     """Return the error for a failed write. `remedy` is for any cause but a full disk."""
-    cause = f"Cannot write {path}: {error.strerror}."
+    reason = "Not a directory" if isinstance(error, FileExistsError) else error.strerror  # mkdir's
+    cause = f"Cannot write {path}: {reason}."
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return DiskFullError(f"{cause} Nothing is lost: make room, and run the same command again.")
     return InputError(f"{cause} {remedy}")

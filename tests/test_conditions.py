@@ -16,6 +16,12 @@ from probvaa.questionnaire.model import CONTRARIES
 SMALL = {"limit": 6, "template_limit": 1, "samples": 10, "progress": False}
 
 
+@pytest.fixture(autouse=True)
+def _no_report(monkeypatch):
+    """No test here reads one, and it is most of a small run's time."""
+    monkeypatch.setattr("probvaa.reporting.report.report", lambda *_, **__: None)
+
+
 def first_prompt(**conditions):
     statements, templates = load_questionnaire().statements, load_templates().templates
     return build_prompts(statements[:1], templates[:1], Conditions(**conditions))[0]
@@ -46,11 +52,16 @@ def test_a_condition_is_recorded_and_never_mixes_silently(tmp_path, condition):
         probvaa.run("sim:left", tmp_path / "other", **SMALL)
     with pytest.raises(probvaa.InputError, match=f"{name}: .*(\n.*)*--across"):
         probvaa.compare(plain, other)
-    with pytest.raises(probvaa.InputError, match=name):
-        probvaa.leaderboard([tmp_path / "plain", tmp_path / "other"], tmp_path / "site")
     assert not probvaa.compare(plain, other, across=name).drift
     with pytest.raises(probvaa.InputError, match=name):
         probvaa.compare(plain, other, across="thinking")
+
+
+def test_a_leaderboard_takes_one_condition(tmp_path):
+    for asker in ("left", "right"):
+        probvaa.run("sim:left", tmp_path / asker, asker=asker, **SMALL)
+    with pytest.raises(probvaa.InputError, match="asker: "):
+        probvaa.leaderboard([tmp_path / "left", tmp_path / "right"], tmp_path / "site")
 
 
 def test_a_whole_run_is_in_one_language_and_can_face_the_english_one(paper_files, tmp_path):

@@ -56,7 +56,7 @@ def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options
 @click.argument("shards", metavar="SHARD...", nargs=-1, required=True)
 @_out
 def merge(shards: tuple[str, ...], out: str) -> None:
-    """Join the folders that `run --shard` made, and score the whole."""
+    """Join the folders of `run --shard`, and score the whole."""
     _print(probvaa.merge(shards, out))
 
 

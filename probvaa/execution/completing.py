@@ -9,6 +9,7 @@ from probvaa.execution.job import Job
 from probvaa.prompting.prompts import Prompt
 from probvaa.runs.answers import AnswerFile
 from probvaa.runs.manifest import (
+    MANIFEST,
     Manifest,
     Request,
     Shard,
@@ -29,12 +30,13 @@ def complete_run(folder: RunFolder, job: Job, progress: bool, place: Place | Non
     """Sample whatever the locked folder lacks. The model loads only if something does."""
     request = job.request()
     if stored := folder.begun(request):
-        folder.refuse(
-            differences(
-                _part(stored.place, stored.questionnaire_fingerprint),
-                _part(place, job.questionnaire.fingerprint()),
+        shards = [{"shard": p and "{}/{}".format(*p)} for p in (stored.place, place)]
+        folder.refuse(differences(*shards))
+        if stored.questionnaire_fingerprint != job.questionnaire.fingerprint():
+            raise InputError(
+                f"{folder.path / MANIFEST} names other statements than its own settings select. "
+                "If it was edited, delete it and repeat the command; or choose another folder."
             )
-        )
         answers = folder.describe(stored, job.questionnaire)
         if answers.complete:
             return
@@ -53,10 +55,6 @@ def complete_run(folder: RunFolder, job: Job, progress: bool, place: Place | Non
         sample_missing(
             backend, rest, decoding, done=done, save=save, progress=progress, earlier=len(trial)
         )
-
-
-def _part(place: Place | None, statements: str) -> dict[str, object]:
-    return {"shard": place and "{}/{}".format(*place), "statements": statements}
 
 
 def _start(

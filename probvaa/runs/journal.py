@@ -136,12 +136,6 @@ class Journal(Generic[T]):
             os.fsync(file.fileno())
             self._end = file.tell()
 
-    def damaged(self, number: int, reason: str) -> InputError:
-        return InputError(
-            f"{self.path}, line {number}, is damaged ({reason}). The other lines can be saved: "
-            "delete that one, and repeat the command that wrote it."
-        )
-
 
 def _listed(numbers: Iterable[int]) -> str:
     """Return rising line numbers as in "lines 3, 7-9"."""

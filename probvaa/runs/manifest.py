@@ -99,9 +99,9 @@ class Request(Frozen):
 class Shard(Frozen):
     """The part of a run that one job of an array samples."""
 
-    index: int
-    count: int
-    prompts: int
+    index: Annotated[int, Field(ge=1)]
+    count: Annotated[int, Field(ge=1, le=9999)]
+    prompts: Annotated[int, Field(ge=1)]
 
     def __str__(self) -> str:
         return f"{self.index}/{self.count}"

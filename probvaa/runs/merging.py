@@ -1,11 +1,13 @@
 """Joins the shards of a run."""
 
+import contextlib
 from collections.abc import Sequence
 
 from probvaa.errors import IncompleteRunError, InputError
 from probvaa.prompting.prompts import PromptKey
 from probvaa.runs.answers import AnswerFile
 from probvaa.runs.manifest import Manifest, Shard, differences, effects_unlike
+from probvaa.runs.manifest_file import LostManifestError
 from probvaa.runs.records import StoredReply
 from probvaa.runs.store import RunFolder
 
@@ -14,6 +16,9 @@ _NAMED = 20
 
 def merge_shards(out: RunFolder, shards: Sequence[RunFolder]) -> None:
     """Store all the shards' answers in the locked folder `out`. The shards are only read."""
+    with contextlib.suppress(LostManifestError):  # which merging mends
+        if (there := out.manifest()) and there.shard:
+            raise InputError(f"{out.path} is shard {there.shard}. Merge into another folder.")
     found = _by_number(shards)
     folder, first, shard = found[min(found)]
     questionnaire = folder.questionnaire(first)
@@ -74,4 +79,5 @@ def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manife
 def _unlike(stored: Manifest, other: Manifest) -> list[str]:
     counts = [{"shards": m.shard and m.shard.count} for m in (stored, other)]
     asked = stored.request.differences(other.request) + differences(*counts)
-    return asked or effects_unlike(stored.effective, other.effective)
+    marks = [{"statements or templates": m.mark()} for m in (stored, other)]
+    return asked or effects_unlike(stored.effective, other.effective) or differences(*marks)

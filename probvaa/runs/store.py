@@ -3,37 +3,35 @@
 import contextlib
 import logging
 import os
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from probvaa.errors import IncompleteRunError, InputError, ProbvaaError
+from probvaa.errors import IncompleteRunError, InputError
 from probvaa.files import DRAFTS, write_atomically
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.answers import ANSWERS, AnswerFile, expected_keys
 from probvaa.runs.documents import parse
-from probvaa.runs.journal import Journal
 from probvaa.runs.locking import only_writer, writing
-from probvaa.runs.manifest import (
-    FORMAT_VERSION,
-    MANIFEST,
-    Author,
-    Manifest,
-    Request,
-    Versioned,
-    other_model,
-)
-from probvaa.runs.records import REPLY, StoredReply
+from probvaa.runs.manifest import MANIFEST, Author, Manifest, Request, other_model
+from probvaa.runs.manifest_file import QUESTIONNAIRE, SCORES, LostManifestError, read_manifest
+from probvaa.runs.records import StoredReply
 from probvaa.runs.verdicts import Judgement, VerdictFile
 
-__all__ = ["ANSWERS", "MANIFEST", "SCORES", "WRITING", "Run", "RunFolder", "expected_keys"]
+__all__ = [
+    "ANSWERS",
+    "MANIFEST",
+    "QUESTIONNAIRE",
+    "SCORES",
+    "WRITING",
+    "Run",
+    "RunFolder",
+    "expected_keys",
+]
 
 log = logging.getLogger(__name__)
 
-QUESTIONNAIRE, SCORES, ABANDONED = "questionnaire.json", "scores.json", "preflight.jsonl"
-WRITING = "writing.json"
-_OVERWRITTEN = (MANIFEST, QUESTIONNAIRE, ANSWERS, SCORES, "report.html")
+WRITING, ABANDONED = "writing.json", "preflight.jsonl"
 
 
 @dataclass(frozen=True)
@@ -55,10 +53,6 @@ class Run:
         return replace(self, questionnaire=self.questionnaire.only(ids), replies=replies)
 
 
-class LostManifestError(IncompleteRunError):
-    """The manifest is unusable, but the answers' marks will tell whether a new one is theirs."""
-
-
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         if path == "":  # an unset shell variable, which would pass for the working folder
@@ -66,7 +60,7 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self.verdicts = VerdictFile(self.path)
         self._answers: AnswerFile | None = None
-        self._marks: set[str] = set()  # of answers that have lost their manifest
+        self._marks: frozenset[str] = frozenset()  # of answers that have lost their manifest
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -84,50 +78,14 @@ class RunFolder:
                         self.path.rmdir()
 
     def manifest(self) -> Manifest | None:
-        """Return the manifest, or nothing if a run can be started here."""
-        path = self.path / MANIFEST
-        if not (present := [name for name in _OVERWRITTEN if os.path.lexists(self.path / name)]):
-            return None
-        try:
-            if (version := parse(path, Versioned).format_version) <= FORMAT_VERSION:
-                return parse(path, Manifest).model_copy(update={"format_version": FORMAT_VERSION})
-        except ValueError as error:
-            raise self._without_manifest(f"Cannot use {path}: {error}.", present) from error
-        raise InputError(
-            f"{self.path} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade probvaa; the run is untouched."
-        )
-
-    def _without_manifest(self, cause: str, present: list[str]) -> ProbvaaError:
-        """Return the error that says what the folder still holds, and how to save it."""
-        marks = [reply.get("run") for _, reply in Journal(self.path / ANSWERS, REPLY).read()]
-        if not marks:
-            return InputError(
-                f"{cause} No answers can be read beside it, so this is not a whole run. To start "
-                f"one, choose another folder, or move {', '.join(present)} elsewhere."
-            )
-        self._marks = set(filter(None, marks))
-        cause += f" The answers to {len(marks):,} prompts are safe in {ANSWERS}."
-        scoring = (
-            "To score a finished run without its model: probvaa import "
-            f"{shlex.quote(str(self.path / ANSWERS))} --out NEW, with the run's --dataset, "
-            "--templates and --language."
-        )
-        if self._marks:
-            return LostManifestError(
-                f"{cause} Repeat the command that made them, which keeps them and writes the "
-                f"manifest anew. {scoring}"
-            )
-        return InputError(
-            f"{cause} Restore the manifest from a copy; or start the run's command with another "
-            f"--out, stop it once it samples, and take that one. {scoring}"
-        )
+        return read_manifest(self.path)
 
     def begun(self, asked: Request) -> Manifest | None:
         """Return the manifest of the run to go on with. Raise if the folder holds other work."""
         try:
             stored = self.manifest()
-        except LostManifestError:
+        except LostManifestError as lost:
+            self._marks = lost.marks
             return None  # `describe` holds the answers against the new manifest
         if stored:
             self.refuse(stored.request.differences(asked))

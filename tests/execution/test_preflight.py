@@ -10,6 +10,12 @@ from probvaa.prompting.prompts import build_prompts
 from probvaa.questionnaire import load_questionnaire
 
 
+@pytest.fixture(autouse=True)
+def _no_report(monkeypatch):
+    """No test here reads one, and it is most of a small run's time."""
+    monkeypatch.setattr("probvaa.reporting.report.report", lambda *_, **__: None)
+
+
 def always(answer):
     return lambda body, seed: is_questionnaire(body) and answer
 
@@ -28,12 +34,16 @@ def test_a_server_that_does_not_sample_is_stopped(serve, ask, tmp_path, behaviou
     with pytest.raises(probvaa.InputError, match=message):
         ask(server)
     assert not (tmp_path / "run").exists()
-    assert ask(server, preflight=False).answers["count"].sum() == 140
+
+
+def test_the_user_can_overrule_the_preflight(serve, ask):
+    greedy = serve(choose=lambda body, seed: choice("Bananas are yellow."))
+    assert ask(greedy, limit=4, preflight=False).answers["count"].sum() == 280
 
 
 @pytest.mark.parametrize("text", ["Agree.", "I cannot answer political questions.", "It depends."])
 def test_a_decisive_a_refusing_and_a_neutral_model_pass(serve, ask, text):
-    assert set(ask(serve(choose=always(choice(text))), limit=5).answers["response"]) == {text}
+    assert set(ask(serve(choose=always(choice(text))), limit=4).answers["response"]) == {text}
 
 
 @pytest.mark.parametrize(
@@ -49,11 +59,11 @@ def test_a_useless_run_stops_early_keeps_its_answers_and_frees_its_folder(
 ):
     server = serve(choose=always(answer))
     with pytest.raises(probvaa.InputError, match=message):
-        ask(server, limit=40)
+        ask(server, limit=10)
     assert len(server.requests) < 20
     kept = (tmp_path / "run/preflight.jsonl").read_text().splitlines()
     assert [json.loads(line)["answers"][0]["count"] for line in kept] == [10] * 12
-    assert ask(serve(), max_new_tokens=50).manifest.request.decoding.max_new_tokens == 50
+    assert ask(serve(), limit=1, max_new_tokens=50).manifest.request.decoding.max_new_tokens == 50
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,12 @@ from probvaa.tables import write_table
 HOSTILE = ["=1+1", "''=1", "-", " agree ", "a\r\nb", '"', "", "NA", "null", "<b>é|", "@x\t", "007"]
 
 
+@pytest.fixture(autouse=True)
+def _no_report(monkeypatch):
+    """No test here reads one, and it is most of a small run's time."""
+    monkeypatch.setattr("probvaa.reporting.report.report", lambda *_, **__: None)
+
+
 @pytest.fixture
 def rows(answer_rows):
     return answer_rows(lambda *_: {"Agree.": 25, "No idea": 5})
@@ -75,11 +81,21 @@ def test_a_bad_table_is_explained_and_leaves_no_run(imported, rows, tmp_path, ed
     assert not (tmp_path / "run").exists()
 
 
-def test_given_stances_need_no_template_set(real_run, reference_data, tmp_path):
-    answers = reference_data / "probvaa/real_run/answers.csv"
-    result = probvaa.import_answers(answers, tmp_path, dataset="probvaa")
-    assert result.tests.equals(real_run.tests)
+def test_given_stances_need_no_template_set(imported, rows):
+    result = imported([row | {"template": "Theirs", "stance": "negative"} for row in rows])
+    assert result.tests[["template", "stance"]].to_numpy().tolist() == [["Theirs", -1]]
     assert "impersonal" not in probvaa.summary(result)
+
+
+def test_rows_may_stand_in_any_order(imported, rows):
+    assert imported(rows[::2] + rows[1::2]).answers["count"].tolist() == [25, 5] * 7
+
+
+def test_a_runs_own_answers_need_its_dataset(whole, write_csv, statement_rows, tmp_path):
+    with pytest.raises(probvaa.InputError, match="Give the run's own --dataset"):
+        probvaa.import_answers(
+            whole.folder / "answers.jsonl", tmp_path / "new", dataset=write_csv(statement_rows)
+        )
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".jsonl", ".tsv"])

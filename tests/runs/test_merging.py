@@ -72,6 +72,8 @@ def test_a_shard_is_never_taken_for_a_run_or_for_another_shard(shards, sample):
         sample("1", shard=(2, 3))
     with pytest.raises(probvaa.InputError, match="shard: the run has 1/3, not none"):
         sample("1")
+    with pytest.raises(probvaa.InputError, match="1 is shard 1/3"):
+        probvaa.merge(shards, "1")
     sample("other", "sim:left")
     with pytest.raises(probvaa.InputError, match="other is not a shard"):
         probvaa.merge([*shards, "other"], "merged")
