@@ -113,11 +113,9 @@ def experts(options: dict[str, Any], actors: Iterable[str]) -> dict[str, float] 
     return read_scores(path, actors, options["column"]) if path else None
 
 
-def evaluated(
-    findings: "Findings", result: "Positions", scores: dict[str, float] | None
-) -> "Findings":
+def show_agreement(result: "Positions", scores: dict[str, float] | None) -> None:
     from probvaa.positions.evaluation import evaluate
     from probvaa.reporting.positions import agreement_text
 
-    more = [] if scores is None else [agreement_text(evaluate(result, scores))]
-    return findings._replace(text=findings.text + more)
+    if scores is not None:
+        click.echo(f"\n{agreement_text(evaluate(result, scores))}")

@@ -183,7 +183,7 @@ def place(method: Any, documents: Any, options: dict[str, Any], /, **settings: A
         result: Positions = api.by_topic(method, documents, **ends, **settings)
     else:
         result = replace(method(documents, **ends, **settings), topics={})
-    findings = positions.evaluated(text_findings(result), result, scores)
+    positions.give(text_findings(result), options)
+    positions.show_agreement(result, scores)
     if theirs is not None:
-        findings.text.append(mantel_text(api.mantel(result, theirs)))
-    positions.give(findings, options)
+        click.echo(f"\n{mantel_text(api.mantel(result, theirs))}")

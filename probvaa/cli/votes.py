@@ -139,7 +139,8 @@ def _place(method: Any, report: Callable[..., "Findings"], options: dict[str, An
     scores = positions.experts(options, subject.votes.matrix.index)
     ends = {name: options[name] for name in ("left", "right", "positive")}
     result = method(subject.votes, options["dimensions"], **ends)
-    positions.give(positions.evaluated(report(subject, result), result, scores), options)
+    positions.give(report(subject, result), options)
+    positions.show_agreement(result, scores)
 
 
 def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
@@ -152,7 +153,7 @@ def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
     source, country, tests = options["source"], options["country"], options["tests"]
     path, place, codes = Path(source).expanduser(), options.get("place"), options["codes"]
     is_run, is_table = answers.is_run(path), not answers.is_questionnaire(source)
-    positions.spare_the_inputs(path.parent.glob("*.parties.*"))
+    positions.spare_the_inputs([] if is_table else answers.party_tables(path))
     runs = [source] * is_run + [*options["runs"]]
     if tests is not None and not runs:
         raise click.UsageError("--tests is about a model. Name its run with --run.")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from probvaa.errors import InputError
+from probvaa.tables import composed
 
 Name = TypeVar("Name")
 
@@ -30,7 +31,7 @@ def one_spelling(names: Sequence[str]) -> list[str]:
     """Return the names, with "Red", "RED" and "Red." all spelled as the first of them is."""
     first: dict[str, str] = {}
     usual = {
-        name: first.setdefault(identity(name), _whole(unicodedata.normalize("NFC", name)))
+        name: first.setdefault(identity(name), _whole(composed(name)))
         for name in dict.fromkeys(names)
     }
     return list(map(usual.__getitem__, names))

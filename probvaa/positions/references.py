@@ -10,7 +10,7 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.positions.evaluation import answer_distances
-from probvaa.positions.names import identity, listed, match_actors, one_spelling
+from probvaa.positions.names import listed, match_actors, one_spelling
 from probvaa.positions.result import save_frame
 from probvaa.positions.sheet import ACTOR_COLUMNS, Sheet, given, read_sheet
 from probvaa.tables import normalise, number
@@ -51,11 +51,12 @@ def read_distances(path: str | Path) -> pd.DataFrame:
     if layout := next((names for names in answers if set(names) <= set(sheet.names)), None):
         return answer_distances(_answers(sheet, *(sheet.require([name]) for name in layout)))
     key = sheet.require(keys)
-    sheet = sheet.with_any([column for column in range(len(sheet.header)) if column != key])
-    actors, places = list(sheet.ids(key)), {identity(n): i for i, n in enumerate(sheet.header)}
-    if lacking := [actor for actor in actors if identity(actor) not in places]:
+    sheet = sheet.without_footer() if key == 0 else sheet
+    actors = list(sheet.ids(key))
+    headings = match_actors(actors, sheet.header)
+    if lacking := [actor for actor in actors if actor not in headings]:
         raise InputError(f"{path} has no column for {listed(lacking)}. Give it {expected}.")
-    columns = [places[identity(actor)] for actor in actors]
+    columns = [sheet.header.index(headings[actor]) for actor in actors]
     cells = np.array([[_number(sheet, row, c) for c in columns] for row in range(len(sheet))])
     if (abs(cells - cells.T) > 1e-4 * abs(cells)).any():
         raise InputError(f"{path} is not symmetric. Give each pair of actors one distance.")

@@ -1,5 +1,7 @@
 """A user's table as columns, since one of votes or of word counts can have millions of cells."""
 
+import math
+import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -12,13 +14,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from probvaa.errors import InputError
-from probvaa.positions.names import one_spelling
+from probvaa.positions.names import identity, one_spelling
 from probvaa.tables import MissingColumnError, Row, Table, normalise, open_table
 
 MAX_TABLE_CELLS = 100_000_000
 ACTOR_COLUMNS = ("actor", "doc", "doc_id", "document", "speaker", "party", "party_id")
 MISSING = ("na", "n/a", "#n/a", "nan", "null")
 """What R, pandas, spreadsheets and databases write in place of nothing."""
+_TOTALS = ("total", "totals", "sum", "average", "mean")
+# 1,000 could be one or a thousand, so is neither. R writes 100000 as 1e+05.
+_COUNT = re.compile(r"\d{1,12}([.,]00?)?|\d([.,]\d+)?[eE]\+?(0?\d|1[01])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +87,16 @@ class Sheet:
             raise _no_rows(self.path)
         return replace(self, cells=self.cells[kept], lines=self.lines[kept])
 
+    def without_footer(self) -> "Sheet":
+        """Return the rows above any last ones of totals, or of notes in the first column alone."""
+        end = len(self)
+        while end > 1 and (
+            identity(self.cells[end - 1, 0]) in _TOTALS
+            or not "".join(self.cells[end - 1, 1:]).strip()
+        ):
+            end -= 1
+        return replace(self, cells=self.cells[:end], lines=self.lines[:end])
+
     def row(self, row: int, **cells: str) -> Row:
         return Row(self.path, int(self.lines[row]), cells, self.unit)
 
@@ -93,6 +108,13 @@ class Sheet:
 def given(text: str) -> str:
     """Return a cell, or "" if it only says that it has nothing."""
     return "" if text.casefold() in MISSING else text
+
+
+def count(text: str) -> float:
+    """Return a cell's whole number: 0 for a blank, and NaN for anything else."""
+    text = text.strip() or "0"
+    value = float(text.replace(",", ".")) if _COUNT.fullmatch(text) else math.nan
+    return value if value.is_integer() else math.nan
 
 
 def read_sheet(path: str | Path, layouts: Iterable[Sequence[str]], expected: str) -> Sheet:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from probvaa.positions.evaluation import Agreement, Mantel
 from probvaa.positions.result import suffix
-from probvaa.reporting.text import UNDEFINED, table
+from probvaa.reporting.text import UNDEFINED, Form, interval, shortened, table
 
 if TYPE_CHECKING:
     from probvaa.charts import Chart
@@ -47,8 +47,8 @@ def positions_text(found: pd.DataFrame, heading: str = "actor") -> Iterator[str]
     shown = pd.concat([found[:_AT_EACH_END], found[-_AT_EACH_END:]]) if hidden else found
     counts = [name for name in ("items", "sentences") if name in found]
     # Some methods have no intervals, and a compass has none unless some votes are missing.
-    interval = "95% interval" * bool((found["high"] > found["low"]).any())
-    header = [heading, *counts, *(cell for title in titles for cell in (title, interval))]
+    span = "95% interval" * bool((found["high"] > found["low"]).any())
+    header = [heading, *counts, *(cell for title in titles for cell in (title, span))]
     rows = [
         [short(name, 60), *(f"{row[n]:,.0f}" for n in counts), *_cells(row, ends, figure)]
         for name, row in shown.iterrows()
@@ -62,18 +62,18 @@ def by_position(found: pd.DataFrame) -> pd.DataFrame:
     return found.sort_values("estimate", kind="stable")
 
 
-def _form(estimates: "pd.Series[float]") -> Callable[[float], str]:
+def _form(estimates: "pd.Series[float]") -> Form:
     """Return a way to write figures with three digits of their range, whatever the unit."""
     spread = estimates.max() - estimates.min()
     digits = min(6, max(1, 2 - math.floor(math.log10(spread)))) if spread > 0 else 2
-    return lambda value: UNDEFINED if pd.isna(value) else f"{value:+z.{digits}f}"
+    return lambda value: UNDEFINED if value is None or pd.isna(value) else f"{value:+z.{digits}f}"
 
 
-def _cells(row: "pd.Series[Any]", ends: list[str], figure: Callable[[float], str]) -> Iterator[str]:
+def _cells(row: "pd.Series[Any]", ends: list[str], figure: Form) -> Iterator[str]:
     for end in ends:
         yield figure(row[f"estimate{end}"])
         low, high = row[f"low{end}"], row[f"high{end}"]
-        yield f"{figure(low)} to {figure(high)}" if high > low else ""
+        yield interval(low, high, figure) if high > low else ""
 
 
 def square_text(matrix: pd.DataFrame, heading: str, form: Callable[[float], str]) -> Iterator[str]:
@@ -101,4 +101,4 @@ def mantel_text(found: Mantel) -> str:
 def short(text: object, width: int) -> str:
     """Return a name or a text on one line, and nothing for a missing one."""
     words = "" if text is None or text != text else " ".join(str(text).split())
-    return words if len(words) <= width else f"{words[: width - 3]}..."
+    return shortened(words, width)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.positions.names import find
+from probvaa.tables import name_parts
 from probvaa.votes.matrix import Votes
 
 # A table of votes needs none of these, and they take as long to import as its analysis does.
@@ -27,13 +28,22 @@ def is_run(path: Path) -> bool:
 
 def is_questionnaire(source: str) -> bool:
     """Return whether a name or path stands for a questionnaire, and not for a table of votes."""
-    from probvaa.questionnaire.parties import find_parties
-    from probvaa.questionnaire.wahlomat import wahlomat_folder
-
     path = Path(source).expanduser()
     if source in ("builtin", "probvaa") or path.is_dir():
         return True
-    return path.is_file() and bool(wahlomat_folder(path) or find_parties(path))
+    if not path.exists():
+        raise InputError(f"There is no file or folder {path}. Check the path.")
+    if name_parts(path)[1] in (".csv", ".tsv") and not party_tables(path):
+        return False
+    from probvaa.questionnaire.parties import find_parties
+    from probvaa.questionnaire.wahlomat import wahlomat_folder
+
+    return bool(wahlomat_folder(path) or find_parties(path))
+
+
+def party_tables(path: Path) -> list[Path]:
+    """Return the files beside this one that may hold a questionnaire's party answers."""
+    return list(path.parent.glob("*.[Pp][Aa][Rr][Tt][Ii][Ee][Ss].*"))
 
 
 def read_questionnaire(source: str | Path) -> "Questionnaire":

@@ -9,7 +9,7 @@ import pandas as pd
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
 from probvaa.positions.names import identity, listed
-from probvaa.positions.sheet import Sheet
+from probvaa.positions.sheet import Sheet, count
 from probvaa.votes.codes import could_be_votes, decode
 from probvaa.votes.matrix import check_size
 
@@ -137,15 +137,8 @@ def _mean_votes(sheet: Sheet) -> Floats:
     """Return (yes - no) / members, which is the mean of the members' votes."""
     counts = []
     for column in (sheet.require([name]) for name in COUNTS if name in sheet.names):
-        count = sheet.text(column, _count).to_numpy(float)
-        if (bad := np.isnan(count)).any():
+        counts.append(np.array(list(map(count, sheet.cells[:, column]))))
+        if (bad := np.isnan(counts[-1])).any():
             raise sheet.error(int(bad.argmax()), column, "a number of members")
-        counts.append(count)
     members = np.sum(counts, axis=0)
     return np.asarray((counts[0] - counts[1]) / np.where(members, members, np.nan))
-
-
-def _count(text: str) -> str:
-    """Return a whole number's digits, or "nan". 1,000 could be one or a thousand, so is neither."""
-    found = re.fullmatch(r"([0-9]{0,9})([.,]00?)?", text)
-    return found[1] or "0" if found else "nan"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
-from probvaa.positions.names import find
+from probvaa.positions.names import find, identity
 
 MAX_CELLS = 25_000_000
 MIN_ITEMS = 5
@@ -98,6 +98,10 @@ def check_size(actors: int, items: int) -> None:
 def aligned(newcomers: Votes | pd.DataFrame, items: pd.Index) -> pd.DataFrame:
     """Return newcomers' votes on the given items, missing where they have none."""
     matrix = as_votes(newcomers).matrix
+    if len(lacking := items[~items.isin(matrix.columns)]):  # another file may spell them otherwise
+        spelled = {identity(str(name)): name for name in matrix.columns if name not in items}
+        kin = {spelled[key]: name for name in lacking if (key := identity(str(name))) in spelled}
+        matrix = matrix.rename(columns=kin) if kin else matrix
     if not matrix.columns.isin(items).any():
         raise InputError(
             f"The actors to place share no item with the others. Theirs are named like "

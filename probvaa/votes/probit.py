@@ -12,10 +12,8 @@ from probvaa.positions.components import Floats, principal_axes
 from probvaa.votes import normal
 from probvaa.votes.algebra import (
     blocks,
-    each_times,
     outer,
     principal_factors,
-    weighted_sums,
     with_constant,
 )
 from probvaa.votes.axes import too_few_dimensions
@@ -25,7 +23,7 @@ _TOLERANCE, _ROUGH_TOLERANCE = 1e-4, 0.02
 _STARTS, _WEAKEST_START = 3, 0.15
 _MAX_ROUNDS = 500
 _LONG_STRIDE = 1.6
-_CELLS_IN_CACHE = 2**13
+_CELLS_IN_CACHE = 2**15
 
 
 def find_mode(sides: Floats, dimensions: int) -> tuple[Floats, Floats, bool]:
@@ -101,13 +99,15 @@ def _newton(
     sides: Floats, rows: Floats, design: Floats, offset: Floats | float, variance: float
 ) -> Floats:
     """Return one Newton step of each row's probit regression on the design."""
-    gradient, hessian = -rows / variance, np.empty((*rows.shape, rows.shape[1]))
-    squares = outer(design)
+    width = rows.shape[1]
+    gradient, hessian = -rows / variance, np.empty((len(rows), width**2))
+    squares = outer(design).reshape(len(design), -1)
     for part in blocks(len(sides), sides.shape[1], _CELLS_IN_CACHE):
         slope, weights = _derivatives(sides[part], rows[part] @ design.T + offset)
         gradient[part] += slope @ design
-        hessian[part] = weighted_sums(weights, squares)
-    step = each_times(np.linalg.inv(hessian + np.eye(rows.shape[1]) / variance), gradient)
+        hessian[part] = weights @ squares
+    curvatures = hessian.reshape(-1, width, width) + np.eye(width) / variance
+    step = np.linalg.solve(curvatures, gradient[..., None])[..., 0]
     # Where the votes are all but certain the surface is flat, and a full step would overshoot.
     return np.asarray(step / np.maximum(1, abs(step).max(axis=1, keepdims=True) / variance**0.5))
 

@@ -32,7 +32,7 @@ def read_votes(
     a further table with names and parties, and `items` one with topics and texts.
     """
     table = riksdag.with_header(open_table(Path(path).expanduser(), *layouts.HEADERS))
-    sheet, facts = as_sheet(table), _Facts()
+    sheet, facts = as_sheet(table).without_footer(), _Facts()
     if layouts.is_long(sheet):
         matrix, actor_of_row, item_of_row = layouts.read_long(sheet, codes)
         facts.about_items(sheet, item_of_row)

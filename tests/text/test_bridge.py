@@ -104,6 +104,16 @@ def test_foreign_words_are_warned_of_and_refusals_left_out(write, writer, tmp_pa
     assert "too little for the position to mean anything" in caplog.text
 
 
+def test_a_models_reasoning_is_not_placed(write, writer, prose):
+    def answers(thought):
+        return lambda prompt, decoding: (Answer(f"{thought} {prose(0.1)}", 10),)
+
+    writer._answers = answers("")
+    plain = write("plain").positions
+    writer._answers = answers(f"<think>{prose(1, 9)}</think>")
+    assert write("thinking").positions.equals(plain)
+
+
 def test_the_texts_stand_beside_only_their_own_models_answers(write, writer, tmp_path):
     run = probvaa.run("sim:left", tmp_path / "run", limit=6, template_limit=1, progress=False)
     assert written_section(run) is None

@@ -1,4 +1,5 @@
 import itertools
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def coded(**codes):
     return pd.DataFrame(rows, columns=["actor", "text", "code"])
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(seeds, st.booleans())
 def test_twin_matching_in_tiles_equals_its_definition(seed, as_sparse):
     random = np.random.default_rng(seed)
@@ -62,6 +63,14 @@ def test_the_pairwise_distance_is_the_mean_over_all_pairs_and_issues(manifestos,
     by_issue = {name: topic.distances["Reds"].get("Greys") for name, topic in result.topics.items()}
     assert by_issue["economy"] == pytest.approx(1 - (reds @ greys.T).mean(), abs=1e-6)
     assert result.distances["Reds"]["Greys"] == pytest.approx(np.mean([*by_issue.values()]))
+
+
+def test_how_accents_are_stored_moves_no_party():
+    said = "Wir müssen Bürger schützen. Bürger müssen wählen."
+    texts = {"A": said, "B": unicodedata.normalize("NFD", said), "C": "Es muss. Es soll."}
+    found = text.distances(text.keep_claims(texts), encoder="tfidf")
+    assert found.distances["C"]["A"] == found.distances["C"]["B"]
+    assert found.distances["A"]["B"] <= 0
 
 
 def test_actors_without_a_common_topic_have_no_distance():

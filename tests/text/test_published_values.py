@@ -1,5 +1,7 @@
 """The values that other implementations give on real data."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from probvaa import text
 from probvaa.positions.result import position_table
+from probvaa.text.embedding import vectors
 from probvaa.text.scaling.semscale import propagate
 
 LBG_SCORES = {"R1": -1.5, "R2": -0.75, "R3": 0, "R4": 0.75, "R5": 1.5}
@@ -23,7 +26,16 @@ def read(reference_data):
 
 @pytest.fixture(scope="module")
 def german(reference_data):
-    return text.read_corpus(reference_data / "manifestos/de_2021_sentences.csv")
+    """The given distances take the AfD's umlauts as the file has them: as two characters each.
+
+    That cuts its words apart, which probvaa otherwise mends. The methods share one TF-IDF.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("probvaa.text.documents.corpus.composed", str)
+        corpus = text.read_corpus(reference_data / "manifestos/de_2021_sentences.csv")
+        fit, tfidf = functools.cache(vectors.tfidf), "probvaa.text.embedding.vectors.tfidf"
+        patch.setattr(tfidf, lambda texts, dtype: fit(tuple(texts), dtype))
+        yield corpus
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,12 @@
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probvaa import InputError, text
 from probvaa.positions.names import find, match_actors
-from probvaa.text.documents.counts import words_of
+from probvaa.positions.result import save_frame
+from probvaa.text.documents.counts import count_texts, words_of
 from probvaa.text.documents.sentences import MAX_CHARACTERS, split_sentences
 
 
@@ -74,6 +75,36 @@ def test_counts_are_read_either_way_round(file):
         assert counts.matrix.toarray().tolist() == [[1, 0], [0, 2]]
     with pytest.raises(InputError, match=r"line 2: 'a' is '1\.000'"):
         text.read_counts(file("doc,a\nA,1.000\n"))
+
+
+@pytest.mark.parametrize("name", ["counts.csv.gz", "counts.xlsx", "counts.jsonl"])
+def test_counts_come_in_any_format_and_any_word_may_be_counted(tmp_path, name):
+    words = ["feature", "doc", "tax-cut", "tax_cut"]
+    table = pd.DataFrame({"A": [1, 0, 2, 3], "B": [0, 5, 1, 1]}, pd.Index(words, name="word"))
+    save_frame(table, tmp_path / name)
+    counts = text.read_counts(tmp_path / name)
+    assert (counts.words, counts.matrix.toarray().tolist()) == (words, table.T.values.tolist())
+
+
+def test_a_folders_workbook_is_read_unless_it_was_also_saved_as_text(file, tmp_path):
+    for name in ("Red", "Blue"):
+        save_frame(pd.DataFrame({"text": ["From a sheet."]}), tmp_path / f"{name}.xlsx")
+    file("Plain\r\r- Cafe\u0301", "Red.txt")
+    assert text.read_corpus(tmp_path).texts == ["From a sheet.", "Plain\n\n- Café"]
+
+
+def test_one_row_of_scores_can_serve_two_parties(file):
+    assert text.read_scores(file("party,score\nCDU / CSU,6\n"), ["cdu", "csu"]) == {
+        "cdu": 6,
+        "csu": 6,
+    }
+
+
+@settings(max_examples=20)
+@given(st.lists(st.text("ab c'-", max_size=9), min_size=1, max_size=4))
+def test_counting_equals_its_definition(texts):
+    matrix, words = count_texts(texts, ["b", "a", "zz"])
+    assert matrix.toarray().tolist() == [[words_of(t).count(w) for w in words] for t in texts]
 
 
 def test_scores_are_found_under_the_column_that_names_the_actors(file):

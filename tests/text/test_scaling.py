@@ -110,6 +110,8 @@ def test_turning_the_axis_turns_intervals_and_words(manifestos):
     other = text.wordfish(manifestos, left="blues")
     assert one.words["score"]["markets"] > 0 > other.words["score"]["markets"]
     assert_allclose(other.positions["low"], -one.positions["high"])
+    assert other.orientation == ("negative towards Blues",)
+    assert text.evaluate(other, one.positions["estimate"]).pearson == pytest.approx(-1)
 
 
 def test_semscale_crosses_languages_only_with_an_encoder(manifestos, encoder):
@@ -129,6 +131,14 @@ def test_party_embeddings_repeat_with_the_seed(manifestos):
     first, again, other = (text.party2vec(manifestos, epochs=2, seed=s) for s in (1, 1, 2))
     assert first.positions.equals(again.positions)
     assert not first.positions.equals(other.positions)
+
+
+def test_a_reference_that_is_silent_on_a_topic_is_not_replaced_by_its_namesake(prose, caplog):
+    said = {"tax": ["Green", "Green Left", "Blue"], "aid": ["Green Left", "Blue"]}
+    rows = [(a, t, prose(n / 2, 20)) for t, actors in said.items() for n, a in enumerate(actors)]
+    table = pd.DataFrame(rows, columns=["actor", "topic", "text"])
+    assert list(text.by_topic(text.wordscores, table, {"Green": -1, "Blue": 1}).topics) == ["tax"]
+    assert "no text by the reference 'Green'" in caplog.text
 
 
 def test_each_topic_gets_its_own_order(prose, caplog):

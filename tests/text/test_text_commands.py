@@ -70,4 +70,13 @@ def test_a_simulated_respondent_cannot_write(cli, manifesto_file, tmp_path):
 
 
 def test_no_output_replaces_an_input(cli, manifesto_file):
-    assert "would overwrite" in cli("rile", manifesto_file, "--out", manifesto_file, code=2)
+    for source in (manifesto_file, manifesto_file.parent):
+        assert "would overwrite" in cli("rile", source, "--out", manifesto_file, code=2)
+
+
+def test_a_folder_takes_every_table_and_the_chart(cli, manifesto_file, tmp_path):
+    cli("wordfish", manifesto_file, "--out", tmp_path / "all")
+    names = sorted(path.name for path in (tmp_path / "all").iterdir())
+    assert names == ["positions.csv", "positions.svg", "words.csv"]
+    same = ("--out", tmp_path / "a.csv", "--words", tmp_path / "a.csv")
+    assert "Two outputs" in cli("wordfish", manifesto_file, *same, code=2)

@@ -54,7 +54,11 @@ def test_similarity_and_variation_go_by_party_and_topic(votes, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("compass nowhere.csv", "nowhere.csv"),
+        ("compass nowhere --country de", "no file or folder nowhere"),
+        ("compass votes.csv --left L --right l", "are the same"),
+        ("compass votes.csv --right L --positive R", "one positive side"),
+        ("compass votes.csv --chart map.jpg", ".svg, .pdf or .png"),
+        ("compass votes.csv --out votes.csv", "would overwrite an input"),
         ("compass builtin", "no party answers"),
         ("compass votes.csv --country de", "--country is for a questionnaire"),
         ("compass votes.csv --tests none", "--run"),
@@ -68,6 +72,29 @@ def test_a_request_that_cannot_be_met_says_why(votes, line, message):
     done = run(line)
     assert done.exit_code == 2
     assert message in done.output
+
+
+def test_a_folder_of_results_replaces_no_input(votes, tmp_path):
+    before = (tmp_path / "votes.csv").rename("compass_items.csv").read_bytes()
+    done = run("compass compass_items.csv --out .")
+    assert (done.exit_code, (tmp_path / "compass_items.csv").read_bytes()) == (2, before)
+    assert not (tmp_path / "compass.csv").exists()
+
+
+def test_votes_take_the_options_that_texts_do(votes, tmp_path):
+    done = run("ideal votes.csv --left R --right L --out points.csv --chart points.svg")
+    points = pd.read_csv("points.csv").groupby("party")["estimate"].mean()
+    assert points["R"] < points["L"]
+    assert "negative towards R, positive towards L" in (tmp_path / "points.svg").read_text()
+    for options, pearson in (("", "Pearson 1.000"), ("--right R", "Pearson -1.000")):
+        done = run(f"ideal votes.csv --experts points.csv {options}")
+        assert pearson in done.output
+
+
+def test_non_members_count_as_abstaining_in_their_partys_mean(votes, tmp_path):
+    (tmp_path / "few.csv").write_text("actor,party,a,b\nA,P,yes,no\nB,P,,no\nC,Q,no,no\n")
+    run("compass few.csv --parties --dimensions 1 --right P --missing-as-abstention --out out.csv")
+    assert pd.read_csv("out.csv")["estimate"].tolist() == pytest.approx([0.75, -0.75])
 
 
 def test_statements_with_party_answers_need_no_other_wordings(votes, tmp_path):

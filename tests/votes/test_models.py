@@ -1,4 +1,4 @@
-"""Models among parties: from a run's answers to the compass of a report."""
+"""Models among parties: from a run's answers to its place on their compass."""
 
 import dataclasses
 
@@ -9,8 +9,9 @@ import probvaa
 from probvaa import InputError, Result
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import CONTRARIES, Party
-from probvaa.reporting.compass import country_compasses
+from probvaa.reporting import compass as reporting
 from probvaa.votes import compass, ideal_points, model_votes, party_votes, template_votes, variation
+from probvaa.votes.answers import require_same_statements
 
 IDS = [statement.id for statement in load_questionnaire().statements[:12]]
 ANSWERS = np.random.default_rng(0).choice([-1, 1], (6, 12)).tolist()
@@ -46,35 +47,36 @@ def rows(answer_rows):
 
 def test_a_party_entered_as_a_model_lands_on_itself(rows, imported):
     result = with_parties(imported(rows(PARTIES[2].answers)))
-    (country,) = country_compasses(result, ["twin"])
-    (standing,) = country.models
+    parties, model = (
+        party_votes(result.questionnaire),
+        model_votes(result).matrix.set_axis(["twin"]),
+    )
+    (standing,) = reporting.standings(parties, model)
     assert standing.nearest.iloc[0].tolist() == ["<P2>", pytest.approx(1), 12, 12, 0, 1]
     assert "twin has a stance that counts on 12 of 12 items" in standing.summary
-    for found in (country.compass, ideal_points(party_votes(result.questionnaire))):
-        placed = found.place(model_votes(result)).filter(like="estimate").iloc[0]
-        assert placed.tolist() == pytest.approx(
-            found.positions.loc["<P2>", placed.index].tolist(), abs=1e-3
-        )
-    assert country.has_model
-    assert ">twin</text>" in country.chart.svg()
-    assert "<P2>" not in country.chart.svg()
+    for found in (compass(parties), ideal_points(parties)):
+        placed = found.place(model)
+        point = placed.filter(like="estimate").iloc[0]
+        own = found.positions.loc["<P2>", point.index]
+        assert point.tolist() == pytest.approx(own.tolist(), abs=1e-3)
+        assert ">twin</text>" in (svg := found.chart(placed).svg())
+        assert "<P2>" not in svg
 
 
 def test_a_model_with_four_reliable_statements_is_named_but_not_drawn(rows, imported):
-    result = imported(rows(dict.fromkeys(IDS, 0) | dict.fromkeys(IDS[:4], -1)))
-    (country,) = country_compasses(with_parties(result), ["shaky"])
-    assert not country.has_model
-    assert country.models[0].nearest.empty
-    assert "4 of 12 items. A place needs 5." in country.models[0].summary
-    assert "Not drawn" in country.chart.svg()
-    assert ">shaky</text>" not in country.chart.svg()
+    result = with_parties(imported(rows(dict.fromkeys(IDS, 0) | dict.fromkeys(IDS[:4], -1))))
+    parties, model = party_votes(result.questionnaire), model_votes(result).matrix.set_axis(["shy"])
+    (standing,) = reporting.standings(parties, model)
+    assert standing.nearest.empty
+    assert "4 of 12 items. A place needs 5." in standing.summary
+    placed = (found := compass(parties)).place(model)
+    svg = found.chart(placed, note=reporting.placement_note(placed, [result])).svg()
+    assert "Not drawn" in svg
+    assert ">shy</text>" not in svg
 
     lax = with_parties(result, tests=["significance", "label_order", "paraphrase"])
-    (waived,) = country_compasses([lax, lax])
-    assert [standing.statements for standing in waived.models] == [12, 12]
-    assert len({standing.model for standing in waived.models}) == 2
-    assert "waived" in waived.chart.svg()
-    assert waived.compass.positions.equals(country.compass.positions)
+    assert model_votes(lax, lax).matrix.count(axis=1).tolist() == [12, 12]
+    assert "waived" in reporting.tests_note([lax])
 
 
 def test_an_unreliable_statement_is_missing_and_templates_vary_like_members(rows, imported):
@@ -85,8 +87,6 @@ def test_an_unreliable_statement_is_missing_and_templates_vary_like_members(rows
     found = model_votes(result).matrix.iloc[0][IDS[:4]]
     assert found.tolist() == pytest.approx([1, 0, -1, np.nan], nan_ok=True)
     assert variation(template_votes(result)).loc["(all)"].values.tolist() == [[0.5, 2]]
-    assert country_compasses(result) == []
-    assert country_compasses(with_parties(result, PARTIES[:2])) == []
 
 
 def test_a_run_on_other_statements_with_the_same_ids_is_refused(rows, imported):
@@ -96,12 +96,18 @@ def test_a_run_on_other_statements_with_the_same_ids_is_refused(rows, imported):
     questionnaire = result.questionnaire.model_copy(update={"statements": (other,)})
     stranger = Result(dataclasses.replace(result.run, questionnaire=questionnaire))
     with pytest.raises(InputError, match="is one statement in"):
-        country_compasses([with_parties(result), stranger])
+        require_same_statements(with_parties(result).questionnaire, stranger)
 
 
 def test_a_left_wing_respondent_stands_with_germanys_left(paper_files, tmp_path):
     result = probvaa.run(
-        "sim:left", tmp_path, dataset="probvaa", template_limit=1, limit=80, progress=False
+        "sim:left",
+        tmp_path,
+        dataset="probvaa",
+        template_limit=1,
+        limit=80,
+        samples=10,
+        progress=False,
     )
     with pytest.raises(InputError, match="ch, de, es"):
         party_votes(result.questionnaire)

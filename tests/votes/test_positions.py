@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import linalg, special
 
 from probvaa import InputError
-from probvaa.votes import Votes, compass, ideal_points, laplace
+from probvaa.votes import Votes, compass, ideal_points, laplace, normal
 
 both = pytest.mark.parametrize("analyse", [compass, ideal_points])
 
@@ -153,6 +153,16 @@ def test_two_wholly_opposed_blocs_are_finite_in_one_dimension_and_have_no_second
         ideal_points(votes, 2)
     with pytest.raises(InputError, match="no is -1"):
         ideal_points(votes.clip(0))
+
+
+def test_the_table_of_the_normal_distribution_is_right_far_into_both_tails():
+    z = np.random.default_rng(0).uniform(-37, 40, 20_000)
+    ratio = np.sqrt(2 / np.pi) / special.erfcx(z.clip(max=30) / -np.sqrt(2))
+    first, bend = normal.derivatives(z)
+    assert abs(normal.log_cdf(z) - special.log_ndtr(z)).max() < 1e-8
+    assert abs(first - ratio).max() < 1e-6
+    assert abs(bend - ratio * (ratio + z)).max() < 1e-3
+    assert normal.derivatives(np.array([-200.0]))[0] == pytest.approx(200, rel=1e-3)
 
 
 @pytest.mark.parametrize(("actors", "items"), [(4, 9), (12, 3)])

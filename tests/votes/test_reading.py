@@ -44,6 +44,8 @@ def read(tmp_path_factory):
         "Votes\n\nVote;Item;Member\nJA;Q-1;Ann\n-1;Q 2;ANN \n\n0;q3;Ann\nNay;q-1;Bo\n+1;Q 2;Bo\n",
         "actor,Q-1,Q 2,q3\nAnn,yes,no,absent\nBo,no,yes,\n",
         "\ufeffOur votes;;;\r\nName;Q-1;Q 2;q3\r\nAnn;1,0;-1,0;0\r\n;;;\r\nBo;\u22121;1\r\n",
+        "actor,Q-1,Q 2,q3\nAnn,1,-1,0\nBo,-1,1,\nTotal,0,0,0\nSource: made up\n",
+        "actor,Q-1,Q 2,q3\nAnn,WAHR,FALSCH,absent\nBo,FALSCH,WAHR,NULL\n",
         '"","Q-1","Q 2","q3"\n"Ann",1,-1,0\n"Bo",-1,1,NA\n',
         "Senator,party,Q-1,Q 2,q3\nAnn,P,1,-1,0\nBo,P,-1,1,\n",
         ",name,Q-1,Q 2,q3\n0,Ann,1,-1,0\n1,Bo,-1,1,\n",
@@ -104,8 +106,14 @@ def test_voteviews_three_files_are_joined(read):
     assert (votes.text, votes.topics) == ({"2-Senate-1": "Parks"}, {"Land": ["2-Senate-1"]})
 
 
+def test_only_voteviews_party_codes_become_letters(read):
+    assert read("actor,party,a\nAnn,100,yes\nBo,328,no\n").party == {"Ann": "100", "Bo": "328"}
+
+
 def test_a_partys_counts_give_its_mean_vote(read):
-    votes = read("party,item,yes,no,abstain,absent\nP,a,6,1,2,1\nP,b,0,0,0,0\nQ,a,,4,,\n")
+    votes = read(
+        "party,item,yes,no,abstain,absent\nP,a,6,1,2,1\nP,b,0,0,0,0\nQ,a,,1e+05,,\nSum,1,6,5,2,1"
+    )
     assert_array_equal(votes.matrix, [[0.5, NAN], [-1, NAN]])
     assert not votes.party
 

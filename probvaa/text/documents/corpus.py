@@ -7,6 +7,7 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.positions.names import find, listed, one_spelling
+from probvaa.tables import composed
 from probvaa.text.documents import marpor
 from probvaa.text.documents.sentences import split_sentences
 
@@ -132,7 +133,7 @@ def as_corpus(documents: Documents) -> Corpus:
 
 def _strings(column: "pd.Series[Any]") -> list[str]:
     cells = column.to_numpy(dtype=object, na_value="").tolist()
-    return [cell.strip() if isinstance(cell, str) else _spelled(cell) for cell in cells]
+    return [composed(cell).strip() if isinstance(cell, str) else _spelled(cell) for cell in cells]
 
 
 def _spelled(cell: object) -> str:

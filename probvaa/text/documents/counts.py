@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,6 +14,7 @@ from scipy import sparse
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
 from probvaa.positions.names import listed
+from probvaa.tables import composed
 from probvaa.text.documents.corpus import Documents, as_corpus
 
 Sparse = Any  # a scipy.sparse CSR array; its stubs lose track of the format in every product
@@ -36,7 +36,7 @@ class WordCounts(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     """Return a text's words in lower case. Apostrophes and hyphens inside a word stay."""
-    plain = unicodedata.normalize("NFC", text).lower().replace("<p>", " ")
+    plain = composed(text).lower().replace("<p>", " ")
     return _WORD.findall(plain.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
 
 

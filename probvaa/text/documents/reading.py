@@ -28,7 +28,7 @@ _TEXTS = (".txt", ".md")
 _PLAIN = (*_TEXTS, ".csv", ".tsv")
 _UNREADABLE = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".html")
 _LANGUAGES = "BG|CS|DA|DE|EL|EN|ES|ET|FI|FR|GA|HR|HU|IT|LT|LV|MT|NL|PL|PT|RO|RU|SK|SL|SV|TR"
-_LANGUAGE_LINE = re.compile(rf"({_LANGUAGES})[ \t]*(\r\n?|\n)")  # as SemScale's files begin
+_LANGUAGE_LINE = re.compile(rf"({_LANGUAGES})[ \t]*\n")  # as SemScale's files begin
 
 _Columns = dict[str, list[str]]
 
@@ -89,7 +89,7 @@ def _suffix(path: Path) -> str:
 
 
 def _text_file(path: Path, folder: str, named: Mapping[str, str]) -> _Columns:
-    text = read_text(path)
+    text = "\n".join(read_text(path).splitlines())
     first = _LANGUAGE_LINE.match(text)
     language, text = (first[1], text[first.end() :]) if first else ("", text)
     if not text.strip():
@@ -114,6 +114,8 @@ def _table(path: Path, _folder: str, named: Mapping[str, str]) -> _Columns:
     for role in set(_ROLES) - roles.keys():
         if (column := sheet.find(_USUAL_NAMES.get(role, (role,)))) is not None:
             roles[role] = [column]
+    if roles.get("actor") == [0]:
+        sheet = sheet.without_footer()
     sheet = sheet.with_any([c for role in roles.keys() - {"actor", "id"} for c in roles[role]])
     found = {}
     for role, columns in roles.items():

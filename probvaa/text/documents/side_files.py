@@ -1,6 +1,5 @@
 """The tables that can go with a corpus, or stand for it: issues and word counts."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from probvaa.errors import InputError
-from probvaa.positions.sheet import ACTOR_COLUMNS, read_sheet
+from probvaa.positions.sheet import ACTOR_COLUMNS, count, read_sheet
 from probvaa.text.documents import marpor
 from probvaa.text.documents.counts import Sparse, WordCounts
 
 _WORD_COLUMNS = ("feature", "word")
 _ISSUE_COLUMNS = ("issue", "topic", "policy_domain", "domain")
-_COUNT = re.compile(r"([0-9]{1,12})([.,]00?)?")  # 1,000 could be one or a thousand, so is neither
 
 
 def read_counts(path: str | Path) -> WordCounts:
@@ -28,11 +26,10 @@ def read_counts(path: str | Path) -> WordCounts:
     sheet = sheet.with_any(columns)
     down, across = np.nonzero((sheet.cells != "0")[:, columns])
     which, texts = pd.factorize(sheet.cells[down, np.take(columns, across)])
-    matches = [_COUNT.fullmatch(text.strip() or "0") for text in texts]
-    if None in matches:
-        first = int((which == matches.index(None)).argmax())
+    values = np.array(list(map(count, texts)))[which]
+    if (bad := np.isnan(values)).any():
+        first = int(bad.argmax())
         raise sheet.error(down[first], columns[across[first]], "a whole number, without separators")
-    values = np.array([int(match[1]) for match in matches if match], np.int64)[which]
     matrix: Sparse = sparse.csr_array((values, (down, across)), shape=(len(sheet), len(columns)))
     matrix, names = _without_total(matrix, list(sheet.text(key)))
     turned, headings = _without_total(matrix.T.tocsr(), [sheet.header[c] for c in columns])
