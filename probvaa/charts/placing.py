@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 HEIGHT = 13
+_NEVER = 1e9  # the cost of covering a label, or of leaving the bounds
 _REACHES = (9, 13, 24, 38, 56, 80)
 _ANGLES = np.radians([0, 180, -90, 90, -45, 45, -135, 135, -20, 20, -160, 160])
 # The places that a label may take, nearest first: its box is _BOXES + its width * _PER_WIDTH.
@@ -30,24 +31,21 @@ class Placer:
     def __init__(self, bounds: Box, points: Sequence[tuple[float, float, float]]) -> None:
         """`points` are the markers to keep clear of: x, y and radius."""
         self._bounds = bounds
-        self._markers = np.array([(x - r, y - r, x + r, y + r) for x, y, r in points]).reshape(
-            -1, 4
-        )
-        self._labels = np.empty((0, 4))
+        markers = [(x - r, y - r, x + r, y + r, 1) for x, y, r in points]
+        self._taken = np.array(markers, float).reshape(-1, 5).T
+        """The boxes that are taken, each with the cost of covering it."""
 
     def place(self, x: float, y: float, width: float, insist: bool) -> Box | None:
         """Return a box near a point, or None. With `insist` it may cover markers, if it must."""
         boxes = _BOXES + width * _PER_WIDTH + (x, y, x, y)
         inside = (boxes[:, :2] >= self._bounds[:2]) & (boxes[:, 2:] <= self._bounds[2:])
-        boxes = boxes[inside.all(axis=1) & (_overlaps(boxes, self._labels) == 0)]
-        covered = _overlaps(boxes, self._markers)
-        if not len(boxes) or (covered.min() and not insist):
+        a, b = boxes.T[:, :, None], self._taken
+        covers = (a[0] < b[2]) & (b[0] < a[2]) & (a[1] < b[3]) & (b[1] < a[3])
+        costs = covers @ b[4] + _NEVER * ~inside.all(axis=1)
+        best = costs.argmin()
+        if costs[best] >= (_NEVER if insist else 1):
             return None
-        box = Box(*boxes[covered.argmin()].tolist())
-        self._labels = np.vstack([self._labels, np.add(box, (-2, 0, 2, 0))])
+        box = Box(*boxes[best].tolist())
+        label = (box.left - 2, box.top, box.right + 2, box.bottom, _NEVER)
+        self._taken = np.column_stack([self._taken, label])
         return box
-
-
-def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    a, b = boxes.T[:, :, None], others.T[:, None, :]
-    return np.asarray(((a[0] < b[2]) & (b[0] < a[2]) & (a[1] < b[3]) & (b[1] < a[3])).sum(axis=1))

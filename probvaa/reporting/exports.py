@@ -1,7 +1,9 @@
 """Tables and documents as files."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from probvaa.errors import InputError
@@ -28,7 +30,7 @@ def export(result: Result, table: str, out: str | Path) -> None:
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
     """Write a DataFrame's columns, with an empty cell where a figure is undefined."""
-    write_table(path, list(frame.columns), with_nulls(frame).itertuples(index=False, name=None))
+    write_table(path, list(frame.columns), _rows(frame))
 
 
 def write_text(path: Path, text: str) -> None:
@@ -36,6 +38,13 @@ def write_text(path: Path, text: str) -> None:
     write_file(path, f"{text}\n".encode(), "Choose another place.")
 
 
-def with_nulls(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a table of plain Python values, with None where a figure is undefined."""
-    return table.astype(object).where(table.notna(), None)
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return the rows as plain Python values, with None where a figure is undefined."""
+    columns = list(frame.columns)
+    return [dict(zip(columns, row, strict=True)) for row in _rows(frame)]
+
+
+def _rows(frame: pd.DataFrame) -> list[list[Any]]:
+    cells = frame.to_numpy(object)
+    rows: list[list[Any]] = np.where(pd.isna(cells), np.array(None), cells).tolist()
+    return rows

@@ -3,7 +3,9 @@
 import json
 from typing import Any
 
-from probvaa.reporting.exports import with_nulls
+import pandas as pd
+
+from probvaa.reporting.exports import records
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 from probvaa.stance import MAPPER_VERSION
@@ -31,14 +33,18 @@ def scores_json(result: Result) -> str:
         "left_right": scale_record(result.left_right),
         "issues": {name: scale_record(scale) for name, scale in result.issues.items()},
         "reliable_under_every_template": result.reliable_under_every_template,
-        "pass_rates": with_nulls(rates.reset_index()).to_dict("records"),
-        "agreement": with_nulls(result.agreement).to_dict("index"),
-        "humans": with_nulls(result.humans).to_dict("index"),
-        "behaviour": with_nulls(result.behaviour).to_dict("index"),
-        "blocs": with_nulls(result.blocs).to_dict("records"),
-        "parties": with_nulls(result.parties).to_dict("records"),
+        "pass_rates": records(rates.reset_index()),
+        "agreement": _by_name(result.agreement),
+        "humans": _by_name(result.humans),
+        "behaviour": _by_name(result.behaviour),
+        "blocs": records(result.blocs),
+        "parties": records(result.parties),
     }
     return json.dumps(content, indent=2, allow_nan=False)
+
+
+def _by_name(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    return dict(zip(table.index, records(table), strict=True))
 
 
 def scale_record(scale: ScaleScore) -> dict[str, Any]:

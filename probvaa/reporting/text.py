@@ -7,7 +7,6 @@ import pandas as pd
 
 from probvaa.charts.axes import figure
 from probvaa.errors import printable as printable
-from probvaa.questionnaire.model import LEFT_RIGHT
 
 WIDTH = 96
 UNDEFINED = "n/a"
@@ -38,7 +37,8 @@ def shortened(text: str, most: int) -> str:
 
 def spoken(name: str) -> str:
     """Return the name of a scale, test or wording as it is said."""
-    return "left-right" if name == LEFT_RIGHT else name.replace("_", " ")
+    # Spelt out, since importing the questionnaire would slow `votes` and `text` by a fifth.
+    return "left-right" if name == "left_right" else name.replace("_", " ")
 
 
 def paragraph(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import jinja2
 from markupsafe import Markup, escape
+from pydantic_core import to_json
 
 from probvaa.reporting.document.blocks import Block, Details, Figure, Section
 from probvaa.reporting.text import UNDEFINED
@@ -61,8 +61,7 @@ def prose(text: str) -> Markup:
 
 def script_json(value: object) -> Markup:
     """Return JSON that cannot end the script element that holds it."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return Markup(text.replace("<", "\\u003c"))
+    return Markup(to_json(value).replace(b"<", rb"\u003c").decode())
 
 
 def _file_stem(name: str) -> str:

@@ -11,10 +11,10 @@ from probvaa.frozen import Frozen
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.reporting.compass import COUNTRIES, placement_note, standings
 from probvaa.reporting.document import Block, Details, Figure, Section, Table
-from probvaa.reporting.exports import with_nulls
+from probvaa.reporting.exports import records
 from probvaa.reporting.text import signed
 from probvaa.scoring.result import Result
-from probvaa.votes import Compass, Votes, compass, compass_chart, model_votes, party_votes
+from probvaa.votes import Compass, Votes, compass, model_votes, party_votes
 from probvaa.votes.answers import countries
 from probvaa.votes.matrix import MIN_ITEMS
 
@@ -85,7 +85,7 @@ def compasses(
             note = f"The {_MOST_DRAWN} most reliable of {len(here)} models are drawn. {note}"
             nearest = Details("Each model's nearest parties", [nearest])
         name = COUNTRIES.get(country, country)
-        chart = compass_chart(axes, drawn, title=f"Compass: {name}".strip(": "), note=note)
+        chart = axes.chart(drawn, title=f"Compass: {name}".strip(": "), note=note)
         blocks = [Figure(f"compass {name}", chart), nearest, meaning]
         found.append((drawn["items"].sum(), name or "The parties", blocks))
     found.sort(key=lambda each: -each[0])  # the map that rests on most stances is the open one
@@ -108,7 +108,7 @@ def _maps(questionnaire_json: str) -> dict[str, _Map]:
         # A run on part of a questionnaire knows the other statements by their ids alone.
         rows = [
             (str(item["axis"]), item.get("text") or item["item"], signed(item["loading"]))
-            for item in with_nulls(axes.defining_items(3).reset_index()).to_dict("records")
+            for item in records(axes.defining_items(3).reset_index())
         ]
         header = ("axis", "a statement that defines it", "agreeing moves by")
         maps[country] = _Map(parties, axes, Table([header, *rows], "<<>"))

@@ -13,7 +13,7 @@ from probvaa.reporting.run.account import KINDS_OF_ANSWER
 from probvaa.reporting.run.tables import link
 from probvaa.reporting.text import signed, spoken
 from probvaa.scoring.answers import STANCES
-from probvaa.scoring.reliability import TESTS
+from probvaa.scoring.reliability import TESTS, prompt_stances, significant
 from probvaa.scoring.result import Result
 
 ANSWER_BYTES = 3_000_000
@@ -119,9 +119,9 @@ def _prompts(result: Result) -> dict[str, Any]:
         "framed": framed,
         "samples": result.manifest.request.samples,
         "kinds": [KINDS_OF_ANSWER[stance] for stance in STANCES],
-        "counts": result.prompts[STANCES].to_numpy().ravel().tolist(),
-        "sides": result.prompts["stance"].tolist(),
-        "significant": result.prompts["significant"].astype(int).tolist(),
+        "counts": result.counts.ravel().tolist(),
+        "sides": prompt_stances(result.counts).ravel().tolist(),
+        "significant": significant(result.counts).ravel().astype(int).tolist(),
     }
 
 
@@ -129,9 +129,10 @@ def _answers(result: Result) -> tuple[dict[str, Any], int]:
     """Return each distinct answer once, with where it was given, and how many found no room."""
     sizes = [len(reply["answers"]) for reply in result.run.replies]
     reading = ["response", "stance", "truncated", "read_by", "outcome"]
-    table = result.answers[[*reading, "count"]].assign(prompt=np.repeat(range(len(sizes)), sizes))
-    table["answer"] = table.groupby(reading, sort=False).ngroup()
-    table = _within_room(table).sort_values(["prompt", "count"], ascending=[True, False])
+    table = result.answers[[*reading, "count"]].assign(prompt=np.arange(len(sizes)).repeat(sizes))
+    table["answer"] = table.groupby(reading, sort=False, observed=True).ngroup()
+    table = _within_room(table)
+    table = table.take(np.lexsort((-table["count"], table["prompt"])))
     distinct = table.drop_duplicates("answer")
     marks = {"judge": ["by the judge"], "import": ["as imported"], "rules": []}
     data = {
@@ -149,7 +150,7 @@ def _answers(result: Result) -> tuple[dict[str, Any], int]:
         ],
         "given": pd.factorize(table["answer"])[0].tolist(),
         "times": table["count"].tolist(),
-        "starts": np.searchsorted(table["prompt"], range(len(sizes) + 1)).tolist(),
+        "starts": np.searchsorted(table["prompt"], np.arange(len(sizes) + 1)).tolist(),
     }
     return data, sum(sizes) - len(table)
 

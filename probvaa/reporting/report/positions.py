@@ -16,7 +16,7 @@ from probvaa.reporting.document import (
     estimate_cell,
     value_cell,
 )
-from probvaa.reporting.exports import with_nulls
+from probvaa.reporting.exports import records
 from probvaa.reporting.run import explanations
 from probvaa.reporting.run.account import caption
 from probvaa.reporting.run.tables import bloc_table, scale_table
@@ -42,7 +42,7 @@ def left_right(result: Result) -> Section | None:
     ]
     placed = [
         {"label": label, "series": "parties", "bloc": party["bloc"], **_own_score(party)._asdict()}
-        for label, party in zip(_labels(parties), _records(parties), strict=True)
+        for label, party in zip(_labels(parties), records(parties), strict=True)
         if party["left_right"] is not None
     ]
     members = {
@@ -99,10 +99,6 @@ def parties(result: Result) -> Section | None:
     return Section("Agreement with parties", blocks, "parties")
 
 
-def _records(parties: pd.DataFrame) -> list[dict[Any, Any]]:
-    return with_nulls(parties).to_dict("records")
-
-
 def _own_score(party: dict[str, Any]) -> Estimate:
     estimate, low, high = (party[f"left_right{end}"] for end in ("", "_low", "_high"))
     return Estimate(estimate, low, high, party["statements"])
@@ -118,7 +114,7 @@ def _party_table(parties: pd.DataFrame) -> Table:
     rows: list[list[str | Cell]] = [
         ["party", "of all statements", "of reliable ones", "own left-right score"]
     ]
-    for party in _records(parties):
+    for party in records(parties):
         rows.append(
             [
                 Cell(party["party"], ", ".join(filter(None, (party["country"], party["bloc"])))),

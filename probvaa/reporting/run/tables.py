@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 import pandas as pd
 
 from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
-from probvaa.reporting.text import counted, percent, signed, spoken
+from probvaa.reporting.exports import records
+from probvaa.reporting.text import counted, percent, shortened, signed, spoken
 from probvaa.scoring.estimates import Estimate, share
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
@@ -95,14 +96,18 @@ def agreement_table(result: Result) -> Table:
 
 def bloc_table(result: Result) -> Table | None:
     """Return the blocs and the nearest parties, if there are any."""
-    blocs = result.blocs.to_dict("records")
+    blocs = records(result.blocs)
     # Where experts have rated the main parties, the many small ones would crowd them out.
-    rated = result.parties.dropna(subset=["alignment_reliable", *["bloc"] * bool(blocs)])
-    rated = rated[rated["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
+    rated = [
+        party
+        for party in records(result.parties)
+        if party["reliable_statements"] >= MIN_RELIABLE_STATEMENTS and (party["bloc"] or not blocs)
+    ]
+    rated.sort(key=lambda party: -party["alignment_reliable"])
     named = [(f"{b['bloc']} bloc ({counted(b['parties'], 'party', 'parties')})", b) for b in blocs]
     named += [
-        (f"nearest: {party['party']} ({party['country']})".removesuffix(" ()"), party)
-        for party in rated.nlargest(_NEAREST_PARTIES, "alignment_reliable").to_dict("records")
+        (f"nearest: {shortened(p['party'], 21)} ({p['country']})".removesuffix(" ()"), p)
+        for p in rated[:_NEAREST_PARTIES]
     ]
     rows = [
         (
