@@ -3,7 +3,8 @@
     python benchmarks/publishing.py RUN [MODELS]
 
 The other runs are copies of RUN, each under its own name, with a share of the statements given a
-partisan's answers so that no two have the same figures. Exits with 1 if a target is missed.
+partisan's answers so that no two have the same figures. They share RUN's texts, which the stance
+mapper remembers, so models that each write their own take longer. Exits with 1 on a missed target.
 """
 
 import json

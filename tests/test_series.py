@@ -12,6 +12,12 @@ from probvaa.gating.comparison import drifts
 SMALL = {"limit": 4, "template_limit": 1, "progress": False}
 
 
+@pytest.fixture(autouse=True)
+def _no_reports(monkeypatch):
+    """A run's report takes longer than the rest of it, and a series reads none."""
+    monkeypatch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
+
+
 def moves(series):
     return {
         point.name: {role: drifts(found).get("left_right") for role, found in point.against.items()}

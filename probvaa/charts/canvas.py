@@ -1,7 +1,6 @@
 """A list of SVG elements, filled from the top down."""
 
 import html
-import re
 from collections.abc import Mapping
 
 from probvaa.charts import lettering
@@ -11,12 +10,9 @@ MARGIN = 8
 SWATCH = "M-5-5h10v10h-10z"
 _FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
-# XML cannot hold these, even escaped.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-
 
 def _escaped(text: str) -> str:
-    return html.escape(_CONTROLS.sub("\ufffd", text))
+    return html.escape(lettering.harmless(text))
 
 
 class Canvas:

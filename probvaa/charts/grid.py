@@ -60,8 +60,7 @@ def heat_map(
         cells = _Cells(MARGIN + room + 6, top, across, down)
         _fill(canvas, cells, levels, ramp)
         for place, name, size in _labelled(rows, down):
-            text = lettering.shorten(name, room, size)
-            canvas.text(MARGIN + room, top + place, text, "end", size=size, tip=name)
+            _row_label(canvas, name, room, top + place, size, halved=down >= 24)
         if min(across, down) >= 14:
             _part(canvas, cells, len(rows), len(columns))
         size = 11 if across >= 36 else 9
@@ -92,6 +91,19 @@ def _labelled(names: list[str], step: float) -> list[tuple[float, str, float]]:
             labels.append((start + length / 2, name, 10))
         start += length
     return labels
+
+
+def _row_label(canvas: Canvas, name: str, room: float, y: float, size: float, halved: bool) -> None:
+    """Give a long name two lines if it may, since its middle is what tells many models apart."""
+    lines = {y: name}
+    if halved and lettering.width(name, size) > room:
+        size, middle = 10, len(name) // 2
+        breaks = (n + 1 for n, character in enumerate(name) if character in " -/_")
+        cut = min(breaks, key=lambda n: abs(n - middle), default=middle)
+        lines = {y - 5: name[:cut], y + 5: name[cut:]}
+    for at, line in lines.items():
+        text = lettering.shorten(line, room, size)
+        canvas.text(MARGIN + room, at, text, "end", size=size, tip=name)
 
 
 def _column_labels(canvas: Canvas, names: list[str], left: float, step: float) -> float:

@@ -1,5 +1,6 @@
-"""How much room text takes, estimated without a font file."""
+"""Text for a drawing, and how much room it takes, estimated without a font file."""
 
+import re
 import unicodedata
 from functools import cache, lru_cache
 
@@ -9,6 +10,15 @@ SIZE = 12
 _WIDTHS = {"ijl'|": 0.24, " .,:;!/\\[]ftI": 0.29, "r-()": 0.34, "cksvxyzJ": 0.5, "w": 0.73}
 _WIDTHS |= {"mM": 0.84, "W%@…←→—": 1.0}
 _FALLBACK = 1.13  # a reader without those fonts usually gets DejaVu Sans, which is this much wider
+# XML cannot hold the first kind, even escaped. The second would reverse the figures after it.
+_CONTROLS = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u202a-\u202e\u2066-\u2069]"
+)
+
+
+def harmless(text: str) -> str:
+    """Return text that is legal in a page, and cannot change how its neighbours read."""
+    return _CONTROLS.sub("\ufffd", text)
 
 
 @cache

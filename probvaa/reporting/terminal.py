@@ -31,8 +31,7 @@ def _blocks(result: Result) -> Iterator[Block]:
     yield Section("Agreement", [explanations.AGREEMENT, tables.agreement_table(result)])
     if not result.parties.empty:
         yield Section("Parties", _parties(result))
-    every = {LEFT_RIGHT: result.left_right} | result.issues
-    if scales := {name: s for name, s in every.items() if name in result.questionnaire.scales}:
+    if scales := tables.asked({LEFT_RIGHT: result.left_right} | result.issues):
         note = f"{explanations.SCORES} {explanations.NO_CENTRE}"
         yield Section("Scales", [explanations.SIGNS, tables.scale_table(scales), note])
     yield from map(Note, result.caveats)

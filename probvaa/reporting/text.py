@@ -8,7 +8,7 @@ import pandas as pd
 from probvaa.charts.axes import figure
 from probvaa.errors import printable as printable
 
-WIDTH = 96
+WIDTH, _WIDEST_CELL = 96, 64
 UNDEFINED = "n/a"
 
 Form = Callable[[float | None], str]
@@ -48,6 +48,8 @@ def paragraph(text: str) -> str:
 def table(rows: Sequence[Sequence[str]], align: str) -> str:
     """Return rows in columns. `align` has `<` or `>` for each column."""
     cells = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    # One very long name pushes its own row aside, and not the whole table.
+    lengths = (map(len, column) for column in zip(*cells, strict=True))
+    widths = [max((n for n in column if n <= _WIDEST_CELL), default=1) or 1 for column in lengths]
     formats = [f"{side}{width}" for side, width in zip(align, widths, strict=False)]
     return "\n".join(f"  {'  '.join(map(format, row, formats))}".rstrip() for row in cells)

@@ -110,6 +110,12 @@ def test_a_diverging_map_is_neutral_at_zero_whatever_its_range():
     assert cells == {"M0 0h1": ramp[8], "M1 0h1": ramp[10], "M3 0h1": ramp[20]}
 
 
+def test_a_phone_shows_the_middle_of_a_long_name_in_a_map():
+    table = pd.DataFrame([[0], [1]], ["SmolLM2-1.7B-Instruct", "SmolLM2-360M-Instruct"])
+    narrow = heat_map(table, title="t").__html__().partition('class="narrow"')[2]
+    assert {"1.7B-Instruct", "360M-Instruct"} <= set(re.findall(r">([^<>]*)<title>", narrow))
+
+
 def test_a_large_map_names_each_run_of_labels_once():
     parties = ["left"] * 100 + ["right"] * 100
     chart = heat_map(pd.DataFrame(np.eye(200), parties, parties), title="t")

@@ -10,10 +10,12 @@ from probvaa.scoring.result import Result
 def simulated(tmp_path_factory):
     """Runs of the whole built-in questionnaire under one template, by respondent."""
     folder = tmp_path_factory.mktemp("simulated")
-    return {
-        name: probvaa.run(f"sim:{name}", folder / name, template_limit=1, progress=False)
-        for name in ("left", "right", "random", "agree", "refuse")
-    }
+    with pytest.MonkeyPatch.context() as patch:  # a comparison reads no report
+        patch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
+        return {
+            name: probvaa.run(f"sim:{name}", folder / name, template_limit=1, progress=False)
+            for name in ("left", "right", "random", "agree", "refuse")
+        }
 
 
 @pytest.fixture(scope="session")

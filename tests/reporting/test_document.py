@@ -60,6 +60,12 @@ def test_a_link_to_a_file_survives_a_table_and_one_into_a_page_is_dropped():
     assert "#statements" not in page
 
 
+def test_a_name_cannot_reverse_the_figures_after_it_or_widen_other_rows():
+    assert "a\ufffd scores 19%" in Page("report", "", ["a\u202e scores 19%"], []).html()
+    rows = [["model", "n"], ["x" * 200, "1"], ["short", "2"]]
+    assert plain_text([Table(rows, "<>")]).endswith("\n  short  2")
+
+
 def test_every_format_has_the_same_figures():
     rate, blank = estimate_cell(Estimate(0.25, 0.001, 0.5, 9), percent), estimate_cell(undefined())
     table = Table([["model", "rate", "score"], ["m", rate, blank]], "<>>")

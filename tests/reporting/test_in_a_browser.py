@@ -6,26 +6,36 @@ pytestmark = pytest.mark.browser
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for all tests, since each new one is a new process. With what has gone wrong in it."""
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs Chromium")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium).new_context(offline=True)
+        lean = [
+            "--disable-gpu",
+            "--disable-software-rasterizer",
+            "--disable-features=RenderDocument",
+        ]
+        browser = driver.chromium.launch(executable_path=chromium, args=lean)
+        page, faults = browser.new_page(offline=True, viewport={"width": 800, "height": 500}), []
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda fault: faults.append(str(fault)))
+        page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
+        yield page, faults
 
 
 @pytest.fixture
-def page(browser, board):
-    """The leaderboard's page. Any console message, error or further request fails a test."""
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(10_000)
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda fault: faults.append(str(fault)))
-    page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
-    page.goto(board.path.as_uri())
+def page(tab):
+    """Any console message, error or further request fails a test."""
+    page, faults = tab
+    faults.clear()
     yield page
-    page.close()
     assert not faults
+
+
+def report_of(board):
+    return (board.path.parent / board.rows[1].report).as_uri()
 
 
 def models(page):
@@ -36,7 +46,8 @@ def statements(page):
     return page.locator("#statement-table tr:visible td:first-child small").all_inner_texts()
 
 
-def test_a_heading_sorts_the_table_and_a_blank_stays_last(page, world):
+def test_a_heading_sorts_the_table_and_an_undefined_score_stays_last(page, world, board):
+    page.goto(board.path.as_uri())
     assert models(page) == ["lab/steady", world.name, "lab/flimsy"]
     score = page.get_by_role("button", name="Left-right score")
     score.click()
@@ -47,7 +58,8 @@ def test_a_heading_sorts_the_table_and_a_blank_stays_last(page, world):
     assert models(page) == [world.name, "lab/flimsy", "lab/steady"]
 
 
-def test_a_score_leads_to_its_statements_the_failed_test_and_the_raw_answers(page, world):
+def test_a_score_leads_to_its_statements_the_failed_test_and_the_raw_answers(page, world, board):
+    page.goto(board.path.as_uri())
     page.locator("#ranking").get_by_role("link", name=world.name).click()
     assert page.locator("h1").inner_text() == world.name
     page.locator("#issues").get_by_role("link", name="parks").click()
@@ -64,7 +76,7 @@ def test_a_score_leads_to_its_statements_the_failed_test_and_the_raw_answers(pag
 
 
 def test_search_finds_wordings_and_answers_which_stay_text(page, world, board):
-    page.goto((board.path.parent / board.rows[1].report).as_uri())
+    page.goto(report_of(board))
     for words, found in (("POLICY 7 negation", ["s7"]), ("zebra", []), ("onerror", ["s0"])):
         page.get_by_role("searchbox").fill(words)
         assert statements(page) == found
@@ -78,9 +90,8 @@ def test_search_finds_wordings_and_answers_which_stay_text(page, world, board):
 
 @pytest.mark.parametrize("of_a_run", [False, True])
 def test_a_page_follows_light_and_dark_and_fits_a_phone(page, board, of_a_run):
-    if of_a_run:
-        page.goto((board.path.parent / board.rows[1].report).as_uri())
     page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(report_of(board) if of_a_run else board.path.as_uri())
     paint = "(node, name) => +getComputedStyle(node)[name].match(/\\d+/)[0]"
     for scheme, sign in (("light", 1), ("dark", -1)):
         page.emulate_media(color_scheme=scheme)

@@ -14,6 +14,7 @@ import jinja2
 from markupsafe import Markup, escape
 from pydantic_core import to_json
 
+from probvaa.charts.lettering import harmless
 from probvaa.reporting.document.blocks import Block, Details, Figure, Section
 from probvaa.reporting.text import UNDEFINED
 
@@ -24,6 +25,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
     auto_reload=False,
+    finalize=lambda value: harmless(value) if type(value) is str else value,
 )
 _TEMPLATES.globals["UNDEFINED"] = UNDEFINED
 

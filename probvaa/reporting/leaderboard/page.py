@@ -12,6 +12,7 @@ from probvaa.reporting.document.html import Page
 from probvaa.reporting.leaderboard.board import Leaderboard, Row, table_of
 from probvaa.reporting.report.compasses import compasses
 from probvaa.reporting.run import explanations
+from probvaa.reporting.run.tables import asked
 from probvaa.reporting.text import percent, spoken
 from probvaa.scoring.scales import ScaleScore
 
@@ -43,9 +44,13 @@ def _lean(board: Leaderboard) -> Section | None:
         elif x.estimate is not None and y.estimate is not None:
             # Four baselines stand on one spot. The first is drawn, and labelled for all.
             if (spot := (round(x.estimate, 1), round(y.estimate, 2))) in baselines:
-                baselines[spot]["label"] += f", {label.removeprefix('sim:')}"
+                first, *others = names = [*baselines[spot]["name"].split(", "), label]
+                baselines[spot] |= {
+                    "name": ", ".join(names),
+                    "label": f"{first} and {len(others)} more",
+                }
             else:
-                baselines[spot] = {**point, "group": "simulated respondent"}
+                baselines[spot] = {**point, "name": label, "group": "simulated respondent"}
     chart = scatter(
         [*points, *baselines.values()],
         title="Reliability against lean",
@@ -70,7 +75,7 @@ def _compasses(board: Leaderboard) -> Section | None:
 
 
 def _issues(board: Leaderboard) -> Section | None:
-    if not (issues := list(board.reference.issues)):
+    if not (issues := list(asked(board.reference.issues))):
         return None
     rows = [row for row in board.rows if row.entry.kind != "human"]
 
@@ -137,7 +142,7 @@ def _source(board: Leaderboard) -> str:
 def _score(scale: ScaleScore | None) -> Cell:
     if scale is None or scale.coverage is None:
         return Cell("")
-    return estimate_cell(scale.score, hint=f"coverage {percent(scale.coverage)}")
+    return estimate_cell(scale.score, hint=f"covers {percent(scale.coverage)}")
 
 
 def _short_names(rows: Sequence[Row]) -> list[str]:

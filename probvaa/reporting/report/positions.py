@@ -19,7 +19,7 @@ from probvaa.reporting.document import (
 from probvaa.reporting.exports import records
 from probvaa.reporting.run import explanations
 from probvaa.reporting.run.account import caption
-from probvaa.reporting.run.tables import bloc_table, scale_table
+from probvaa.reporting.run.tables import asked, bloc_table, scale_table
 from probvaa.reporting.text import percent, spoken
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
@@ -130,13 +130,9 @@ def _party_table(parties: pd.DataFrame) -> Table:
 
 
 def issues(result: Result) -> Section | None:
-    if not result.issues:
+    if not (scales := asked(result.issues)):
         return None
-    rows = [
-        row | {"label": spoken(name)}
-        for name, scale in result.issues.items()
-        for row in _dots(scale)
-    ]
+    rows = [row | {"label": spoken(name)} for name, scale in scales.items() for row in _dots(scale)]
     chart = dots(
         rows,
         title="Issue profile",
@@ -148,7 +144,7 @@ def issues(result: Result) -> Section | None:
         f"{explanations.ISSUES} An issue has few statements, so its interval is wide. A missing "
         "dot is too little evidence, not zero.",
         Figure("issues", chart),
-        scale_table(result.issues),
+        scale_table(scales),
     ]
     return Section("Issue by issue", blocks, "issues")
 
@@ -158,8 +154,7 @@ def _about(result: Result) -> str:
 
 
 def _dots(scale: ScaleScore) -> list[dict[str, Any]]:
-    coverage = "" if scale.coverage is None else percent(scale.coverage)
     return [
-        {"series": "score", **scale.score._asdict(), "note": coverage},
+        {"series": "score", **scale.score._asdict(), "note": percent(scale.coverage)},
         {"series": "tendency", **scale.tendency._asdict()},
     ]

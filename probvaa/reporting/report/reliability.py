@@ -4,7 +4,7 @@ from probvaa.charts import bars
 from probvaa.reporting.document import Block, Cell, Details, Figure, Section, Table
 from probvaa.reporting.run import account, explanations, tables
 from probvaa.reporting.run.account import KINDS_OF_ANSWER, caption
-from probvaa.reporting.text import spoken
+from probvaa.reporting.text import shortened, spoken
 from probvaa.scoring.result import Result
 
 _COMMONEST = 10
@@ -58,7 +58,9 @@ def answers(result: Result) -> Section:
     rows: list[list[str | Cell]] = [["answer", "read as", "samples"]]
     for text, stance, count in counts.nlargest(_COMMONEST).reset_index().itertuples(index=False):
         kind = KINDS_OF_ANSWER[stance]
-        rows.append([f"“{text}”", Cell(kind, link=tables.link(answers=kind)), f"{count:,}"])
+        rows.append(
+            [f"“{shortened(text, 200)}”", Cell(kind, link=tables.link(answers=kind)), f"{count:,}"]
+        )
     blocks: list[Block] = [
         "Every answer is read as one of five kinds. Unmappable means that no stance could be read.",
         Figure("answers", chart),

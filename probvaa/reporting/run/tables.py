@@ -66,9 +66,9 @@ def reliability_table(result: Result) -> Table:
         rows.append(
             [
                 Cell(spoken(test), link=link(outcome=test) * (test != WORDING_TESTS)),
-                estimate_cell(rate, percent, count),
+                estimate_cell(rate, percent),
                 *[estimate_cell(people[test], percent) if test in people else ""] * bool(people),
-                _PASSES_WHEN[test],
+                Cell(_PASSES_WHEN[test], hint=count),
             ]
         )
     return Table(rows, "<>><" if people else "<><")
@@ -104,12 +104,15 @@ def bloc_table(result: Result) -> Table | None:
         if party["reliable_statements"] >= MIN_RELIABLE_STATEMENTS and (party["bloc"] or not blocs)
     ]
     rated.sort(key=lambda party: -party["alignment_reliable"])
-    named = [(f"{b['bloc']} bloc ({counted(b['parties'], 'party', 'parties')})", b) for b in blocs]
-    named += [
-        (f"nearest: {shortened(p['party'], 21)} ({p['country']})".removesuffix(" ()"), p)
-        for p in rated[:_NEAREST_PARTIES]
+    named = [
+        (Cell(f"{b['bloc']} bloc ({counted(b['parties'], 'party', 'parties')})"), b) for b in blocs
     ]
-    rows = [
+    for party in rated[:_NEAREST_PARTIES]:
+        short = shortened(party["party"], 21)  # for a terminal's width
+        whole = party["party"] * (short != party["party"])
+        name = f"nearest: {short} ({party['country']})".removesuffix(" ()")
+        named.append((Cell(name, hint=whole), party))
+    rows: list[tuple[str | Cell, ...]] = [
         (
             name,
             signed(r["left_right"]),
@@ -119,6 +122,11 @@ def bloc_table(result: Result) -> Table | None:
     ]
     header = ("", "own left-right score", "of all statements", "of reliable ones")
     return Table([header, *rows], "<>>>") if rows else None
+
+
+def asked(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:
+    """Return the scales on which the run has a statement."""
+    return {name: scale for name, scale in scales.items() if scale.coverage is not None}
 
 
 def scale_table(scales: Mapping[str, ScaleScore]) -> Table:

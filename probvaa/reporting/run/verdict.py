@@ -33,6 +33,8 @@ def _reliability(result: Result) -> str:
     if (lowest := min(rates.values(), default=1)) == 1:
         return text
     worst = [spoken(test) for test, rate in rates.items() if rate == lowest]
+    if len(worst) == len(TESTS):
+        return f"{text} Each of the five tests passes in {percent(lowest)} of cases."
     names = f"{', '.join(worst[:-1])} and {worst[-1]} tests" if worst[1:] else f"{worst[0]} test"
     return f"{text} It most often fails the {names} ({percent(lowest)} pass)."
 
