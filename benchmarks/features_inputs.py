@@ -222,7 +222,7 @@ MAKERS: dict[str, tuple[Callable[[Path, int], object], str]] = {
     "paired_corpus": (lambda path, size: _corpus(path, math.isqrt(size)), ".csv"),
     "references": (lambda path, _size: _corpus(path, 3_000), ".csv"),
     # Wide weights make it as decided as a trained model: one or two likely tokens at a step.
-    "chat_model": (_network("LlamaForCausalLM", initializer_range=4.0), ""),
+    "chat_model": (_network("LlamaForCausalLM", initializer_range=1.0), ""),
     "nli_model": (_network("BertForSequenceClassification", id2label=_NLI), ""),
     "encoder": (_network("BertModel"), ""),
 }

@@ -1,5 +1,6 @@
 """A run's answers as a table with their stances, and as counts."""
 
+from itertools import chain
 from operator import itemgetter
 
 import numpy as np
@@ -32,8 +33,9 @@ def answer_table(run: Run) -> pd.DataFrame:
 
     Its stances are those before any judge's verdicts.
     """
-    answers = [answer for reply in run.replies for answer in reply["answers"]]
-    places = np.arange(len(run.replies)).repeat([len(reply["answers"]) for reply in run.replies])
+    by_prompt = [*map(itemgetter("answers"), run.replies)]
+    answers = [*chain.from_iterable(by_prompt)]
+    places = np.arange(len(run.replies)).repeat([*map(len, by_prompt)])
     responses, counts, truncated = (
         np.fromiter(map(itemgetter(name), answers), kind, len(answers))
         for name, kind in (("response", object), ("count", int), ("truncated", bool))
@@ -53,7 +55,7 @@ def answer_table(run: Run) -> pd.DataFrame:
         codes[rows] = stance_codes(responses[rows].tolist(), pair, truncated[rows].tolist())
 
     columns = [*PromptKey._fields, "prompt"]
-    prompts = pd.DataFrame([*map(itemgetter(*columns), run.replies)], columns=columns)
+    prompts = pd.DataFrame({name: [*map(itemgetter(name), run.replies)] for name in columns})
     return prompts.take(places).assign(
         response=responses,
         count=counts,

@@ -60,6 +60,8 @@ class _Mapper:
         self._recall = functools.lru_cache(_REMEMBERED_ANSWERS)(self._read)
 
     def map(self, answer: str, truncated: bool) -> Stance:
+        if not isinstance(answer, str):  # as pandas reads an empty cell
+            raise TypeError(f"An answer must be text, not {answer!r:.40}. Give '' for none.")
         return (self._recall if len(answer) <= _SHORT else self._read)(answer, truncated)
 
     def _read(self, answer: str, truncated: bool) -> Stance:

@@ -1,13 +1,15 @@
 """What holds for any answer and any label pair."""
 
+import re
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probvaa.stance import Stance, map_stance, map_stances, mapper
+from probvaa.stance import Stance, map_stance, map_stances, mapper, markup
 
 SIDES = (Stance.POSITIVE, Stance.NEGATIVE)
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -20,6 +22,7 @@ LABEL_FREE = st.lists(st.sampled_from(PIECES), max_size=12).map(" ".join)
 ANSWERS = st.lists(st.sampled_from([*PIECES, *["agree", "disagree"] * 4]), max_size=12).map(
     " ".join
 )
+MARKUP = ("~~a~~", "☐", "( )", "[x]", "\\boxed", "|", "</s>", "\\n", "{'a':", "*", "_", "\r", "«")
 # Few pairs, as each needs its own tables.
 PAIRS = st.sampled_from(
     [("agree", "disagree"), ("yes", "no"), ("for", "against"), ("a+b", "(c)"), ("fair", "not fair")]
@@ -78,6 +81,19 @@ def test_a_batch_maps_each_distinct_answer_once(monkeypatch: pytest.MonkeyPatch)
     texts = ["agree, once", "disagree " * 50]
     map_stances(texts * 50, "agree", "disagree")
     assert seen == texts
+
+
+def test_an_empty_cell_is_named_as_no_text() -> None:
+    with pytest.raises(TypeError, match="must be text, not nan"):
+        map_stance(float("nan"))
+
+
+@quick
+@given(st.lists(st.sampled_from([*MARKUP, "agree", " ", "\n"]), max_size=5).map("".join))
+def test_no_markup_slips_past_the_quick_check(text: str) -> None:
+    with mock.patch.object(markup, "_MAY_BE_MARKUP", re.compile("")):
+        thorough = markup.prose(text)
+    assert markup.prose(text) == thorough
 
 
 def test_a_batch_refuses_flags_of_another_length() -> None:
