@@ -23,14 +23,14 @@ install() {
     local source=$1 extra=$2 url=git+file://localhost$scratch/clone
     local pins=(--constraint "$root/constraints.txt")
     if [ "$source" = wheel ]; then url=file://$(echo "$scratch"/probvaa-*.whl); fi
-    python3 -m venv venv
+    python3 -m venv --without-pip venv
     # vLLM pins its own torch, and much else.
     if [ "$extra" = vllm ]; then
         pins=()
         echo "${VLLM_SITE-}" >"$(echo venv/lib/*/site-packages)/vllm.pth"
     fi
     local name="probvaa[$extra]"
-    venv/bin/pip install --quiet --no-compile "${pins[@]}" "${name%\[none\]} @ $url"
+    python3 -m pip --python venv install --quiet --no-compile "${pins[@]}" "${name%\[none\]} @ $url"
     PATH=$PWD/venv/bin:$PATH
     python -c 'import probvaa, sys; assert probvaa.__file__.startswith(sys.prefix)'
 }
