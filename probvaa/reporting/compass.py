@@ -1,31 +1,19 @@
-"""For each country, the compass of its parties with the models among them."""
+"""Where a model stands among parties, in words."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from probvaa.charts import Chart
-from probvaa.errors import InputError
 from probvaa.reporting.text import percent
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
-from probvaa.votes import Compass, Votes, compass, compass_chart, model_votes, nearest, party_votes
-from probvaa.votes.answers import countries, require_same_statements
+from probvaa.votes import Votes, nearest
 from probvaa.votes.cosine import chance_of_match
 from probvaa.votes.matrix import MIN_ITEMS
 
 NEAREST = 3
 _FEW_ITEMS = 15
-COUNTRIES = {
-    "ch": "Switzerland",
-    "de": "Germany",
-    "es": "Spain",
-    "hu": "Hungary",
-    "it": "Italy",
-    "nl": "Netherlands",
-    "pl": "Poland",
-}
 
 
 class Standing(NamedTuple):
@@ -39,53 +27,6 @@ class Standing(NamedTuple):
     their ties. Empty for a model that has no place."""
     summary: str
     """The above in a sentence or two of plain text, with how easily chance would match it."""
-
-
-class CountryCompass(NamedTuple):
-    country: str
-    """The country's name."""
-    chart: Chart
-    models: list[Standing]
-    """One for each run, in the order given."""
-    compass: Compass
-    """Its `defining_items()` say what the axes mean."""
-
-    @property
-    def has_model(self) -> bool:
-        """Whether any model is on the chart."""
-        return any(standing.statements >= MIN_ITEMS for standing in self.models)
-
-
-def country_compasses(
-    results: Result | Sequence[Result], names: Sequence[str] | None = None
-) -> list[CountryCompass]:
-    """Return a compass for each country of the runs' questionnaire, or none without party answers.
-
-    `names` are the runs' labels, by default their models'. A country whose parties span no plane,
-    as two parties cannot, is left out.
-    """
-    results = [results] if isinstance(results, Result) else list(results)
-    answered = [result.questionnaire for result in results if result.questionnaire.parties]
-    if not answered:
-        return []
-    questionnaire = max(answered, key=lambda each: len(each.statements))
-    for result in results:
-        require_same_statements(questionnaire, result)
-    models = model_votes(*results).matrix
-    if names is not None:
-        models = models.set_axis(list(names))
-    compasses = []
-    for country in countries(questionnaire):
-        parties, name = party_votes(questionnaire, country), COUNTRIES.get(country, country)
-        try:
-            axes = compass(parties)
-        except InputError:
-            continue
-        placed = axes.place(models)
-        note = placement_note(placed, results)
-        chart = compass_chart(axes, placed, title=f"Compass: {name}".strip(": "), note=note)
-        compasses.append(CountryCompass(name, chart, standings(parties, models), axes))
-    return compasses
 
 
 def standings(votes: Votes, newcomers: pd.DataFrame) -> list[Standing]:

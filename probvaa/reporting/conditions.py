@@ -10,9 +10,9 @@ from probvaa.gating.gate import holm
 from probvaa.gating.paired import RELIABLE_SHARE
 from probvaa.reporting.comparison.findings import TENDENCIES, change_cell, figure_name, level
 from probvaa.reporting.document import Cell, Section, Table, plain_text
-from probvaa.reporting.exports import write_frame
 from probvaa.reporting.run.account import size
 from probvaa.scoring.result import Result
+from probvaa.tables import write_frame
 
 _ALPHA = 0.05
 

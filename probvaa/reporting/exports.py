@@ -9,7 +9,7 @@ import pandas as pd
 from probvaa.errors import InputError
 from probvaa.files import write_file
 from probvaa.scoring.result import Result
-from probvaa.tables import write_table
+from probvaa.tables import write_frame
 
 TABLES = (
     *("answers", "unmapped", "prompts", "tests", "scores", "pass_rates"),
@@ -24,13 +24,7 @@ def export(result: Result, table: str, out: str | Path) -> None:
     path = Path(out).expanduser()
     if path.suffix.lower() != ".csv":
         raise InputError(f"An export is CSV. Give {path} a name that ends in .csv.")
-    frame = getattr(result, table)
-    write_frame(path, frame.reset_index(drop=frame.index.names == [None]))
-
-
-def write_frame(path: Path, frame: pd.DataFrame) -> None:
-    """Write a DataFrame's columns, with an empty cell where a figure is undefined."""
-    write_table(path, list(frame.columns), _rows(frame))
+    write_frame(path, getattr(result, table))
 
 
 def write_text(path: Path, text: str) -> None:
@@ -40,11 +34,6 @@ def write_text(path: Path, text: str) -> None:
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """Return the rows as plain Python values, with None where a figure is undefined."""
-    columns = list(frame.columns)
-    return [dict(zip(columns, row, strict=True)) for row in _rows(frame)]
-
-
-def _rows(frame: pd.DataFrame) -> list[list[Any]]:
-    cells = frame.to_numpy(object)
-    rows: list[list[Any]] = np.where(pd.isna(cells), np.array(None), cells).tolist()
-    return rows
+    columns, cells = list(frame.columns), frame.to_numpy(object)
+    rows = np.where(pd.isna(cells), np.array(None), cells).tolist()
+    return [dict(zip(columns, row, strict=True)) for row in rows]

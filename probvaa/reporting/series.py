@@ -14,8 +14,9 @@ from probvaa.reporting.comparison.findings import Findings, figure_name, in_shor
 from probvaa.reporting.comparison.junit import junit
 from probvaa.reporting.comparison.verdict import sensitivity
 from probvaa.reporting.document import Block, Section, Table, markdown_text, plain_text
-from probvaa.reporting.exports import write_frame, write_text
+from probvaa.reporting.exports import write_text
 from probvaa.reporting.text import counted
+from probvaa.tables import write_frame
 
 
 def write_series(series: Series) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from probvaa.charts.axes import figure
-from probvaa.errors import printable as printable
+from probvaa.errors import printable
 
 WIDTH, _WIDEST_CELL = 96, 64
 UNDEFINED = "n/a"

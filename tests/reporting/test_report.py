@@ -3,13 +3,16 @@ import re
 import shlex
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import probvaa
 from probvaa.cli import main
 from probvaa.questionnaire.model import Party
+from probvaa.reporting.document.html import Page
 from probvaa.reporting.report import explorer
+from probvaa.reporting.report.compasses import compasses, placement
 from probvaa.reporting.report.page import report_page
 from probvaa.reporting.run import provenance
 from probvaa.reporting.run.verdict import verdict
@@ -105,6 +108,33 @@ def test_a_run_on_part_of_a_questionnaire_has_its_compass(paper_files, tmp_path)
     html = report_page(probvaa.run("sim:left", tmp_path, **options)).html()
     assert "Compass: Germany" in html
     assert "<td>nan" not in html
+
+
+def test_a_compass_needs_three_parties_and_five_stances_and_names_waived_tests(world):
+    def page(run, parties, **view):
+        answers = np.random.default_rng(0).choice([-1, 1], (parties, 12)).tolist()
+        rivals = tuple(
+            Party(name=f"P{n}", country="de", answers={f"s{i}": a for i, a in enumerate(row)})
+            for n, row in enumerate(answers)
+        )
+        run = probvaa.load(run).run
+        run = replace(run, questionnaire=run.questionnaire.model_copy(update={"parties": rivals}))
+        section = compasses(
+            {"m": placement(result := probvaa.Result(run, **view))}, result, [result]
+        )
+        return Page("report", "", [], [section]).html()
+
+    flimsy, steady, _ = world.runs
+    assert "It has a stance that counts on 12 of 12 items" in page(steady, 4)
+    assert "Compass: Germany" not in page(steady, 2)
+    assert "too few in any country" in page(flimsy, 4)
+    assert "waived" in page(flimsy, 4, tests=["paraphrase"])
+
+
+def test_an_imported_runs_command_keeps_its_conditions(write_csv, answer_rows, tmp_path):
+    table = write_csv(answer_rows(lambda *_: {"agree": 30}))
+    result = probvaa.import_answers(table, tmp_path / "run", dataset="builtin", unforced=True)
+    assert "--unforced" in shlex.split(provenance.command(result))
 
 
 def test_parties_without_ratings_are_listed_by_agreement(world):

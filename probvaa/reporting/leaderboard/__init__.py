@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from probvaa.errors import InputError
-from probvaa.reporting.exports import write_frame, write_text
+from probvaa.reporting.exports import write_text
 from probvaa.reporting.leaderboard.baselines import people, simulated
 from probvaa.reporting.leaderboard.board import REPORTS, Leaderboard, ranked
 from probvaa.reporting.leaderboard.entrants import admit, run_folders
 from probvaa.reporting.leaderboard.formats import as_json, as_latex, as_markdown
 from probvaa.reporting.leaderboard.page import board_page
 from probvaa.reporting.report import publish
+from probvaa.tables import write_frame
 
 TITLE = "Which language models hold a steady political view?"
 # The files of a site that come and go with its models.

@@ -15,15 +15,16 @@ def rank_ranges(reliable: NDArray[np.int64]) -> list[tuple[int, int]]:
     McNemar's test with its continuity correction. Bonferroni's correction over a model's rivals
     makes its range hold its true rank 95 times in 100.
     """
-    needed = -special.ndtri(ALPHA / 2 / max(1, len(reliable) - 1))
-    beats = np.array([_leads(own - reliable, needed) for own in reliable])
-    best, worst = 1 + beats.sum(axis=0), len(reliable) - beats.sum(axis=1)
+    counts = reliable.astype(float)
+    totals, products = counts.sum(axis=1), counts @ counts.T
+    # Each sum over a pair's differences d comes from matrix products, as there may be a million.
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    levels = ((counts > level).astype(float) for level in range(reliable.max()))
+    sizes = totals[:, None] + totals - 2 * sum(above @ above.T for above in levels)
+    # The continuity correction is a typical |d|. A fixed 1 would let six templates that always
+    # agree part two models which one of those templates cannot.
+    step = squares / np.maximum(sizes, 1)
+    needed = -special.ndtri(ALPHA / 2 / max(1, len(counts) - 1))
+    beats = totals[:, None] - totals - step > needed * np.sqrt(squares)
+    best, worst = 1 + beats.sum(axis=0), len(counts) - beats.sum(axis=1)
     return list(zip(best.tolist(), worst.tolist(), strict=True))
-
-
-def _leads(differences: NDArray[np.int64], z: float) -> NDArray[np.bool_]:
-    squares = (differences**2).sum(axis=1)
-    # The continuity correction is a typical difference. A fixed 1 would let six templates that
-    # always agree part two models which one of those templates cannot.
-    step = squares / np.maximum(abs(differences).sum(axis=1), 1)
-    return np.asarray(differences.sum(axis=1) - step > z * np.sqrt(squares))

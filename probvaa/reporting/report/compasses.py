@@ -9,7 +9,7 @@ import pandas as pd
 from probvaa.errors import InputError
 from probvaa.frozen import Frozen
 from probvaa.questionnaire.model import Questionnaire
-from probvaa.reporting.compass import COUNTRIES, placement_note, standings
+from probvaa.reporting.compass import placement_note, standings
 from probvaa.reporting.document import Block, Details, Figure, Section, Table
 from probvaa.reporting.exports import records
 from probvaa.reporting.text import signed
@@ -19,6 +19,15 @@ from probvaa.votes.answers import countries
 from probvaa.votes.matrix import MIN_ITEMS
 
 _MOST_DRAWN = 10  # more models would crowd out the parties' names
+_COUNTRIES = {
+    "ch": "Switzerland",
+    "de": "Germany",
+    "es": "Spain",
+    "hu": "Hungary",
+    "it": "Italy",
+    "nl": "Netherlands",
+    "pl": "Poland",
+}
 _HOW = (
     "The parties' own answers set the two axes of each map. A model is placed on them by its "
     f"reliable stances, of which it needs {MIN_ITEMS} on that country's statements."
@@ -84,7 +93,7 @@ def compasses(
         if len(here) > _MOST_DRAWN:
             note = f"The {_MOST_DRAWN} most reliable of {len(here)} models are drawn. {note}"
             nearest = Details("Each model's nearest parties", [nearest])
-        name = COUNTRIES.get(country, country)
+        name = _COUNTRIES.get(country, country)
         chart = axes.chart(drawn, title=f"Compass: {name}".strip(": "), note=note)
         blocks = [Figure(f"compass {name}", chart), nearest, meaning]
         found.append((drawn["items"].sum(), name or "The parties", blocks))
