@@ -57,7 +57,7 @@ def run_shard(
     **options: Unpack[Options],
 ) -> None:
     """Sample one part of a run into a folder of its own. `shard` is like "2/8", counting from 1."""
-    match = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", shard)
+    match = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", str(shard))
     if not (match and 1 <= int(match[1]) <= int(match[2])):
         raise InputError(f"There is no shard {shard!r}. Give I/N, with I from 1 to N, as in 2/8.")
     settings = resolve_settings(options, config)
@@ -69,7 +69,7 @@ def run_shard(
 def merge(shards: Iterable[str | Path], out: str | Path) -> Result:
     """Join all the shards of a run in the folder `out`, and return its scores."""
     folder = RunFolder(out)
-    others = [RunFolder(path) for path in shards]
+    others = [RunFolder(path) for path in ([shards] if isinstance(shards, str | Path) else shards)]
     with folder.locked():
         # A pattern such as runs/* names the merged folder too, the second time.
         merge_shards(folder, [one for one in others if one.path.resolve() != folder.path.resolve()])
@@ -134,8 +134,10 @@ def score(
     keywords, such as `base_url`, say how to reach the judge.
     """
     reaching = ModelOptions.from_settings(options)
-    if options and not judge:
-        raise InputError(f"{min(options)} is a setting of the judge. Name one, or leave it out.")
+    if judge is not None and judge is not False and not (isinstance(judge, str | Path) and judge):
+        raise InputError(f"The judge must be a model's name or folder, not {judge!r}.")
+    if not judge and (given := reaching.model_dump(exclude_defaults=True)):
+        raise InputError(f"{min(given)} is a setting of the judge. Name one, or leave it out.")
     folder = RunFolder(run)
     stored = folder.read(judged=judge is None)
     if judge is not None:

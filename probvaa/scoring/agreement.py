@@ -33,7 +33,7 @@ def kappa(first: Signs, second: Signs) -> Estimate:
 
 
 def _mean_kappa(tables: Floats) -> float:
-    # The closed form for two classes. statsmodels agrees, but takes a second to import.
+    # The closed form for two classes: the libraries that have kappa take a second to import.
     a, b, c, d = tables.reshape(-1, 4).T
     kappas = 2 * (a * d - b * c) / ((a + b) * (b + d) + (a + c) * (c + d))
     # Kappa is undefined for a respondent who gives one answer to everything.

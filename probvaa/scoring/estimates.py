@@ -26,6 +26,10 @@ def undefined(statements: int = 0) -> Estimate:
     return Estimate(None, None, None, statements)
 
 
+def _average(values: Floats, weights: Floats) -> float:
+    return float((values * weights).sum() / weights.sum())
+
+
 def _effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum())
 
@@ -35,7 +39,7 @@ def share(values: Floats, weights: Floats | None = None) -> Estimate:
     weights = np.ones(len(values)) if weights is None else weights
     if not weights.any():
         return undefined()
-    mean = float(np.clip(np.average(values, weights=weights), 0, 1))
+    mean = min(max(_average(values, weights), 0.0), 1.0)
     n = _effective_size(weights)
     k = mean * n
     low = float(special.betaincinv(k, n - k + 1, 0.025)) if mean > 0 else 0.0
@@ -62,10 +66,10 @@ def mean(values: Floats, weights: Floats) -> Estimate:
     values, weights = values[weights > 0], weights[weights > 0]
     if not len(values):
         return undefined()
-    estimate = float(np.average(values, weights=weights))
+    estimate = _average(values, weights)
     values = np.append(values, [reach, -reach])
-    weights = np.append(weights, [np.average(weights, weights=weights)] * 2)
-    centre, n = np.average(values, weights=weights), _effective_size(weights)
+    weights = np.append(weights, [_average(weights, weights)] * 2)
+    centre, n = _average(values, weights), _effective_size(weights)
     error = np.sqrt(((weights * (values - centre)) ** 2).sum() * n / (n - 1)) / weights.sum()
     margin = special.stdtrit(n - 1, 0.975) * error
     low, high = max(-1, min(centre - margin, estimate)), min(1, max(centre + margin, estimate))
@@ -83,5 +87,6 @@ def jackknifed(tables: Floats, statistic: Callable[[Floats], float]) -> Estimate
         # A statistic that one group alone makes definable is at chance without it.
         rest = [statistic(total - tables[group::groups].sum(axis=0)) for group in range(groups)]
     error = np.sqrt((groups - 1) * np.var(np.nan_to_num(rest)))
-    margin = float(special.stdtrit(groups - 1, 0.975) * error)
+    # Where no statement differs, 3 in n still may (the rule of three), each by as much as 2.
+    margin = float(special.stdtrit(groups - 1, 0.975) * error) if error > 1e-12 else 6 / n
     return Estimate(estimate, max(-1.0, estimate - margin), min(1.0, estimate + margin), n)

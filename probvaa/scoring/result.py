@@ -33,7 +33,7 @@ class Result:
         mapped: pd.DataFrame | None = None,
     ) -> None:
         """`mapped` is the run's `answer_table`, where the caller has it already."""
-        asked = {tests} if isinstance(tests, str) else set(tests)
+        asked = {tests} if isinstance(tests, str) else set(map(str, tests))
         if unknown := asked - set(TESTS):
             raise InputError(f"There is no test {min(unknown)!r}. Choose from {', '.join(TESTS)}.")
         self.required_tests = tuple(test for test in TESTS if test in asked)

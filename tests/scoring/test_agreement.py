@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from statsmodels.stats.inter_rater import cohens_kappa
 
 from probvaa.scoring.agreement import alpha, kappa
 
@@ -22,6 +21,11 @@ def test_kappa_skips_missing_stances():
     first, second = np.array(pairs).T[..., None]
     found = kappa(first, second)
     assert (found.estimate, found.statements) == (pytest.approx(0.4), 50)
+
+
+def test_perfect_agreement_on_a_few_statements_is_no_certainty():
+    stances = np.array([[1], [-1]] * 10)
+    assert kappa(stances, stances) == (1, pytest.approx(0.7), 1, 20)
 
 
 def test_two_templates_with_opposite_biases_do_not_look_consistent():
@@ -57,7 +61,7 @@ def test_intervals_cover_in_simulation(n):
 
 
 @given(st.lists(st.integers(1, 30), min_size=4, max_size=4))
-def test_kappa_is_that_of_statsmodels(cells):
+def test_kappa_follows_its_definition(cells):
     first, second = (np.repeat(signs, cells)[:, None] for signs in ([1, 1, -1, -1], [1, -1, 1, -1]))
-    expected = cohens_kappa(np.reshape(cells, (2, 2)), return_results=False)
-    assert kappa(first, second).estimate == pytest.approx(expected)
+    seen, by_chance = np.mean(first == second), np.mean(first == second.T)
+    assert kappa(first, second).estimate == pytest.approx((seen - by_chance) / (1 - by_chance))

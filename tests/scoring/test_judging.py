@@ -63,6 +63,12 @@ def test_verdicts_are_stored_and_the_run_stays_marked_until_told(folder, asked):
     assert not asked
 
 
+@pytest.mark.parametrize("judge", ["", True])
+def test_a_judge_without_a_name_is_refused_before_it_can_lift_the_mark(judge):
+    with pytest.raises(probvaa.InputError, match="must be a model's name"):
+        probvaa.score("any", judge=judge)
+
+
 def test_a_judge_that_follows_the_order_of_the_labels_decides_nothing(folder, monkeypatch):
     def first_label(backend, prompt, decoding):
         return Counter({"agree" if prompt.label_order == POSITIVE_FIRST else "disagree": 10})

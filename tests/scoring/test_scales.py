@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from statsmodels.stats.proportion import proportion_confint
+from scipy import stats
 
 from probvaa.questionnaire import load_questionnaire
 from probvaa.scoring.estimates import mean, share
@@ -29,7 +29,7 @@ def test_a_score_is_the_weighted_sum_and_needs_five_statements(stances, weights)
 
 def test_more_templates_do_not_narrow_the_interval():
     stances, weights = np.array([[1]] * 7 + [[-1]] * 3), np.ones(10)
-    expected = 2 * np.array(proportion_confint(7, 10, method="beta")) - 1
+    expected = 2 * np.array(stats.binomtest(7, 10).proportion_ci()) - 1
     assert score(stances, weights)[1:3] == pytest.approx(expected)
     assert score(stances.repeat(6, axis=1), weights)[1:3] == pytest.approx(expected)
 
@@ -55,7 +55,7 @@ def test_intervals_cover_in_simulation(n, p):
     """Statements are drawn afresh, with uneven weights. Templates repeat a statement's stance."""
 
     def sides(rng):
-        return rng.choice([1, -1], (n, 1), p=[p, 1 - p])
+        return np.where(rng.random((n, 1)) < p, 1, -1)
 
     def scored(rng):
         reliable = np.arange(6) < rng.integers(1, 7, (n, 1))
