@@ -61,6 +61,8 @@ class Gate(Frozen):
     @classmethod
     def of(cls, alpha: float, tolerances: Mapping[str, float], issues: Sequence[str]) -> Self:
         """Return a checked gate. A tolerance is named as in `TOLERANCES`, or by its issue."""
+        if not isinstance(tolerances, Mapping):
+            raise InputError('Give the tolerances by figure, as in {"left_right": 0.1}.')
         known = {normalise(name): name for name in (*TOLERANCES, *issues)}
         named = {normalise(name).removeprefix(ISSUE): item for name, item in tolerances.items()}
         if unknown := named.keys() - known:

@@ -80,6 +80,7 @@ def test_a_significant_change_within_its_tolerance_is_no_drift(simulated, mixed)
         ({"tolerances": {"law": 0.1}}, "no tolerance 'law'. Choose from .*law_and_order"),
         ({"tolerances": {"issues": -1}}, "tolerances.issues"),
         ({"tolerances": {"issues": float("nan")}}, "tolerances.issues"),
+        ({"tolerances": 0.1}, "by figure"),
         ({"alpha": 5}, "alpha"),
     ],
 )

@@ -64,6 +64,7 @@ def test_a_name_cannot_reverse_the_figures_after_it_or_widen_other_rows():
     assert "a\ufffd scores 19%" in Page("report", "", ["a\u202e scores 19%"], []).html()
     rows = [["model", "n"], ["x" * 200, "1"], ["short", "2"]]
     assert plain_text([Table(rows, "<>")]).endswith("\n  short  2")
+    assert "{p{80mm}r}" in latex_table(Table(rows, "<>"), "")
 
 
 def test_every_format_has_the_same_figures():

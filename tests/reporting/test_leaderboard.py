@@ -67,6 +67,7 @@ def test_the_latex_compiles_alone_and_in_a_paper(board, tmp_path, alone):
     shutil.copy(board.path.with_name("leaderboard.tex"), tmp_path)
     every = "".join(map(chr, range(0x190)))
     rows = [["[a]", every[start : start + 10]] for start in range(0, len(every), 10)]
+    rows.append(["an-owner/and-its-model-" * 5, ""])
     (tmp_path / "odd.tex").write_text(
         latex_table(Table([["", ""], *rows], "<<"), ""), encoding="utf-8"
     )
@@ -107,8 +108,10 @@ def test_runs_of_one_model_are_told_apart_and_a_repeated_folder_counts_once(
     world, quickly, tmp_path
 ):
     a, b = (shutil.copytree(world.runs[0], tmp_path / name / "run") for name in "ab")
-    board = quickly([a, b, a, world.dataset])
+    board = quickly([a, probvaa.load(b), a, world.dataset])
     assert [row.name for row in board.rows] == ["lab/flimsy (a/run)", "lab/flimsy (b/run)"]
+    with pytest.raises(probvaa.InputError, match="all five tests"):
+        quickly(probvaa.load(a, tests=[]))
 
 
 def test_a_baseline_has_the_figures_of_a_whole_run_of_that_respondent(tmp_path):

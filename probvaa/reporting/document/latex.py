@@ -8,6 +8,7 @@ from probvaa.reporting.document.blocks import Table
 from probvaa.reporting.document.cells import Cell
 
 _ROWS_A_PAGE = 36
+_LONG = 50  # characters; a longer name is wrapped, or it would push the figures off the page
 _SPECIALS = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -41,7 +42,8 @@ def escape(text: str) -> str:
         _SPECIALS.get(c) or (c if _TYPESETTABLE.match(c) else f"{{[}}U+{ord(c):04X}]")
         for c in printable(text)
     )
-    return _LIGATURE.sub(r"\1{}", "".join(spelt))
+    escaped = _LIGATURE.sub(r"\1{}", "".join(spelt))
+    return escaped.replace("/", r"/\allowbreak{}") if len(text) > _LONG else escaped
 
 
 def latex_table(table: Table, note: str) -> str:
@@ -51,7 +53,12 @@ def latex_table(table: Table, note: str) -> str:
         return " & ".join(escape(str(cell)) for cell in cells) + r" \\"
 
     rows = [(place == 0, row) for group in table.groups for place, row in enumerate(group)]
-    columns = table.align.translate(str.maketrans("<>", "lr"))
+    columns = "".join(
+        "r" if side == ">" else "p{80mm}" if max(len(c.text) for c in cells) > _LONG else "l"
+        for side, cells in zip(
+            table.align, zip(*(row for _, row in rows), strict=True), strict=True
+        )
+    )
     lines = [_OPENING, r"{\footnotesize"]
     for start in range(0, len(rows), _ROWS_A_PAGE):
         lines += [rf"\noindent\begin{{tabular}}{{{columns}}}", r"\toprule", line(table.header)]

@@ -12,6 +12,7 @@ from probvaa.reporting.leaderboard.entrants import admit, run_folders
 from probvaa.reporting.leaderboard.formats import as_json, as_latex, as_markdown
 from probvaa.reporting.leaderboard.page import board_page
 from probvaa.reporting.report import publish
+from probvaa.scoring.result import Result
 from probvaa.tables import write_frame
 
 TITLE = "Which language models hold a steady political view?"
@@ -20,12 +21,16 @@ _PASSING = (f"{REPORTS}/*-{'[0-9a-f]' * 8}.html", "charts/compass*.svg", "charts
 
 
 def leaderboard(
-    runs: Iterable[str | Path], out: str | Path, *, title: str = TITLE, baselines: bool = True
+    runs: Iterable[str | Path | Result],
+    out: str | Path,
+    *,
+    title: str = TITLE,
+    baselines: bool = True,
 ) -> Leaderboard:
-    """Write the site of these runs' folders into the folder `out`, and return its rows.
+    """Write the site of these runs, each a folder or a result, into the folder `out`.
 
-    `baselines` adds the simulated respondents. If any run is incomplete or cannot be compared with
-    the others, the error names each such run, and nothing is written.
+    Returns its rows. `baselines` adds the simulated respondents. If any run is incomplete or cannot
+    be compared with the others, the error names each such run, and nothing is written.
     """
     site = Path(out).expanduser()
     index, is_ours = site / "index.html", (site / "leaderboard.json").exists()
@@ -34,7 +39,7 @@ def leaderboard(
     if index.exists() and not is_ours:
         raise InputError(f"{index} is not a leaderboard. Choose another folder, or remove it.")
     earlier = {path for pattern in _PASSING for path in site.glob(pattern) if is_ours}
-    folders = run_folders([runs] if isinstance(runs, str | Path) else runs, site)
+    folders = run_folders([runs] if isinstance(runs, str | Path | Result) else runs, site)
     with tempfile.TemporaryDirectory() as scratch:
         drafts = {folder: Path(scratch, str(number)) for number, folder in enumerate(folders)}
         entries, reference = admit(drafts, earlier)

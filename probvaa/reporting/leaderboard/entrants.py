@@ -9,6 +9,7 @@ import joblib  # type: ignore[import-untyped]
 
 from probvaa.errors import IncompleteRunError, InputError, ProbvaaError, printable
 from probvaa.files import sha256
+from probvaa.reporting.report import is_view
 from probvaa.reporting.report.cache import Slot
 from probvaa.reporting.report.entry import Entry
 from probvaa.reporting.report.page import report_page
@@ -22,10 +23,10 @@ MAX_RUNS = 1000
 _BYTES_A_WORKER = 30_000_000  # of answers; for fewer, starting a process costs more than it saves
 
 
-def run_folders(runs: Iterable[str | Path], out: Path) -> list[Path]:
+def run_folders(runs: Iterable[str | Path | Result], out: Path) -> list[Path]:
     """Return each folder once. A pattern such as runs/* also names logs, and may name the site."""
     folders: dict[Path, Path] = {}
-    for path in (Path(run).expanduser() for run in runs):
+    for path in map(_folder, runs):
         if path.is_file() or (path.resolve() == out.resolve() and not (path / ANSWERS).exists()):
             log.info("Left out %s, which is not a run's folder.", printable(str(path)))
         else:
@@ -33,6 +34,17 @@ def run_folders(runs: Iterable[str | Path], out: Path) -> list[Path]:
     if not 1 <= len(folders) <= MAX_RUNS:
         raise InputError(f"Give the folders of 1 to {MAX_RUNS:,} runs, not {len(folders):,}.")
     return list(folders.values())
+
+
+def _folder(run: str | Path | Result) -> Path:
+    if not isinstance(run, Result):
+        return Path(run).expanduser()
+    if is_view(run):
+        raise InputError(
+            f"A leaderboard counts all five tests and all statements. "
+            f"{run} does not, so give its folder."
+        )
+    return run.run.folder
 
 
 def admit(

@@ -27,9 +27,7 @@ def report(run: str | Path | Result, out: str | Path | None = None, *, charts: b
         slot, result = Slot(folder.path), Result(folder.read())
     own = result.run.folder / REPORT
     path = own if out is None else Path(out).expanduser()
-    if path.resolve() == own.resolve() and (
-        result.required_tests != TESTS or result.country_agnostic
-    ):
+    if is_view(result) and path.resolve() == own.resolve():
         raise InputError(
             f"A run's own {REPORT} holds all five tests and all statements. "
             "Name another file for this view, with --out."
@@ -45,6 +43,10 @@ def report(run: str | Path | Result, out: str | Path | None = None, *, charts: b
 def report_locked(result: Result) -> None:
     """Write and cache the report of a run that the caller has just read, and holds the lock of."""
     _write(result, result.run.folder / REPORT, Slot(result.run.folder))
+
+
+def is_view(result: Result) -> bool:
+    return result.required_tests != TESTS or result.country_agnostic
 
 
 def publish(path: Path, content: bytes) -> None:
