@@ -4,6 +4,7 @@
 
 Each feature gets a small job, one of the usual size and one of ten times that, each in a fresh
 process with an empty cache. The CLI's times are the whole command's; Python's are the call's.
+CPU time includes any workers, and memory is that of the largest process.
 Exits with 1 if a feature fails, misses a target or grows faster than its job, or if the CLI has a
 command that is not timed here. Nothing is downloaded: `data-fetch` copies from
 PROBVAA_REFERENCE_DATA, and is left out without it. It needs Linux, and every CPU extra.
@@ -31,12 +32,13 @@ from probvaa.cli import main as cli
 WAYS = ("cli", "python")
 SLACK = 1.5  # for sorting, and for data that outgrows the processor's cache
 IN_PYTHON = """
-import sys, time, probvaa
+import gc, sys, time, probvaa
 call = compile(sys.argv[1], "feature", "exec")
 names = {name: getattr(probvaa, name) for name in call.co_names if hasattr(probvaa, name)}
 wall, cpu = time.perf_counter(), time.process_time()
 exec(call, names)
 print(time.perf_counter() - wall, cpu)
+gc.freeze()  # or the collection at exit would count towards the call's CPU time
 """
 
 

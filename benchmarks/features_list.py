@@ -42,7 +42,7 @@ SENTENCES = Job("sentences", 300, 10_000)
 CODED = Job("coded sentences", 200, 1_000)
 
 FEATURES = [
-    Feature("help", ONCE, "--help", "import probvaa.cli", targets={("cli", "small"): 0.3}),
+    Feature("help", ONCE, "--help", "", targets={("cli", "small"): 0.3}),
     Feature(
         "run",
         FULL,
