@@ -3,6 +3,7 @@
 import gc
 import logging
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib  # type: ignore[import-untyped]
@@ -55,8 +56,9 @@ def admit(
     `drafts` are, by a run's folder, the file to put its report in, since a thousand would not fit
     in memory. `published` are the reports that the site has now.
     """
-    by_hash = {sha256(path): path for path in published}
-    slots = {folder: Slot(folder) for folder in drafts}
+    with ThreadPoolExecutor() as pool:  # hashing runs on all cores
+        by_hash = dict(pool.map(lambda path: (sha256(path), path), published))
+        slots = dict(zip(drafts, pool.map(Slot, drafts), strict=True))
     found: dict[Path, Entry | ProbvaaError | None] = dict.fromkeys(drafts)
     for folder, slot in slots.items():
         if cached := slot.recall(by_hash):

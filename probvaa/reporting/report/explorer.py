@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from probvaa.prompting.prompts import NEGATIVE_FIRST, VARIANTS
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, Statement
@@ -128,37 +129,36 @@ def _prompts(result: Result) -> dict[str, Any]:
 def _answers(result: Result) -> tuple[dict[str, Any], int]:
     """Return each distinct answer once, with where it was given, and how many found no room."""
     sizes = [len(reply["answers"]) for reply in result.run.replies]
-    reading = ["response", "stance", "truncated", "read_by", "outcome"]
-    table = result.answers[[*reading, "count"]].assign(prompt=np.arange(len(sizes)).repeat(sizes))
-    table["answer"] = table.groupby(reading, sort=False, observed=True).ngroup()
-    table = _within_room(table)
+    reading = ("response", "stance", "truncated", "read_by", "outcome")
+    numbers: dict[tuple[Any, ...], int] = {}
+    rows = zip(*(np.asarray(result.answers[name]).tolist() for name in reading), strict=True)
+    table = pd.DataFrame(
+        {
+            "answer": np.array([numbers.setdefault(row, len(numbers)) for row in rows]),
+            "prompt": np.arange(len(sizes)).repeat(sizes),
+            "count": result.answers["count"],
+            "stance": result.answers["stance"],
+        }
+    )
+    distinct = list(numbers)
+    table = _within_room(table, np.array([len(text.encode()) + 20 for text, *_ in distinct]))
     table = table.take(np.lexsort((-table["count"], table["prompt"])))
-    distinct = table.drop_duplicates("answer")
+    given, kept = pd.factorize(table["answer"])
     marks = {"judge": ["by the judge"], "import": ["as imported"], "rules": []}
     data = {
         "answers": [
-            [
-                text,
-                STANCES.index(kind),
-                *marks[reader],
-                *["cut off"] * cut,
-                *[spoken(why)] * bool(why),
-            ]
-            for text, kind, cut, reader, why in zip(
-                *(distinct[c].tolist() for c in reading), strict=True
-            )
+            [text, STANCES.index(kind), *marks[by], *["cut off"] * cut, *[spoken(why)] * bool(why)]
+            for text, kind, cut, by, why in map(distinct.__getitem__, kept)
         ],
-        "given": pd.factorize(table["answer"])[0].tolist(),
+        "given": given.tolist(),
         "times": table["count"].tolist(),
         "starts": np.searchsorted(table["prompt"], np.arange(len(sizes) + 1)).tolist(),
     }
     return data, sum(sizes) - len(table)
 
 
-def _within_room(table: pd.DataFrame) -> pd.DataFrame:
+def _within_room(table: pd.DataFrame, lengths: NDArray[np.int64]) -> pd.DataFrame:
     """Keep as many answers to every prompt as fit, starting with the commonest of each stance."""
-    texts = table.drop_duplicates("answer")["response"].tolist()
-    lengths = np.array([len(text.encode()) + 20 for text in texts])
     if lengths.sum() + 9 * len(table) <= ANSWER_BYTES:
         return table
     table = table.sort_values("count", ascending=False, kind="stable")
