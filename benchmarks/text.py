@@ -39,7 +39,7 @@ def irish(data):
     path = data / "wordscores_wordfish/irish2010_counts.csv"
     counts, wordfish = pd.read_csv(path, index_col=0, keep_default_na=False).T, text.wordfish
     cpu = statistics.median(timed(lambda: wordfish(counts))[2] for _ in range(5))
-    print(f"Wordfish, 14 x 5,140: {cpu:.3f} CPU s, {QUANTEDA_CPU_SECONDS / cpu:.1f}x quanteda")
+    print(f"Wordfish, 14 x 5,140: {cpu:.3f} CPU s; quanteda is quoted at {QUANTEDA_CPU_SECONDS}")
     command = [sys.executable, "-m", "probvaa", "text", "wordfish", path, "--counts"]
     seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))[1]
     print(f"  the whole command: {seconds:.2f} s")

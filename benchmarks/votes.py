@@ -7,7 +7,6 @@ The 109th Senate comes from pscl, which runs with its defaults. Exits with 1 if 
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,23 +21,23 @@ from probvaa.votes import ideal_points, read_votes
 IN_R = """
 suppressMessages(library(pscl)); data(s109); set.seed(1); d <- as.integer(commandArgs(TRUE)[1])
 write.csv(s109$votes, "votes.csv")
-seconds <- system.time(capture.output(fit <- ideal(s109, d = d, normalize = d == 1)))["elapsed"]
+took <- system.time(capture.output(fit <- ideal(s109, d = d, normalize = d == 1)))
 bounds <- apply(fit$x[, , 1], 2, quantile, c(0.025, 0.975))
 write.csv(data.frame(fit$xbar, width = bounds[2, ] - bounds[1, ]), "pscl.csv")
-cat(seconds)
+cat(took["elapsed"], took["user.self"] + took["sys.self"])
 """
 IN_PYTHON = """
 import sys, time, numpy, pandas
 from probvaa import votes
 matrix = pandas.DataFrame(numpy.load(sys.argv[1]))
-start = time.perf_counter()
+wall, cpu = time.perf_counter(), time.process_time()
 votes.{}
-print(time.perf_counter() - start)
+print(time.perf_counter() - wall, time.process_time() - cpu)
 """
 
 
-def measure(*arguments: str) -> tuple[float, float, bytes]:
-    """Return the seconds, peak megabytes and output of a fresh Python."""
+def measure(*arguments: str) -> tuple[np.ndarray, float, bytes]:
+    """Return the seconds and CPU seconds, peak megabytes and output of a fresh Python."""
     start = time.perf_counter()
     command = [sys.executable, "-P", *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
@@ -46,7 +45,8 @@ def measure(*arguments: str) -> tuple[float, float, bytes]:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024, output
+    took = np.array([time.perf_counter() - start, usage.ru_utime + usage.ru_stime])
+    return took, usage.ru_maxrss / 1024, output
 
 
 def report(name: str, figure: str, met: bool = True) -> bool:
@@ -54,24 +54,26 @@ def report(name: str, figure: str, met: bool = True) -> bool:
     return met
 
 
+def spelled(took: np.ndarray) -> str:
+    return "{:.3g} s ({:.3g} CPU s)".format(*took)
+
+
 def senate(folder: Path, dimensions: str = "1") -> bool:
-    theirs = float(subprocess.check_output(["Rscript", "-e", IN_R, dimensions], cwd=folder))
+    printed = subprocess.check_output(["Rscript", "-e", IN_R, dimensions], cwd=folder)
+    theirs = np.array(printed.split(), float)
     pscl, path = pd.read_csv(folder / "pscl.csv", index_col=0), str(folder / "votes.csv")
     votes, times = read_votes(path), []
     for _ in range(5):
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         positions = ideal_points(votes, int(dimensions)).positions
-        times.append(time.perf_counter() - start)
-    ours = statistics.median(times)
+        times.append([time.perf_counter() - wall, time.process_time() - cpu])
     command = ("-m", "probvaa", "votes", "ideal", path, "--dimensions", dimensions)
-    whole = statistics.median(measure(*command)[0] for _ in range(3))
-    met = [
-        report("pscl::ideal, 10,000 iterations", f"{theirs:.1f} s"),
-        report(
-            "ideal_points (target 30x)", f"{ours:.3f} s, {theirs / ours:.0f}x", theirs > 30 * ours
-        ),
-        report("probvaa votes ideal, start to end", f"{whole:.2f} s, {theirs / whole:.0f}x"),
-    ]
+    whole = [measure(*command)[0] for _ in range(3)]
+    met = [report("pscl::ideal, 10,000 iterations", spelled(theirs))]
+    for name, runs in (("ideal_points", times), ("probvaa votes ideal, start to end", whole)):
+        ours = np.median(runs, axis=0)
+        figure = "{}, {:.0f}x ({:.0f}x)".format(spelled(ours), *theirs / ours)
+        met.append(report(f"{name} (target 30x)", figure, theirs[0] > 30 * ours[0]))
     # pscl leaves two axes unrotated, so each of ours is set beside its best mix of theirs.
     design = pscl.filter(like="D").assign(constant=1).to_numpy()
     for name, axis in positions.filter(like="estimate").items():
@@ -97,11 +99,15 @@ def large(folder: Path) -> bool:
     met = []
     for call in ("ideal_points(matrix)", "ideal_points(matrix, 2)", "compass(matrix)"):
         _, peak, seconds = measure("-c", IN_PYTHON.format(call), str(folder / "votes.npy"))
-        met.append(report(call, f"{float(seconds):.1f} s, {peak:.0f} MB", peak < 1_000))
+        met.append(
+            report(
+                call, f"{spelled(np.array(seconds.split(), float))}, {peak:.0f} MB", peak < 1_000
+            )
+        )
     for name in ("ideal", "compass", "similarity"):
         files = (str(folder / "votes.csv"), "--out", str(folder))
         seconds, peak, _ = measure("-m", "probvaa", "votes", name, *files)
-        figure = f"{seconds:.1f} s, {peak:.0f} MB"
+        figure = f"{spelled(seconds)}, {peak:.0f} MB"
         met.append(report(f"probvaa votes {name} --out", figure, peak < 1_000))
     return all(met)
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from probvaa.reporting.positions import Findings
 
 _CHARTS = ("svg", "pdf", "png")
-_INPUTS = ("source", "actors", "items", "place", "issues", "scores", "experts", "against", "saved")
+_INPUTS = ("source", "actors", "items", "issues", "scores", "experts", "against", "saved")
+_REPEATED_INPUTS = ("place", "classifier")
 _OUTPUTS = ("out", "chart", "words", "distances")
 
 
@@ -66,7 +67,10 @@ def spare_the_inputs(also: Iterable[Path] = (), outputs: Iterable[Path] | None =
     """Refuse outputs that would replace an input, or each other. By default, those typed."""
     context = click.get_current_context()
     typed, inputs = context.params, context.meta.setdefault("probvaa.inputs", [])
-    inputs += [*also, *(Path(typed[name]).expanduser() for name in _INPUTS if typed.get(name))]
+    names = [*map(typed.get, _INPUTS), *(n for key in _REPEATED_INPUTS for n in typed.get(key, ()))]
+    inputs += [*also, *(Path(name).expanduser() for name in names if name)]
+    if "" in map(typed.get, _OUTPUTS):  # an unset shell variable
+        raise click.UsageError("The name of an output is empty. Give one.")
     if outputs is None:
         outputs = [Path(typed[name]).expanduser() for name in _OUTPUTS if typed.get(name)]
     seen = set()
@@ -80,8 +84,7 @@ def spare_the_inputs(also: Iterable[Path] = (), outputs: Iterable[Path] | None =
 
 def give(findings: "Findings", options: dict[str, Any]) -> None:
     """Print findings, and write those that the options ask for."""
-    from probvaa.positions.result import save_frame
-    from probvaa.tables import SUFFIXES, name_parts
+    from probvaa.tables import SUFFIXES, name_parts, write_frame
 
     click.echo("\n\n".join(findings.text))
     paths = {name: Path(options[name]).expanduser() for name in _OUTPUTS if options.get(name)}
@@ -95,7 +98,7 @@ def give(findings: "Findings", options: dict[str, Any]) -> None:
     written = [path for path, _ in charts] + [path for path, _ in tables]
     spare_the_inputs(outputs=written)
     for path, frame in tables:
-        save_frame(frame, path)
+        write_frame(path, frame)
     for path, draw in charts:
         draw().save(path)
     names = ", ".join(map(str, written[:6])) + f" and {len(written) - 6} more" * (len(written) > 6)

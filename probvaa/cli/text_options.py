@@ -123,9 +123,7 @@ def _device(options: dict[str, Any]) -> str | None:
 def _spare_the_inputs(options: dict[str, Any]) -> None:
     from probvaa.text.documents.reading import corpus_files
 
-    paths = [
-        Path(name).expanduser() for name in (*options["paths"], *options.get("classifier", ()))
-    ]
+    paths = [Path(name).expanduser() for name in options["paths"]]
     positions.spare_the_inputs(file for path in paths for file, _ in corpus_files(path))
 
 

@@ -38,7 +38,8 @@ _selection = together(
     option(
         "--place",
         metavar="FILE",
-        help="Add further actors, from a table of their votes. They never move the axes.",
+        multiple=True,
+        help="Add further actors, from a table of their votes. They move no axis. Repeatable.",
     ),
     option(
         "--missing-as-abstention",
@@ -151,7 +152,7 @@ def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
     from probvaa.votes.matrix import aligned
 
     source, country, tests = options["source"], options["country"], options["tests"]
-    path, place, codes = Path(source).expanduser(), options.get("place"), options["codes"]
+    path, place, codes = Path(source).expanduser(), options.get("place", ()), options["codes"]
     is_run, is_table = answers.is_run(path), not answers.is_questionnaire(source)
     positions.spare_the_inputs([] if is_table else answers.party_tables(path))
     runs = [source] * is_run + [*options["runs"]]
@@ -172,10 +173,10 @@ def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
         for result in results:
             answers.require_same_statements(questionnaire, result)
     added = [model_votes(*results)] if results and placing else []
-    added += [read_votes(place, codes=codes)] if place else []
+    added += [read_votes(file, codes=codes) for file in place]
     matrices = [aligned(each, found.matrix.columns) for each in added]
     if topic := options.get("only_topic"):
         found = found.on(topic)
     if options.get("missing_as_abstention"):
         found = found.missing_as_abstention()
-    return Subject(found, pd.concat(matrices) if matrices else None, results)
+    return Subject(found, Votes(pd.concat(matrices)).matrix if matrices else None, results)

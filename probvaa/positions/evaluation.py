@@ -15,6 +15,7 @@ from probvaa.positions.result import Positions
 log = logging.getLogger(__name__)
 
 _ALL_PERMUTATIONS_UP_TO, _PERMUTATIONS = 8, 9_999
+_MOST_PERMUTED = 1_000
 
 
 class Agreement(NamedTuple):
@@ -43,16 +44,18 @@ def evaluate(result: Positions, experts: "Mapping[str, float] | pd.Series[float]
     x, y = ours[list(names)].to_numpy(), theirs[list(names.values())].to_numpy()
     turned = result.mirror is not None and _correlation(x, y) < 0
     x = -x if turned else x
-    expert_order = np.sign(np.subtract.outer(y, y))
-    accuracy = ((np.sign(np.subtract.outer(x, x)) * expert_order + 1) / 2)[expert_order != 0]
     pearson, spearman = _correlation(x, y), _correlation(_ranks(x), _ranks(y))
-    return Agreement(float(accuracy.mean()), pearson, spearman, len(x), turned)
+    alike = sum(np.sign(x - a) @ np.sign(y - b) for a, b in zip(x, y, strict=True))
+    pairs = len(y) ** 2 - (np.unique(y, return_counts=True)[1] ** 2).sum()
+    return Agreement(float(alike / pairs + 1) / 2, pearson, spearman, len(x), turned)
 
 
 def mantel(ours: Positions | pd.DataFrame, theirs: Positions | pd.DataFrame) -> Mantel:
     """Return the Mantel test of two square tables of distances, over the actors in both."""
     first, second = _square(ours), _square(theirs)
     names = _common(first.index, second.index)
+    if len(names) > _MOST_PERMUTED:
+        raise InputError(f"The Mantel test takes up to {_MOST_PERMUTED:,} actors. Give fewer.")
     pairs = np.triu_indices(len(names), 1)
     x, y = (
         table.loc[actors, actors].to_numpy(dtype=float)[pairs]

@@ -11,9 +11,8 @@ import pandas as pd
 from probvaa.errors import InputError
 from probvaa.positions.evaluation import answer_distances
 from probvaa.positions.names import listed, match_actors, one_spelling
-from probvaa.positions.result import save_frame
 from probvaa.positions.sheet import ACTOR_COLUMNS, Sheet, given, read_sheet
-from probvaa.tables import normalise, number
+from probvaa.tables import normalise, number, write_frame
 
 _WAHL_O_MAT = ("partei:kurzbezeichnung", "these:nr.", "position:position")
 
@@ -66,7 +65,7 @@ def read_distances(path: str | Path) -> pd.DataFrame:
 
 def save_distances(distances: pd.DataFrame, path: str | Path) -> None:
     """Write a square table, which `read_distances` reads back."""
-    save_frame(distances.rename_axis("actor"), path)
+    write_frame(path, distances.rename_axis("actor"))
 
 
 def _answers(sheet: Sheet, actor: int, statement: int, answer: int) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from probvaa.tables import write_table
+from probvaa.tables import write_frame
 
 if TYPE_CHECKING:
     from probvaa.charts import Chart
@@ -52,7 +52,7 @@ class Positions:
 
     def save(self, path: str | Path) -> None:
         """Write `table()` as CSV, or as .tsv, .xlsx or .jsonl by the name."""
-        save_frame(self.table(), path)
+        write_frame(path, self.table())
 
     def chart(
         self, placed: pd.DataFrame | None = None, *, title: str | None = None, note: str = ""
@@ -86,11 +86,3 @@ def position_table(
         figures = {"estimate": at, "low": at - _Z_95 * error, "high": at + _Z_95 * error}
         columns |= {name + suffix(axis): cells for name, cells in (figures | {"se": error}).items()}
     return pd.DataFrame(columns | more, index)
-
-
-def save_frame(table: pd.DataFrame, path: str | Path) -> None:
-    """Write a table, with its index if that has a name, and nothing for an undefined figure."""
-    table = table.reset_index(drop=table.index.names == [None], allow_duplicates=True)
-    cells = table.to_numpy(object, copy=True)
-    cells[pd.isna(cells)] = None
-    write_table(Path(path).expanduser(), list(map(str, table.columns)), cells.tolist())

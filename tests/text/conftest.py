@@ -91,7 +91,8 @@ def _small(monkeypatch):
     """Sizes that suit a made-up vocabulary of forty words."""
     monkeypatch.setattr("probvaa.text.classifying.features.SLOTS", 2**16)
     monkeypatch.setattr("probvaa.text.classifying.training._INNER_FOLDS", 2)
-    monkeypatch.setattr("probvaa.text.scaling.party2vec._WORDS_TO_SEE", 100_000)
+    monkeypatch.setattr("probvaa.text.scaling.party2vec._WORDS_TO_SEE", 60_000)
+    monkeypatch.setattr("probvaa.text.writing.placing._RESAMPLES", 200)
 
 
 @pytest.fixture

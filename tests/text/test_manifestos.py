@@ -66,7 +66,7 @@ def test_the_pairwise_distance_is_the_mean_over_all_pairs_and_issues(manifestos,
 
 
 def test_how_accents_are_stored_moves_no_party():
-    said = "Wir müssen Bürger schützen. Bürger müssen wählen."
+    said = "Wir müssen Bürger schützen. Bürger müssen wählen. " * 100
     texts = {"A": said, "B": unicodedata.normalize("NFD", said), "C": "Es muss. Es soll."}
     found = text.distances(text.keep_claims(texts), encoder="tfidf")
     assert found.distances["C"]["A"] == found.distances["C"]["B"]

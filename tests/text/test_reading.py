@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from probvaa import InputError, text
 from probvaa.positions.names import find, match_actors
-from probvaa.positions.result import save_frame
+from probvaa.tables import write_frame
 from probvaa.text.documents.counts import count_texts, words_of
 from probvaa.text.documents.sentences import MAX_CHARACTERS, split_sentences
 
@@ -81,14 +81,14 @@ def test_counts_are_read_either_way_round(file):
 def test_counts_come_in_any_format_and_any_word_may_be_counted(tmp_path, name):
     words = ["feature", "doc", "tax-cut", "tax_cut"]
     table = pd.DataFrame({"A": [1, 0, 2, 3], "B": [0, 5, 1, 1]}, pd.Index(words, name="word"))
-    save_frame(table, tmp_path / name)
+    write_frame(tmp_path / name, table)
     counts = text.read_counts(tmp_path / name)
     assert (counts.words, counts.matrix.toarray().tolist()) == (words, table.T.values.tolist())
 
 
 def test_a_folders_workbook_is_read_unless_it_was_also_saved_as_text(file, tmp_path):
     for name in ("Red", "Blue"):
-        save_frame(pd.DataFrame({"text": ["From a sheet."]}), tmp_path / f"{name}.xlsx")
+        write_frame(tmp_path / f"{name}.xlsx", pd.DataFrame({"text": ["From a sheet."]}))
     file("Plain\r\r- Cafe\u0301", "Red.txt")
     assert text.read_corpus(tmp_path).texts == ["From a sheet.", "Plain\n\n- Café"]
 

@@ -1,5 +1,1 @@
 """Classifiers of speeches and of sentences."""
-
-from probvaa.extras import require
-
-require("text", "A classifier")

@@ -1,6 +1,7 @@
 """A trained classifier: a vote of linear models, saved as arrays and JSON."""
 
 import io
+import logging
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,11 +17,14 @@ from probvaa.errors import InputError, explain
 from probvaa.files import write_file
 from probvaa.frozen import Frozen
 from probvaa.positions.components import Floats
+from probvaa.positions.names import listed
 from probvaa.text.classifying.features import COUNTED, SLOTS, features
 from probvaa.text.classifying.linear import Linear
 from probvaa.text.documents.corpus import Corpus, Documents, as_corpus
 from probvaa.text.embedding.encoder import Encoder, as_encoder
 from probvaa.text.embedding.vectors import EncoderChoice
+
+log = logging.getLogger(__name__)
 
 Target = Literal["label", "code", "topic", "claim"]
 Kind = Literal["words", "characters", "embeddings", "context"]
@@ -138,6 +142,13 @@ def label_sentences(documents: Documents, classifier: Classifier) -> Corpus:
     given = sentences.table[classifier.target]
     if given.all():
         return sentences
+    has_some = given.ne("").groupby(sentences.table["actor"]).any()
+    if classifier.target == "code" and has_some.any() and not has_some.all():
+        log.warning(
+            "Only %s came without codes. Predicted codes lean otherwise than coders' do, so to "
+            "compare the two groups, remove the codes and predict them all.",
+            listed(has_some.index[~has_some]),
+        )
     return sentences.assign(
         **{classifier.target: given.where(given != "", classifier.predict(sentences))}
     )

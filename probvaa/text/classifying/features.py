@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
+from probvaa.extras import require
 from probvaa.text.documents.corpus import Corpus
 from probvaa.text.documents.counts import Sparse
 from probvaa.text.embedding.encoder import Encoder, Vectors
@@ -16,6 +16,7 @@ SLOTS = 2**22  # n-grams are hashed, so a saved classifier needs no vocabulary
 
 def features(kind: str, corpus: Corpus, encoder: Encoder | None) -> Any:
     """Return a row for each document: counts of n-grams, or embeddings."""
+    require("text", "A classifier")
     if kind in COUNTED:
         texts = [text.replace("<p>", " ") for text in corpus.texts]
         counts = _hashed(texts, "word", (1, 2)) if kind == "words" else _characters(texts)
@@ -28,6 +29,8 @@ def features(kind: str, corpus: Corpus, encoder: Encoder | None) -> Any:
 
 
 def _hashed(texts: Any, analyzer: str, sizes: tuple[int, int]) -> Sparse:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
     hasher = HashingVectorizer(
         analyzer=analyzer,
         ngram_range=sizes,
@@ -41,6 +44,8 @@ def _hashed(texts: Any, analyzer: str, sizes: tuple[int, int]) -> Sparse:
 
 def _characters(texts: list[str]) -> Sparse:
     """Character n-grams stay within a word, so each distinct word is cut up only once."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
     counter = CountVectorizer(tokenizer=str.split, token_pattern=None, dtype=np.float32)
     words = sparse.csr_array(counter.fit_transform(text.strip() or "." for text in texts))
     return words @ _hashed(counter.get_feature_names_out(), "char_wb", (2, 5))

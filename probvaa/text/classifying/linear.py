@@ -1,14 +1,12 @@
 """One linear model over one kind of features. It is a few arrays, so it needs no pickle."""
 
+import functools
 import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
@@ -18,7 +16,6 @@ from probvaa.text.embedding.vectors import is_sparse, unit_rows
 Numbers = NDArray[np.intp]
 
 _C_TFIDF, _C_EMBEDDINGS = 10.0, 0.01  # the embeddings are standardised, the TF-IDF rows are units
-_THREADS = ThreadpoolController()
 
 
 class Linear(NamedTuple):
@@ -86,10 +83,21 @@ def _weighted(counts: Any, columns: Numbers, idf: Floats) -> Any:
     return unit_rows(picked)
 
 
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+
+    return ThreadpoolController()
+
+
 def _regress(features: Any, classes: Numbers, c: float, balanced: bool) -> tuple[Floats, Floats]:
+    # Imported here, as it takes longer than a saved classifier needs to label a manifesto.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     model = LogisticRegression(C=c, class_weight="balanced" if balanced else None, max_iter=300)
     # The solver's products are small, and threads would only wait for each other.
-    with warnings.catch_warnings(), _THREADS.limit(limits=1):
+    with warnings.catch_warnings(), _thread_pools().limit(limits=1):
         warnings.simplefilter("ignore", ConvergenceWarning)  # by then the predictions are settled
         warnings.filterwarnings("ignore", "The number of unique classes")
         model.fit(features, classes)

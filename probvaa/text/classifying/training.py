@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import f1_score
 
 from probvaa.errors import InputError
 from probvaa.positions.names import listed
@@ -80,6 +79,8 @@ def cross_validate(
         voters = {"vote": members} | {kind: {kind: member} for kind, member in members.items()}
         for name, voting in voters.items():
             predicted[name][test] = classes[vote(voting, read).argmax(axis=1)]
+    from sklearn.metrics import f1_score
+
     truth = table["truth"].to_numpy()
     majority = np.full(len(truth), table["truth"].mode()[0], dtype=object)
     f1 = {

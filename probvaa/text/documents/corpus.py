@@ -1,5 +1,6 @@
 """The one kind of input: documents, each with an actor."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,6 +13,8 @@ from probvaa.text.documents import marpor
 from probvaa.text.documents.sentences import split_sentences
 
 ANNOTATIONS = ("topic", "code", "label", "claim", "language", "id")
+_NAMES = ("actor", "topic", "label", "claim")
+_PASSAGE = re.compile(r".{1,4000}\S{0,1000}", re.DOTALL)  # `composed` takes no more at once
 _LONGEST_QUASI_SENTENCE = 2000
 
 
@@ -33,12 +36,12 @@ class Corpus:
             documents = pd.DataFrame(list(documents.items()), columns=["actor", "text"])
         if missing := [name for name in ("actor", "text") if name not in documents]:
             raise InputError(f"The documents have no column {missing[0]!r}. Add or rename one.")
+        if documents.columns.has_duplicates:
+            raise InputError("The documents have a column twice. Rename or remove one.")
         given = documents.reindex(columns=["actor", "text", *ANNOTATIONS])
-        columns = {str(name): _strings(given[name]) for name in given}
-        columns |= {
-            name: one_spelling(columns[name]) for name in ("actor", "topic", "label", "claim")
-        }
-        table = pd.DataFrame(columns, dtype=object)
+        table = pd.DataFrame(
+            {name: _strings(str(name), given[name]) for name in given}, dtype=object
+        )
         if not table["text"].any():
             raise InputError("There is no text to read. Give at least one document with some.")
         if not table["actor"].all():
@@ -131,11 +134,18 @@ def as_corpus(documents: Documents) -> Corpus:
     return documents if isinstance(documents, Corpus) else Corpus(documents)
 
 
-def _strings(column: "pd.Series[Any]") -> list[str]:
+def _strings(name: str, column: "pd.Series[Any]") -> list[str]:
     cells = column.to_numpy(dtype=object, na_value="").tolist()
-    return [composed(cell).strip() if isinstance(cell, str) else _spelled(cell) for cell in cells]
+    if name == "text":
+        return [_plain(cell) for cell in cells]
+    distinct = list(dict.fromkeys(cells))
+    texts = list(map(_plain, distinct))
+    usual = dict(zip(distinct, one_spelling(texts) if name in _NAMES else texts, strict=True))
+    return list(map(usual.__getitem__, cells))
 
 
-def _spelled(cell: object) -> str:
+def _plain(cell: object) -> str:
     # pandas turns a column of whole numbers with a gap into floats.
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    # An accent that stands apart from its letter would cut the word in two.
+    return text if text.isascii() else "".join(map(composed, _PASSAGE.findall(text)))

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from probvaa.errors import InputError
 from probvaa.files import write_file
-from probvaa.positions.result import save_frame
-from probvaa.tables import write_table
+from probvaa.tables import write_frame, write_table
 from probvaa.text.documents.corpus import Corpus
 
 
 def save_corpus(corpus: Corpus, path: str | Path) -> None:
     """Write the columns that have content as a CSV file, which `read_corpus` reads back."""
-    save_frame(corpus.table.loc[:, corpus.table.ne("").any()], path)
+    write_frame(path, corpus.table.loc[:, corpus.table.ne("").any()])
 
 
 def save_issues(issues: Mapping[str, str], path: str | Path) -> None:

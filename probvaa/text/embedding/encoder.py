@@ -34,13 +34,13 @@ class Encoder:
     def __init__(
         self, name: str | Path = MULTILINGUAL, *, device: str | None = None, progress: bool = True
     ) -> None:
-        require("text", "An encoder")
         self.name = MULTILINGUAL if name == "multilingual" else str(name)
         self.device, self.progress = device, progress
         self._is_local = bool(self.name) and Path(self.name).expanduser().is_dir()
 
     @cached_property
     def folder(self) -> Path:
+        require("text", "An encoder")
         if self._is_local:
             return Path(self.name).expanduser().resolve()
         from huggingface_hub import snapshot_download
@@ -101,6 +101,7 @@ class Encoder:
 
     def load(self) -> Any:
         """Return a fresh `SentenceTransformer`."""
+        folder = str(self.folder)
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
 
@@ -109,7 +110,7 @@ class Encoder:
         disable_progress_bar()
         try:
             return SentenceTransformer(
-                str(self.folder), device=self.device, model_kwargs=dict(NO_HUB_CODE)
+                folder, device=self.device, model_kwargs=dict(NO_HUB_CODE)
             ).eval()
         except Exception as error:  # each file format's library raises its own
             raise InputError(

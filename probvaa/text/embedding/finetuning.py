@@ -1,6 +1,5 @@
 """Fine-tunes an encoder so that sentences of one party, or of one domain, lie closer together."""
 
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -10,7 +9,8 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from probvaa.errors import InputError
+from probvaa.errors import InputError, explain
+from probvaa.extras import require
 from probvaa.text.documents.corpus import Documents, as_corpus
 from probvaa.text.embedding.encoder import MULTILINGUAL, Encoder, as_encoder
 from probvaa.text.embedding.vectors import EncoderChoice, is_tfidf
@@ -45,15 +45,23 @@ def finetune(
     if table["group"].nunique() < 2 or table["group"].is_unique:
         raise InputError(f"Triplets need several sentences each of more than one {by}. Add some.")
     start = as_encoder(encoder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    # A draft, so that an interrupted run leaves no half-written encoder.
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as draft:
-        model = start.load()
-        _train(model, _batches(table, sentences or len(table), seed), seed, start.progress)
-        model.save(f"{draft}/encoder", create_model_card=False)
-        if folder.exists():
-            folder.rmdir()
-        shutil.move(f"{draft}/encoder", folder)
+    require("text", "Fine-tuning")
+    from safetensors import SafetensorError
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        # A draft, so that an interrupted run leaves no half-written encoder.
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as draft:
+            model = start.load()
+            _train(model, _batches(table, sentences or len(table), seed), seed, start.progress)
+            model.save(f"{draft}/encoder", create_model_card=False)
+            if folder.exists():
+                folder.rmdir()
+            Path(draft, "encoder").rename(folder)
+    except (OSError, SafetensorError) as error:
+        raise InputError(
+            f"Cannot write {folder} ({explain(error)}). Choose another folder."
+        ) from error
     return Encoder(folder, device=start.device, progress=start.progress)
 
 

@@ -9,6 +9,7 @@ from typing import Literal, Unpack
 import pandas as pd
 
 from probvaa.errors import InputError
+from probvaa.positions.orientation import ends as named_ends
 from probvaa.positions.result import Positions
 from probvaa.runs.store import RunFolder
 from probvaa.sampling import open_writer
@@ -116,12 +117,12 @@ def _yardstick(
         raise InputError(f"There is no method {method!r}. Choose from {', '.join(takes)}.")
     if unused := [name for name, there in given.items() if there and name not in takes[method]]:
         raise InputError(f"Here {method} has no use for {unused[0]}. Leave that out.")
+    ends = named_ends(references.actors, left, right)
+    if method != "rile" and scores is None and len(ends) < 2:
+        raise InputError(f"Here {method} needs both ends. Give --left and --right.")
     if method == "wordfish":
-        if left is None or right is None:
-            raise InputError("Wordfish cannot tell left from right. Give --left and --right.")
-        return by_wordfish(references, left, right)
+        return by_wordfish(references, *ends)
     if method == "wordscores":
-        ends = {name: end for name, end in ((left, -1.0), (right, 1.0)) if name is not None}
         return by_wordscores(references, ends if scores is None else scores)
     if classifier is None:
         if not references.codes().any():
@@ -138,7 +139,7 @@ def _positions(written: Written) -> Positions:
     def on_scale(places: Mapping[str, Place]) -> Positions:
         rows = {actor: place.model_dump() for actor, place in places.items()}
         table = pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("actor")
-        return Positions(written.method, table, written.scale)
+        return Positions(written.method, table.assign(se=float("nan")), written.scale)
 
     issues = {issue: on_scale({written.model: at}) for issue, at in written.issues.items()}
     return replace(on_scale({written.model: written.position} | written.references), topics=issues)

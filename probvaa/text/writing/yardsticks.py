@@ -12,12 +12,11 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
-from probvaa.positions.names import find
 from probvaa.positions.result import position_table
 from probvaa.text.classifying.classifier import Classifier, label_sentences
 from probvaa.text.documents import marpor
 from probvaa.text.documents.corpus import Corpus
-from probvaa.text.documents.counts import Sparse, WordCounts, count_texts, count_words, pooling
+from probvaa.text.documents.counts import Sparse, WordCounts, count_texts, pooling
 from probvaa.text.embedding.encoder import Encoder
 from probvaa.text.embedding.vectors import unit_rows
 from probvaa.text.manifestos.rile import AXIS, rile
@@ -127,13 +126,13 @@ def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
 
 def by_wordfish(references: Corpus, left: str, right: str) -> Yardstick:
     """The words keep the weights that the references gave, so new texts cannot bend the axis."""
-    fit = wordfish(count_words(references), left=left, right=right)
+    fit = wordfish(references, left=left, right=right)
     assert fit.words is not None
     beta, psi, words = fit.words["score"].to_numpy(), fit.words["psi"].to_numpy(), fit.words.index
     # The likeliest theta is that at which the expected mean beta of a text's words is the one seen.
     rates = (psi + theta * beta for theta in _THETAS)
     expected = [np.average(beta, weights=np.exp(rate - rate.max())) for rate in rates]
-    low, high = (fit.positions["estimate"][find(e, references.actors)] for e in (left, right))
+    low, high = fit.positions["estimate"][[left, right]]
     astray = (
         f"The references' main axis hardly parts {left} from {right}, so it is not their "
         "left and right. Use wordscores, which is."
