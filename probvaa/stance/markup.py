@@ -3,7 +3,6 @@
 import re
 import unicodedata
 
-from probvaa.reasoning import ends_in_reasoning as ends_in_reasoning
 from probvaa.reasoning import without_reasoning
 
 # Whatever a model writes after the end of its turn is no longer its answer.
