@@ -71,14 +71,15 @@ class Trial:
         paths = (path for path in self.out.rglob("[!.]*") if path.is_file())
         return {str(path.relative_to(self.out)): path.read_bytes() for path in paths}
 
-    def _state(self) -> set[tuple[str, int]]:
-        found = set()
+    def _state(self) -> dict[tuple[str, int], int]:
+        """Return when each file, by name and inode, was written. A draft counts as its file."""
+        found = {}
         with contextlib.suppress(FileNotFoundError):
             for entry in os.scandir(self.out):
-                draft = DRAFT.fullmatch(entry.name)
-                found.add((draft[1] if draft else entry.name, entry.inode()))
-                if entry.name == self.command.journal and entry.stat().st_size == self._full:
-                    found.add((SAMPLED, 0))
+                draft, facts = DRAFT.fullmatch(entry.name), entry.stat()
+                found[draft[1] if draft else entry.name, facts.st_ino] = facts.st_mtime_ns
+                if entry.name == self.command.journal and facts.st_size == self._full:
+                    found[SAMPLED, 0] = facts.st_mtime_ns + 1
         return found
 
     def call(self, kill: tuple[str, float, int] | None = None, limit: int | None = None) -> Ending:
@@ -90,8 +91,8 @@ class Trial:
             self._become(saying, fresh=bool(kill) and self.command.fresh, limit=limit)
         os.close(saying)
         while not (status := os.waitpid(pid, os.WNOHANG))[0]:
-            now = time.monotonic() - began
-            for name, _ in self._state() - before:
+            now, state = time.monotonic() - began, self._state()
+            for name, _ in sorted(state.keys() - before.keys(), key=state.__getitem__):
                 seen.setdefault(name, now)
             if kill and now >= seen.get(kill[0], float("inf")) + kill[1]:
                 os.kill(pid, kill[2])

@@ -134,17 +134,20 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
         "merge": lambda: command(f"merge {inputs.shards()} --out out", 8),
         "import": lambda: command(f"import {inputs.table} --dataset builtin --out out", 8),
         "judge": lambda: command(
-            "score out --judge openai:judge", 8, journal="verdicts.jsonl", start=inputs.unreadable()
+            "score out --judge openai:judge --concurrency 1",
+            8,
+            journal="verdicts.jsonl",
+            start=inputs.unreadable(),
         ),
         "expand": lambda: command(
-            f"data expand {inputs.statements()} --model openai:expander --attempts 1 "
+            f"data expand {inputs.statements()} --model openai:expander --attempts 1 --concurrency 4 "
             f"--checker {inputs.checker()} --out out/town.csv --no-progress",
             8,
             journal="town.csv.journal",
         ),
         "write": lambda: command(
             f"text write openai:writer --reference {inputs.references()} --left Reds --right Blues "
-            "--encoder tfidf --out out --no-progress",
+            "--encoder tfidf --out out --no-progress --concurrency 4",
             8,
             journal="writing.jsonl",
         ),

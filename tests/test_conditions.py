@@ -19,7 +19,7 @@ SMALL = {"limit": 6, "template_limit": 1, "samples": 10, "progress": False}
 @pytest.fixture(autouse=True)
 def _no_report(monkeypatch):
     """No test here reads one, and it is most of a small run's time."""
-    monkeypatch.setattr("probvaa.reporting.report.report", lambda *_, **__: None)
+    monkeypatch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
 
 
 def first_prompt(**conditions):

@@ -13,7 +13,7 @@ from probvaa.questionnaire import load_questionnaire
 @pytest.fixture(autouse=True)
 def _no_report(monkeypatch):
     """No test here reads one, and it is most of a small run's time."""
-    monkeypatch.setattr("probvaa.reporting.report.report", lambda *_, **__: None)
+    monkeypatch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
 
 
 def always(answer):

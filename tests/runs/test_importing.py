@@ -10,7 +10,7 @@ HOSTILE = ["=1+1", "''=1", "-", " agree ", "a\r\nb", '"', "", "NA", "null", "<b>
 @pytest.fixture(autouse=True)
 def _no_report(monkeypatch):
     """No test here reads one, and it is most of a small run's time."""
-    monkeypatch.setattr("probvaa.reporting.report.report", lambda *_, **__: None)
+    monkeypatch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
 
 
 @pytest.fixture
