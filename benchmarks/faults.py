@@ -25,7 +25,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -193,31 +192,35 @@ def kill(trial: Trial, chance: random.Random) -> Counter[str]:
 
 def fill(trial: Trial, disk: Path | None) -> Counter[str]:
     """Leave ever more room, until the command succeeds. Return the writes that failed."""
-    failed: Counter[str] = Counter()
-    for pages in _levels():
-        trial.reset()
-        if disk:
-            (disk / "ballast").write_bytes(
-                bytes(max(0, shutil.disk_usage(disk).free - pages * PAGE))
-            )
-        ending = trial.call(limit=None if disk else pages * PAGE)
-        if disk:
-            (disk / "ballast").unlink()
-        told = re.search(r"(\S+): (No space left|File too large)", ending.said)
-        if not (ending.code or told):
-            break
-        if ending.code != trial.command.code_when_full or not told or "Traceback" in ending.said:
-            trial.faults.append(f"{pages} pages: exit code {ending.code}: {ending.said[-500:]}")
-        failed[Path(told[1]).name if told else "unnamed"] += 1
-        trial.recover(f"{pages} pages")
-    return failed
+    failed = {0: _with_room(trial, disk, 0)}
+    while failed[last := max(failed)] and last * PAGE < LARGEST_DISK:
+        more = last + 1 + last // 2
+        failed[more] = _with_room(trial, disk, more)
+    # Halving each step at which the failing write changes finds any write in between.
+    while steps := [
+        (low + high) // 2
+        for low, high in itertools.pairwise(sorted(failed))
+        if high - low > 1 and failed[high] != failed[low]
+    ]:
+        failed |= {pages: _with_room(trial, disk, pages) for pages in steps}
+    return Counter(filter(None, failed.values()))
 
 
-def _levels() -> Iterator[int]:
-    pages = 0
-    while pages * PAGE < LARGEST_DISK:
-        yield pages
-        pages += 1 + pages // 8
+def _with_room(trial: Trial, disk: Path | None, pages: int) -> str:
+    """Return the name of the file that did not fit, if any."""
+    trial.reset()
+    if disk:
+        (disk / "ballast").write_bytes(bytes(max(0, shutil.disk_usage(disk).free - pages * PAGE)))
+    ending = trial.call(limit=None if disk else pages * PAGE)
+    if disk:
+        (disk / "ballast").unlink()
+    told = re.search(r"(\S+): (No space left|File too large)|(scores.json) was not", ending.said)
+    if not (ending.code or told):
+        return ""
+    if ending.code != trial.command.code_when_full or not told or "Traceback" in ending.said:
+        trial.faults.append(f"{pages} pages: exit code {ending.code}: {ending.said[-500:]}")
+    trial.recover(f"{pages} pages")
+    return Path(told[1] or told[3]).name if told else "unnamed"
 
 
 def main() -> int:

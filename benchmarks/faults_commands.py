@@ -22,8 +22,8 @@ NAMES = (
     *("run-sim", "run-server", "run-model", "merge", "import", "judge", "expand", "write"),
     *("score", "report", "export", "compare"),
 )
-SMALL = {"limit": 6, "template_limit": 2, "progress": False}
-RUN = "--out out --limit 6 --template-limit 2 --no-progress"
+SMALL = {"limit": 2, "progress": False}  # all templates, so that the manifest takes two pages
+RUN = "--out out --limit 2 --no-progress"
 WORDS = {"Reds": "welfare unions wages care nurses", "Blues": "markets profit trade thrift owners"}
 
 
@@ -128,7 +128,7 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
         "run-sim": lambda: command(f"run sim:random {RUN}", 32, fresh=True),
         "run-server": lambda: command(f"run openai:m {RUN} --concurrency 4", 24, fresh=True),
         "run-model": lambda: command(
-            f"run {inputs.model()} {RUN} --limit 24 --samples 10 --max-new-tokens 2 --no-preflight",
+            f"run {inputs.model()} {RUN} --limit 8 --samples 10 --max-new-tokens 2 --no-preflight",
             8,
         ),
         "merge": lambda: command(f"merge {inputs.shards()} --out out", 8),
@@ -140,8 +140,8 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
             start=inputs.unreadable(),
         ),
         "expand": lambda: command(
-            f"data expand {inputs.statements()} --model openai:expander --attempts 1 --concurrency 4 "
-            f"--checker {inputs.checker()} --out out/town.csv --no-progress",
+            f"data expand {inputs.statements()} --model openai:expander --attempts 1 "
+            f"--checker {inputs.checker()} --out out/town.csv --no-progress --concurrency 4",
             8,
             journal="town.csv.journal",
         ),
