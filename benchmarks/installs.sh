@@ -49,9 +49,10 @@ three_uses() {
 use_none() {
     three_uses sim:left
     probvaa data check builtin
-    probvaa run sim:left --limit 2 --asker left --out asked
+    probvaa run sim:left --limit 2 --asker left --out asked # which reads prompts/askers.toml
     printf 'actor,a,b,c,d,e\nOak,1,1,1,1,-1\nElm,1,1,-1,-1,-1\nAsh,-1,-1,-1,1,1\n' >votes.csv
     probvaa votes compass votes.csv --out compass
+    probvaa text wordfish speeches.csv --chart wordfish.svg
 }
 
 use_openai() {
@@ -74,14 +75,6 @@ use_transformers() {
 
 use_text() {
     three_uses "$small"
-    cat >speeches.csv <<'END'
-speaker,text
-Oak,We will raise wages and we will raise pensions. We will build homes and schools.
-Elm,We will raise wages and we will cut waste. We will build roads and schools.
-Ash,We will cut taxes and we will cut waste. We will build roads and homes.
-Fir,We will cut taxes and we will cut debt. We will build roads and prisons.
-END
-    probvaa text wordfish speeches.csv --chart wordfish.svg
     probvaa text party2vec speeches.csv
     probvaa text semscale speeches.csv --encoder multilingual
 }
@@ -102,6 +95,13 @@ lacks() {
 
 try() {
     install "$1" "$2"
+    cat >speeches.csv <<'END'
+speaker,text
+Oak,We will raise wages and we will raise pensions. We will build homes and schools.
+Elm,We will raise wages and we will cut waste. We will build roads and schools.
+Ash,We will cut taxes and we will cut waste. We will build roads and homes.
+Fir,We will cut taxes and we will cut debt. We will build roads and prisons.
+END
     case $2 in
     text) has="text transformers" ;;
     vllm) has="vllm openai ray transformers" ;; # which vLLM itself may bring
@@ -111,7 +111,7 @@ try() {
     lacks vllm run "vllm:$small" --out refused
     lacks openai run openai:served --base-url http://127.0.0.1:9/v1 --out refused
     lacks ray run sim:left --ray --out refused
-    lacks text text party2vec "$root/LICENSE"
+    lacks text text party2vec speeches.csv
     "use_$2"
 }
 
