@@ -95,13 +95,13 @@ lacks() {
 
 try() {
     install "$1" "$2"
-    cat >speeches.csv <<'END'
-speaker,text
-Oak,We will raise wages and we will raise pensions. We will build homes and schools.
-Elm,We will raise wages and we will cut waste. We will build roads and schools.
-Ash,We will cut taxes and we will cut waste. We will build roads and homes.
-Fir,We will cut taxes and we will cut debt. We will build roads and prisons.
-END
+    echo speaker,text >speeches.csv
+    for day in one two three four five; do
+        echo "Oak,On day $day we raise wages and pensions. Then we build homes and schools."
+        echo "Elm,On day $day we raise wages and cut waste. Then we build roads and parks."
+        echo "Ash,On day $day we cut taxes and waste. Then we build roads and bridges."
+        echo "Fir,On day $day we cut taxes and debt. Then we build bridges and prisons."
+    done >>speeches.csv
     case $2 in
     text) has="text transformers" ;;
     vllm) has="vllm openai ray transformers" ;; # which vLLM itself may bring
