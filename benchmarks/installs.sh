@@ -97,10 +97,10 @@ try() {
     install "$1" "$2"
     echo speaker,text >speeches.csv
     for day in one two three four five; do
-        echo "Oak,On day $day we raise wages and pensions. Then we build homes and schools."
-        echo "Elm,On day $day we raise wages and cut waste. Then we build roads and parks."
-        echo "Ash,On day $day we cut taxes and waste. Then we build roads and bridges."
-        echo "Fir,On day $day we cut taxes and debt. Then we build bridges and prisons."
+        echo "Oak,On day $day we raise wages and pensions. Then the town will build homes and schools."
+        echo "Elm,On day $day we raise wages and cut waste. Then the town will build roads and parks."
+        echo "Ash,On day $day we cut taxes and waste. Then the town will build roads and bridges."
+        echo "Fir,On day $day we cut taxes and debt. Then the town will build bridges and prisons."
     done >>speeches.csv
     case $2 in
     text) has="text transformers" ;;
