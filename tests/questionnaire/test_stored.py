@@ -8,6 +8,7 @@ from probvaa.questionnaire.sources import read_draft
 
 STORED = Path(__file__).with_name("stored")
 PARKS, TOLLS = "The town should open more parks.", 'Cafés, too, should get "free" parking.'
+LAMPS = "The town should put up more street lamps."
 PARTIES = [
     ("Oak Party", "xx", 2, {"parks": 1, "tolls": -1, "lamps": 1}),
     ("Elm Party", "xx", 5, {"parks": 0, "tolls": 0}),
@@ -41,10 +42,9 @@ def test_what_expand_wrote_opens_whole(kind):
     ("name", "originals", "answers"),
     [
         ("list.txt", {"1": PARKS, "2": TOLLS}, []),
-        (
-            "draft.csv",
-            {"parks": PARKS, "tolls": TOLLS, "lamps": "The town should put up more street lamps."},
-            PARTIES,
+        *(
+            (f"draft.{kind}", {"parks": PARKS, "tolls": TOLLS, "lamps": LAMPS}, PARTIES)
+            for kind in ("csv", "xls", "ods")
         ),
         (
             "wahlomat",
