@@ -31,7 +31,7 @@ def visible_sheets(content: bytes, max_bytes: int) -> Sheets:
     parts = zipfile.ZipFile(packed).infolist() if zipfile.is_zipfile(packed) else []
     if (size := max(len(content), sum(part.file_size for part in parts))) > max_bytes:
         raise ValueError(f"unpacked, it is over the limit of {max_bytes >> 20} MB")
-    _limit(RLIMIT_AS=2**29 + 16 * size, RLIMIT_CPU=3 + size // 200_000, RLIMIT_CORE=0)
+    _limit(RLIMIT_AS=2**29 + 16 * size, RLIMIT_CPU=2 + size // 200_000, RLIMIT_CORE=0)
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(content)), Sheets()
     kept: dict[str, str] = {}  # one copy of a text, not one for each cell
     for about in book.sheets_metadata:
