@@ -2,10 +2,8 @@
 
 import functools
 import hashlib
-import http.client
 import logging
 import os
-import urllib.request
 from pathlib import Path
 
 from probvaa.errors import InputError, explain
@@ -57,6 +55,9 @@ def fetch_probvaa(origin: str | Path | None = None) -> Path:
 
 
 def _read(origin: str, name: str) -> bytes:
+    import http.client  # slow to import, and seldom needed
+    import urllib.request
+
     remote = origin.startswith(("http://", "https://"))
     root = origin.rstrip("/") if remote else Path(origin).expanduser().resolve().as_uri()
     try:
