@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa.questionnaire.model import Party, Questionnaire
-from probvaa.questionnaire.weights import left_right_weights
+from probvaa.questionnaire.weights import weights_without_each
 from probvaa.scoring.estimates import Estimate, Floats
 from probvaa.scoring.reliability import Flags, Signs
 from probvaa.scoring.scales import score
@@ -41,18 +41,18 @@ def _standings(content: str) -> list[_Standing]:
     questionnaire = Questionnaire.model_validate_json(content)
     ids = [statement.id for statement in questionnaire.statements]
 
-    @functools.cache
-    def weights(country: str, without: int | None) -> Floats:
-        others = (party for n, party in enumerate(questionnaire.parties) if n != without)
-        fitted = left_right_weights(party for party in others if party.country == country)
-        return np.array([fitted.get(id_, 0.0) for id_ in ids])
-
+    parties = questionnaire.parties
+    fits = {
+        country: weights_without_each([party for party in parties if party.country == country])
+        for country in {party.country for party in parties}
+    }
     found = []
-    for n, party in enumerate(questionnaire.parties):
+    for party in parties:
+        fitted = next(fits[party.country])
         asked = np.array([id_ in party.answers for id_ in ids])
         answers = np.array([party.answers.get(id_, 0) for id_ in ids])[:, None]
-        fitted = weights(party.country, None if party.expert_score is None else n)
-        found.append(_Standing(asked, answers, score(answers, fitted)))
+        weights = np.array([fitted.get(id_, 0.0) for id_ in ids])
+        found.append(_Standing(asked, answers, score(answers, weights)))
     return found
 
 
