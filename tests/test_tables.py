@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from probvaa import InputError, files
 from probvaa.tables import (
     by_name,
+    composed,
     look_up,
     open_table,
     read_table,
@@ -225,3 +226,7 @@ def test_a_frame_keeps_a_named_index_and_leaves_an_undefined_figure_blank(tmp_pa
     frame = pd.DataFrame({"n": [3, 0], "score": [-0.5, None]}, pd.Index(["=a", "b"], name="actor"))
     write_frame(tmp_path / "t.csv", frame)
     assert (tmp_path / "t.csv").read_text() == "actor,n,score\n'=a,3,-0.5\nb,0,\n"
+
+
+def test_accents_are_joined_all_through_a_long_text():
+    assert composed("cafe\N{COMBINING ACUTE ACCENT}s " * 2_000) == "cafés " * 2_000

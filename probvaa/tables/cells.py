@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 T = TypeVar("T")
 
@@ -13,7 +13,8 @@ T = TypeVar("T")
 FLAGS = dict.fromkeys(["true", "yes", "1", "wahr", "vrai", "verdadero", "vero"], True)
 FLAGS |= dict.fromkeys(["false", "no", "0", "", "falsch", "faux", "falso"], False)
 
-_LONGEST_COMPOSED = 5_000
+# Sorting a run of accents takes quadratic time, so a long text goes in pieces that end at a space.
+_PIECE = re.compile(r".{1,500}\S{0,500}", re.DOTALL)
 _SPACING = re.compile(r"[\s_-]+")
 _WHOLE = re.compile(r"([0-9]+)(?:[.,]0+)?")
 
@@ -25,10 +26,11 @@ def normalise(name: str) -> str:
     return _SPACING.sub("_", composed(name).casefold())
 
 
-def composed(text: str) -> str:
-    """Return a name or sentence with its accents joined to their letters, which macOS parts."""
-    # Sorting a long run of accents takes quadratic time.
-    return unicodedata.normalize("NFC", text) if len(text) <= _LONGEST_COMPOSED else text
+def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """Return a text with its accents joined to their letters, which macOS parts."""
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize(form, piece) for piece in _PIECE.findall(text))
 
 
 def number(text: str) -> float:
