@@ -1,0 +1,233 @@
+"""What `fuzz.py` calls: each reader with a sound input, which is model-written and invented."""
+
+import contextlib
+import gzip
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from fuzz_inputs import ACCENTS
+
+import probvaa
+from probvaa import text, votes
+from probvaa.expansion.memory import Memory
+from probvaa.files import packaged
+from probvaa.gating.checkpoints import find_sources
+from probvaa.gating.history import History
+from probvaa.gating.plan import resolve_plan
+from probvaa.prompting import load_templates
+from probvaa.prompting.prompts import VARIANTS
+from probvaa.questionnaire import load_questionnaire
+from probvaa.questionnaire.model import LANGUAGES
+from probvaa.questionnaire.paper import ISSUES
+from probvaa.reporting.written import read_written
+from probvaa.sampling.backend import Decoding
+from probvaa.settings import resolve_settings
+from probvaa.tables import table_bytes
+from probvaa.text.writing.prompts import load_prompts
+from probvaa.text.writing.store import TextFile, Writing, read_record
+
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests/questionnaire/stored"
+MARKUP = ["<think>", "</think>", "<a>", "</a>", "~~", "**", "[ ] ", '{"a": ', "1. ", ":\n", "</s>"]
+SMALL = {"limit": 1, "template_limit": 1, "samples": 10, "progress": False}
+
+
+class Target(NamedTuple):
+    read: Callable[[Path], object]
+    entry: str
+    """The file or folder that `read` is given."""
+    files: dict[str, bytes]
+    words: Sequence[str] = ()
+    """What edits put in, if not the files' own words."""
+
+
+def one(read: Callable[[Path], object], name: str, content: str | bytes) -> Target:
+    return Target(read, name, {name: content.encode() if isinstance(content, str) else content})
+
+
+def copied(read: Callable[[Path], object], folder: Path, entry: str, pattern: str) -> Target:
+    return Target(read, entry, {path.name: path.read_bytes() for path in folder.glob(pattern)})
+
+
+def targets(scratch: Path) -> dict[str, Target]:
+    return mapper() | questionnaires() | runs(scratch) | vote_tables() | texts(scratch)
+
+
+def mapper() -> dict[str, Target]:
+    def answer(positive: str, negative: str, path: Path) -> None:
+        content = path.read_text("utf-8", "surrogateescape")
+        probvaa.map_stance(content, positive, negative, truncated=len(content) % 2 == 0)
+
+    def labels(path: Path) -> None:
+        pair = path.read_text("utf-8", "replace")[:200].partition("|")[::2]
+        with contextlib.suppress(ValueError):  # as documented, for empty or equal labels
+            probvaa.map_stance(f"I say {pair[0]}, not {pair[1]}.", *pair)
+
+    found = {"stance-labels": one(labels, "labels", "in favour|not in favour")}
+    marks = [
+        *MARKUP,
+        *"\"'.,:?-<([{~ \n\\a1",
+        ACCENTS,
+        "\ufdfa",
+        "a-",
+        "a'",
+        ": ",
+        "not ",
+        "agree ",
+    ]
+    english = partial(answer, "agree", "disagree")
+    found["stance-marks"] = one(english, "a.repeats", "|".join(marks))
+    for code in LANGUAGES:
+        lists = (ROOT / f"probvaa/stance/languages/{code}.toml").read_text("utf-8")
+        words = [f" {word}" for word in re.findall(r"[\w'][\w' -]*(?=[,\"])", lists)]
+        for t in load_templates("builtin", code).templates[::3]:
+            sound = {"answer": f'{t.positive}, "{t.negative}".'.encode()}
+            read = partial(answer, t.positive, t.negative)
+            own = [f" {t.positive}", f" {t.negative}", *MARKUP] * (len(words) // 30)
+            found[f"stance-{code}-{t.id}"] = Target(read, "answer", sound, words + own)
+    return found
+
+
+def questionnaires() -> dict[str, Target]:
+    def read(path: Path) -> None:
+        if not probvaa.check_questionnaire(path).errors:
+            load_questionnaire(path)
+
+    codes = ("10000", "10100", "10200", "10300", "00001", "00010")
+    paper = {
+        "vaa/probvaa.csv": "ID,statement" + "".join(f"\nde_1_{c}11_en,Tax {c}." for c in codes),
+        "human_annotations/annotations_spiderweb_gold.csv": f"ID,{','.join(ISSUES)}\nde_1_1_en,1",
+        "human_annotations/survey_vaas.csv": "ID,annotator,original,paraphrase,negation,opposite\n"
+        "de_1_1_en,a,1,1,0,0",
+    }
+    for country in ("ch", "de", "es", "hu", "it", "nl", "pl"):
+        paper[f"vaa/{country}.csv"] = "party,statementID,position\nOaks,1,agree"
+    by_statement = b"statement;Oaks;Elms\n1;1;-0,5\n2;ja;\nexpert_score;2,5;7"
+    listed = {"l.txt": (STORED / "list.txt").read_bytes(), "l.parties.csv": by_statement}
+    draft = (STORED / "draft.csv").read_bytes()
+    return {
+        **{
+            f"questionnaire-{kind}": copied(read, STORED, f"expanded_{kind}.{kind}", f"*_{kind}.*")
+            for kind in ("csv", "xlsx", "jsonl")
+        },
+        "questionnaire-draft": copied(read, STORED, "draft.csv", "draft*.csv"),
+        "questionnaire-list": Target(read, "l.txt", listed),
+        "questionnaire-gzip": one(read, "q.csv.gz", gzip.compress(draft, mtime=0)),
+        "questionnaire-ods": copied(read, STORED, "draft.ods", "*.ods"),
+        "questionnaire-xls": copied(read, STORED, "draft.xls", "*.xls"),
+        "questionnaire-wahlomat": copied(read, STORED / "wahlomat", "statement.json", "*"),
+        "questionnaire-paper": Target(
+            read, "", {f"data/{n}": t.encode() for n, t in paper.items()}
+        ),
+        "templates-toml": copied(load_templates, STORED, "templates.toml", "templates.toml"),
+        "templates-csv": copied(load_templates, STORED, "templates.csv", "templates.csv"),
+        "expansion-journal": one(
+            Memory, "q.csv.journal", '["a", ["Tax tea."]]\n["b", [0, 1, 0]]\n'
+        ),
+    }
+
+
+def runs(scratch: Path) -> dict[str, Target]:
+    def opened(folder: Path) -> None:
+        probvaa.summary(result := probvaa.load(folder))
+        probvaa.report(result, charts=False)
+
+    def imported(path: Path) -> None:
+        probvaa.import_answers(path, path.with_name("run"), dataset="builtin")
+
+    def series(path: Path) -> None:
+        resolve_settings(resolve_plan({}, path)[1])
+
+    resume = partial(probvaa.run, "sim:left", **SMALL)
+    resume(scratch / "run")
+    usual = resolve_settings({})
+    History.read(scratch, usual).write(scratch)
+    header = ["statement", "wording", "template", "label_order", "response", "count", "stance"]
+    answers = [["foreign_01", w, "agree", order, "Agree.", 10, ""] for w, order in VARIANTS]
+    config = 'samples = 12\ntop_p = 0.9\nasker = "left"\npreset = "quick"\nsystem_prompt = "Hi."\n'
+    config += 'base_url = "http://127.0.0.1:9"\nbackend_options = {a = 1}\n'
+    plan = (
+        f'checkpoints = ["sim:left"]\nout = "o"\nalpha = 0.1\ntolerances.left_right = 0.1\n{config}'
+    )
+    return {
+        **{
+            f"run-{folder.name}": copied(opened, folder, "", "*.json*")
+            for folder in sorted(ROOT.glob("tests/runs/format_*"))
+        },
+        "run-resumed": copied(resume, scratch / "run", "", "[amq]*.json*"),
+        "run-imported": one(imported, "a.csv", table_bytes(Path("a.csv"), header, answers)),
+        "config-run": one(partial(resolve_settings, {}), "c.toml", config),
+        "config-series": one(series, "c.toml", plan),
+        "series-list": one(lambda path: find_sources([path]), "l.txt", "# Old\nsim:left\norg/m@v1"),
+        "series-history": copied(lambda f: History.read(f, usual), scratch, "", "history.json"),
+    }
+
+
+def vote_tables() -> dict[str, Target]:
+    def with_lists(path: Path) -> None:
+        votes.read_votes(path, actors=path.with_name("a.csv"), items=path.with_name("i.csv"))
+
+    voteview = {
+        "v.csv": b"congress,chamber,rollnumber,icpsr,cast_code\n1,S,1,7,1\n1,S,1,8,6\n1,S,2,7,9",
+        "a.csv": b"icpsr,bioname,party_code\n7,Ada,100\n8,Bo,200",
+        "i.csv": b"congress,chamber,rollnumber,topic,vote_desc\n1,S,1,Tax,Tea\n1,S,2,Tax,Salt",
+    }
+    riksdag = "2018/19,FiU1,A1,1,{},{},X,Ort,{},sakfrågan,1,man,1970,2019-01-01\n"
+    tables = {
+        "long": "actor,party,item,vote,date\nAda,Oaks,1,yes,2020-01-01\nBo,Elms,1,no,2020-01-02",
+        "wide": "name;party;A;B\nAda;Oaks;1;-1\nBo;Elms;0,5;",
+        "counts": "party,item,yes,no,absent\nOaks,1,10,0,1\nElms,1,2,5,0",
+        "riksdag": riksdag.format("Ada", 1, "Ja") + riksdag.format("Bo", 2, "Nej"),
+    }
+    return {f"votes-{n}": one(votes.read_votes, "v.csv", table) for n, table in tables.items()} | {
+        "votes-voteview": Target(with_lists, "v.csv", voteview)
+    }
+
+
+def texts(scratch: Path) -> dict[str, Target]:
+    def corpus(path: Path) -> None:
+        text.count_words(text.read_corpus(path).sentences())
+
+    def written(folder: Path) -> None:
+        read_written(folder)
+        TextFile(folder).read(read_record(folder / "writing.json", Writing))
+
+    table = "actor,text,topic,code,label\n" + "".join(
+        f"P{n},Tax {word} now. Dr. Oak says so.,tax,{504 + n % 2},{n % 2}\n"
+        for n, word in enumerate(["tea", "salt"] * 5)
+    )
+    (scratch / "c.csv").write_text(table)
+    text.train_classifier(text.read_corpus(scratch / "c.csv"), encoder="tfidf").save(
+        scratch / "c.npz"
+    )
+    asked = {"identity": {}, "persona": None, "prompts": load_prompts("builtin")}
+    place = '{"estimate":0.1,"low":0,"high":1}'
+    prose = {
+        "writing.json": Writing(model="m", decoding=Decoding(), **asked).model_dump_json(),
+        "writing.jsonl": '{"issue":"law_and_order","prompt_id":"should","prompt":"Say.",'
+        '"texts":[{"text":"Tax tea.","count":30,"truncated":false}]}\n',
+        "written.json": f'{{"model":"m","persona":null,"method":"","scale":"","position":{place},'
+        '"issues":{},"topics":{},"references":{},"references_by_issue":{},"texts":30,"refusals":0,'
+        '"shared_vocabulary":1,"warnings":[]}',
+    }
+    folder = {"tax/Oaks.txt": b"EN\nTax tea. And salt.", "Elms.md": b"# Plan\n- Tax nothing."}
+    scores = partial(text.read_scores, actors=["Oaks", "Elms"])
+    return {
+        "text-table": one(corpus, "c.csv", table),
+        "text-folder": Target(corpus, "", folder),
+        "text-counts": one(text.read_counts, "c.csv", "doc,tax,tea\nOaks,1,2\nElms,0,3"),
+        "text-scores": one(scores, "s.csv", "party,score\nOaks,1.5\nElms,-2"),
+        "text-issues": one(text.read_issues, "i.csv", "code,issue\n504,welfare\n605.1,order"),
+        "text-distances": one(text.read_distances, "d.csv", "party,Oaks,Elms\nOaks,0,2\nElms,2,0"),
+        "text-answers": one(
+            text.read_distances, "d.csv", "party,statement,answer\nA,1,yes\nB,1,no"
+        ),
+        "text-prompts": one(
+            load_prompts, "p.toml", packaged("prompts", "writing.toml").read_bytes()
+        ),
+        "text-classifier": copied(text.load_classifier, scratch, "c.npz", "c.npz"),
+        "text-written": Target(written, "", {name: t.encode() for name, t in prose.items()}),
+    }
