@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from probvaa.errors import InputError
+from probvaa.errors import InputError, shown
 from probvaa.files import read_text
 from probvaa.frozen import Frozen, digest
 from probvaa.runs.store import MANIFEST, QUESTIONNAIRE
@@ -46,7 +46,7 @@ def find_sources(arguments: Iterable[str | Path]) -> list[str]:
 
 
 def source_of(argument: str | Path) -> str:
-    path = Path(argument).expanduser()
+    path = _path(argument)
     return str(path.resolve()) if path.is_dir() else str(argument)
 
 
@@ -68,7 +68,7 @@ def named(sources: Sequence[str], known: Sequence[Checkpoint]) -> list[Checkpoin
 
 
 def _expand(argument: str) -> Iterator[str]:
-    path = Path(argument).expanduser()
+    path = _path(argument)
     if path.is_file():
         lines = (line.strip() for line in read_text(path).splitlines())
         yield from (source_of(line) for line in lines if line and not line.startswith("#"))
@@ -90,6 +90,17 @@ def _expand(argument: str) -> Iterator[str]:
             yield source_of(path)
     else:
         yield argument
+
+
+def _path(argument: str | Path) -> Path:
+    try:
+        (path := Path(argument).expanduser()).exists()
+    except (OSError, RuntimeError) as error:  # too long, forbidden, or in nobody's home
+        raise InputError(
+            f"Cannot look for the checkpoint {shown(argument)}. Give a model's name, or a path "
+            "that you may read; in a list, one on each line."
+        ) from error
+    return path
 
 
 def _gone(path: Path) -> bool:

@@ -28,6 +28,13 @@ def test_a_list_reads_as_people_save_it(tmp_path):
     assert find_sources([tmp_path / "list.txt", "sim:left"]) == ["a/b@step1", "sim:left"]
 
 
+@pytest.mark.parametrize("line", ["x" * 300, "~no-such-user/x"])
+def test_a_line_that_can_be_no_path_is_refused(tmp_path, line):
+    (tmp_path / "list.txt").write_text(line)
+    with pytest.raises(probvaa.InputError, match="Cannot look for the checkpoint"):
+        find_sources([tmp_path / "list.txt"])
+
+
 def test_a_folder_without_checkpoints_is_refused(tmp_path):
     with pytest.raises(probvaa.InputError, match="holds no checkpoint"):
         find_sources([tmp_path])
