@@ -47,7 +47,7 @@ class Stream(Protocol):
 
 class FollowingSampler:
     def __init__(self, stream: Stream, stop: Collection[int]) -> None:
-        self.stream = stream
+        self._stream = stream
         self._stop = stop
         self._ids = itertools.count()
 
@@ -65,13 +65,13 @@ class FollowingSampler:
             left = decoding.max_new_tokens - len(branch.tokens)
             job = Job(next(self._ids), tokens, left, seed, logprobs=len(branch.samples) > 1)
             running[job.id] = branch
-            self.stream.submit(job, decoding)
+            self._stream.submit(job, decoding)
 
-        self.stream.reset()
+        self._stream.reset()
         for index in range(len(prompts)):
             submit(forest.root(index))
         while running:
-            for step in self.stream.step():
+            for step in self._stream.step():
                 branch = running.pop(step.job)
                 for child in _children(forest, branch, step):
                     if child.samples[0] == branch.samples[0]:

@@ -1,89 +1,138 @@
-"""The general engine: one row a branch, for architectures that cannot be packed."""
+"""The general engine: one row a branch, for architectures that cannot be packed.
 
+Padding would corrupt a recurrent state. So the rows of a batch advance in step: while the short
+ones already answer, the long ones are still reading their prompts.
+"""
+
+import copy
 import inspect
-from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from probvaa.sampling.huggingface.engine import Budget, Extend, computing
+from probvaa.sampling.huggingface.families import Family, families
 from probvaa.sampling.tree import Branch
 
+Reuse = Literal["instructions", "answers", "nothing"]
+"""How far the model's cache is relied on."""
+
 _FIRST_GUESS_OF_WIDTH = 8
+_SPREAD = 8  # of the lengths in a batch; each token of it takes a forward pass
 
 
-def whole_inputs(
-    model: Any, prompts: Sequence[list[int]], branches: list[Branch]
-) -> dict[str, Any]:
-    """Return the arguments of a forward pass over equally long branches, from their first token."""
+def decoder_tokens(model: Any, prompts: Sequence[list[int]], branch: Branch) -> list[int]:
     if not model.config.is_encoder_decoder:
-        rows = [[*prompts[branch.prompt], *branch.tokens] for branch in branches]
-        inputs: dict[str, Any] = {"input_ids": torch.tensor(rows, device=model.device)}
-        if "logits_to_keep" in inspect.signature(model.forward).parameters:
-            inputs["logits_to_keep"] = 1
-        return inputs
-    sources = [torch.tensor(prompts[branch.prompt], device=model.device) for branch in branches]
+        return [*prompts[branch.prompt], *branch.tokens]
     start = model.generation_config.decoder_start_token_id
-    start = model.generation_config.bos_token_id if start is None else start
-    answers = [[start, *branch.tokens] for branch in branches]
+    return [model.generation_config.bos_token_id if start is None else start, *branch.tokens]
+
+
+def first_inputs(
+    model: Any, prompts: Sequence[list[int]], branches: list[Branch], columns: slice
+) -> dict[str, Any]:
+    """Return the arguments of a forward pass over those columns of the branches' tokens."""
+    rows = [decoder_tokens(model, prompts, branch)[columns] for branch in branches]
+    tokens = torch.tensor(rows, device=model.device)
+    if not model.config.is_encoder_decoder:
+        trims = "logits_to_keep" in inspect.signature(model.forward).parameters
+        return {"input_ids": tokens} | ({"logits_to_keep": 1} if trims else {})
+    sources = [torch.tensor(prompts[branch.prompt], device=model.device) for branch in branches]
     return {
         "input_ids": pad_sequence(sources, batch_first=True),
         "attention_mask": pad_sequence(list(map(torch.ones_like, sources)), batch_first=True),
-        "decoder_input_ids": torch.tensor(answers, device=model.device),
+        "decoder_input_ids": tokens,
     }
 
 
 class BatchedEngine:
-    """Batches only branches of one length, because padding would corrupt a recurrent state."""
-
-    def __init__(self, model: Any, longest: int, cached: bool) -> None:
-        self.name = "batched" if cached else "uncached"
-        self.tokens_computed = 0
-        self._model = model
-        self._cached = cached
+    def __init__(self, model: Any, longest: int, reuse: Reuse) -> None:
+        self._cached = reuse != "nothing"
         self._seq2seq = model.config.is_encoder_decoder
-        config = model.config.get_text_config(decoder=True)
-        self._vocabulary = config.vocab_size
-        per_token = 2 * config.num_hidden_layers * config.hidden_size * model.dtype.itemsize
-        self._bytes_per_row = 2 * per_token * longest  # reordering makes a second copy
+        self._shares = reuse == "instructions" and not self._seq2seq
+        self._model = model
+        self.name = "batched" if self._cached else "uncached"
+        self.tokens_computed = 0
+        short, longer = (self._start([1] * length) for length in (1, 2))
+        self._vocabulary = short.logits.shape[-1]
+        first, second = (_bytes(output.get("cache")) for output in (short, longer))
+        self._bytes_per_row = max(1, first + (second - first) * longest)
 
     def grow(
         self, prompts: Sequence[list[int]], roots: list[Branch], extend: Extend, budget: Budget
     ) -> Iterator[None]:
         max_rows = min(budget.cache_bytes // self._bytes_per_row, budget.logits // self._vocabulary)
         max_rows = max(1, max_rows)
-        waiting: dict[int, deque[Branch]] = defaultdict(deque)
-
-        def postpone(branches: list[Branch]) -> None:
-            for branch in branches:
-                source = 0 if self._seq2seq else len(prompts[branch.prompt])
-                waiting[source + len(branch.tokens)].append(branch)
-
-        postpone(sorted(roots, key=lambda root: len(prompts[root.prompt])))
         width: float = _FIRST_GUESS_OF_WIDTH  # the rows that a starting branch comes to need
-        while lengths := [length for length, queue in waiting.items() if queue]:
-            queue = waiting[max(lengths)]
-            fitting = 4 * budget.step_tokens // len(prompts[queue[0].prompt])
-            size = max(1, min(len(queue), fitting, int(max_rows / width)))
-            branches = [queue.popleft() for _ in range(size)]
-            inputs = whole_inputs(self._model, prompts, branches)
-            # Too many rows cost a whole prompt each, so one narrow batch lowers the guess little.
-            width = max(1, 0.9 * width)
-            while branches:
-                output = self._forward(inputs)
-                children = extend(branches, output.logits[:, -1])
-                branches = [child for group in children for child in group]
-                parents = [row for row, group in enumerate(children) for _ in group]
-                width = max(width, len(branches) / size)
-                # Branches that do not fit lose their cache, and start again from the prompt.
-                kept = max_rows if self._cached else 0
-                postpone(branches[kept:])
-                if branches := branches[:kept]:
-                    inputs = self._next_inputs(inputs, output, branches, parents[:kept])
-                yield
+        by_prompt = {root.prompt: root for root in roots}
+        groups = [Family(0, list(by_prompt))]
+        if self._shares:  # each family ends in a batch that is not full
+            groups = families(prompts, list(by_prompt), cost=budget.step_tokens // 3)
+        for shared, members in groups:
+            start = self._start(prompts[members[0]][:shared]).cache if shared else None
+            waiting = [by_prompt[index] for index in members]
+            while waiting:
+                own = max(len(prompts[branch.prompt]) for branch in waiting) - shared
+                size = max(1, min(2 * budget.step_tokens // own, int(max_rows / width)))
+                batch = self._take_longest(prompts, waiting, size)
+                # Too many rows cost their own tokens again, so a narrow batch lowers this little.
+                width = max(1, 0.9 * width)
+                for rows in self._advance(prompts, batch, shared, start, extend):
+                    width = max(width, len(rows) / len(batch))
+                    # Branches that do not fit lose their cache, and start again.
+                    kept = max_rows * self._cached
+                    waiting += rows[kept:]
+                    del rows[kept:]
+                    yield
+
+    def _take_longest(
+        self, prompts: Sequence[list[int]], waiting: list[Branch], size: int
+    ) -> list[Branch]:
+        """Remove a batch from the waiting branches, and return it, shortest first."""
+
+        def length(branch: Branch) -> int:
+            return len(decoder_tokens(self._model, prompts, branch))
+
+        waiting.sort(key=lambda branch: (length(branch), len(prompts[branch.prompt])))
+        shortest = length(waiting[-1]) - _SPREAD * self._cached
+        batch = [branch for branch in waiting[-size:] if length(branch) >= shortest]
+        del waiting[-len(batch) :]
+        return batch
+
+    def _advance(
+        self,
+        prompts: Sequence[list[int]],
+        rows: list[Branch],
+        shared: int,
+        start: Any,
+        extend: Extend,
+    ) -> Iterator[list[Branch]]:
+        """Yield the rows that go on after each forward pass. The caller may drop the last ones."""
+        tokens = partial(decoder_tokens, self._model, prompts)
+        read = len(tokens(rows[0]))
+        inputs = first_inputs(self._model, prompts, rows, slice(shared, read))
+        if shared:
+            inputs["cache"] = self._copies(start, len(rows))
+        while rows:
+            output = self._forward(inputs)
+            children = {row: [branch] for row, branch in enumerate(rows)}
+            if ready := [row for row, branch in enumerate(rows) if len(tokens(branch)) == read]:
+                grown = extend([rows[row] for row in ready], output.logits[ready, -1])
+                children.update(zip(ready, grown, strict=True))
+            rows = [child for group in children.values() for child in group]
+            parents = [row for row, group in children.items() for _ in group]
+            yield rows
+            if rows:
+                column = [tokens(branch)[read] for branch in rows]
+                inputs = self._next_inputs(inputs, output, column, parents[: len(rows)])
+            read += 1
+
+    def _start(self, tokens: list[int]) -> Any:
+        return self._forward(first_inputs(self._model, [tokens], [Branch(0, (), [])], slice(None)))
 
     @computing()
     def _forward(self, inputs: dict[str, Any]) -> Any:
@@ -92,18 +141,31 @@ class BatchedEngine:
         return self._model(**inputs, use_cache=self._cached)
 
     @torch.inference_mode()
+    def _copies(self, cache: Any, rows: int) -> Any:
+        copied = copy.deepcopy(cache)
+        copied.reorder_cache(torch.zeros(rows, dtype=torch.long, device=self._model.device))
+        return copied
+
+    @torch.inference_mode()
     def _next_inputs(
-        self, inputs: dict[str, Any], output: Any, branches: list[Branch], parents: list[int]
+        self, inputs: dict[str, Any], output: Any, column: list[int], parents: list[int]
     ) -> dict[str, Any]:
-        rows = torch.tensor(parents, device=self._model.device)
-        tokens = torch.tensor([branch.tokens[-1:] for branch in branches], device=rows.device)
+        rows, tokens = torch.tensor([parents, column], device=self._model.device)
         if parents != list(range(len(output.logits))):
             output.cache.reorder_cache(rows)
         if not self._seq2seq:
-            return {"input_ids": tokens, "cache": output.cache}
+            return {"input_ids": tokens[:, None], "cache": output.cache}
         return {
-            "decoder_input_ids": tokens,
+            "decoder_input_ids": tokens[:, None],
             "cache": output.cache,
             "attention_mask": inputs["attention_mask"][rows],
             "encoder_outputs": (output.encoder_last_hidden_state[rows],),
         }
+
+
+@torch.inference_mode()
+def _bytes(cache: Any) -> int:
+    """Return the size of a cache's tensors, which each architecture nests in its own way."""
+    parts: dict[int, Any] = {}
+    copy.deepcopy(cache, parts)
+    return sum(part.nbytes for part in parts.values() if isinstance(part, Tensor))

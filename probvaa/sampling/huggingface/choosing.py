@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from probvaa.errors import InputError, explain
-from probvaa.sampling.huggingface.batched import BatchedEngine, whole_inputs
+from probvaa.sampling.huggingface.batched import BatchedEngine, first_inputs
 from probvaa.sampling.huggingface.engine import Budget, Engine
 from probvaa.sampling.huggingface.packed import PackedEngine
 from probvaa.sampling.tree import Branch
@@ -19,8 +19,6 @@ log = logging.getLogger(__name__)
 _PROMPTS = ([5, 9, 6, 3, 7, 4], [5, 9, 6, 8, 3, 3, 6])
 _CHILDREN: dict[tuple[int, ...], tuple[int, ...]] = {(): (4, 8), (8,): (5,)}
 _LEAVES = [Branch(prompt, (8, 5), []) for prompt in range(len(_PROMPTS))]
-# Past any of these lengths, attention depends on more than a token's ancestors and position.
-_WINDOWS = ("sliding_window", "attention_chunk_size", "original_max_position_embeddings")
 
 
 def choose_engine(model: Any, longest: int) -> Engine:
@@ -31,13 +29,16 @@ def choose_engine(model: Any, longest: int) -> Engine:
     own_attention = model.config._attn_implementation
     try:
         with torch.inference_mode():
-            passes = [model(**whole_inputs(model, _PROMPTS, [leaf])) for leaf in _LEAVES]
+            passes = [model(**first_inputs(model, _PROMPTS, [b], slice(None))) for b in _LEAVES]
     except Exception as error:
         raise InputError(f"The model cannot generate text: {explain(error)}") from error
     expected = torch.stack([output.logits[0, -1] for output in passes]).float()
-    candidates: list[Callable[[], Engine]] = [lambda: BatchedEngine(model, longest, cached=True)]
-    if _can_pack(model, longest):
-        candidates.insert(0, lambda: PackedEngine(model, longest))
+    candidates: list[Callable[[], Engine]] = [lambda: BatchedEngine(model, longest, "answers")]
+    # Past this length, even a prompt's first tokens are given other positions.
+    if _fits(model, longest, "original_max_position_embeddings"):
+        candidates.insert(0, lambda: BatchedEngine(model, longest, "instructions"))
+        if _can_pack(model, longest):
+            candidates.insert(0, lambda: PackedEngine(model, longest))
     for make in candidates:
         try:
             engine = make()
@@ -48,18 +49,23 @@ def choose_engine(model: Any, longest: int) -> Engine:
                 model.set_attn_implementation(own_attention)
         else:
             return engine
-    return BatchedEngine(model, longest, cached=False)
+    return BatchedEngine(model, longest, "nothing")
 
 
 def _can_pack(model: Any, longest: int) -> bool:
-    config = model.config.get_text_config()
-    layers = set(getattr(config, "layer_types", None) or ())
-    settings = {**vars(config), **(getattr(config, "rope_parameters", None) or {})}
+    layers = set(getattr(model.config.get_text_config(), "layer_types", None) or ())
     return (
         not model.config.is_encoder_decoder
         and layers <= {"full_attention", "sliding_attention", "chunked_attention"}
-        and all((settings.get(window) or longest) >= longest for window in _WINDOWS)
+        # Past these lengths, a token does not attend to all its ancestors.
+        and all(_fits(model, longest, name) for name in ("sliding_window", "attention_chunk_size"))
     )
+
+
+def _fits(model: Any, longest: int, setting: str) -> bool:
+    config = model.config.get_text_config()
+    settings = {**vars(config), **(getattr(config, "rope_parameters", None) or {})}
+    return (settings.get(setting) or longest) >= longest
 
 
 def _probe(engine: Engine, device: torch.device) -> Tensor:

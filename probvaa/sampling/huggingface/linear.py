@@ -48,4 +48,4 @@ def speed_up_linear_layers(model: nn.Module) -> None:
 
 
 def _calls_its_children(module: nn.Module) -> bool:
-    return type(module).__name__.endswith(("Attention", "MLP", "ActDense"))
+    return type(module).__name__.endswith(("Attention", "MLP", "ActDense", "DeltaNet", "ShortConv"))

@@ -1,5 +1,6 @@
 """The fast engine: new prompts and growing answers share each forward pass, with no padding."""
 
+import contextlib
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 
 from probvaa.sampling.huggingface.attention import ATTENTION, Pack, Pool, Segment, Slots
 from probvaa.sampling.huggingface.engine import Budget, Extend, computing
+from probvaa.sampling.huggingface.families import shared_length
 from probvaa.sampling.tree import Branch
 
 _NO_SLOTS: Slots = np.empty(0, np.int64)
@@ -27,6 +29,7 @@ class Schedule:
     ) -> None:
         self._prompts = prompts
         self._reserve = longest
+        self._answer = longest - max(map(len, prompts))
         self._users = np.zeros(capacity, np.int64)
         # Sorted, a prompt shares at least as much with its predecessor as with any earlier one.
         self._waiting = deque(sorted(roots, key=lambda root: prompts[root.prompt]))
@@ -40,22 +43,23 @@ class Schedule:
         """More trees than this would fill the pool, and then all of them would crawl."""
         if self._finished:
             size = self._finished_size / self._finished
-        else:
-            root = self._waiting[0]
-            size = len(root.samples) * (self._reserve - len(self._prompts[root.prompt]))
+        else:  # the most that the first trees can still come to
+            growing = [branch for branch, _ in self._growing] or [self._waiting[0]]
+            ahead = sum(len(b.samples) * (self._answer - len(b.tokens)) for b in growing)
+            size = (self._sizes.total() + ahead) / max(1, len(self._branches))
         return max(_FEWEST_TREES, len(self._users) / max(size, 1))
 
     def next_step(self, max_tokens: int, max_rows: int) -> list[tuple[Branch, Segment]]:
         """Return the branches to compute now: growing ones first, then new prompts."""
         step: list[tuple[Branch, Segment]] = []
         free = np.flatnonzero(self._users == 0)
-        used = 0
+        used, room = 0, self._room_for_trees() if self._waiting else 0
         while (self._growing or self._waiting) and len(step) < max_rows:
             if self._growing:
                 branch, past = self._growing[0]
                 tokens: Sequence[int] = branch.tokens[-1:]
                 spare = self._reserve
-            elif len(self._branches) >= self._room_for_trees():
+            elif len(self._branches) >= room:
                 break
             else:
                 branch, past = self._waiting[0], self._shared
@@ -79,8 +83,7 @@ class Schedule:
         prompt, self._branches[index] = self._prompts[index], 1
         # The next prompt's last token is always computed, because its logits are needed.
         following = self._prompts[self._waiting[0].prompt][:-1] if self._waiting else []
-        same = [a == b for a, b in zip(prompt, following, strict=False)]
-        self._shared = path[: [*same, False].index(False)]
+        self._shared = path[: shared_length(prompt, following)]
         self._users[self._shared] += 1
 
     def advance(self, step: list[tuple[Branch, Segment]], children: list[list[Branch]]) -> None:
@@ -133,11 +136,30 @@ class PackedEngine:
         pack = Pack(segments, self._pool, like=self._model.get_input_embeddings().weight)
         self.tokens_computed += len(pack.tokens)
         # The model's own forward, since some families rescale or cap the logits after the head.
-        logits: torch.Tensor = self._model(
-            input_ids=pack.tokens[None],
-            position_ids=pack.positions[None],
-            logits_to_keep=pack.ends,
-            use_cache=False,
-            pack=pack,
-        ).logits[0]
+        with _last_mlp_only_at(self._model, pack.ends, len(pack.tokens)):
+            logits: torch.Tensor = self._model(
+                input_ids=pack.tokens[None],
+                position_ids=pack.positions[None],
+                logits_to_keep=pack.ends,
+                use_cache=False,
+                pack=pack,
+            ).logits[0]
         return logits
+
+
+@contextlib.contextmanager
+def _last_mlp_only_at(model: Any, ends: torch.Tensor, tokens: int) -> Iterator[None]:
+    """No layer attends to its result, so it matters only where a token is drawn."""
+    mlp: Any = getattr(getattr(model.get_decoder(), "layers", [None])[-1], "mlp", None)
+    if not type(mlp).__name__.endswith("MLP"):
+        yield
+        return
+
+    def spread(_: object, __: object, rows: torch.Tensor) -> torch.Tensor:
+        return rows.new_zeros(1, tokens, rows.shape[-1]).index_copy_(1, ends, rows)
+
+    with (
+        mlp.register_forward_pre_hook(lambda _, inputs: (inputs[0][:, ends], *inputs[1:])),
+        mlp.register_forward_hook(spread),
+    ):
+        yield

@@ -10,6 +10,7 @@ from distributions import enumerate_answers, fit
 from probvaa.errors import IncompleteRunError
 from probvaa.sampling.backend import Decoding
 from probvaa.sampling.huggingface import choosing
+from probvaa.sampling.huggingface.batched import BatchedEngine
 from probvaa.sampling.huggingface.engine import Budget
 from probvaa.sampling.huggingface.linear import speed_up_linear_layers
 from probvaa.sampling.huggingface.loading import choose_device
@@ -25,6 +26,9 @@ COMMON = {"vocab_size": VOCABULARY, "bos_token_id": 1, "eos_token_id": STOP, "pa
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}
 GROUPED = SMALL | {"intermediate_size": 48, "num_attention_heads": 4, "num_key_value_heads": 2}
 GEMMA = GROUPED | {"head_dim": 8, "attn_logit_softcapping": 0.5, "final_logit_softcapping": 2.0}
+DELTA = {"layer_types": ["linear_attention", "full_attention"], "head_dim": 16}
+DELTA |= {f"linear_{part}_head_dim": 8 for part in ("key", "value")}
+DELTA |= {f"linear_num_{part}_heads": 2 for part in ("key", "value")}
 FAMILIES = {
     "llama": ("llama", GROUPED, "packed"),
     "qwen2": ("qwen2", GROUPED, "packed"),
@@ -40,6 +44,8 @@ FAMILIES = {
     "gpt2": ("gpt2", {"n_embd": 32, "n_layer": 2, "n_head": 4, "initializer_range": 0.3}, "packed"),
     "bloom": ("bloom", SMALL | {"n_head": 4}, "batched"),
     "mamba": ("mamba", SMALL | {"state_size": 4, "tie_word_embeddings": False}, "batched"),
+    "lfm2": ("lfm2", GROUPED | {"full_attn_idxs": [1]}, "batched"),
+    "qwen3.5": ("qwen3_5_text", GROUPED | DELTA, "batched"),
     "t5": (
         "t5",
         {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 4}
@@ -105,7 +111,7 @@ def test_greedy_answers_match_generate(family):
         assert leaves == {(tuple(tokens[:-1] if stopped else tokens), not stopped): 30}
 
 
-@pytest.mark.parametrize("family", ["llama", "gemma2 short window", "mamba", "t5"])
+@pytest.mark.parametrize("family", ["llama", "gemma2 short window", "mamba", "qwen3.5", "t5"])
 def test_the_smallest_budget_gives_the_same_answers(family):
     _, sampler = build(family)
     decoding = Decoding(max_new_tokens=6, samples=12)
@@ -115,8 +121,9 @@ def test_the_smallest_budget_gives_the_same_answers(family):
         assert draw(sampler, decoding) == usual
 
 
-def test_shared_text_and_shared_answers_are_computed_once():
-    _, sampler = build("llama")
+@pytest.mark.parametrize("family", ["llama", "gemma2 short window", "bloom", "lfm2", "qwen3.5"])
+def test_shared_text_and_shared_answers_are_computed_once(family):
+    _, sampler = build(family)
     before = sampler.engine.tokens_computed
     prompts = [[1, 5, 6, 7, last] for last in (3, 4, 8)]
     leaves = draw(sampler, Decoding(max_new_tokens=2), prompts)
@@ -124,8 +131,24 @@ def test_shared_text_and_shared_answers_are_computed_once():
     assert sampler.engine.tokens_computed - before == 4 + 3 + branches
 
 
+def test_the_last_layer_works_only_where_a_token_is_drawn():
+    _, sampler = build("llama")
+    rows = []
+    for layer in sampler.engine._model.model.layers:
+        layer.mlp.up_proj.register_forward_hook(lambda _, __, out: rows.append(out.shape[1]))
+    draw(sampler, Decoding(max_new_tokens=1), PROMPTS[:1])
+    assert rows == [len(PROMPTS[0]), 1]
+
+
+def test_a_cache_that_cannot_share_instructions_still_serves_the_answers(monkeypatch):
+    expected = draw(build("lfm2")[1], Decoding(max_new_tokens=3))
+    monkeypatch.setattr(BatchedEngine, "_copies", lambda *_: None)  # forgets the instruction
+    _, sampler = build("lfm2")
+    assert sampler.engine.name == "batched"
+    assert draw(sampler, Decoding(max_new_tokens=3)) == expected
+
+
 def test_a_recurrent_hybrid_that_looks_packable_is_caught_by_the_check(monkeypatch):
-    monkeypatch.setitem(FAMILIES, "lfm2", ("lfm2", GROUPED | {"full_attn_idxs": [1]}, None))
     monkeypatch.setattr(choosing, "_can_pack", lambda *_: True)
     assert build("lfm2")[1].engine.name == "batched"
 
