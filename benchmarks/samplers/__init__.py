@@ -1,0 +1,1 @@
+"""The parts of sampler.py that each run in a process of their own."""

@@ -1,0 +1,39 @@
+"""How much arithmetic a model does, and how much the device could do."""
+
+import time
+from typing import Any
+
+import torch
+from transformers import Conv1D
+
+from probvaa.sampling.huggingface.linear import OneDnnLinear
+
+
+class Meter:
+    """Counts a model's weights, and the operations of its linear layers."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        self.operations = 0
+        packed = [m.weight for m in model.modules() if isinstance(m, OneDnnLinear)]
+        packed = [weight for weight in packed if weight.is_mkldnn]  # the others are tied
+        self.parameters = sum(weight.numel() for weight in [*model.parameters(), *packed])
+        for module in model.modules():
+            if isinstance(module, torch.nn.Linear | OneDnnLinear | Conv1D):
+                module.register_forward_hook(self._count)
+
+    def _count(self, module: torch.nn.Module, inputs: Any, output: torch.Tensor) -> None:
+        self.operations += 2 * inputs[0].shape[-1] * output.numel()
+
+
+def peak_operations(dtype: torch.dtype, device: torch.device) -> float:
+    """Return the best rate of a large matrix product, by either library that torch has."""
+    layer = torch.nn.Linear(4096, 4096, bias=False, dtype=dtype, device=device)
+    inputs = torch.randn(1024, 4096, dtype=dtype, device=device)
+    packable = device.type == "cpu" and dtype == torch.float32
+    seconds = []
+    with torch.inference_mode():
+        for product in [layer, *([OneDnnLinear(layer, pack=True)] if packable else [])] * 8:
+            start = time.perf_counter()
+            product(inputs)[0, 0].item()
+            seconds.append(time.perf_counter() - start)
+    return 2 * 1024 * 4096**2 / min(seconds)
