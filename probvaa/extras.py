@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -19,10 +20,9 @@ _MODULES = {
 def require(extra: str, purpose: str) -> None:
     """Raise, with the install command, unless the extra is installed. Call it before importing."""
     if not all(map(importlib.util.find_spec, _MODULES[extra])):
-        raise InputError(
-            f"{purpose} needs the {extra} extra. "
-            f"In a clone of probvaa, run: pip install '.[{extra}]'"
-        )
+        # This interpreter's pip finds probvaa installed, from wherever, and adds only the extra.
+        command = shlex.join([sys.executable, "-m", "pip", "install", f"probvaa[{extra}]"])
+        raise InputError(f"{purpose} needs the {extra} extra. Run: {command}")
     if "torch" in _MODULES[extra] and "torch" not in sys.modules:
         _tune_torch()
 

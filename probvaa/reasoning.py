@@ -13,6 +13,8 @@ _TAG = re.compile(
 
 def without_reasoning(text: str) -> str:
     """Return what stands outside the reasoning blocks, whether or not the last one is closed."""
+    if not ("<" in text or "[" in text or "◁" in text or "assistantfinal" in text.lower()):
+        return text  # most answers; the pattern would be tried at each of their characters
     kept: list[str] = []
     start, inside = 0, False
     for tag in _TAG.finditer(text):

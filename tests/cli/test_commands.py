@@ -79,7 +79,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing(cli, line, message):
 
 def test_a_missing_extra_prints_its_install_command(cli, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert "pip install '.[transformers]'" in cli("run some/model --out a").stderr
+    assert "pip install 'probvaa[transformers]'" in cli("run some/model --out a").stderr
 
 
 def test_a_terminal_that_lacks_a_letter_still_gets_the_summary(real_run):

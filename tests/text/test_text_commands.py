@@ -60,7 +60,7 @@ def test_names_cannot_drive_the_terminal(cli, manifestos, tmp_path):
 
 def test_a_missing_extra_prints_its_install_command(cli, manifesto_file, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    assert "pip install '.[text]'" in cli("semscale", manifesto_file, code=2)
+    assert "pip install 'probvaa[text]'" in cli("semscale", manifesto_file, code=2)
     assert "Pinks" in cli("wordfish", manifesto_file)
 
 
