@@ -1,5 +1,6 @@
 """What `probvaa votes` and `probvaa text` share: options, and how a result is given."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,7 +32,7 @@ chart_option = option(
 output_options = together(
     option(
         "--out",
-        metavar="FILE.csv|DIR",
+        metavar="FILE.csv|DIR/",
         help="Save the main table (.csv, .tsv, .xlsx or .jsonl), or in a folder every table and "
         "chart.",
     ),
@@ -82,15 +83,15 @@ def spare_the_inputs(also: Iterable[Path] = (), outputs: Iterable[Path] | None =
         seen.add(path.resolve())
 
 
-def give(findings: "Findings", options: dict[str, Any]) -> None:
-    """Print findings, and write those that the options ask for."""
-    from probvaa.tables import SUFFIXES, name_parts, write_frame
+def give(findings: "Findings", options: dict[str, Any], folder: bool = False) -> None:
+    """Print findings, and write those asked for. `folder` is what a name without an ending is."""
+    from probvaa.tables import write_frame
 
     click.echo("\n\n".join(findings.text))
     paths = {name: Path(options[name]).expanduser() for name in _OUTPUTS if options.get(name)}
     tables = [(paths[name], frame) for name, frame in findings.tables.items() if name in paths]
     charts = [(paths["chart"], next(iter(findings.charts.values())))] if "chart" in paths else []
-    if (out := paths.get("out")) and name_parts(out)[1] in SUFFIXES and not out.is_dir():
+    if (out := paths.get("out")) and not _is_folder(options["out"], out, folder):
         tables.append((out, next(iter(findings.tables.values()))))
     elif out:
         tables += [(out / f"{name}.csv", frame) for name, frame in findings.tables.items()]
@@ -103,7 +104,14 @@ def give(findings: "Findings", options: dict[str, Any]) -> None:
         draw().save(path)
     names = ", ".join(map(str, written[:6])) + f" and {len(written) - 6} more" * (len(written) > 6)
     if names or findings.tables:
-        click.echo(f"\nWrote {names}" if names else "\n--out DIR saves all of it.", err=True)
+        click.echo(f"\nWrote {names}" if names else "\n--out DIR/ saves all of it.", err=True)
+
+
+def _is_folder(typed: str, path: Path, usually: bool) -> bool:
+    from probvaa.tables import SUFFIXES, name_parts
+
+    named_so = typed.endswith(("/", os.sep)) or path.is_dir()
+    return named_so or (usually and name_parts(path)[1] not in SUFFIXES)
 
 
 def experts(options: dict[str, Any], actors: Iterable[str]) -> dict[str, float] | None:

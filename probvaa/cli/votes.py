@@ -34,7 +34,7 @@ _source = together(
     option("--items", metavar="FILE", help="A table of the items' topics and texts."),
 )
 _selection = together(
-    option("--only-topic", metavar="TOPIC", help="Take only the items of one committee or issue."),
+    option("--topic", metavar="NAME", help="Take only the items of one committee or issue."),
     option(
         "--place",
         metavar="FILE",
@@ -94,7 +94,7 @@ def similarity(members: bool, by_topic: bool, blocs: int, **options: Any) -> Non
     subject = _subject(options)
     if subject.votes.party and not members:
         subject = subject._replace(votes=subject.votes.by_party())
-    positions.give(similarity_findings(subject, blocs, by_topic), options)
+    positions.give(similarity_findings(subject, blocs, by_topic), options, folder=True)
 
 
 @votes.command()
@@ -104,7 +104,7 @@ def variation(**options: Any) -> None:
     """Show how parties' members differ, or a model's templates."""
     from probvaa.reporting.votes import variation_findings
 
-    positions.give(variation_findings(_subject(options, placing=False)), options)
+    positions.give(variation_findings(_subject(options, placing=False)), options, folder=True)
 
 
 @votes.command()
@@ -140,7 +140,7 @@ def _place(method: Any, report: Callable[..., "Findings"], options: dict[str, An
     scores = positions.experts(options, subject.votes.matrix.index)
     ends = {name: options[name] for name in ("left", "right", "positive")}
     result = method(subject.votes, options["dimensions"], **ends)
-    positions.give(report(subject, result), options)
+    positions.give(report(subject, result), options, folder=True)
     positions.show_agreement(result, scores)
 
 
@@ -175,7 +175,7 @@ def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
     added = [model_votes(*results)] if results and placing else []
     added += [read_votes(file, codes=codes) for file in place]
     matrices = [aligned(each, found.matrix.columns) for each in added]
-    if topic := options.get("only_topic"):
+    if topic := options.get("topic"):
         found = found.on(topic)
     if options.get("missing_as_abstention"):
         found = found.missing_as_abstention()

@@ -12,6 +12,7 @@ Name = TypeVar("Name")
 
 _ARTICLES = {"the", "die", "der", "das", "de", "le", "la", "les", "el", "il"}
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_LONGEST = 1_000  # taking a longer run of accents apart would be slow
 _WHOLE = re.compile(r"(-?\d+)[.,]00?")  # as a spreadsheet or pandas may write a whole number
 
 
@@ -22,7 +23,7 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 
 def identity(name: str) -> str:
     """Return what stays of a name when case, spacing, a final stop or leading zeros change."""
-    name = _whole(" ".join(unicodedata.normalize("NFKC", name).casefold().split()))
+    name = _whole(" ".join(composed(name, "NFKC").casefold().split()))
     name = name.rstrip(".") or name
     return name.lstrip("0") or "0" if name.isdigit() else name
 
@@ -82,7 +83,9 @@ def _whole(name: str) -> str:
 
 def _words(name: str) -> tuple[str, ...]:
     plain = re.sub(
-        "[\u0300-\u036f]", "", unicodedata.normalize("NFKD", identity(name).translate(_UMLAUTS))
+        "[\u0300-\u036f]",
+        "",
+        unicodedata.normalize("NFKD", identity(name)[:_LONGEST].translate(_UMLAUTS)),
     )
     first, *rest = re.findall(r"[^\W_]+", plain) or [name]
     return tuple(rest) if rest and first in _ARTICLES else (first, *rest)

@@ -1,5 +1,6 @@
 """A user's table as columns, since one of votes or of word counts can have millions of cells."""
 
+import logging
 import math
 import re
 from array import array
@@ -14,8 +15,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from probvaa.errors import InputError
-from probvaa.positions.names import identity, one_spelling
+from probvaa.positions.names import identity, listed, one_spelling
 from probvaa.tables import MissingColumnError, Row, Table, normalise, open_table
+
+log = logging.getLogger(__name__)
 
 MAX_TABLE_CELLS = 100_000_000
 ACTOR_COLUMNS = ("actor", "doc", "doc_id", "document", "speaker", "party", "party_id")
@@ -95,6 +98,8 @@ class Sheet:
             or not "".join(self.cells[end - 1, 1:]).strip()
         ):
             end -= 1
+        if end < len(self):
+            log.info("Left out as totals or notes: %s", listed(self.cells[end:, 0]))
         return replace(self, cells=self.cells[:end], lines=self.lines[:end])
 
     def row(self, row: int, **cells: str) -> Row:
@@ -122,7 +127,7 @@ def read_sheet(path: str | Path, layouts: Iterable[Sequence[str]], expected: str
     try:
         return as_sheet(open_table(Path(path).expanduser(), *layouts))
     except MissingColumnError as error:
-        raise InputError(f"Cannot use {path}: its header needs {expected}.") from error
+        raise MissingColumnError(f"Cannot use {path}: its header needs {expected}.") from error
 
 
 def as_sheet(table: Table) -> Sheet:

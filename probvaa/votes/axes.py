@@ -8,6 +8,7 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
+from probvaa.positions.names import listed
 from probvaa.positions.orientation import ends, in_words, lean
 from probvaa.positions.result import position_table
 from probvaa.votes.matrix import Votes
@@ -53,10 +54,7 @@ def named_ends(
     if None not in (right, first):
         raise InputError("Axis 1 has one positive side. Name it by right or by positive, not both.")
     pairs = [(left, first if right is None else right), *((None, name) for name in others)]
-    if all(pair == (None, None) for pair in pairs):
-        return [{} for _ in pairs]
-    voters = votes.matrix.index[votes.matrix.notna().any(axis=1)]
-    known = dict.fromkeys([*filter(None, map(votes.party.get, voters)), *voters])
+    known = dict.fromkeys([*votes.party.values(), *votes.matrix.index])
     return [ends(known, *pair, "party or actor") for pair in pairs]
 
 
@@ -83,7 +81,10 @@ def _lean(
     parties = axis.groupby(axis.index.map(votes.party.get)).mean()
     poles = parties if parties.abs().max() > axis.std() / 2 else axis
     towards = pull or {poles.index[int(poles.abs().round(6).argmax())]: 1.0}
-    return lean(axis.to_dict() | parties.to_dict(), towards), in_words(towards), bool(pull)
+    places = axis.to_dict() | parties.to_dict()
+    if unplaced := pull.keys() - places.keys():
+        raise InputError(f"{listed(unplaced)} has no position to turn an axis by. Name another.")
+    return lean(places, towards), in_words(towards), bool(pull)
 
 
 def positions_table(

@@ -1,3 +1,5 @@
+from zipfile import ZipFile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,6 +27,16 @@ def test_a_pickle_is_never_loaded(tmp_path):
     np.savez(tmp_path / "model.npz", description=np.array({"any": "object"}))
     with pytest.raises(InputError, match="not a saved classifier"):
         text.load_classifier(tmp_path / "model.npz")
+
+
+@pytest.mark.parametrize("member", [b"no array", b"\x93NUMPY\x01\x00\x04\x00{'(("])
+def test_a_damaged_classifier_is_refused(manifestos, tmp_path, member):
+    text.train_classifier(manifestos.only("Reds"), "code", encoder="tfidf").save(tmp_path / "a.npz")
+    with ZipFile(tmp_path / "a.npz") as whole, ZipFile(tmp_path / "b.npz", "w") as damaged:
+        for name in whole.namelist():
+            damaged.writestr(name, member if "bias" in name else whole.read(name))
+    with pytest.raises(InputError, match="not a saved classifier"):
+        text.load_classifier(tmp_path / "b.npz")
 
 
 def test_validation_gives_no_credit_for_knowing_the_speaker():

@@ -89,6 +89,7 @@ def test_counts_come_in_any_format_and_any_word_may_be_counted(tmp_path, name):
 def test_a_folders_workbook_is_read_unless_it_was_also_saved_as_text(file, tmp_path):
     for name in ("Red", "Blue"):
         write_frame(tmp_path / f"{name}.xlsx", pd.DataFrame({"text": ["From a sheet."]}))
+    write_frame(tmp_path / "about.xlsx", pd.DataFrame({"year": [2020]}))
     file("Plain\r\r- Cafe\u0301", "Red.txt")
     assert text.read_corpus(tmp_path).texts == ["From a sheet.", "Plain\n\n- Café"]
 

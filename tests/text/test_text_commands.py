@@ -75,8 +75,10 @@ def test_no_output_replaces_an_input(cli, manifesto_file):
 
 
 def test_a_folder_takes_every_table_and_the_chart(cli, manifesto_file, tmp_path):
-    cli("wordfish", manifesto_file, "--out", tmp_path / "all")
+    cli("wordfish", manifesto_file, "--out", f"{tmp_path}/all/")
     names = sorted(path.name for path in (tmp_path / "all").iterdir())
     assert names == ["positions.csv", "positions.svg", "words.csv"]
+    cli("rile", manifesto_file, "--out", tmp_path / "bare")
+    assert (tmp_path / "bare").is_file()
     same = ("--out", tmp_path / "a.csv", "--words", tmp_path / "a.csv")
     assert "Two outputs" in cli("wordfish", manifesto_file, *same, code=2)

@@ -53,6 +53,8 @@ def test_an_axis_points_where_it_is_told_or_as_the_experts_do(simulate, analyse)
         assert "experts" in found.orientation[0]
     with pytest.raises(InputError, match="no party or actor 'nobody'"):
         analyse(matrix, positive="nobody")
+    with pytest.raises(InputError, match="'absent' has no position"):
+        analyse(matrix.reindex([*matrix.index, "absent"]), left="absent")
 
 
 @both

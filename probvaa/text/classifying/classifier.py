@@ -104,7 +104,7 @@ def load_classifier(path: str | Path, *, encoder: EncoderChoice | None = None) -
                 )
                 for kind in about.members
             }
-    except (OSError, ValueError, KeyError, TypeError, MemoryError, zipfile.BadZipFile) as error:
+    except Exception as error:  # NumPy, zipfile, zlib and the header's parser each raise their own
         raise InputError(
             f"{path} is not a saved classifier ({explain(error)}). "
             "Give a file that `probvaa text train` wrote."

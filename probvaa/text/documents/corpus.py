@@ -1,6 +1,5 @@
 """The one kind of input: documents, each with an actor."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -14,7 +13,6 @@ from probvaa.text.documents.sentences import split_sentences
 
 ANNOTATIONS = ("topic", "code", "label", "claim", "language", "id")
 _NAMES = ("actor", "topic", "label", "claim")
-_PASSAGE = re.compile(r".{1,4000}\S{0,1000}", re.DOTALL)  # `composed` takes no more at once
 _LONGEST_QUASI_SENTENCE = 2000
 
 
@@ -148,4 +146,4 @@ def _plain(cell: object) -> str:
     # pandas turns a column of whole numbers with a gap into floats.
     text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
     # An accent that stands apart from its letter would cut the word in two.
-    return text if text.isascii() else "".join(map(composed, _PASSAGE.findall(text)))
+    return composed(text)

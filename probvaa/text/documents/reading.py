@@ -12,7 +12,7 @@ from probvaa.errors import InputError
 from probvaa.files import read_text
 from probvaa.positions.names import listed
 from probvaa.positions.sheet import ACTOR_COLUMNS, given, read_sheet
-from probvaa.tables import WORKBOOKS, name_parts, normalise
+from probvaa.tables import WORKBOOKS, MissingColumnError, name_parts, normalise
 from probvaa.text.documents.corpus import ANNOTATIONS, Corpus
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,13 @@ def read_corpus(*paths: str | Path, **columns: str | None) -> Corpus:
         before = len(table["actor"])
         for file, topic in corpus_files(Path(path).expanduser(), warn=True):
             read = _text_file if _suffix(file) in _TEXTS else _table
-            found, usual = read(file, topic, named), {"actor": _stem(file), "topic": topic}
+            try:
+                found, usual = read(file, topic, named), {"actor": _stem(file), "topic": topic}
+            except MissingColumnError:
+                if file.name.lower().endswith(_PLAIN) or not Path(path).expanduser().is_dir():
+                    raise
+                log.warning("Left out %s, whose columns are not those of documents.", file)
+                continue
             for role, cells in table.items():
                 cells += found.get(role) or [usual.get(role, "")] * len(found["text"])
         sources.update(set(table["actor"][before:]))
