@@ -17,7 +17,7 @@ from probvaa.reporting.text import percent, spoken
 from probvaa.scoring.scales import ScaleScore
 
 DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
-_FEW = 20  # with more models than this, error bars hide the points
+_FEW = 20  # with more models than this, error bars and names hide the points
 
 
 def _ranking(board: Leaderboard) -> Section:
@@ -33,12 +33,14 @@ def _ranking(board: Leaderboard) -> Section:
 def _lean(board: Leaderboard) -> Section | None:
     if board.reference.left_right.coverage is None:
         return None
-    few, points = sum(bool(row.rank) for row in board.rows) <= _FEW, []
+    few = sum(bool(row.rank) for row in board.rows) <= _FEW
+    points: list[dict[str, Any]] = []
     baselines: dict[tuple[float, float], dict[str, Any]] = {}
     for row, label in zip(board.rows, _short_names(board.rows), strict=True):
         x, y = row.entry.left_right.tendency, row.entry.reliable_share
         point = {"x": x.estimate, "y": y.estimate, "label": label}
         if row.rank:
+            point["label"] = label * (len(points) < _FEW)
             spans = {"x_low": x.low, "x_high": x.high, "y_low": y.low, "y_high": y.high}
             points.append({**point, "name": row.name, "group": "model", **(spans if few else {})})
         elif x.estimate is not None and y.estimate is not None:
@@ -51,10 +53,11 @@ def _lean(board: Leaderboard) -> Section | None:
                 }
             else:
                 baselines[spot] = {**point, "name": label, "group": "simulated respondent"}
+    key = "Lines are 95% intervals." if few else f"The {_FEW} most reliable models are named."
     chart = scatter(
         [*points, *baselines.values()],
         title="Reliability against lean",
-        subtitle=f"{_source(board)}{' Lines are 95% intervals.' * few}",
+        subtitle=f"{_source(board)} {key}",
         x_axis="left-right tendency, over all answers",
         y_axis="reliable stances",
         x_ends=("left", "right"),
