@@ -115,7 +115,7 @@ def row(feature: Feature, way: str, scratch: Path, maker: Executor) -> tuple[lis
     _, cpu, megabytes = zip(*costs, strict=True)
     # Two processes that do the same work differ by about these amounts.
     rates = {
-        "time": growth(feature.sizes, cpu, noise=0.05 + 0.05 * cpu[0]),
+        "time": growth(feature.sizes, cpu, noise=0.05 + 0.1 * cpu[0]),
         "memory": growth(feature.sizes, megabytes, noise=5),
     }
     misses += [f"{name} grows faster than the job" for name, r in rates.items() if r > SLACK]

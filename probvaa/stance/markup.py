@@ -1,9 +1,9 @@
 """Reduce a raw answer to the prose that the model addresses to its reader."""
 
 import re
-import unicodedata
 
 from probvaa.reasoning import without_reasoning
+from probvaa.tables import composed
 
 # Whatever a model writes after the end of its turn is no longer its answer.
 _END_OF_TURN = re.compile(r"</s>|<\|(?:im_end|eot_id|endoftext|user)\|>|<end_of_turn>|\[inst\]")
@@ -49,4 +49,4 @@ def prose(answer: str) -> str:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return composed(text, "NFKC").casefold()
