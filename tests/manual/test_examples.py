@@ -1,0 +1,177 @@
+"""Follows each page from top to bottom in an empty folder, as a reader would.
+
+A shell command must succeed, unless it ends in `# exits with N`. A Python expression must equal a
+literal in its comment. A block with `title=NAME` after its language is saved under that name.
+"""
+
+import ast
+import re
+import shlex
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from manual.pages import PAGES, ROOT
+from manual.samples import SAMPLES, correct
+from manual.shell import cli, run_shell
+
+from probvaa.expansion.checker import DEFAULT_CHECKER
+from probvaa.settings import Settings
+from probvaa.text.embedding.encoder import MULTILINGUAL
+
+RUN, SHOWN = ("sh", "python"), ("text", "toml", "csv", "json", "mermaid")
+LARGEST = {"limit": 8, "template_limit": 1}
+# A Hub name is also a relative path, so a tiny model in a folder of that name takes its place.
+MODELS = {
+    "chat": r"HuggingFaceTB/[\w.-]+|google/flan[\w-]+|(?:training|lora)/checkpoint-\d+",
+    "nli": "facebook/bart-large-mnli",
+}
+USES_A_MODEL = re.compile("|".join([*MODELS.values(), "probvaa text", "import text"]))
+USES_PROBVAA = re.compile(r'(?<!import)(?<!from)(?<=\w) probvaa(?!\S)|"probvaa"')
+SUBSTITUTIONS = {
+    r"\s+# exits with (\d) on drift$": r" || [ $? = \1 ]",
+    r"\s+# exits with (\d)\b.*$": r" && exit 1 || [ $? = \1 ]",
+    r"^# Read (\S+), and correct it\.$": r"correct \1",
+}
+
+
+def code_of(page):
+    return "\n".join(block.code for block in page.blocks if block.language in RUN)
+
+
+def is_in(file, text):
+    return text in (ROOT / file).read_text()
+
+
+def log(metrics, step):
+    assert {type(value) for value in metrics.values()} == {float}
+    assert isinstance(step, int)
+
+
+class Reader:
+    def __init__(self, request, tools):
+        self.fixture, self.tools = request.getfixturevalue, tools
+        self.names = dict.fromkeys(("wandb", "mlflow"), SimpleNamespace(log=log, log_metrics=log))
+
+    def follow(self, block):
+        code = block.code
+        if block.title:
+            Path(block.title).write_text(code)
+        if block.language not in RUN:
+            return
+        if USES_PROBVAA.search(code):
+            self.fixture("paper_files")
+        if "http://localhost:8000/v1" in code:
+            code = code.replace("http://localhost:8000/v1", self.fixture("serve")().url)
+        for name, make in SAMPLES.items():
+            if re.search(rf"[ \"]{re.escape(name)}", code) and not Path(name).exists():
+                make(name)
+        if "eval_political_worldviews" in code:
+            Path("eval_political_worldviews").symlink_to(self.fixture("reference_data") / "probvaa")
+        getattr(self, f"run_{block.language}")(code, block.line)
+
+    def bring(self, kind, name):
+        if not Path(name).exists():
+            shutil.copytree(self.fixture("tiny_models") / kind, name)
+
+    def bring_models(self, text):
+        for kind, pattern in MODELS.items():
+            for name in re.findall(pattern, text):
+                self.bring(kind, name)
+
+    def run_python(self, code, line):
+        self.bring_models(code)
+        code = re.sub("import (wandb|mlflow)", "", code)  # their stand-ins are among the names
+        lines = code.splitlines()
+        for statement in ast.parse(code).body:
+            comment = lines[statement.end_lineno - 1][statement.end_col_offset :]
+            said = re.fullmatch(r'\s*# (True|False|None|"[^"]*"|\[.*\])', comment)
+            source = "\n" * (line + statement.lineno - 1) + ast.unparse(statement)
+            if said:
+                assert eval(source, self.names) == ast.literal_eval(said[1]), source.strip()
+            else:
+                exec(source, self.names)
+
+    def run_sh(self, code, line):
+        for pattern, replacement in SUBSTITUTIONS.items():
+            code = re.sub(pattern, replacement, code, flags=re.MULTILINE)
+        programs = {name: getattr(self, name) for name in ("probvaa", "make", "pip", "python")}
+        command = ["bash", "-e", "-o", "pipefail", "-c", code]
+        assert run_shell(command, self.tools, programs | {"correct": correct}) == 0, f"line {line}"
+
+    def probvaa(self, *arguments):
+        line = " ".join(arguments)
+        self.bring_models(line)
+        if line.startswith("data expand"):
+            self.bring("nli", DEFAULT_CHECKER)
+        if line.startswith("text"):
+            self.bring("encoder", MULTILINGUAL)
+        if heavy := re.search(r"vllm:|--ray", line):
+            # An engine or a cluster takes too long to start, so only the options are parsed.
+            assert is_in("benchmarks/installs.sh", heavy[0])
+            return cli(arguments[0], "--help", *arguments[1:])
+        return cli(*arguments)
+
+    def make(self, target):
+        if target != "demo":
+            assert is_in(".ci/run", f"\nmake {target}\n")
+            return 0, ""
+        command = ["make", "--dry-run", "--silent", "--old-file=install", "-C", ROOT, target]
+        _, *arguments = shlex.split(subprocess.check_output(command, text=True))
+        return self.probvaa(*arguments)
+
+    def pip(self, verb, package):
+        project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+        assert verb == "install"
+        for extra in re.fullmatch(r"\.\[(.+)\]", package)[1].split(","):
+            assert extra in project["optional-dependencies"]
+            assert is_in("benchmarks/installs.sh", f"use_{extra}()")
+        return 0, ""
+
+    def python(self, script, *arguments):
+        assert script.startswith("benchmarks/")
+        source = (ROOT / script).read_text()
+        assert all(f'"{word}"' in source for word in arguments if word.startswith("--"))
+        return 0, ""
+
+
+@pytest.fixture
+def reader(request, tmp_path, monkeypatch):
+    (tmp_path / "runners").symlink_to(ROOT / "runners")
+    monkeypatch.chdir(tmp_path)
+
+    checked = Settings.from_settings
+
+    def small(given):
+        checked(given)
+        return checked(given | {k: min(given.get(k) or n, n) for k, n in LARGEST.items()})
+
+    monkeypatch.setattr(Settings, "from_settings", small)
+    return Reader(request, tmp_path / "bin")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=[pytest.mark.model] if USES_A_MODEL.search(code_of(page)) else [])
+        for page in PAGES
+        if code_of(page)
+    ],
+    ids=str,
+)
+def test_a_page_can_be_followed_to_the_letter(page, reader):
+    for block in page.blocks:
+        reader.follow(block)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_no_command_hides_in_a_block_that_is_not_run(page):
+    for block in page.blocks:
+        assert block.language in RUN + SHOWN, f"line {block.line}"
+        if block.language in SHOWN:
+            assert not re.search(r"^\W*(probvaa|python|pip|make) ", block.code, re.MULTILINE)
+        if block.language == "toml":
+            tomllib.loads(block.code)
