@@ -16,7 +16,7 @@ from probvaa.prompting.templates import Template
 from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 2  # it only adds fields to the first
+FORMAT_VERSION = 3  # each only adds optional fields to the one before
 # What took effect but may differ between the parts of one run: the same files, the same server.
 _INCIDENTAL = {"commit": None, "base_url": None}
 

@@ -16,7 +16,7 @@ from probvaa.runs.locking import only_writer, writing
 from probvaa.runs.manifest import MANIFEST, Author, Manifest, Request, other_model
 from probvaa.runs.manifest_file import QUESTIONNAIRE, SCORES, LostManifestError, read_manifest
 from probvaa.runs.records import StoredReply
-from probvaa.runs.verdicts import Judgement, VerdictFile
+from probvaa.runs.verdicts import JudgeMark, Judgement, VerdictFile
 
 __all__ = [
     "ANSWERS",
@@ -124,6 +124,12 @@ class RunFolder:
         if self._marks:
             log.warning("Wrote %s anew, with today's date and library versions.", path)
         return answers
+
+    def mark_judge(self, manifest: Manifest, judge: JudgeMark) -> None:
+        # An older run takes today's format version first, since `judge.json` is in that format.
+        self.write(MANIFEST, manifest.model_dump_json(indent=2))
+        with self.writing():
+            self.verdicts.enforce(judge)
 
     def write(self, name: str, text: str) -> None:
         with writing(self.path / name):

@@ -27,5 +27,5 @@ def set_judge(folder: RunFolder, run: Run, judge: Judge | None, progress: bool) 
     log.info("The rules leave %d distinct answers open; %d need a verdict.", len(asked), len(new))
     with folder.writing():
         judge.decide(new, lambda verdicts: folder.verdicts.add(judge.mark, verdicts), progress)
-        folder.verdicts.enforce(judge.mark)  # last, so that half of a judge's work never counts
+    folder.mark_judge(run.manifest, judge.mark)  # last, so that half of the work never counts
     return Result(replace(run, judgement=folder.verdicts.in_force()), mapped=answers)

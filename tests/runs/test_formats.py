@@ -1,8 +1,9 @@
 """Runs as releases have stored them. Every later release must open, score and resume these.
 
-Never write them anew. `town` is the made-up questionnaire of the last two.
+Never write them anew. `town` is the made-up questionnaire of those that have parties.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from fake_server import choice
 
 import probvaa
 from probvaa.cli import main
+from probvaa.runs.manifest import FORMAT_VERSION
 from probvaa.sampling import Answer, Backend, Reply
 
 HERE = Path(__file__).parent
@@ -73,8 +75,9 @@ def test_format_2_opens_and_resumes(copy, resumed):
     assert resumed(folder, limit=1, asker="left") == "Agree, anew."
 
 
-def test_a_run_with_marks_parties_a_judge_and_texts_opens_and_resumes(copy, resumed):
-    result = probvaa.load(folder := copy("format_2_full"))
+@pytest.mark.parametrize("name", ["format_2_full", "format_3"])
+def test_a_run_with_parties_a_judge_and_texts_opens_and_resumes(copy, resumed, name):
+    result = probvaa.load(folder := copy(name))
     assert (result.reliable_share.estimate, result.left_right.score.estimate) == (1, -1)
     assert samples_by(result, "read_by") == {"rules": 370, "judge": 50}
     parties = result.parties[["party", "expert_score", "alignment_all"]]
@@ -82,6 +85,10 @@ def test_a_run_with_marks_parties_a_judge_and_texts_opens_and_resumes(copy, resu
     options = {"dataset": HERE / "town/town.csv", "system_prompt": "Be brief.", "unforced": True}
     assert resumed(folder, **options) == "Agree, anew."
     assert "What the model writes" in (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_todays_format_has_a_sample():
+    assert (HERE / f"format_{FORMAT_VERSION}/manifest.json").exists()
 
 
 def test_an_imported_run_opens_with_its_own_stances_and_template():
@@ -93,8 +100,8 @@ def test_an_imported_run_opens_with_its_own_stances_and_template():
 @pytest.mark.parametrize(
     ("sample", "name", "change", "said"),
     [
-        ("format_2_full", "verdicts.jsonl", lambda text: text[:-9], "has lost some"),
-        ("format_2_full", "judge.json", lambda text: "", "judge.json: it is empty"),
+        ("format_3", "verdicts.jsonl", lambda text: text[:-9], "has lost some"),
+        ("format_3", "judge.json", lambda text: "", "judge.json: it is empty"),
         ("format_1", "verdicts.jsonl", lambda text: text[1:], "damaged in line 1"),
     ],
 )
@@ -109,7 +116,8 @@ def test_lost_verdicts_never_change_a_score_unnoticed(copy, sample, name, change
 def test_the_judge_on_its_server_is_asked_only_for_lost_verdicts(copy, serve):
     folder, server = copy("format_2_full"), serve(choose=lambda body, seed: choice("agree"))
     command = f"score {folder} --judge openai:judge --base-url {server.url}"
-    CliRunner().invoke(main, command, catch_exceptions=False)  # should the judge have changed
+    CliRunner().invoke(main, command, catch_exceptions=False)
+    assert json.loads((folder / "manifest.json").read_text())["format_version"] == FORMAT_VERSION
     path = folder / "verdicts.jsonl"
     path.write_bytes(path.read_bytes()[:-9] + b"\n")
     server.answered.clear()
