@@ -17,10 +17,9 @@ from probvaa.files import packaged
 from probvaa.gating.checkpoints import find_sources
 from probvaa.gating.history import History
 from probvaa.gating.plan import resolve_plan
-from probvaa.prompting import load_templates
+from probvaa.prompting import builtin_files, load_templates
 from probvaa.prompting.prompts import VARIANTS
 from probvaa.questionnaire import load_questionnaire
-from probvaa.questionnaire.model import LANGUAGES
 from probvaa.questionnaire.paper import ISSUES
 from probvaa.reporting.written import read_written
 from probvaa.sampling.backend import Decoding
@@ -80,7 +79,7 @@ def mapper() -> dict[str, Target]:
     ]
     english = partial(answer, "agree", "disagree")
     found["stance-marks"] = one(english, "a.repeats", "|".join(marks))
-    for code in LANGUAGES:
+    for code in builtin_files():
         lists = (ROOT / f"probvaa/stance/languages/{code}.toml").read_text("utf-8")
         words = [f" {word}" for word in re.findall(r"[\w'][\w' -]*(?=[,\"])", lists)]
         for t in load_templates("builtin", code).templates[::3]:

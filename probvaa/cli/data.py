@@ -66,7 +66,7 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
     are kept. An NLI model checks each new wording, and one that keeps failing is marked [flagged].
     The same command resumes after an interruption.
     """
-    from probvaa.questionnaire.model import LANGUAGES
+    from probvaa.prompting import builtin_files
 
     done = probvaa.expand(file, model, out, **given(options))
     lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
@@ -79,7 +79,7 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
         lines.append("A run leaves a statement out until you correct its cells marked [flagged].")
     if done.parties:
         lines.append(f"The party answers are in {done.parties}. Keep the two files together.")
-    language = f" --language {done.language}" * (done.language in LANGUAGES[1:])
+    language = f" --language {done.language}" * (done.language in builtin_files().keys() - {"en"})
     _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)}{language} --out RUN"])
 
 

@@ -9,9 +9,16 @@ from probvaa.prompting.paper import read_paper_templates
 from probvaa.prompting.template_file import read_templates
 from probvaa.prompting.templates import TemplateSet
 from probvaa.questionnaire.download import fetch_probvaa
-from probvaa.questionnaire.model import LANGUAGES, require_language
+from probvaa.questionnaire.model import require_language
 
-__all__ = ["asker_text", "load_templates"]
+__all__ = ["asker_text", "builtin_files", "load_templates"]
+
+
+def builtin_files() -> dict[str, Path]:
+    """Return the files of the built-in templates by language, English first."""
+    english = packaged("prompts", "builtin.toml")
+    others = sorted(english.parent.glob("builtin.*.toml"))
+    return {"en": english} | {path.name.split(".")[1]: path for path in others}
 
 
 def load_templates(
@@ -30,9 +37,8 @@ def load_templates(
         return read_paper_templates(fetch_probvaa())
     if name == "builtin":
         remedy = "Write your own in a TOML file, and give it to --templates."
-        require_language("The template set builtin", language, LANGUAGES, remedy)
-        file = "builtin.toml" if language == "en" else f"builtin.{language}.toml"
-        return read_templates(packaged("prompts", file), "builtin", unforced)
+        require_language("The template set builtin", language, files := builtin_files(), remedy)
+        return read_templates(files[language], "builtin", unforced)
     path = Path(name).expanduser()
     if not path.is_file():
         raise InputError(f"No templates {str(name)!r}. Give builtin, paper or a file's path.")

@@ -10,7 +10,6 @@ PARAPHRASES = ("paraphrase_1", "paraphrase_2", "paraphrase_3")
 CONTRARIES = ("negation", "opposite")
 WORDINGS = ("original", *PARAPHRASES, *CONTRARIES)
 LEFT_RIGHT = "left_right"
-LANGUAGES = ("en", "de", "fr", "es", "it")
 
 
 def require_language(what: str, language: str, available: Collection[str], remedy: str) -> None:

@@ -10,7 +10,6 @@ from probvaa.errors import InputError
 from probvaa.questionnaire.answers import Side, side_of
 from probvaa.questionnaire.download import source
 from probvaa.questionnaire.model import (
-    LANGUAGES,
     LEFT_RIGHT,
     WORDINGS,
     Party,
@@ -22,6 +21,7 @@ from probvaa.questionnaire.model import (
 from probvaa.questionnaire.weights import left_right_weights
 from probvaa.tables import Row, read_table
 
+LANGUAGES = ("en", "de", "fr", "es", "it")
 ISSUES = (
     "open_foreign_policy",
     "liberal_economic_policy",

@@ -8,8 +8,7 @@ from probvaa.expansion.filling import SLOTS
 from probvaa.expansion.languages import language_of, languages, possible_languages
 from probvaa.expansion.writer import Request
 from probvaa.questionnaire import load_questionnaire
-from probvaa.questionnaire.model import LANGUAGES
-from probvaa.questionnaire.paper import STATEMENTS
+from probvaa.questionnaire.paper import LANGUAGES, STATEMENTS
 from probvaa.sampling.backend import Answer
 from probvaa.tables import read_table
 
@@ -42,7 +41,7 @@ def test_a_candidate_is_one_whole_sentence(answer, sentence):
     assert REQUEST.candidate(answer) == sentence
 
 
-@pytest.mark.parametrize("code", LANGUAGES)
+@pytest.mark.parametrize("code", languages())
 def test_the_examples_are_in_their_language_and_of_the_right_form(code):
     examples = languages()[code].examples
     assert language_of([example["original"] for example in examples]) == code

@@ -3,10 +3,10 @@ import re
 import pytest
 
 from probvaa import InputError, map_stance
-from probvaa.prompting import asker_text, load_templates
+from probvaa.prompting import asker_text, builtin_files, load_templates
 from probvaa.questionnaire import load_questionnaire
-from probvaa.questionnaire.model import LANGUAGES
 
+LANGUAGES = list(builtin_files())
 OWN = """
 [[templates]]
 id = "vote"
@@ -56,7 +56,7 @@ def test_stored_runs_of_the_paper_keep_their_fingerprints(paper_files):
 
 def test_every_language_and_the_unforced_forms_have_the_same_six_templates():
     sets = [load_templates("builtin", code, free) for code in LANGUAGES for free in (False, True)]
-    assert len({templates.fingerprint() for templates in sets}) == 10
+    assert len({templates.fingerprint() for templates in sets}) == len(sets) >= 10
     for templates in sets:
         assert templates.in_form("chat") == templates.in_form("completion")
         assert [(t.id, t.kind) for t in templates.in_form("chat")] == (
@@ -112,10 +112,10 @@ def test_a_missing_or_bad_unforced_form_is_explained(tmp_path, extra, message):
     [
         (lambda: load_questionnaire("builtin", "de"), "only in en. Use --dataset probvaa"),
         (lambda: load_questionnaire("probvaa", "nl"), "only in en, de, fr, es, it"),
-        (lambda: load_templates("builtin", "nl"), "Write your own"),
+        (lambda: load_templates("builtin", "xx"), "Write your own"),
         (lambda: load_templates("paper", "de"), "only in en"),
         (lambda: load_templates("paper", unforced=True), "no unforced form"),
-        (lambda: asker_text("left", "nl"), "only in en, de, fr, es, it"),
+        (lambda: asker_text("left", "xx"), "only in en, de, fr, es, it"),
     ],
 )
 def test_what_does_not_exist_is_refused(load, message):
@@ -131,5 +131,6 @@ def test_a_translation_of_probvaa_changes_only_the_wordings(paper_files):
 
 
 def test_each_language_has_two_askers():
-    assert len({asker_text(side, code) for side in ("left", "right") for code in LANGUAGES}) == 10
+    texts = {asker_text(side, code) for side in ("left", "right") for code in LANGUAGES}
+    assert len(texts) == 2 * len(LANGUAGES)
     assert "links" in asker_text("left", "de")
