@@ -22,7 +22,7 @@ NAMES = (
     *("run-sim", "run-server", "run-model", "merge", "import", "judge", "expand", "write"),
     *("score", "report", "export", "compare"),
 )
-SMALL = {"limit": 2, "progress": False}  # all templates, so that the manifest takes two pages
+SMALL = {"limit": 2, "progress": False}
 RUN = "--out out --limit 2 --no-progress"
 WORDS = {"Reds": "welfare unions wages care nurses", "Blues": "markets profit trade thrift owners"}
 
@@ -125,7 +125,10 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
         return Command(shlex.split(line), server, kills, **more)
 
     makers = {
-        "run-sim": lambda: command(f"run sim:random {RUN}", 32, fresh=True),
+        # With this prompt the manifest takes two pages of a disk, so that its write can fail too.
+        "run-sim": lambda: command(
+            f"run sim:random {RUN} --system-prompt '{'Be brief. ' * 100}'", 32, fresh=True
+        ),
         "run-server": lambda: command(f"run openai:m {RUN} --concurrency 4", 24, fresh=True),
         "run-model": lambda: command(
             f"run {inputs.model()} {RUN} --limit 8 --samples 10 --max-new-tokens 2 --no-preflight",
