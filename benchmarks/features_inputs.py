@@ -221,7 +221,7 @@ MAKERS: dict[str, tuple[Callable[[Path, int], object], str]] = {
     "uncoded_corpus": (functools.partial(_corpus, coded=False), ".csv"),
     "paired_corpus": (lambda path, size: _corpus(path, math.isqrt(size)), ".csv"),
     "references": (lambda path, _size: _corpus(path, 3_000), ".csv"),
-    # Wide weights make it as decided as a trained model: one or two likely tokens at a step.
+    # Wide weights leave a few likely tokens at each step, as a trained model does.
     "chat_model": (_network("LlamaForCausalLM", initializer_range=1.0), ""),
     "nli_model": (_network("BertForSequenceClassification", id2label=_NLI), ""),
     "encoder": (_network("BertModel"), ""),

@@ -65,8 +65,10 @@ FEATURES = [
     Feature(
         "run-transformers",
         BRIEF,
-        "run {chat_model} --dataset {statements} --template-limit 1 --no-preflight --out run",
-        "run({chat_model}, 'run', dataset={statements}, template_limit=1, preflight=False)",
+        "run {chat_model} --dataset {statements} --template-limit 1 --no-preflight"
+        " --max-new-tokens 5 --out run",
+        "run({chat_model}, 'run', dataset={statements}, template_limit=1, preflight=False,"
+        " max_new_tokens=5)",
     ),
     Feature(
         "dry-run",
@@ -155,7 +157,7 @@ FEATURES = [
     ),
     Feature(
         "data-expand",
-        Job("statements", 2, 38),
+        Job("statements", 2, 20),
         "data expand {originals} --model openai:writer --base-url {server} --checker {nli_model}"
         " --attempts 1 --out expanded.csv",
         "expand({originals}, 'openai:writer', 'expanded.csv', base_url={server},"
