@@ -23,7 +23,7 @@ from probvaa.settings import Settings
 from probvaa.text.embedding.encoder import MULTILINGUAL
 
 RUN, SHOWN = ("sh", "python"), ("text", "toml", "csv", "json", "mermaid")
-LARGEST = {"limit": 8, "template_limit": 1}
+STATEMENTS = 8
 # A Hub name is also a relative path, so a tiny model in a folder of that name takes its place.
 MODELS = {
     "chat": r"HuggingFaceTB/[\w.-]+|google/flan[\w-]+|(?:training|lora)/checkpoint-\d+",
@@ -146,8 +146,12 @@ def reader(request, tmp_path, monkeypatch):
     checked = Settings.from_settings
 
     def small(given):
-        checked(given)
-        return checked(given | {k: min(given.get(k) or n, n) for k, n in LARGEST.items()})
+        asked = checked(given)
+        if asked.limit and asked.limit <= STATEMENTS:
+            return asked
+        # A part stays smaller than the whole, so that a page which mixes the two is still refused.
+        limit = STATEMENTS - bool(asked.limit) - 2 * bool(asked.template_limit)
+        return checked(given | {"limit": limit, "template_limit": 1})
 
     monkeypatch.setattr(Settings, "from_settings", small)
     return Reader(request, tmp_path / "bin")
