@@ -24,10 +24,12 @@ install() {
     local pins=(--constraint "$root/constraints.txt")
     if [ "$source" = wheel ]; then url=file://$(echo "$scratch"/probvaa-*.whl); fi
     python3 -m venv --without-pip venv
-    # vLLM pins its own torch, and much else.
-    if [ "$extra" = vllm ]; then
-        pins=()
-        echo "${VLLM_SITE-}" >"$(echo venv/lib/*/site-packages)/vllm.pth"
+    if [ "$extra" = vllm ] && [ -n "${VLLM_SITE-}" ]; then
+        # pip would add vLLM's CUDA libraries, so all that the extra brings is borrowed.
+        echo "$VLLM_SITE" >"$(echo venv/lib/*/site-packages)/vllm.pth"
+        extra=none
+    elif [ "$extra" = vllm ]; then
+        pins=() # it pins its own torch, and much else
     fi
     local name="probvaa[$extra]"
     python3 -m pip --python venv install --quiet --no-compile "${pins[@]}" "${name%\[none\]} @ $url"
@@ -53,6 +55,12 @@ use_none() {
     printf 'actor,a,b,c,d,e\nOak,1,1,1,1,-1\nElm,1,1,-1,-1,-1\nAsh,-1,-1,-1,1,1\n' >votes.csv
     probvaa votes compass votes.csv --out compass
     probvaa text wordfish speeches.csv --chart wordfish.svg
+
+    # The command that is printed for a missing extra installs it.
+    python -m ensurepip
+    said=$(probvaa run openai:served --base-url http://127.0.0.1:9/v1 --out refused 2>&1) || true
+    eval "${said##*Run: } --quiet --no-compile"
+    python -c 'import openai'
 }
 
 use_openai() {
