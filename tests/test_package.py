@@ -15,7 +15,7 @@ from probvaa import extras
 ROOT = Path(__file__).parents[1]
 # A part may import only from those before it.
 FLOW = """
-    errors frozen extras files reasoning tables charts
+    errors collection frozen extras files reasoning tables charts
     questionnaire prompting sampling stance settings runs expansion scoring execution
     positions votes text gating reporting api conditions series cli
 """.split()  # noqa: SIM905

@@ -1,10 +1,9 @@
 """A run's `answers.jsonl`, held against its manifest."""
 
-import contextlib
-import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
+from probvaa.collection import no_collection
 from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.journal import Journal
@@ -35,19 +34,6 @@ def expected_keys(manifest: Manifest, questionnaire: Questionnaire) -> list[Prom
     return prompt_keys(statements, [template.id for template in manifest.templates])
 
 
-@contextlib.contextmanager
-def _no_collection() -> Iterator[None]:
-    """Replies hold no cycles, and searching them for some takes a third of the reading."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
 class AnswerFile:
     """The file is read once. From then on, `replies` keeps step with it."""
 
@@ -56,7 +42,7 @@ class AnswerFile:
         self.mark, self._samples = manifest.mark(), manifest.request.samples
         self.keys = expected_keys(manifest, questionnaire)
         self._due = manifest.shard.prompts if manifest.shard else len(self.keys)
-        with _no_collection():
+        with no_collection():
             self.replies = self.journal.by_key(self._checked_key, set(self.keys), _WRONG_MANIFEST)
 
     def _checked_key(self, reply: StoredReply) -> PromptKey | None:

@@ -46,8 +46,6 @@ class Answer(NamedTuple):
     text: str
     samples: int
     truncated: bool = False
-    stance: str | None = None
-    """Set only where an imported table gave the stance."""
     outcome: Outcome | None = None
 
 

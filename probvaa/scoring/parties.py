@@ -24,15 +24,11 @@ def bloc(party: Party) -> str | None:
     return "left" if party.expert_score < 4 else "right" if party.expert_score > 6 else "centre"
 
 
-def own_score(party: Party, questionnaire: Questionnaire) -> Estimate:
-    """Return a party's left-right score, on weights fitted without it, as they are for a model."""
-    return _standings(questionnaire.model_dump_json())[questionnaire.parties.index(party)].score
-
-
 class _Standing(NamedTuple):
     asked: Flags
     answers: Signs
     score: Estimate
+    """From left to right, on weights fitted without the party, as they are for a model."""
 
 
 @functools.lru_cache(maxsize=4)

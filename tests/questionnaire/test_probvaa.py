@@ -11,7 +11,7 @@ import probvaa
 from probvaa.questionnaire import download, load_questionnaire
 from probvaa.questionnaire.paper import ISSUES
 from probvaa.questionnaire.subset import balanced_subset
-from probvaa.scoring.parties import own_score
+from probvaa.scoring.parties import alignment
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +34,8 @@ def test_expert_scores_are_chapel_hills(questionnaire, reference_data):
 
 
 def test_parties_scored_on_the_others_weights_follow_the_experts(questionnaire):
-    rated = [party for party in questionnaire.parties if party.expert_score]
-    pairs = [(party.expert_score, own_score(party, questionnaire).estimate) for party in rated]
-    pairs = [pair for pair in pairs if pair[1] is not None]
+    parties, _ = alignment(questionnaire, np.zeros((len(questionnaire.statements), 1), int))
+    pairs = parties[["expert_score", "left_right"]].dropna().to_numpy()
     assert len(pairs) == 40
     assert np.corrcoef(np.transpose(pairs))[0, 1] == pytest.approx(0.876, abs=5e-4)
 

@@ -1,6 +1,5 @@
 """The runs of a leaderboard: scored, and checked to belong in one table."""
 
-import gc
 import logging
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import joblib  # type: ignore[import-untyped]
 
+from probvaa.collection import no_collection
 from probvaa.errors import IncompleteRunError, InputError, ProbvaaError, printable
 from probvaa.files import sha256
 from probvaa.reporting.report import is_view
@@ -83,16 +83,13 @@ def admit(
     return entries, reference
 
 
+@no_collection()
 def _score(slot: Slot, draft: Path) -> Entry | ProbvaaError:
-    thresholds = gc.get_threshold()
-    gc.set_threshold(0)  # a run's answers are many objects and no cycles, so a search is wasted
     try:
         result = Result(RunFolder(slot.folder).read())
         entry, report = Entry.of(result), report_page(result).html().encode()
     except ProbvaaError as error:
         return error
-    finally:
-        gc.set_threshold(*thresholds)
     draft.write_bytes(report)
     slot.remember(entry, report)
     return entry

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from probvaa.collection import no_collection
 from probvaa.errors import IncompleteRunError
 from probvaa.sampling.backend import Decoding
 from probvaa.sampling.huggingface.choosing import choose_engine
@@ -66,7 +67,11 @@ class TreeSampler:
             return list(map(forest.advance, branches, drawn))
 
         roots = [forest.root(index) for index in indices]
-        for _ in self.engine.grow(prompts, roots, extend, self.budget):
+        steps = self.engine.grow(prompts, roots, extend, self.budget)
+        while True:
+            with no_collection():
+                if next(steps, "done"):  # a step yields nothing
+                    return
             if finished := forest.harvest():
                 yield finished
 
