@@ -5,6 +5,7 @@
 #
 # Each pair of a source and one extra gets a fresh environment outside the checkout. PyPI's vLLM
 # needs a GPU. Without one, set VLLM_SITE to the site-packages of an environment with a CPU build.
+# shellcheck disable=SC2329 # the use_ functions are called by name
 set -uo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 sources=${1:-wheel git}
