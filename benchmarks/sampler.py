@@ -46,12 +46,12 @@ SMOL = "HuggingFaceTB/SmolLM2-{}-Instruct"
 CASES = {
     "1.7B": Case(SMOL.format("1.7B"), 70),
     "360M": Case(SMOL.format("360M"), 28),
-    "135M": Case(SMOL.format("135M"), 3),
+    "135M": Case(SMOL.format("135M"), 3, statements=2),
     "flan-t5-base": Case("google/flan-t5-base", 6),
     "360M-builtin": untuned(SMOL.format("360M")),
     "flan-t5-small": untuned("google/flan-t5-small"),
-    "distilgpt2": untuned("distilbert/distilgpt2"),
-    **{name: shaped(name) for name in ("qwen3", "lfm2", "qwen3.5")},
+    "distilgpt2": untuned("distilbert/distilgpt2")._replace(statements=2),
+    **{name: shaped(name) for name in ("lfm2", "qwen3.5")},
 }
 
 

@@ -7,7 +7,6 @@ TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SIZES = ("intermediate_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads")
 DELTA = {"head_dim": 256, "linear_num_key_heads": 16, "linear_num_value_heads": 16}
 SHAPES = {
-    "qwen3": ("qwen3", (3072, 28, 16, 8), {"vocab_size": 151_936, "head_dim": 128}),
     "lfm2": ("lfm2", (6656, 16, 16, 8), {"full_attn_idxs": [2, 5, 8, 10, 12, 14]}),
     "qwen3.5": ("qwen3_5_text", (3584, 24, 8, 2), {"vocab_size": 248_320} | DELTA),
 }
