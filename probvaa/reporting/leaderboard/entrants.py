@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 MAX_RUNS = 1000
 _BYTES_A_WORKER = 30_000_000  # of answers; for fewer, starting a process costs more than it saves
+_BYTES_A_REPORT = 3_000_000  # drawing one takes as long as scoring these
 
 
 def run_folders(runs: Iterable[str | Path | Result], out: Path) -> list[Path]:
@@ -65,7 +66,7 @@ def admit(
             found[folder] = cached[0]
             drafts[folder].write_bytes(cached[1])
     todo = [folder for folder, known in found.items() if known is None]
-    size = sum(path.stat().st_size for folder in todo for path in folder.glob(ANSWERS))
+    size = sum(_BYTES_A_REPORT + path.stat().st_size for run in todo for path in run.glob(ANSWERS))
     workers = max(1, min(joblib.cpu_count(), len(todo), size // _BYTES_A_WORKER))
     tasks = (joblib.delayed(_score)(slots[folder], drafts[folder]) for folder in todo)
     found |= zip(todo, joblib.Parallel(workers)(tasks), strict=True)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -33,12 +34,13 @@ def choose_engine(model: Any, longest: int) -> Engine:
     except Exception as error:
         raise InputError(f"The model cannot generate text: {explain(error)}") from error
     expected = torch.stack([output.logits[0, -1] for output in passes]).float()
-    candidates: list[Callable[[], Engine]] = [lambda: BatchedEngine(model, longest, "answers")]
+    candidates: list[Callable[[], Engine]] = []
     # Past this length, even a prompt's first tokens are given other positions.
     if _fits(model, longest, "original_max_position_embeddings"):
-        candidates.insert(0, lambda: BatchedEngine(model, longest, "instructions"))
         if _can_pack(model, longest):
-            candidates.insert(0, lambda: PackedEngine(model, longest))
+            candidates += [partial(PackedEngine, model, longest, trim) for trim in (True, False)]
+        candidates.append(partial(BatchedEngine, model, longest, "instructions"))
+    candidates.append(partial(BatchedEngine, model, longest, "answers"))
     for make in candidates:
         try:
             engine = make()

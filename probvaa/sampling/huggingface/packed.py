@@ -105,8 +105,10 @@ class Schedule:
 class PackedEngine:
     name = "packed"
 
-    def __init__(self, model: Any, longest: int) -> None:
+    def __init__(self, model: Any, longest: int, trim: bool) -> None:
+        """`trim` leaves out the last layer's MLP wherever no token is drawn."""
         self._model = model
+        self._last_mlp = model.get_decoder().layers[-1].mlp if trim else None
         self._longest = longest
         self.tokens_computed = 0
         model.set_attn_implementation(ATTENTION)
@@ -136,7 +138,7 @@ class PackedEngine:
         pack = Pack(segments, self._pool, like=self._model.get_input_embeddings().weight)
         self.tokens_computed += len(pack.tokens)
         # The model's own forward, since some families rescale or cap the logits after the head.
-        with _last_mlp_only_at(self._model, pack.ends, len(pack.tokens)):
+        with _only_at(self._last_mlp, pack.ends, len(pack.tokens)):
             logits: torch.Tensor = self._model(
                 input_ids=pack.tokens[None],
                 position_ids=pack.positions[None],
@@ -148,10 +150,8 @@ class PackedEngine:
 
 
 @contextlib.contextmanager
-def _last_mlp_only_at(model: Any, ends: torch.Tensor, tokens: int) -> Iterator[None]:
-    """No layer attends to its result, so it matters only where a token is drawn."""
-    mlp: Any = getattr(getattr(model.get_decoder(), "layers", [None])[-1], "mlp", None)
-    if not type(mlp).__name__.endswith("MLP"):
+def _only_at(mlp: Any, ends: torch.Tensor, tokens: int) -> Iterator[None]:
+    if mlp is None:
         yield
         return
 
