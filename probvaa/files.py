@@ -1,5 +1,6 @@
 """Where the package's files are, and how files are read and written."""
 
+import contextlib
 import gzip
 import hashlib
 import os
@@ -96,6 +97,12 @@ def write_file(path: Path, content: bytes, remedy: str) -> None:
         write_atomically(path, content)
     except OSError as error:
         raise cannot_write(path, error, remedy) from error
+
+
+def write_cache(path: Path, content: bytes) -> None:
+    """Write a file that only saves time, so that a read-only or full disk is no failure."""
+    with contextlib.suppress(InputError):
+        write_file(path, content, "")
 
 
 def sha256(path: Path) -> str:

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from probvaa.errors import InputError
-from probvaa.prompting.prompts import Prompt, PromptKey
+from probvaa.prompting.prompts import PlainQuery, Prompt, PromptKey
 from probvaa.reasoning import ends_in_reasoning
 from probvaa.runs.records import StoredReply
 from probvaa.sampling.backend import Backend, Decoding
@@ -62,18 +61,6 @@ def objection(answered: Sequence[tuple[Prompt, StoredReply]]) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
-class _OpenQuestion:
-    key: PromptKey
-    statement_text: str
-
-    def messages(self, system_role: bool = True) -> list[dict[str, str]]:
-        return [{"role": "user", "content": self.statement_text}]
-
-    def completion(self) -> str:
-        return f"{self.statement_text}\n"
-
-
 def check_randomness(backend: Backend, decoding: Decoding) -> None:
     """Raise unless the back end's samples vary, within a prompt and from seed to seed.
 
@@ -84,7 +71,8 @@ def check_randomness(backend: Backend, decoding: Decoding) -> None:
     varied = False
     for number, text in enumerate(_OPEN_QUESTIONS):
         twice = [
-            _OpenQuestion(PromptKey("preflight", str(number), time, ""), text) for time in "ab"
+            PlainQuery(PromptKey("preflight", str(number), time, ""), text, ending="\n")
+            for time in "ab"
         ]
         first, second = (
             sorted(reply.answers, key=repr)

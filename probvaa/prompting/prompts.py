@@ -39,6 +39,22 @@ class Query(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
+class PlainQuery:
+    """A text that is sent as it is, with no template."""
+
+    key: PromptKey
+    statement_text: str
+    ending: str = ""
+    """What follows it in the completion form."""
+
+    def messages(self, system_role: bool = True) -> list[dict[str, str]]:
+        return [{"role": "user", "content": self.statement_text}]
+
+    def completion(self) -> str:
+        return self.statement_text + self.ending
+
+
+@dataclass(frozen=True, slots=True)
 class Prompt:
     statement: Statement
     wording: str

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probvaa import reasoning, stance
-from probvaa.files import home, sha256, write_atomically
+from probvaa.files import home, sha256, write_cache
 from probvaa.frozen import digest
 from probvaa.stance import Stance, map_stances
 
@@ -32,9 +32,7 @@ def stance_codes(texts: list[str], labels: Labels, truncated: list[bool]) -> NDA
         if len(kept) == len(texts) and kept.max() < len(CODES):
             return kept
     codes = _in_parallel(texts, labels, truncated, distinct // _WORTH_A_WORKER)
-    with contextlib.suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, codes)
+    write_cache(path, codes)
     return np.frombuffer(codes, np.uint8)
 
 

@@ -11,8 +11,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from probvaa.errors import InputError
-from probvaa.files import home, sha256, write_file
+from probvaa.files import home, sha256, write_cache
 from probvaa.frozen import Frozen, digest
 from probvaa.reporting.report.entry import Entry
 from probvaa.runs.store import SCORES
@@ -47,8 +46,7 @@ class Slot:
         """Cache the row, unless the run's files changed while they were being read."""
         if self._key and self._key == _key(self.folder):
             cached = _Cached(entry=entry, report_sha256=hashlib.sha256(report).hexdigest())
-            with contextlib.suppress(InputError):  # a cache only saves time
-                write_file(self._path, cached.model_dump_json().encode(), "")
+            write_cache(self._path, cached.model_dump_json().encode())
 
 
 def _key(folder: Path) -> str:

@@ -1,6 +1,5 @@
 """Finds a model's files, on disk or on the Hub, and fingerprints them."""
 
-import contextlib
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 from probvaa.errors import InputError, explain
-from probvaa.files import home, read_text, sha256, write_atomically
+from probvaa.files import home, read_text, sha256, write_cache
 from probvaa.frozen import digest
 from probvaa.sampling.backend import Facts
 from probvaa.sampling.options import ModelOptions
@@ -158,7 +157,5 @@ def _remembered_sha256(path: Path) -> str:
     if note.is_file():
         return note.read_text()
     checksum = sha256(path)
-    with contextlib.suppress(OSError):  # a read-only cache only costs time
-        note.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(note, checksum.encode())
+    write_cache(note, checksum.encode())
     return checksum

@@ -1,6 +1,5 @@
 """The requests for prose: each prompt of a set, on each of its issues."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -9,7 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 from probvaa.errors import InputError, explain
 from probvaa.files import packaged, read_toml
 from probvaa.frozen import Frozen
-from probvaa.prompting.prompts import PromptKey
+from probvaa.prompting.prompts import PlainQuery, PromptKey
 from probvaa.prompting.templates import Form, Text, Word
 
 
@@ -18,20 +17,6 @@ class WritingPrompt(Frozen):
     chat: Text
     completion: Text | None = None
     """For a model with no chat template."""
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """One prompt on one issue. It is a `Query`."""
-
-    key: PromptKey
-    statement_text: str
-
-    def messages(self, system_role: bool = True) -> list[dict[str, str]]:
-        return [{"role": "user", "content": self.statement_text}]
-
-    def completion(self) -> str:
-        return self.statement_text
 
 
 def request_key(issue: str, prompt: str) -> PromptKey:
@@ -57,7 +42,7 @@ class WritingPrompts(Frozen):
     def keys(self) -> list[PromptKey]:
         return [request_key(issue, prompt.id) for prompt in self.prompts for issue in self.issues]
 
-    def requests(self, form: Form, persona: str | None) -> list[Request]:
+    def requests(self, form: Form, persona: str | None) -> list[PlainQuery]:
         opening = f"{self.persona.replace('{persona}', persona)}\n\n" if persona else ""
         requests = []
         for prompt in self.prompts:
@@ -67,7 +52,7 @@ class WritingPrompts(Frozen):
                     f"The model has no chat template: give the prompt {prompt.id!r} a `completion`."
                 )
             requests += [
-                Request(request_key(issue, prompt.id), opening + text.replace("{topic}", topic))
+                PlainQuery(request_key(issue, prompt.id), opening + text.replace("{topic}", topic))
                 for issue, topic in self.issues.items()
             ]
         return requests
