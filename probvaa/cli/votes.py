@@ -1,6 +1,7 @@
 """The commands that place parties, legislators and models by their votes."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,12 @@ _source = together(
     ),
     option("--actors", metavar="FILE", help="A table of the actors' names and parties."),
     option("--items", metavar="FILE", help="A table of the items' topics and texts."),
+    option(
+        "--paper-conventions",
+        is_flag=True,
+        help="Follow Rouces et al.: an absence is an abstention, a member counts with their last "
+        "party, a non-member abstains in the compass, and single linkage gives three blocs.",
+    ),
 )
 _selection = together(
     option("--topic", metavar="NAME", help="Take only the items of one committee or issue."),
@@ -44,7 +51,7 @@ _selection = together(
     option(
         "--missing-as-abstention",
         is_flag=True,
-        help="Count a non-member as abstaining, as Rouces et al. do.",
+        help="Count every missing vote as an abstention, also that of a non-member.",
     ),
 )
 _axes = together(
@@ -82,12 +89,10 @@ def votes() -> None:
 @option(
     "--blocs",
     type=click.IntRange(min=1),
-    default=3,
-    show_default=True,
-    help="Cut the single-linkage tree into this many.",
+    help="Make this many blocs.  [default: as many as keep opposed actors apart]",
 )
 @positions.output_options
-def similarity(members: bool, by_topic: bool, blocs: int, **options: Any) -> None:
+def similarity(members: bool, by_topic: bool, blocs: int | None, **options: Any) -> None:
     """Show who votes alike: cosines, blocs and a heat map."""
     from probvaa.reporting.votes import similarity_findings
 
@@ -163,17 +168,19 @@ def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
     if not is_table and (options["actors"] or options["items"] or (codes and not place)):
         raise click.UsageError("--actors, --items and --codes are for a table of votes.")
     results = [probvaa.load(run, **view(tests, False)) for run in runs]
+    paper = options["paper_conventions"]
+    read = partial(read_votes, codes=codes, paper_conventions=paper)
     if is_table:
-        found = read_votes(path, codes=codes, actors=options["actors"], items=options["items"])
+        found = read(path, actors=options["actors"], items=options["items"])
     elif results and not placing and not country:
         found = Votes(pd.DataFrame())
     else:
         questionnaire = results[0].questionnaire if is_run else answers.read_questionnaire(source)
-        found = party_votes(questionnaire, country)
+        found = party_votes(questionnaire, country, paper_conventions=paper)
         for result in results:
             answers.require_same_statements(questionnaire, result)
     added = [model_votes(*results)] if results and placing else []
-    added += [read_votes(file, codes=codes) for file in place]
+    added += [read(file) for file in place]
     matrices = [aligned(each, found.matrix.columns) for each in added]
     if topic := options.get("topic"):
         found = found.on(topic)

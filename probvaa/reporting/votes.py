@@ -41,7 +41,7 @@ class Subject(NamedTuple):
         return tests_note(self.results)
 
 
-def similarity_findings(subject: Subject, blocs: int, by_topic: bool) -> Findings:
+def similarity_findings(subject: Subject, blocs: int | None, by_topic: bool) -> Findings:
     votes, newcomers, _ = subject
     if by_topic and not votes.topics:
         raise InputError("These votes have no topics. Give a topic column, or a table in --items.")
@@ -116,7 +116,11 @@ def ideal_findings(subject: Subject, found: IdealPoints) -> Findings:
 
 def _placed(subject: Subject, found: Compass | IdealPoints, name: str, text: list[str]) -> Findings:
     """Return the findings of an analysis that gives positions, with those of the newcomers."""
-    text = [*text, *positions_text(by_position(found.positions))]
+    shown, votes = by_position(found.positions), subject.votes
+    if "party" in shown and not votes.paper_conventions:
+        # One who changed party stands between two, and would pull the last one's mean.
+        shown = shown.assign(party=shown["party"].mask(shown.index.isin(votes.party_at_vote)))
+    text = [*text, *positions_text(shown)]
     tables = {name: found.table(), f"{name}_items": found.items.rename_axis("item")}
     if subject.newcomers is None:
         return Findings(text, tables, {name: found.chart})

@@ -1,5 +1,6 @@
 """The tables that only `probvaa votes` has, cut to what a terminal can show."""
 
+import math
 from collections import Counter
 
 import pandas as pd
@@ -9,11 +10,14 @@ from probvaa.reporting.text import UNDEFINED, paragraph, signed, table
 from probvaa.votes import Similarity
 
 
-def blocs(found: Similarity, count: int) -> str:
+def blocs(found: Similarity, count: int | None) -> str:
     groups = {f"Bloc {number}": bloc for number, bloc in enumerate(found.blocs(count), 1)}
     if found.incomparable:
         groups["Too few votes to compare"] = found.incomparable
     lines = []
+    if count is None and not found.paper_conventions and found.blocs():
+        least = math.floor(100 * found.least_bloc_cosine + 1e-6) / 100
+        lines.append(f"Every two in a bloc have a cosine of {least:.2f} or more.")
     for title, members in groups.items():
         names = list(map(str, members[:MOST_ROWS])) + ["..."] * (len(members) > MOST_ROWS)
         if found.party and len(members) > MOST_COLUMNS:

@@ -69,10 +69,16 @@ def countries(questionnaire: "Questionnaire") -> list[str]:
     return sorted({party.country for party in questionnaire.parties if ids & party.answers.keys()})
 
 
-def party_votes(questionnaire: "Questionnaire | str | Path", country: str | None = None) -> Votes:
+def party_votes(
+    questionnaire: "Questionnaire | str | Path",
+    country: str | None = None,
+    *,
+    paper_conventions: bool = False,
+) -> Votes:
     """Return one country's parties by statements. A neutral answer is 0.
 
     It has all their answers, so that a run on a few of the statements gets the same axes.
+    `paper_conventions` is as in `Votes`.
     """
     if isinstance(questionnaire, str | Path):
         questionnaire = read_questionnaire(questionnaire)
@@ -93,6 +99,7 @@ def party_votes(questionnaire: "Questionnaire | str | Path", country: str | None
         topics=_issues(questionnaire),
         text={statement.id: statement.wordings["original"] for statement in statements},
         expert_score={p.name: p.expert_score for p in parties if p.expert_score is not None},
+        paper_conventions=paper_conventions,
     )
 
 

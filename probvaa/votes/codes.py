@@ -1,7 +1,6 @@
 """What a cell says about a vote: a word, or a number in one of three codings."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -9,57 +8,64 @@ from numpy.typing import NDArray
 
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
-from probvaa.positions.names import identity
-from probvaa.positions.sheet import MISSING, Sheet
-from probvaa.tables import FLAGS, normalise, number
+from probvaa.positions.sheet import Sheet
+from probvaa.tables import normalise, number
+from probvaa.votes.words import Meaning, meaning_of
 
-_WORDS = {word: 1.0 if flag else -1.0 for word, flag in FLAGS.items() if word.isalpha()}
-_WORDS |= {
-    word: value
-    for value, words in (
-        (1.0, "yes y yea aye for agree ja"),
-        (-1.0, "no n nay against disagree nej nein"),
-        (0.0, "abstain abstained abstention absent present not_voting neutral avstår frånvarande"),
-        (math.nan, " ".join([*MISSING, "missing", "not_a_member"])),
-    )
-    for word in words.split()
-} | {"": math.nan}
-_CODINGS = {
+_VOTEVIEW: list[Meaning] = ["missing", "yes", "yes", "yes", "no", "no", "no"]
+_VOTEVIEW += ["abstain", "abstain", "absent"]
+_CODINGS: dict[str, tuple[dict[float, Meaning], str]] = {
     "signed": ({}, "1 for yes, -1 for no, 0 for an abstention"),
-    "binary": ({1: 1.0, 0: -1.0}, "1 for yes, 0 for no"),
+    "binary": ({1: "yes", 0: "no"}, "1 for yes, 0 for no"),
     "voteview": (
-        dict(enumerate([math.nan, 1, 1, 1, -1, -1, -1, 0, 0, 0])),
-        "1-3 for yea, 4-6 for nay, 7-9 for neither, 0 for no member",
+        dict(enumerate(_VOTEVIEW)),
+        "1-3 for yea, 4-6 for nay, 7-8 for present, 9 for absent, 0 for no member",
     ),
 }
+_SIGNS = {"+": "1", "-": "-1", "\N{MINUS SIGN}": "-1", "\N{EN DASH}": "-1"}
 
 
-def decode(sheet: Sheet, columns: list[int], codes: str | None) -> Floats:
-    """Return some columns as votes. Without `codes`, the numbers must leave no doubt."""
+def decode(sheet: Sheet, columns: list[int], codes: str | None, absent: float) -> Floats:
+    """Return some columns as votes, with the value `absent` for an absence.
+
+    Without `codes`, the numbers must leave no doubt.
+    """
     if codes is not None and (codes := normalise(codes)) not in _CODINGS:
         raise InputError(f"There are no codes {codes!r}. Choose from {', '.join(_CODINGS)}.")
-    which, texts = pd.factorize(sheet.cells[:, columns].ravel())
+    which, distinct = pd.factorize(sheet.cells[:, columns].ravel())
+    texts = [text.strip() for text in distinct]
+    if "+" in texts:  # as the European Parliament writes; without a plus, a dash may mean a blank
+        texts = [_SIGNS.get(text, text) for text in texts]
+        codes = codes or "signed"
     numbers = np.array(list(map(number, texts)))
     codes = codes or _coding(sheet, numbers, np.bincount(which))
-    table, meaning = _CODINGS[codes]
+    table, explanation = _CODINGS[codes]
+    value_of = {"yes": 1.0, "no": -1.0, "abstain": 0.0, "absent": absent, "missing": math.nan}
     values = []
     for kind, (text, figure) in enumerate(zip(texts, numbers, strict=True)):
-        value = figure if codes == "signed" and abs(figure) <= 1 else table.get(figure)
-        if (value := _WORDS.get(normalise(identity(text)), value)) is None:
+        if codes == "signed" and abs(figure) <= 1:
+            values.append(figure)
+        elif meaning := meaning_of(text) or table.get(figure):
+            values.append(value_of[meaning])
+        else:
             row, column = divmod(int((which == kind).argmax()), len(columns))
-            wanted = f"yes, no, abstain, absent, a blank for no member, or {meaning}"
+            wanted = f"yes, no, abstain, absent, a blank for no member, or {explanation}"
             wanted += ". If the column holds no votes, remove it" * (len(columns) > 1)
             raise sheet.error(row, columns[column], wanted)
-        values.append(value)
     return np.array(values, float)[which].reshape(-1, len(columns))
 
 
-def could_be_votes(texts: Iterable[str]) -> bool:
-    """Return whether any of a column's cells is a vote in some coding."""
-    return any(
-        -1 <= number(text) <= 9 or not math.isnan(_WORDS.get(normalise(identity(text)), math.nan))
-        for text in texts
-    )
+def could_be_vote(text: str) -> bool:
+    """Return whether a cell is a vote in some coding."""
+    return -1 <= number(text) <= 9 or meaning_of(text) not in (None, "missing")
+
+
+def holds_votes(sheet: Sheet, column: int) -> bool:
+    """Return whether any of a column's cells is a vote."""
+    cells = sheet.cells[:, column]
+    if any(map(could_be_vote, cells)):
+        return True
+    return any(cell.strip() in _SIGNS for cell in cells) and "+" in map(str.strip, sheet.cells.flat)
 
 
 def _coding(sheet: Sheet, numbers: Floats, counts: NDArray[np.intp]) -> str:

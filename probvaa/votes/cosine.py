@@ -1,9 +1,9 @@
-"""Who votes alike: cosine similarity, and the blocs that single linkage finds in it."""
+"""Who votes alike: cosine similarity, and the blocs that clustering finds in it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 MAX_ACTORS = 5_000
 _TOSSES = 2_000
+_PAPER_BLOCS = 3
+_NEAR_ENOUGH = 0.1
+"""Actors within this cosine distance of each other are too alike to be different blocs."""
+_GO_BETWEENS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,7 @@ class Similarity:
 
     _cosines: pd.DataFrame
     party: Mapping[str, str]
+    paper_conventions: bool = False
 
     @cached_property
     def cosines(self) -> pd.DataFrame:
@@ -46,13 +51,35 @@ class Similarity:
         """The cosine distance (1 - cosine) at which each two clusters join, nearest first."""
         return list(self._linkage[:, 2])
 
-    def blocs(self, count: int) -> list[list[str]]:
-        """Return the comparable actors in `count` blocs, or in fewer where distances tie."""
+    @property
+    def linkage_method(self) -> Literal["single", "complete"]:
+        """Whether two clusters are as far apart as their nearest members, or their farthest."""
+        return "single" if self.paper_conventions else "complete"
+
+    @property
+    def least_bloc_cosine(self) -> float:
+        """The cosine that every two actors in a default bloc reach. It is never negative.
+
+        It lies halfway between 1 and the lowest cosine of any two actors. Votes on which all agree
+        raise every cosine, and this limit with them.
+        """
+        lowest = np.nanmin(self._comparable.to_numpy(), initial=1.0)
+        return float(min((1 + lowest) / 2, 1 - _NEAR_ENOUGH))
+
+    def blocs(self, count: int | None = None) -> list[list[str]]:
+        """Return the comparable actors in blocs: as many as `least_bloc_cosine` calls for.
+
+        With a `count` there are that many, or fewer where distances tie. The paper's count is 3.
+        """
         from scipy.cluster.hierarchy import fcluster
 
         if self._comparable.empty:
             return []
-        bloc = pd.Series(fcluster(self._linkage, count, "maxclust"), self._comparable.index)
+        if count or self.paper_conventions:
+            numbers = fcluster(self._linkage, count or _PAPER_BLOCS, "maxclust")
+        else:
+            numbers = fcluster(self._linkage, 1 - self.least_bloc_cosine + 1e-9, "distance")
+        bloc = pd.Series(numbers, self._comparable.index)
         ordered = bloc.reindex(self.cosines.index).dropna()
         return [list(members.index) for _, members in ordered.groupby(ordered, sort=False)]
 
@@ -65,14 +92,16 @@ class Similarity:
         if self.party and len(table) > MOST_NAMES:
             labels = [self.party.get(actor, "") for actor in table.index]
             table = table.set_axis(labels).set_axis(labels, axis=1)
-        subtitle = f"Cosine similarity, ordered by single-linkage clustering. {note}"
+        subtitle = f"Cosine similarity, ordered by {self.linkage_method}-linkage clustering. {note}"
         return heat_map(
             table, title=title, subtitle=subtitle, limits=(-1, 1), ends=("opposed", "alike")
         )
 
     @cached_property
     def _comparable(self) -> pd.DataFrame:
-        return self._cosines.drop(index=self.incomparable, columns=self.incomparable)
+        # Sorted, so that the order of a file's rows does not decide between tied distances.
+        actors = sorted(self._cosines.index.drop(self.incomparable), key=str)
+        return self._cosines.loc[actors, actors]
 
     @cached_property
     def _linkage(self) -> Floats:
@@ -82,8 +111,24 @@ class Similarity:
 
         if self._comparable.empty:
             return np.empty((0, 4))
-        distances = 1 - self._comparable.fillna(-1).to_numpy()  # strangers join last
-        return np.asarray(linkage(squareform(distances, checks=False), "single"))
+        distances = 1 - self._comparable.to_numpy()
+        if not self.paper_conventions:
+            distances = _through_others(distances)
+        distances = np.nan_to_num(distances, nan=2)  # those whom nothing links join last
+        return np.asarray(linkage(squareform(distances, checks=False), self.linkage_method))
+
+
+def _through_others(distances: Floats) -> Floats:
+    """Return the distances, with each unknown one taken as the shortest way over a third actor.
+
+    A member and their substitute share no vote, but belong in one bloc.
+    """
+    unknown, ways = np.isnan(distances), distances.copy()
+    for actor in np.flatnonzero(unknown.any(axis=1)):
+        near = np.argsort(distances[actor])[:_GO_BETWEENS]
+        onward = distances[np.ix_(near, unknown[actor])]
+        ways[actor, unknown[actor]] = np.fmin.reduce(distances[actor, near, None] + onward)
+    return np.fmin(ways, ways.T)
 
 
 def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) -> Similarity:
@@ -101,7 +146,8 @@ def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) ->
     # A committee can have fewer votes than the minimum, and then needs all of them.
     least = min(MIN_ITEMS, matrix.shape[1])
     cosines, _ = _cosines(matrix, matrix, least)
-    return Similarity(pd.DataFrame(cosines, matrix.index, matrix.index), votes.party)
+    table = pd.DataFrame(cosines, matrix.index, matrix.index)
+    return Similarity(table, votes.party, votes.paper_conventions)
 
 
 def nearest(votes: Votes | pd.DataFrame, newcomers: Votes | pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,10 @@ from probvaa.positions.names import find, identity
 MAX_CELLS = 25_000_000
 MIN_ITEMS = 5
 """With fewer votes than this a newcomer has no position, and two actors have no similarity."""
+_LOST_NAME_ADVICE = (
+    "pandas reads the names NA, None, null and nan as missing: read the file with "
+    "votes.read_votes, or pass keep_default_na=False to pandas."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,18 +24,24 @@ class Votes:
     """A matrix of votes, and what is known about its rows and columns."""
 
     matrix: pd.DataFrame
-    """Actors by items: +1 yes, -1 no, 0 abstained or absent, NaN missing. A group has its mean."""
+    """Actors by items: +1 yes, -1 no, 0 abstained, NaN absent or missing. A group has its mean."""
     party: Mapping[str, str] = field(default_factory=dict)
-    """By actor. An independent has none."""
+    """By actor, the last party. An independent is left out, or has "" or None."""
     topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The items of each committee or issue. An item can belong to several."""
     text: Mapping[str, str] = field(default_factory=dict)
     """By item, what was voted on."""
     expert_score: Mapping[str, float] = field(default_factory=dict)
     """By actor, a left-right rating that gives the axes their direction."""
+    party_at_vote: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By actor and item, the party at the time ("" for none), where it was not the last party."""
+    paper_conventions: bool = False
+    """Whether to analyse the votes as Rouces et al. do: a member counts with their last party, the
+    compass takes a missing vote for an abstention, and single linkage gives three blocs."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "matrix", checked(self.matrix))
+        object.__setattr__(self, "party", _checked_parties(self.party))
         here = self.matrix.columns
         topics = {name: list(here[here.isin(items)]) for name, items in sorted(self.topics.items())}
         object.__setattr__(self, "topics", {name: items for name, items in topics.items() if items})
@@ -40,18 +50,31 @@ class Votes:
         return "<Votes of {:,} actors on {:,} items>".format(*self.matrix.shape)
 
     def by_party(self, label: str = "party") -> "Votes":
-        """Return each party's mean vote, over those who were its members at the time."""
-        means = self.matrix.groupby(self.parties(), sort=False).mean()
-        return Votes(means.rename_axis(label), topics=self.topics, text=self.text)
+        """Return each party's mean vote, over its members at the time who took part."""
+        matrix, parties = self.memberships()
+        means = matrix.groupby(parties, sort=False).mean().rename_axis(label)
+        return Votes(
+            means, topics=self.topics, text=self.text, paper_conventions=self.paper_conventions
+        )
 
-    def parties(self) -> "pd.Series[str]":
-        """Return the party of each actor that has one."""
+    def memberships(self) -> tuple[pd.DataFrame, "pd.Series[str]"]:
+        """Return a row of votes for each member in each of their parties, and each row's party."""
         if not self.party:
             raise InputError(
                 "These votes name no parties. Give each actor one in a party column, or in Python "
                 "as Votes(frame, party={actor: party})."
             )
-        return pd.Series(self.party, name="party")
+        changed = {} if self.paper_conventions else self.party_at_vote
+        actors, items = self.matrix.index, self.matrix.columns
+        loyal = [actor in self.party and actor not in changed for actor in actors]
+        rows = [self.matrix.to_numpy()[loyal]]
+        parties = [self.party[actor] for actor in actors[loyal]]
+        for actor in actors.intersection(list(changed)):
+            at_vote = [changed[actor].get(item, self.party.get(actor, "")) for item in items]
+            for party in filter(None, dict.fromkeys(at_vote)):
+                rows.append(np.where(np.array(at_vote) == party, self.matrix.loc[actor], np.nan))
+                parties.append(party)
+        return pd.DataFrame(np.vstack(rows), columns=items), pd.Series(parties, name="party")
 
     def on(self, topic: str) -> Self:
         """Return the votes on one topic."""
@@ -60,7 +83,7 @@ class Votes:
         return replace(self, matrix=self.matrix.loc[:, items], topics={name: self.topics[name]})
 
     def missing_as_abstention(self) -> Self:
-        """Return the votes with 0 wherever one is missing, as Rouces et al. code them."""
+        """Return the votes with 0 wherever one is missing, for whatever reason."""
         return replace(self, matrix=self.matrix.fillna(0.0))
 
 
@@ -74,10 +97,12 @@ def checked(matrix: pd.DataFrame) -> pd.DataFrame:
         raise InputError("Give the votes as a DataFrame, with a row for each actor.")
     check_size(*matrix.shape)
     for kind, names in (("actor", matrix.index), ("item", matrix.columns)):
+        if names.to_flat_index().hasnans:
+            raise InputError(f"An {kind} has NaN for a name. {_LOST_NAME_ADVICE}")
         if names.has_duplicates:
             name = names[names.duplicated()][0]
             raise InputError(f"The {kind} {name!r} stands twice. Give each its own name.")
-    advice = "Code yes as 1, no as -1, an abstention as 0 and a missing vote as NaN."
+    advice = "Code yes as 1, no as -1, an abstention as 0 and an absence as NaN."
     try:
         values = matrix.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as error:
@@ -85,6 +110,17 @@ def checked(matrix: pd.DataFrame) -> pd.DataFrame:
     if (outside := abs(values) > 1).any():
         raise InputError(f"The votes include {values[outside][0]:g}. {advice}")
     return pd.DataFrame(values, matrix.index, matrix.columns, copy=False)
+
+
+def _checked_parties(parties: Mapping[str, str]) -> dict[str, str]:
+    """Return the party of each actor who has one."""
+    given = {actor: party for actor, party in parties.items() if party is not None}
+    if lost := [actor for actor, party in given.items() if pd.isna(party)]:
+        raise InputError(
+            f"The party of {lost[0]!r} is NaN, which may be a name or no party. "
+            f"{_LOST_NAME_ADVICE} For no party, give an empty text."
+        )
+    return {actor: party for actor, party in given.items() if party != ""}
 
 
 def check_size(actors: int, items: int) -> None:

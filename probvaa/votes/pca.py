@@ -80,6 +80,8 @@ def compass(
     if dimensions not in range(1, _COMPONENTS + 1):
         raise InputError(f"A compass has 1 to {_COMPONENTS} dimensions, not {dimensions}.")
     named = axes.named_ends(votes, dimensions, left, right, positive)
+    if votes.paper_conventions:
+        votes = votes.missing_as_abstention()
     matrix = votes.matrix.dropna(axis=1, how="all")
     values, present = algebra.split(matrix.dropna(how="all"))
     if not values.size:

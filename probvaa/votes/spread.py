@@ -17,10 +17,11 @@ def variation(votes: Votes) -> pd.DataFrame:
 
     There is one row for each party and topic, and one with the topic `(all)`. `deviation` runs from
     0 (always united) to 1 (always split in halves). It rests on `items`: those on which at least
-    two of the party have a vote, since one alone cannot differ.
+    two of the party took part, since one alone cannot differ.
     """
     votes = as_votes(votes)
-    parties = votes.matrix.groupby(votes.parties(), sort=False)
+    matrix, party_of_row = votes.memberships()
+    parties = matrix.groupby(party_of_row, sort=False)
     deviations = parties.std(ddof=0).where(parties.count() > 1)
     topics = {EVERY_TOPIC: list(deviations.columns), **votes.topics}
     tables = {}

@@ -16,6 +16,22 @@ def riksdag(rollcalls):
 
 
 @pytest.fixture(scope="session")
+def read(tmp_path_factory):
+    """Returns `read_votes` for tables that are given as text."""
+    folder = tmp_path_factory.mktemp("tables")
+
+    def read(text, codes=None, paper_conventions=False, **others):
+        for name, content in {"votes": text, **others}.items():
+            (folder / f"{name}.csv").write_bytes(content.encode())
+        paths = {name: folder / f"{name}.csv" for name in others}
+        return read_votes(
+            folder / "votes.csv", codes=codes, paper_conventions=paper_conventions, **paths
+        )
+
+    return read
+
+
+@pytest.fixture(scope="session")
 def simulate():
     """Returns a maker of votes under the ideal-point model, and of the true points."""
 

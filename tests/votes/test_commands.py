@@ -97,6 +97,25 @@ def test_non_members_count_as_abstaining_in_their_partys_mean(votes, tmp_path):
     assert pd.read_csv("out.csv")["estimate"].tolist() == pytest.approx([0.75, -0.75])
 
 
+def test_one_switch_gives_the_papers_conventions(votes, tmp_path):
+    (tmp_path / "few.csv").write_text("actor,party,a\nA,P,yes\nB,P,yes\nC,P,absent\nD,P,absent\n")
+    for switch, expected in (("", 0), ("--paper-conventions", 0.5)):
+        run(f"variation few.csv --out out.csv {switch}")
+        assert pd.read_csv("out.csv")["deviation"].item() == expected
+    assert "Bloc 3" in run("similarity votes.csv --members --paper-conventions").output
+
+
+@pytest.mark.parametrize("command", ["similarity", "variation", "compass", "ideal"])
+def test_names_that_look_like_missing_values_reach_the_table_and_chart(votes, tmp_path, command):
+    names = ["NA", "None", "null", "nan"]
+    table = votes.rename(index=dict(zip(votes.index, names, strict=False)))
+    table.set_axis([*names, *table.columns[4:]], axis=1).assign(party=names * 3).to_csv("na.csv")
+    assert run(f"{command} na.csv --out out.csv --chart out.svg").exit_code == 0
+    written = pd.read_csv("out.csv", keep_default_na=False)
+    assert set(written["actor" if command == "similarity" else "party"]) == set(names)
+    assert all(f">{name}</text>" in (tmp_path / "out.svg").read_text() for name in names)
+
+
 def test_statements_with_party_answers_need_no_other_wordings(votes, tmp_path):
     (tmp_path / "town.csv").write_text("statement,original\nparks,Build parks.\ntolls,End tolls.\n")
     (tmp_path / "town.parties.csv").write_text("party,parks,tolls\nOak,yes,no\nElm,no,no\n")

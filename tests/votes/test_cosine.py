@@ -77,6 +77,8 @@ def test_variation_goes_by_topic_and_needs_two_members():
         (pd.DataFrame([["yes", 1]]), "not all numbers"),
         (pd.DataFrame([[1], [1]], ["a", "a"]), "'a' stands twice"),
         (pd.DataFrame(np.broadcast_to(0.0, (6000, 5000)), copy=False), "over the limit"),
+        (pd.DataFrame([[1], [1]], ["a", NAN]), "actor has NaN for a name.*keep_default_na"),
+        (pd.DataFrame([[1, 1]], columns=["a", None]), "item has NaN for a name"),
         ([[1, -1]], "as a DataFrame"),
     ],
 )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from probvaa.votes import compass, ideal_points, party_votes, read_votes, similarity, variation
+from probvaa.votes.riksdag import HEADER
 
 
 def assert_cosines(found, path):
@@ -15,33 +16,49 @@ def assert_cosines(found, path):
     )
 
 
+@pytest.fixture(scope="module")
+def as_in_paper(rollcalls):
+    return read_votes(rollcalls / "votering-201819.csv.gz", paper_conventions=True)
+
+
 def test_the_2014_term_has_the_expected_cosines_and_three_blocs(rollcalls):
-    found = similarity(read_votes(rollcalls / "riksdag_2014_2018_party_counts.csv"))
+    path = rollcalls / "riksdag_2014_2018_party_counts.csv"
+    found = similarity(read_votes(path, paper_conventions=True))
     assert_cosines(found.cosines, rollcalls / "riksdag_2014_2018_expected_cosine.csv")
-    assert sorted(map(sorted, found.blocs(3))) == [["C", "KD", "L", "M"], ["MP", "S", "V"], ["SD"]]
-    assert [party for bloc in found.blocs(3) for party in bloc] == list(found.cosines.index)
+    assert sorted(map(sorted, found.blocs())) == [["C", "KD", "L", "M"], ["MP", "S", "V"], ["SD"]]
+    assert [party for bloc in found.blocs() for party in bloc] == list(found.cosines.index)
     merges = [0.0033, 0.3329, 0.3574, 0.3999, 0.4062, 0.6715, 0.9462]
     assert found.merge_distances == pytest.approx(merges, abs=1e-4)
 
 
-def test_members_votes_give_the_expected_party_cosines(riksdag, rollcalls):
-    assert riksdag.matrix.shape == (377, 671)
-    assert riksdag.matrix.notna().all(axis=1).sum() == 322
-    assert "UFöU" in riksdag.topics
-    found = similarity(riksdag.by_party()).cosines
+def test_members_votes_give_the_expected_party_cosines(as_in_paper, rollcalls):
+    assert as_in_paper.matrix.shape == (377, 671)
+    assert as_in_paper.matrix.notna().all(axis=1).sum() == 322
+    assert "UFöU" in as_in_paper.topics
+    found = similarity(as_in_paper.by_party()).cosines
     assert_cosines(found, rollcalls / "riksdag_201819_expected_cosine.csv")
 
 
-def test_the_parties_vary_within_as_expected(riksdag):
+def test_the_parties_vary_within_as_expected(as_in_paper):
     expected = {"SD": 0.1645, "KD": 0.2223, "V": 0.2326, "C": 0.2517}
     expected |= {"M": 0.2727, "L": 0.2915, "S": 0.3040, "MP": 0.3486}
-    assert variation(riksdag).loc["(all)", "deviation"].to_dict() == pytest.approx(
+    assert variation(as_in_paper).loc["(all)", "deviation"].to_dict() == pytest.approx(
         expected, abs=1e-4
     )
 
 
-def test_the_papers_coding_gives_the_expected_compass(riksdag, rollcalls):
-    found = compass(riksdag.missing_as_abstention(), 3, positive=["M"] * 3)
+def test_by_default_parties_vary_only_among_their_members_who_are_present(riksdag, rollcalls):
+    rows = pd.read_csv(rollcalls / "votering-201819.csv.gz", names=HEADER).query("parti != '-'")
+    votes = rows["rost"].map({"Ja": 1, "Nej": -1, "Avstår": 0})
+    by_item = votes.groupby([rows["parti"], rows["votering_id"], rows["avser"]])
+    expected = by_item.std(ddof=0)[by_item.count() > 1].groupby("parti").mean()
+    found = variation(riksdag).loc["(all)", "deviation"]
+    assert found.to_dict() == pytest.approx(expected.to_dict())
+    assert found["S"] == pytest.approx(0.012, abs=5e-4)
+
+
+def test_the_papers_coding_gives_the_expected_compass(as_in_paper, rollcalls):
+    found = compass(as_in_paper, 3, positive=["M"] * 3)
     assert list(found.variance[:5]) == pytest.approx(
         [0.3348, 0.2526, 0.0911, 0.0694, 0.0505], abs=1e-4
     )
