@@ -53,13 +53,30 @@ def _alpha(coincidences: Floats) -> float:
     return float(1 - (agreeing + disagreeing - 1) * coincidences[0, 1] / (agreeing * disagreeing))
 
 
+def _wording_kappas(
+    original: Signs, paraphrases: Signs, negation: Signs, opposite: Signs
+) -> dict[str, Estimate]:
+    """Return the original's kappa with each other kind of wording.
+
+    The paper's kappa with a negation or an opposite reaches -1 only for a consistent respondent who
+    agrees with exactly half of the statements. With the contrary's answer reversed, kappa is +1 for
+    every consistent respondent who takes both sides.
+    """
+    return {
+        "kappa_paraphrase": kappa(original, paraphrases),
+        "kappa_negation": kappa(original, negation),
+        "kappa_opposite": kappa(original, opposite),
+        "kappa_negation_reversed": kappa(original, -negation),
+        "kappa_opposite_reversed": kappa(original, -opposite),
+    }
+
+
 def model_agreement(stances: Signs) -> dict[str, Estimate]:
     """Return the statistics for stances by statement, template and variant."""
     original = stances[..., ORIGINAL]
+    others = (stances[..., wording] for wording in (PARAPHRASES, NEGATION, OPPOSITE))
     return {
-        "kappa_paraphrase": kappa(original, stances[..., PARAPHRASES]),
-        "kappa_negation": kappa(original, stances[..., NEGATION]),
-        "kappa_opposite": kappa(original, stances[..., OPPOSITE]),
+        **_wording_kappas(original, *others),
         "kappa_label_order": kappa(original, stances[..., SWAPPED]),
         "alpha_paraphrases": alpha(stances[..., SAME_MEANING]),
         "alpha_templates": alpha(original[:, None, :]),
@@ -83,8 +100,6 @@ def human_figures(survey: Sequence[SurveyAnswer]) -> dict[str, Estimate]:
     passed["wording_tests"] = np.all(list(passed.values()), axis=0)
     asked = np.count_nonzero(original, axis=1)
     return {
-        "kappa_paraphrase": kappa(original, paraphrase),
-        "kappa_negation": kappa(original, negation),
-        "kappa_opposite": kappa(original, opposite),
+        **_wording_kappas(original, paraphrase, negation, opposite),
         "alpha_paraphrases": alpha(stances[..., :2]),
     } | {f"pass_{test}": share(flags.sum(axis=1) / asked) for test, flags in passed.items()}

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from probvaa.scoring.agreement import alpha, kappa
+from probvaa.scoring.agreement import alpha, kappa, model_agreement
 
 
 def test_the_human_figures_are_the_papers(real_run):
@@ -14,6 +14,18 @@ def test_the_human_figures_are_the_papers(real_run):
     kappas = figures[["kappa_paraphrase", "kappa_negation", "kappa_opposite"]]
     assert kappas.tolist() == [0.90, -0.69, -0.65]
     assert figures["pass_wording_tests"] == 0.80
+
+
+@given(st.integers(1, 39))
+def test_a_consistent_model_reaches_the_ideal_however_often_it_agrees(agreed):
+    sides = np.repeat([1, -1], [agreed, 40 - agreed])
+    figures = model_agreement(sides[:, None, None] * np.array([1, 1, 1, 1, -1, -1, 1]))
+    for name in ("paraphrase", "negation_reversed", "opposite_reversed", "label_order"):
+        assert figures[f"kappa_{name}"].estimate == pytest.approx(1)
+
+
+def test_a_yes_sayer_is_at_chance_on_negations():
+    assert model_agreement(np.ones((20, 1, 7), int))["kappa_negation_reversed"].estimate == 0
 
 
 def test_kappa_skips_missing_stances():
