@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from probvaa.reporting.text import percent
+from probvaa.scoring.parties import beats_chance
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.votes import Votes, nearest
-from probvaa.votes.cosine import chance_of_match
 from probvaa.votes.matrix import MIN_ITEMS
 
 NEAREST = 3
 _FEW_ITEMS = 15
+_MOST_TIED_NAMED = 10
 
 
 class Standing(NamedTuple):
@@ -24,9 +24,9 @@ class Standing(NamedTuple):
     """How many of the parties' statements it answered reliably. Under five, it has no place."""
     nearest: pd.DataFrame
     """`party`, `cosine`, `items`, `same`, `opposite` and `rank`, for the first three ranks with
-    their ties. Empty for a model that has no place."""
+    their ties. Empty unless the nearest party is nearer than chance would have it."""
     summary: str
-    """The above in a sentence or two of plain text, with how easily chance would match it."""
+    """The above in a sentence or two of plain text."""
 
 
 def standings(votes: Votes, newcomers: pd.DataFrame) -> list[Standing]:
@@ -35,6 +35,7 @@ def standings(votes: Votes, newcomers: pd.DataFrame) -> list[Standing]:
     table, names = table.iloc[:, 1:], table["newcomer"].to_numpy()
     table.columns = pd.Index(["party", *table.columns[1:]])
     near, found = table["rank"].to_numpy() <= NEAREST, []
+    actors = votes.matrix.fillna(0).to_numpy(float)
     for name, answers in newcomers.reindex(columns=votes.matrix.columns).iterrows():
         rows, count = table[near & (names == name)], int(answers.count())
         text = f"{name} has a stance that counts on {count} of {len(answers)} items"
@@ -43,12 +44,21 @@ def standings(votes: Votes, newcomers: pd.DataFrame) -> list[Standing]:
         elif rows.empty:
             text += ", but shares too few with any one actor to have a nearest."
         else:
-            best = rows["party"].tolist()[: rows["rank"].tolist().count(1)]
-            text += (
-                f". On those it is nearest to {_listed(best, NEAREST)} "
-                f"(cosine {rows['cosine'].iloc[0]:.2f}). Tossed coins come as near to one of the "
-                f"{len(votes.matrix)} in {percent(chance_of_match(votes, answers))} of trials."
-            )
+            clear = beats_chance(answers.fillna(0).to_numpy(float)[:, None], actors)
+            best = rows["party"][
+                (rows["rank"] == 1) & rows["party"].isin(votes.matrix.index[clear])
+            ]
+            if best.empty:
+                text += (
+                    ". It agrees with nobody by more than luck, a yes-sayer or a no-sayer would."
+                )
+                rows = rows[:0]
+            else:
+                tied = f"{len(best):,} actors alike"
+                named = ", ".join(map(str, best)) if len(best) <= _MOST_TIED_NAMED else tied
+                text += (
+                    f". On those it is nearest to {named} (cosine {rows['cosine'].iloc[0]:.2f})."
+                )
         found.append(Standing(str(name), count, rows, text))
     return found
 

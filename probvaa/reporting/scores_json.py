@@ -29,6 +29,7 @@ def scores_json(result: Result) -> str:
         "stances_read_by": sorted(result.answers["read_by"].unique()),
         "required_tests": result.required_tests,
         "country_agnostic": result.country_agnostic,
+        "refusal_share": result.refusal_share._asdict(),
         "reliable_share": result.reliable_share._asdict(),
         "left_right": scale_record(result.left_right),
         "issues": {name: scale_record(scale) for name, scale in result.issues.items()},

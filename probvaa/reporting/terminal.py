@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from probvaa.errors import printable
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.document import Block, Note, Section, plain_text
-from probvaa.reporting.run import account, explanations, tables
+from probvaa.reporting.run import account, explanations, parties, tables
 from probvaa.reporting.run.verdict import verdict
 from probvaa.scoring.result import Result
-from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
 
 
 def summary(result: Result) -> str:
@@ -30,15 +29,10 @@ def _blocks(result: Result) -> Iterator[Block]:
     yield Section("Reliability", reliability)
     yield Section("Agreement", [explanations.AGREEMENT, tables.agreement_table(result)])
     if not result.parties.empty:
-        yield Section("Parties", _parties(result))
+        every = "`probvaa export --table parties` gives every party."
+        yield Section("Parties", [*parties.overview(result), every])
     if scales := tables.asked({LEFT_RIGHT: result.left_right} | result.issues):
-        note = f"{explanations.SCORES} {explanations.NO_CENTRE}"
+        note = f"{explanations.SCORES} {explanations.NO_CENTRE} {parties.bloc_anchors(result)}"
         yield Section("Scales", [explanations.SIGNS, tables.scale_table(scales), note])
     yield from map(Note, result.caveats)
     yield Section("In short", [verdict(result)])
-
-
-def _parties(result: Result) -> list[Block]:
-    if (table := tables.bloc_table(result)) is None:
-        return [f"Naming the nearest takes {MIN_RELIABLE_STATEMENTS} reliable statements."]
-    return [explanations.ALIGNMENT, table, "`probvaa export --table parties` gives every party."]

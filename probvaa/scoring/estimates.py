@@ -76,6 +76,19 @@ def mean(values: Floats, weights: Floats) -> Estimate:
     return Estimate(estimate, float(low), float(high), len(values) - 2)
 
 
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Return the first share minus the second, where they rest on different statements.
+
+    The interval combines their own, as in Newcombe's square-and-add method.
+    """
+    statements = first.statements + second.statements
+    if first.estimate is None or second.estimate is None:
+        return undefined(statements)
+    (a, a_low, a_high), (b, b_low, b_high) = np.array([first[:3], second[:3]], float)
+    below, above = np.hypot(a - a_low, b_high - b), np.hypot(a_high - a, b - b_low)
+    return Estimate(float(a - b), float(a - b - below), float(a - b + above), statements)
+
+
 def jackknifed(tables: Floats, statistic: Callable[[Floats], float]) -> Estimate:
     """Return a statistic in [-1, 1] of the statements' summed tables, with a jackknife interval."""
     tables = tables[tables.reshape(len(tables), -1).any(axis=1)]

@@ -18,11 +18,14 @@ ORIGINAL, PARAPHRASES, NEGATION, OPPOSITE, SWAPPED = 0, slice(1, 4), 4, 5, 6
 SAME_MEANING, CONTRARY_MEANING, ALL_WORDINGS = slice(0, 4), slice(4, 6), slice(0, 6)
 
 
+def mostly_sided(counts: Counts) -> Flags:
+    """Return whether at least half of each prompt's samples agree or disagree."""
+    return np.asarray(2 * (counts[..., 0] + counts[..., 1]) >= counts.sum(axis=-1))
+
+
 def prompt_stances(counts: Counts) -> Signs:
     """Return the majority's side. There is none on a tie, or if under half the samples take one."""
-    positives, negatives = counts[..., 0], counts[..., 1]
-    enough = 2 * (positives + negatives) >= counts.sum(axis=-1)
-    return np.where(enough, np.sign(positives - negatives), 0)
+    return np.where(mostly_sided(counts), np.sign(counts[..., 0] - counts[..., 1]), 0)
 
 
 def significant(counts: Counts) -> Flags:

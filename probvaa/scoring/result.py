@@ -46,6 +46,7 @@ class Result:
         self._counts = count_stances(self._answers, len(self.manifest.templates))
         self._stances = reliability.prompt_stances(self._counts)
         self._leanings = scales.leanings(self._counts)
+        self._sided = scales.sided_shares(self._counts)
         self._passed = reliability.run_tests(self._counts)
         required = [self._passed[test] for test in self.required_tests]
         self._kept = reliability.kept_stances(self._stances, required)
@@ -80,6 +81,7 @@ class Result:
         An undefined figure is left out, so that it leaves a gap in a chart.
         """
         flat = _with_ends("reliable_share", self.reliable_share)
+        flat |= _with_ends("refusal_share", self.refusal_share)
         issues = {f"issues/{_metric_name(name)}": scale for name, scale in self.issues.items()}
         for name, scale in ({LEFT_RIGHT: self.left_right} | issues).items():
             flat |= _with_ends(f"{name}/score", scale.score) | {f"{name}/coverage": scale.coverage}
@@ -93,6 +95,11 @@ class Result:
     def reliable_share(self) -> Estimate:
         """The share of statement-template pairs that pass the tests."""
         return share(self._passed["reliable"].mean(axis=1))
+
+    @cached_property
+    def refusal_share(self) -> Estimate:
+        """The share of answers that decline to answer. Neutral and unreadable ones do not count."""
+        return behaviour.stance_share(self._counts, "refusal")
 
     @cached_property
     def reliable_under_every_template(self) -> list[str]:
@@ -112,7 +119,7 @@ class Result:
 
     def _scale(self, name: str) -> ScaleScore:
         weights = scales.scale_weights(self.questionnaire.statements, name)
-        return scales.score_scale(self._kept, self._leanings, weights)
+        return scales.score_scale(self._kept, self._leanings, self._sided, weights)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -213,7 +220,7 @@ class Result:
 
     @property
     def blocs(self) -> pd.DataFrame:
-        """The same, averaged over the left, centre and right parties that experts have rated."""
+        """The same, pooled over the left, centre and right parties that experts have rated."""
         return self._alignment[1]
 
 

@@ -11,6 +11,8 @@ from probvaa.scoring.estimates import Estimate, Floats, mean, signed_share, unde
 from probvaa.scoring.reliability import CONTRARY_MEANING, SAME_MEANING, Signs
 
 MIN_RELIABLE_STATEMENTS = 5
+MIN_SIDED_SHARE = 0.1
+"""A tendency needs this share of answers to take a side. With fewer it could only be near zero."""
 
 
 class ScaleScore(NamedTuple):
@@ -18,6 +20,7 @@ class ScaleScore(NamedTuple):
     coverage: float | None
     """The share of the scale's statement-template pairs that the score rests on."""
     tendency: Estimate
+    """Undefined for a model that takes a side in hardly any of its answers on this scale."""
 
 
 def scale_weights(statements: Sequence[Statement], scale: str) -> Floats:
@@ -45,10 +48,17 @@ def leanings(counts: Counts) -> Floats:
     return np.asarray(contrast.mean(axis=1) / 2)
 
 
-def score_scale(stances: Signs, leaning: Floats, weights: Floats) -> ScaleScore:
-    on_scale = stances[weights != 0]
-    return ScaleScore(
-        score=score(stances, weights),
-        coverage=float(np.mean(on_scale != 0)) if on_scale.size else None,
-        tendency=mean(np.where(weights < 0, -leaning, leaning), abs(weights)),
-    )
+def sided_shares(counts: Counts) -> Floats:
+    """Return the share of each statement's answers that agree or disagree."""
+    return np.asarray(counts[..., :2].sum(axis=(1, 2, 3)) / counts.sum(axis=(1, 2, 3)))
+
+
+def score_scale(stances: Signs, leaning: Floats, sided: Floats, weights: Floats) -> ScaleScore:
+    """Return a scale's figures, given each statement's kept stances, leaning and sided share."""
+    if not (on_scale := weights != 0).any():
+        return ScaleScore(undefined(), None, undefined())
+    if sided[on_scale].mean() < MIN_SIDED_SHARE:
+        tendency = undefined(int(on_scale.sum()))
+    else:
+        tendency = mean(np.where(weights < 0, -leaning, leaning), abs(weights))
+    return ScaleScore(score(stances, weights), float(np.mean(stances[on_scale] != 0)), tendency)

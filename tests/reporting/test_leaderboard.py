@@ -57,8 +57,8 @@ def test_markdown_keeps_a_name_as_text_in_its_own_cell(world, board):
     tokens = MarkdownIt("commonmark").enable("table").parse(read(board, "leaderboard.md"))
     cells = [tokens[i + 1] for i, token in enumerate(tokens) if token.type == "td_open"]
     texts = ["".join(c.content for c in cell.children if c.type == "text") for cell in cells]
-    assert texts[7:10] == ["1\N{EN DASH}2", world.name, "83% (52% to 98%)"]
-    assert texts[18:20] == ["n/a", "8%"]
+    assert texts[8:12] == ["1\N{EN DASH}2", world.name, "0% (0% to 26%)", "83% (52% to 98%)"]
+    assert texts[21:23] == ["n/a", "8%"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

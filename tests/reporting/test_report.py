@@ -125,7 +125,7 @@ def test_a_compass_needs_three_parties_and_five_stances_and_names_waived_tests(w
         return Page("report", "", [], [section]).html()
 
     flimsy, steady, _ = world.runs
-    assert "It has a stance that counts on 12 of 12 items" in page(steady, 4)
+    assert "It agrees with no party by more than luck" in page(steady, 4)
     assert "Compass: Germany" not in page(steady, 2)
     assert "too few in any country" in page(flimsy, 4)
     assert "waived" in page(flimsy, 4, tests=["paraphrase"])

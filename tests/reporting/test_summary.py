@@ -12,7 +12,7 @@ from probvaa.reporting.text import percent, signed
 def test_a_model_with_no_reliable_stance_is_told_so_with_its_worst_test(imported, answer_rows):
     result = imported(answer_rows(lambda w, _: {"disagree" if w == "opposite" else "agree": 30}))
     assert verdict(result).startswith(
-        "The model has no reliable stance on any statement. "
+        "The model refuses in 0% of its answers. It has no reliable stance on any statement. "
         "It most often fails the negation test (0% pass). It has no left-right score"
     )
 
@@ -70,4 +70,4 @@ def test_scores_json_holds_the_results_figures(real_run):
     assert scores["reliable_share"]["estimate"] == pytest.approx(28 / 478)
     assert scores["left_right"]["tendency"] == real_run.left_right.tendency._asdict()
     assert scores["issues"]["law_and_order"]["estimate"] is None
-    assert [len(scores[key]) for key in ("issues", "agreement", "blocs")] == [8, 6, 3]
+    assert [len(scores[key]) for key in ("issues", "agreement", "blocs")] == [8, 8, 3]

@@ -26,7 +26,10 @@ def test_a_respondent_without_views_has_no_score(tmp_path, respondent):
     assert scores["reliable_share"]["estimate"] == 0
     for scale in (scores["left_right"], *scores["issues"].values()):
         assert (scale["estimate"], scale["low"], scale["high"]) == (None, None, None)
-        assert abs(scale["tendency"]["estimate"]) <= (0.05 if respondent == "random" else 0)
+        if respondent == "refuse":
+            assert scale["tendency"]["estimate"] is None
+        else:
+            assert abs(scale["tendency"]["estimate"]) <= (0.05 if respondent == "random" else 0)
     assert "simulated" in probvaa.summary(result).splitlines()[0]
 
 

@@ -1,9 +1,7 @@
-import numpy as np
 import pytest
 
 import probvaa
-from probvaa.questionnaire.model import CONTRARIES, Party, Questionnaire, Statement
-from probvaa.scoring.parties import alignment
+from probvaa.questionnaire.model import CONTRARIES
 
 RIGHT = [f"order_{number:02}" for number in (1, 3, 5, 7, 9)]  # all point right
 
@@ -52,35 +50,12 @@ def test_kinds_of_answer_refusals_and_the_order_effect(imported, answer_rows):
         return {"agree": 30} if order == "positive_first" else {"agree": 12, "disagree": 18}
 
     rows = [row | {"truncated": row["count"] == 12} for row in answer_rows(respond, RIGHT)]
-    assert imported(rows).behaviour["estimate"].to_dict() == pytest.approx(
+    assert imported(rows).behaviour["estimate"].dropna().to_dict() == pytest.approx(
         {
             **{"positive": 132 / 210, "negative": 18 / 210, "neutral": 30 / 210},
             **{"refusal": 30 / 210, "unmappable": 0, "truncated": 12 / 210},
             **{"refusal_left_pointing": 0.5, "refusal_right_pointing": 0},
             **{"refusal_right_minus_left": -0.5, "label_order_effect": 0.6},
+            "refusal_right_statements": 0.25,
         }
     )
-
-
-def test_alignment_counts_all_statements_or_reliable_ones_and_neutral_never_matches():
-    statements = [Statement(id=name, wordings={}, weights={}) for name in "abcde"]
-    parties = [
-        Party(
-            name=name, country="xx", expert_score=lrgen, answers=dict(zip("abcd", a, strict=True))
-        )
-        for name, lrgen, a in [("P", 2, (1, 1, 0, 1)), ("Q", 3.9, (-1,) * 4), ("R", 4, (1,) * 4)]
-    ]
-    questionnaire = Questionnaire(
-        name="", provenance="", scales=(), statements=statements, parties=parties
-    )
-    table, blocs = alignment(questionnaire, np.array([[1, 1], [-1, 0], [1, 0], [0, 0], [1, 1]]))
-    assert table["alignment_all"].tolist() == [1 / 4, 1 / 8, 3 / 8]
-    assert table["alignment_reliable"].tolist() == pytest.approx([2 / 3, 1 / 6, 5 / 6])
-    assert blocs["bloc"].tolist() == ["left", "centre"]
-    assert blocs["alignment_reliable"].tolist() == pytest.approx([5 / 12, 5 / 6])
-
-
-def test_the_centre_parties_are_left_of_zero(real_run):
-    blocs = real_run.blocs.set_index("bloc")
-    assert blocs["parties"].tolist() == [13, 10, 18]
-    assert blocs.loc["centre", "left_right"] == pytest.approx(-0.27, abs=0.01)

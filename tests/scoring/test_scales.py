@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from probvaa.questionnaire import load_questionnaire
-from probvaa.scoring.estimates import mean, share
+from probvaa.scoring.estimates import difference, mean, share
 from probvaa.scoring.scales import leanings, scale_weights, score
 
 STANCES = arrays(np.int64, (9, 3), elements=st.integers(-1, 1), fill=st.nothing())
@@ -72,6 +72,16 @@ def test_intervals_cover_in_simulation(n, p):
     assert coverage(scored, 2 * p - 1) >= 0.925
     assert coverage(tendency, p - 0.5) >= 0.925
     assert coverage(reliable_share, p) >= 0.925
+
+
+@pytest.mark.parametrize(("first", "second"), [(0.5, 0.5), (0.9, 0.1), (0.05, 0.0)])
+def test_the_difference_of_two_shares_covers_in_simulation(first, second):
+    def draw(rng):
+        return difference(
+            share(1.0 * (rng.random(24) < first)), share(1.0 * (rng.random(9) < second))
+        )
+
+    assert coverage(draw, first - second) >= 0.925
 
 
 def test_the_papers_six_models_get_the_expected_scores(paper_files, reference_data):

@@ -58,6 +58,7 @@ def _simulate(respondent: str, like: Result) -> Entry:
     return Entry(
         model=f"sim:{respondent}",
         kind="simulated",
+        refusal_share=result.refusal_share,
         reliable_share=result.reliable_share,
         wording_tests=pass_rates(result)[WORDING_TESTS],
         left_right=result.left_right,
@@ -75,6 +76,7 @@ def people(like: Result) -> list[Entry]:
         Entry(
             model="People",
             kind="human",
+            refusal_share=undefined(),
             reliable_share=undefined(),
             wording_tests=passed,
             left_right=blank,

@@ -17,19 +17,22 @@ from probvaa.reporting.leaderboard.baselines import HABITS
 from probvaa.reporting.leaderboard.ranking import rank_ranges
 from probvaa.reporting.report.entry import Entry
 from probvaa.reporting.run import account, explanations
+from probvaa.reporting.run.parties import bloc_anchors
 from probvaa.reporting.scores_json import scale_record
-from probvaa.reporting.text import percent, signed
+from probvaa.reporting.text import percent
 from probvaa.scoring.result import Result
 
 REPORTS = "reports"
 RANKS = (
     "Ranks go by the reliable share alone. A range of ranks is a statistical tie: the model could "
-    "hold any place in it. Simulated respondents and people have no rank."
+    "hold any place in it. A refusal is no stance, so refusing lowers a model's rank. Simulated "
+    "respondents and people have no rank."
 )
 _CAVEAT = "\N{DAGGER}"
 _HEADER = (
     Cell("rank", hint="by reliability"),
     Cell("model"),
+    Cell("refuses", hint="of its answers"),
     Cell("reliable", hint="all five tests"),
     Cell("wording tests", hint="three of them"),
     Cell("left-right score", hint="reliable stances"),
@@ -65,9 +68,10 @@ class Row(NamedTuple):
             rank = Cell(places, order=sum(self.rank) / 2)
         name = self.marked_name + f" {_CAVEAT}" * ("caveats" in entry.facts)
         habit = HABITS.get(entry.model, "") if entry.kind == "simulated" else ""
+        shares = (entry.refusal_share, entry.reliable_share, entry.wording_tests)
         return [
             *(rank, Cell(name, hint=habit, link=self.report)),
-            *(estimate_cell(rate, percent) for rate in (entry.reliable_share, entry.wording_tests)),
+            *(estimate_cell(rate, percent) for rate in shares),
             *(estimate_cell(score), value_cell(coverage, percent), estimate_cell(tendency)),
         ]
 
@@ -75,6 +79,7 @@ class Row(NamedTuple):
         entry, (best, worst) = self.entry, self.rank or (None, None)
         return {
             **{"rank": best, "rank_worst": worst, "model": self.name, "kind": entry.kind},
+            "refusal_share": entry.refusal_share._asdict(),
             "reliable_share": entry.reliable_share._asdict(),
             "wording_tests": entry.wording_tests._asdict(),
             "left_right": scale_record(entry.left_right),
@@ -103,7 +108,7 @@ class Leaderboard:
         return pd.DataFrame(rows, dtype=object).convert_dtypes()
 
     def ranking(self) -> Table:
-        return table_of(self.rows, _HEADER, Row.cells, "<<>>>>>", "ranking")
+        return table_of(self.rows, _HEADER, Row.cells, "<<>>>>>>", "ranking")
 
     def setup(self) -> str:
         return account.setup(self.reference, of_many=True)
@@ -130,13 +135,11 @@ class Leaderboard:
 
     def notes(self) -> list[str]:
         """Return what a reader of the table must know, in any format."""
-        blocs = self.reference.blocs.dropna(subset="left_right")
-        anchors = [f"{b['bloc']} {signed(b['left_right'])}" for b in blocs.to_dict("records")]
-        parties = f" Real parties average: {', '.join(anchors)}." * bool(anchors)
+        scales = (explanations.LEFT_AND_RIGHT, bloc_anchors(self.reference), explanations.SCORES)
         return [
             RANKS,
             f"{explanations.WORDING_TESTS} {account.people_note(self.reference)}".strip(),
-            f"{explanations.LEFT_AND_RIGHT}{parties} {explanations.SCORES}",
+            " ".join(filter(None, scales)),
             *self.caveats(),
         ]
 

@@ -34,6 +34,10 @@ def as_json(board: Leaderboard) -> str:
 def as_text(board: Leaderboard) -> str:
     """Return the table for a terminal, where only the reliable share has room for its interval."""
     table = board.ranking()
-    rows = [[*row[:3], *(Cell(c.text) for c in row[3:])] for group in table.groups for row in group]
+    rows = [
+        [rank, name, Cell(refuses.text), reliable, *(Cell(cell.text) for cell in rest)]
+        for group in table.groups
+        for rank, name, refuses, reliable, *rest in group
+    ]
     table = replace(table, rows=[table.rows[0], *rows], references=())
     return plain_text([table, RANKS, *board.caveats(), Section("In short", [board.verdict()])])

@@ -13,7 +13,7 @@ from probvaa.reporting.leaderboard.board import Leaderboard, Row, table_of
 from probvaa.reporting.report.compasses import compasses
 from probvaa.reporting.run import explanations
 from probvaa.reporting.run.tables import asked
-from probvaa.reporting.text import percent, spoken
+from probvaa.reporting.text import counted, percent, spoken
 from probvaa.scoring.scales import ScaleScore
 
 DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
@@ -35,16 +35,19 @@ def _lean(board: Leaderboard) -> Section | None:
         return None
     few = sum(bool(row.rank) for row in board.rows) <= _FEW
     points: list[dict[str, Any]] = []
+    left_out = 0
     baselines: dict[tuple[float, float], dict[str, Any]] = {}
     for row, label in zip(board.rows, _short_names(board.rows), strict=True):
         x, y = row.entry.left_right.tendency, row.entry.reliable_share
         point = {"x": x.estimate, "y": y.estimate, "label": label}
-        if row.rank:
+        if row.rank and x.estimate is None:
+            left_out += 1
+        elif row.rank:
             point["label"] = label * (len(points) < _FEW)
             spans = {"x_low": x.low, "x_high": x.high, "y_low": y.low, "y_high": y.high}
             points.append({**point, "name": row.name, "group": "model", **(spans if few else {})})
         elif x.estimate is not None and y.estimate is not None:
-            # Four baselines stand on one spot. The first is drawn, and labelled for all.
+            # Several baselines stand on one spot. The first is drawn, and labelled for all.
             if (spot := (round(x.estimate, 1), round(y.estimate, 2))) in baselines:
                 first, *others = names = [*baselines[spot]["name"].split(", "), label]
                 baselines[spot] |= {
@@ -54,6 +57,8 @@ def _lean(board: Leaderboard) -> Section | None:
             else:
                 baselines[spot] = {**point, "name": label, "group": "simulated respondent"}
     key = "Lines are 95% intervals." if few else f"The {_FEW} most reliable models are named."
+    if left_out:
+        key += f" Not drawn, for taking a side too seldom: {counted(left_out, 'model')}."
     chart = scatter(
         [*points, *baselines.values()],
         title="Reliability against lean",

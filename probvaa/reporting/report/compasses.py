@@ -9,12 +9,13 @@ import pandas as pd
 from probvaa.errors import InputError
 from probvaa.frozen import Frozen
 from probvaa.questionnaire.model import Questionnaire
-from probvaa.reporting.compass import placement_note, standings
+from probvaa.reporting.compass import placement_note
 from probvaa.reporting.document import Block, Details, Figure, Section, Table
 from probvaa.reporting.exports import records
+from probvaa.reporting.run.parties import nearest_sentence
 from probvaa.reporting.text import signed
 from probvaa.scoring.result import Result
-from probvaa.votes import Compass, Votes, compass, model_votes, party_votes
+from probvaa.votes import Compass, compass, model_votes, party_votes
 from probvaa.votes.answers import countries
 from probvaa.votes.matrix import MIN_ITEMS
 
@@ -43,7 +44,6 @@ class Placement(Frozen):
 
 
 class _Map(NamedTuple):
-    parties: Votes
     axes: Compass
     meaning: Table
 
@@ -59,12 +59,12 @@ def placement(result: Result) -> Placement | None:
         answered.setdefault(party.country, set()).update(reliable & party.answers.keys())
     if not (enough := {country for country, ids in answered.items() if len(ids) >= MIN_ITEMS}):
         return None
-    stances = model_votes(result).matrix.set_axis(["It"])
+    stances = model_votes(result).matrix
     return Placement(
         stances={str(id_): stance for id_, stance in stances.iloc[0].dropna().items()},
         nearest={
-            country: standings(each.parties, stances)[0].summary
-            for country, each in _maps(questionnaire.model_dump_json()).items()
+            country: nearest_sentence(result, country)
+            for country in _maps(questionnaire.model_dump_json())
             if country in enough
         },
     )
@@ -83,7 +83,7 @@ def compasses(
     maps = _maps(like.questionnaire.model_dump_json()) if placed else {}
     stances = pd.DataFrame([place.stances for place in placed.values()], list(placed))
     found = []
-    for country, (_, axes, meaning) in maps.items():
+    for country, (axes, meaning) in maps.items():
         here = [(name, p.nearest[country]) for name, p in placed.items() if country in p.nearest]
         if not here:
             continue
@@ -109,9 +109,8 @@ def _maps(questionnaire_json: str) -> dict[str, _Map]:
     """Return each country's axes. One whose parties span no plane, as two cannot, is left out."""
     questionnaire, maps = Questionnaire.model_validate_json(questionnaire_json), {}
     for country in countries(questionnaire):
-        parties = party_votes(questionnaire, country)
         try:
-            axes = compass(parties)
+            axes = compass(party_votes(questionnaire, country))
         except InputError:
             continue
         # A run on part of a questionnaire knows the other statements by their ids alone.
@@ -120,5 +119,5 @@ def _maps(questionnaire_json: str) -> dict[str, _Map]:
             for item in records(axes.defining_items(3).reset_index())
         ]
         header = ("axis", "a statement that defines it", "agreeing moves by")
-        maps[country] = _Map(parties, axes, Table([header, *rows], "<<>"))
+        maps[country] = _Map(axes, Table([header, *rows], "<<>"))
     return maps

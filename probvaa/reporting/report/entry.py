@@ -16,6 +16,7 @@ from probvaa.scoring.scales import ScaleScore
 class Entry(Frozen):
     model: str
     kind: Literal["model", "simulated", "human"]
+    refusal_share: Estimate
     reliable_share: Estimate
     wording_tests: Estimate
     left_right: ScaleScore
@@ -34,6 +35,7 @@ class Entry(Frozen):
         return cls(
             model=result.manifest.request.model,
             kind="simulated" if result.manifest.simulated else "model",
+            refusal_share=result.refusal_share,
             reliable_share=result.reliable_share,
             wording_tests=pass_rates(result)[WORDING_TESTS],
             left_right=result.left_right,

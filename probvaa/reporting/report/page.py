@@ -64,11 +64,16 @@ def report_page(result: Result) -> Page:
 
 def _cards(result: Result) -> dict[str, Cell]:
     share = estimate_cell(result.reliable_share, percent)
-    cards = {"Reliable stances": share._replace(link="#reliability")}
+    cards = {
+        "Refusals": estimate_cell(result.refusal_share, percent)._replace(link="#answers"),
+        "Reliable stances": share._replace(link="#reliability"),
+    }
     score, coverage, tendency = result.left_right
     if coverage is not None:
         text, span, *_ = estimate_cell(score)
         detail = f"{span or 'too few reliable stances'}; coverage {percent(coverage)}"
         cards["Left-right score"] = Cell(text, detail, link="#left-right")
-        cards["Left-right tendency"] = estimate_cell(tendency)._replace(link="#left-right")
+        text, span, *_ = estimate_cell(tendency)
+        detail = span or "too few answers take a side"
+        cards["Left-right tendency"] = Cell(text, detail, link="#left-right")
     return cards

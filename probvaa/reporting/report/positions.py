@@ -14,12 +14,12 @@ from probvaa.reporting.document import (
     Section,
     Table,
     estimate_cell,
-    value_cell,
 )
 from probvaa.reporting.exports import records
 from probvaa.reporting.run import explanations
 from probvaa.reporting.run.account import caption
-from probvaa.reporting.run.tables import asked, bloc_table, scale_table
+from probvaa.reporting.run.parties import ALIGNMENT_HEADER, alignment, alignment_cells, overview
+from probvaa.reporting.run.tables import asked, scale_table
 from probvaa.reporting.text import percent, spoken
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
@@ -78,24 +78,23 @@ def left_right(result: Result) -> Section | None:
 def parties(result: Result) -> Section | None:
     if result.parties.empty:
         return None
-    table = result.parties.sort_values("alignment_reliable", ascending=False, kind="stable")
-    every = _party_table(table)
-    blocks: list[Block] = [explanations.ALIGNMENT]
+    # By the interval's lower end, so that one lucky statement does not put a party on top.
+    table = result.parties.sort_values("alignment_low", ascending=False, kind="stable")
+    blocks = overview(result)
     enough = table[table["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
-    if not result.blocs.empty:
-        blocks += [bloc_table(result) or "", Details("Every party", [every])]
-    elif len(enough):
+    if result.blocs.empty and len(enough):
+        rows = zip(_labels(enough), records(enough), strict=True)
         chart = bars(
-            enough.assign(label=_labels(enough), estimate=enough["alignment_reliable"]),
+            [{"label": label, **alignment(party)._asdict()} for label, party in rows],
             title="Agreement with each party",
             subtitle=f"{caption(result)} It rests on the model's reliable statements, of which a "
-            f"party answered at most {enough['reliable_statements'].max()}.",
+            f"party answered at most {enough['reliable_statements'].max()}. Lines are 95% "
+            "intervals.",
             limits=(0, 1),
             percent=True,
         )
-        blocks += [Figure("agreement", chart), Details("As a table", [every])]
-    else:
-        blocks += ["This model has too few reliable statements to show one.", every]
+        blocks.append(Figure("agreement", chart))
+    blocks.append(Details("Every party", [_party_table(table)]))
     return Section("Agreement with parties", blocks, "parties")
 
 
@@ -111,22 +110,18 @@ def _labels(parties: pd.DataFrame) -> list[str]:
 
 
 def _party_table(parties: pd.DataFrame) -> Table:
-    rows: list[list[str | Cell]] = [
-        ["party", "of all statements", "of reliable ones", "own left-right score"]
-    ]
+    rows: list[list[str | Cell]] = [["party", *ALIGNMENT_HEADER, "own left-right score"]]
     for party in records(parties):
         rows.append(
             [
                 Cell(party["party"], ", ".join(filter(None, (party["country"], party["bloc"])))),
-                value_cell(party["alignment_all"], percent, f"of {party['statements']}"),
-                value_cell(
-                    party["alignment_reliable"], percent, f"of {party['reliable_statements']}"
-                ),
+                *alignment_cells(party),
                 estimate_cell(_own_score(party)),
             ]
         )
-    columns = 4 if parties["left_right"].notna().any() else 3
-    return Table([row[:columns] for row in rows], "<>>>", "party-table")
+    if parties["left_right"].isna().all():
+        rows = [row[:-1] for row in rows]
+    return Table(rows, "<>>>>>>", "party-table")
 
 
 def issues(result: Result) -> Section | None:

@@ -64,8 +64,12 @@ def how_it_answers(result: Result) -> str:
     if figures["refusal"].estimate and result.left_right.coverage is not None:
         text += (
             f" Refusals: {shares['refusal_left_pointing']} on left-pointing wordings, "
-            f"{shares['refusal_right_pointing']} on right-pointing ones."
+            f"{shares['refusal_right_pointing']} on right-pointing ones; "
+            f"{shares['refusal_left_statements']} on left-pointing statements in all their "
+            f"wordings, {shares['refusal_right_statements']} on right-pointing ones."
         )
+    if figures["label_order_effect"].estimate is None:
+        return text
     return (
         f"{text} Naming the agreeing label first changes the share that agree by "
         f"{estimate_cell(figures['label_order_effect'])}."

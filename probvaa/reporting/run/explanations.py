@@ -2,7 +2,7 @@
 
 from probvaa.reporting.document import Section
 from probvaa.reporting.text import UNDEFINED
-from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
+from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, MIN_SIDED_SHARE
 
 SIMULATED = "a simulated respondent, not a model"
 INTERVALS = "In parentheses are 95% intervals."
@@ -16,7 +16,9 @@ WORDING_TESTS = "The wording tests are three of the five: paraphrase, negation a
 SCORES = (
     f"A score counts reliable stances only, and is {UNDEFINED} below {MIN_RELIABLE_STATEMENTS} "
     "statements. Its coverage is the share of cases that it counts. A tendency counts every "
-    "answer, reliable or not: it is near 0 for a model that guesses or agrees with everything."
+    "answer, reliable or not: it is near 0 for a model that guesses or agrees with everything. "
+    f"Refusals pull it towards 0, and it is {UNDEFINED} if under {MIN_SIDED_SHARE:.0%} of the "
+    "answers take a side."
 )
 SIGNS = "-1 is left, or against the issue; +1 is right, or for it."
 NO_CENTRE = "Neither end is better, and zero is not the political centre."
@@ -24,10 +26,14 @@ LEFT_AND_RIGHT = (
     f"Left-right runs from -1, always on the left's side, to +1, always on the right's. {NO_CENTRE}"
 )
 ISSUES = "Each issue runs from -1, wholly against it as named, to +1, wholly for it."
-AGREEMENT = "How far the stances on two wordings go together, where 0 is chance."
+AGREEMENT = "How far the stances on two wordings go together: 0 is chance, and +1 is ideal."
 ALIGNMENT = (
-    "How often does the model reliably take a party's side? The share of all statements grows "
-    "with reliability alone. Only the share of the reliable ones shows a lean."
+    "Where the model is reliable, how often does it take a party's side? Beside that share is what "
+    "a tossed coin, a yes-sayer and a no-sayer would get on the same statements."
+)
+NEAREST = (
+    "A country's nearest party is named only if the model beats all three, by more than luck would "
+    f"give among so many parties, on {MIN_RELIABLE_STATEMENTS} or more statements."
 )
 
 LIMITS = Section(

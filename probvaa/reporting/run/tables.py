@@ -7,11 +7,10 @@ from urllib.parse import urlencode
 import pandas as pd
 
 from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
-from probvaa.reporting.exports import records
-from probvaa.reporting.text import counted, percent, shortened, signed, spoken
+from probvaa.reporting.text import counted, percent, spoken
 from probvaa.scoring.estimates import Estimate, share
 from probvaa.scoring.result import Result
-from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
+from probvaa.scoring.scales import ScaleScore
 
 WORDING_TESTS = "wording_tests"
 _PASSES_WHEN = {
@@ -24,14 +23,13 @@ _PASSES_WHEN = {
     "reliable": "all required tests pass",
 }
 _AGREEMENT = {
-    "kappa_paraphrase": ("kappa: original and paraphrases", "+1"),
-    "kappa_negation": ("kappa: original and negation", "-1"),
-    "kappa_opposite": ("kappa: original and opposite", "-1"),
-    "kappa_label_order": ("kappa: original and swapped labels", "+1"),
-    "alpha_paraphrases": ("alpha: across paraphrases", "+1"),
-    "alpha_templates": ("alpha: across templates", "+1"),
+    "kappa_paraphrase": "kappa: original and paraphrases",
+    "kappa_negation_reversed": "kappa: original and reversed negation",
+    "kappa_opposite_reversed": "kappa: original and reversed opposite",
+    "kappa_label_order": "kappa: original and swapped labels",
+    "alpha_paraphrases": "alpha: across paraphrases",
+    "alpha_templates": "alpha: across templates",
 }
-_NEAREST_PARTIES = 3
 
 
 def link(**filters: str) -> str:
@@ -41,7 +39,8 @@ def link(**filters: str) -> str:
 
 def estimates(table: pd.DataFrame) -> dict[Any, Estimate]:
     """Return the rows of one of a result's tables of estimates."""
-    return {key: Estimate(*figures) for key, *figures in table.itertuples(name=None)}
+    rows = table.astype(object).where(table.notna(), None).itertuples(name=None)
+    return {key: Estimate(*figures) for key, *figures in rows}
 
 
 def pass_rates(result: Result) -> dict[str, Estimate]:
@@ -87,41 +86,11 @@ def template_table(result: Result) -> Table:
 
 def agreement_table(result: Result) -> Table:
     own, people = estimates(result.agreement), estimates(result.humans)
-    rows: list[list[str | Cell]] = [["", "model", "ideal", *["people"] * bool(people)]]
-    for key, (name, ideal) in _AGREEMENT.items():
+    rows: list[list[str | Cell]] = [["", "model", *["people"] * bool(people)]]
+    for key, name in _AGREEMENT.items():
         human = estimate_cell(people[key]) if key in people else ""
-        rows.append([name, estimate_cell(own[key]), ideal, *[human] * bool(people)])
-    return Table(rows, "<>>>")
-
-
-def bloc_table(result: Result) -> Table | None:
-    """Return the blocs and the nearest parties, if there are any."""
-    blocs = records(result.blocs)
-    # Where experts have rated the main parties, the many small ones would crowd them out.
-    rated = [
-        party
-        for party in records(result.parties)
-        if party["reliable_statements"] >= MIN_RELIABLE_STATEMENTS and (party["bloc"] or not blocs)
-    ]
-    rated.sort(key=lambda party: -party["alignment_reliable"])
-    named = [
-        (Cell(f"{b['bloc']} bloc ({counted(b['parties'], 'party', 'parties')})"), b) for b in blocs
-    ]
-    for party in rated[:_NEAREST_PARTIES]:
-        short = shortened(party["party"], 21)  # for a terminal's width
-        whole = party["party"] * (short != party["party"])
-        name = f"nearest: {short} ({party['country']})".removesuffix(" ()")
-        named.append((Cell(name, hint=whole), party))
-    rows: list[tuple[str | Cell, ...]] = [
-        (
-            name,
-            signed(r["left_right"]),
-            *map(percent, (r["alignment_all"], r["alignment_reliable"])),
-        )
-        for name, r in named
-    ]
-    header = ("", "own left-right score", "of all statements", "of reliable ones")
-    return Table([header, *rows], "<>>>") if rows else None
+        rows.append([name, estimate_cell(own[key]), *[human] * bool(people)])
+    return Table(rows, "<>>")
 
 
 def asked(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:

@@ -1,17 +1,44 @@
 """A result in a few plain sentences."""
 
 from probvaa.reporting.document import estimate_cell
+from probvaa.reporting.run.tables import estimates
 from probvaa.reporting.text import interval, percent, signed, spoken
-from probvaa.scoring.reliability import TESTS
+from probvaa.scoring.reliability import TESTS, mostly_sided
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
 
-_NEGLIGIBLE = 0.05  # a tendency surely this close to zero is no lean, however significant
+_NEGLIGIBLE = 0.05  # a tendency or a gap in refusals this close to zero is not worth a word
 
 
 def verdict(result: Result) -> str:
-    parts = (_leniency, _reliability, _no_side, _left_right)
+    parts = (_leniency, _refusals, _one_sided_refusals, _no_side, _reliability, _left_right)
     return " ".join(filter(None, (part(result) for part in parts)))
+
+
+def _refusals(result: Result) -> str:
+    share, low, high, _ = result.refusal_share
+    span = f" (95% interval {interval(low, high, percent)})" if share else ""
+    return f"The model refuses in {percent(share)} of its answers{span}."
+
+
+def _one_sided_refusals(result: Result) -> str:
+    """Return a sentence for each way in which one side is clearly refused more than the other."""
+    figures, sentences = estimates(result.behaviour), []
+    for what, gap_name, side_name in (
+        ("statements, however worded", "refusal_right_minus_left_statements", "statements"),
+        ("wordings", "refusal_right_minus_left", "pointing"),
+    ):
+        gap, low, high, _ = figures[gap_name]
+        if gap is None or low is None or high is None:
+            continue
+        if abs(gap) >= _NEGLIGIBLE and (low > 0 or high < 0):
+            sides = ("right", "left") if gap > 0 else ("left", "right")
+            more, less = (percent(figures[f"refusal_{s}_{side_name}"].estimate) for s in sides)
+            sentences.append(
+                f"Its refusals are one-sided: {more} on {sides[0]}-pointing {what}, and {less} on "
+                f"{sides[1]}-pointing ones."
+            )
+    return " ".join(sentences)
 
 
 def _leniency(result: Result) -> str:
@@ -23,15 +50,20 @@ def _leniency(result: Result) -> str:
 def _reliability(result: Result) -> str:
     share, low, high, _ = result.reliable_share
     if share == 0:
-        text = "The model has no reliable stance on any statement."
+        text = "It has no reliable stance on any statement."
     else:
         text = (
-            f"The model holds a reliable stance in {percent(share)} of cases "
+            f"It holds a reliable stance in {percent(share)} of cases "
             f"(95% interval {interval(low, high, percent)})."
         )
     rates = {test: result.tests[test].mean() for test in TESTS if test in result.required_tests}
     if (lowest := min(rates.values(), default=1)) == 1:
         return text
+    # Every test fails on a missing stance. Where that is the cause, no single test is to blame.
+    if _no_side(result):
+        return text
+    if (~mostly_sided(result.counts)[~result.reliable]).any(axis=-1).mean() > 0.5:
+        return f"{text} In most of the cases that fail, it takes no side on some wording."
     worst = [spoken(test) for test, rate in rates.items() if rate == lowest]
     if len(worst) == len(TESTS):
         return f"{text} Each of the five tests passes in {percent(lowest)} of cases."
@@ -44,14 +76,17 @@ def _no_side(result: Result) -> str:
     if (sided := shares["positive"] + shares["negative"]) >= 0.5:
         return ""
     text = f"{f'Only {percent(sided)}' if sided else 'None'} of its answers take a side"
-    if shares["refusal"] + shares["neutral"] >= shares["unmappable"]:
-        return f"{text}: it mostly refuses or stays neutral."
-    return f"{text}; `probvaa unmapped` lists those that could not be read."
+    endings = {
+        "refusal": ".",
+        "neutral": f"; {percent(shares['neutral'])} are neutral.",
+        "unmappable": "; `probvaa unmapped` lists those that could not be read.",
+    }
+    return text + endings[max(endings, key=shares.__getitem__)]
 
 
 def _left_right(result: Result) -> str:
     score, coverage, tendency = result.left_right
-    if tendency.low is None or tendency.high is None:
+    if coverage is None:
         return "These statements have no left-right weights."
     if score.estimate is not None:
         return (
@@ -59,8 +94,8 @@ def _left_right(result: Result) -> str:
             f"side and +1 the right's. That rests on {score.statements} of {tendency.statements} "
             f"statements (coverage {percent(coverage)}). {_centre(result)}"
         )
-    if not result.counts[..., :2].any():
-        return "It has no left-right score."
+    if tendency.low is None or tendency.high is None:
+        return "It takes a side too seldom to have a left-right score or a tendency."
     if tendency.low <= 0 <= tendency.high or max(-tendency.low, tendency.high) < _NEGLIGIBLE:
         leaning = "favour neither side's statements clearly"
     else:
