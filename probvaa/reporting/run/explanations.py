@@ -32,8 +32,8 @@ ALIGNMENT = (
     "a tossed coin, a yes-sayer and a no-sayer would get on the same statements."
 )
 NEAREST = (
-    "A country's nearest party is named only if the model beats all three, by more than luck would "
-    f"give among so many parties, on {MIN_RELIABLE_STATEMENTS} or more statements."
+    "A country's nearest party is named only if the model beats all three on "
+    f"{MIN_RELIABLE_STATEMENTS} or more statements, and the match is too close to be luck."
 )
 
 LIMITS = Section(
