@@ -16,6 +16,7 @@ from probvaa.reporting.scores_json import scores_json
 from probvaa.runs.importing import import_run
 from probvaa.runs.merging import merge_shards
 from probvaa.runs.store import SCORES, RunFolder
+from probvaa.sampling.masking import Mask
 from probvaa.sampling.options import ModelKeywords, ModelOptions
 from probvaa.scoring.judge import Judge
 from probvaa.scoring.judging import set_judge
@@ -42,8 +43,10 @@ def run(
     """
     settings = resolve_settings(options, config)
     folder = RunFolder(out)
+    name = str(model) if isinstance(model, str | Path) else ""
     with folder.locked():
-        complete_run(folder, Job(model, tokenizer, settings), progress)
+        with Mask(name, settings.model_options).errors():
+            complete_run(folder, Job(model, tokenizer, settings), progress)
         return _score(folder)
 
 
@@ -62,7 +65,7 @@ def run_shard(
         raise InputError(f"There is no shard {shard!r}. Give I/N, with I from 1 to N, as in 2/8.")
     settings = resolve_settings(options, config)
     folder = RunFolder(out)
-    with folder.locked():
+    with folder.locked(), Mask(str(model), settings.model_options).errors():
         complete_run(folder, Job(model, None, settings), progress, (int(match[1]), int(match[2])))
 
 
@@ -96,12 +99,13 @@ def import_answers(
     dataset: str | Path,
     templates: str | Path = "builtin",
     model: str | None = None,
-    language: str = "en",
+    language: str | None = None,
     unforced: bool = False,
 ) -> Result:
     """Make a run of a table of answers, and return its scores. `model` is a label for them."""
     path, folder = Path(answers).expanduser(), RunFolder(out)
-    conditions = resolve_settings({"language": language, "unforced": unforced}).conditions
+    asked: Options = {"dataset": dataset, "language": language, "unforced": unforced}
+    conditions = resolve_settings(asked).conditions
     questionnaire = load_questionnaire(dataset, conditions.language)
     template_set = load_templates(templates, conditions.language, conditions.unforced)
     with folder.locked():
@@ -141,8 +145,8 @@ def score(
     folder = RunFolder(run)
     stored = folder.read(judged=judge is None)
     if judge is not None:
-        chosen = Judge(str(judge), reaching) if judge else None
-        with folder.locked():
+        with folder.locked(), Mask(str(judge), reaching).errors():
+            chosen = Judge(str(judge), reaching) if judge else None
             return _score(folder, set_judge(folder, stored, chosen, progress))
     result = Result(stored)
     try:

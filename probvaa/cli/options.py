@@ -57,7 +57,11 @@ model_options = together(
     ),
 )
 wording_options = together(
-    option("--language", metavar="CODE", help="en, de, fr, es or it.  [default: en]"),
+    option(
+        "--language",
+        metavar="CODE",
+        help="Of the instructions: en, de, fr, es or it.  [default: that of your file, or en]",
+    ),
     option("--unforced/--forced", default=None, help="Let the model decline.  [default: forced]"),
 )
 run_options = together(

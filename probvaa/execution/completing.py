@@ -19,6 +19,7 @@ from probvaa.runs.manifest import (
 )
 from probvaa.runs.store import RunFolder
 from probvaa.sampling.loop import in_chunks, sample_missing
+from probvaa.sampling.public import public_name
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def _start(
 ) -> tuple[AnswerFile, list[Prompt], list[Prompt]]:
     """Load the model and describe the run. Return its answers, the trial's prompts and the rest."""
     backend, prompts, decoding = job.backend, job.prompts(), job.settings.decoding
-    log.info("Loading %s", job.name)
+    log.info("Loading %s", public_name(job.name))
     effective = {"form": backend.form(), **backend.load(prompts, decoding)}
     trial = preflight.trial_prompts(prompts)
     first = {prompt.key for prompt in trial}

@@ -3,19 +3,22 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from probvaa.runs.journal import Journal
 from probvaa.runs.locking import only_writer, writing
+
+# Checked, so that two sentences inside a damaged line are not recovered as a record.
+_Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class Memory:
     """Results by a hash of what decided them, so a changed statement or model is simply new."""
 
     def __init__(self, path: Path) -> None:
-        self._journal = Journal(path, TypeAdapter(tuple[str, Any]))
+        self._journal = Journal(path, TypeAdapter(tuple[_Hash, Any]))
         self.known: dict[str, Any] = dict(record for _, record in self._journal.read())
 
     def add(self, results: Mapping[str, Any]) -> None:

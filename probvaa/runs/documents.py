@@ -1,11 +1,13 @@
-"""Reads the JSON that probvaa has stored, and says in plain words what has happened to it."""
+"""Reads stored JSON, says what has happened to it, and keeps what is damaged."""
 
+import os
 import re
 from codecs import BOM_UTF8
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from probvaa.errors import explain
 
@@ -25,6 +27,27 @@ def fault(content: bytes, error: ValidationError) -> str:
     signs = (reason for sign, reason in _SIGNS.items() if re.search(sign, content))
     reason = next(signs, None) or explain(error).replace("at line 1 column", "at column")
     return "it is cut short" if "EOF while parsing" in reason else reason
+
+
+def is_unfinished(line: bytes) -> bool:
+    """Return whether a line is what a crash leaves: the start of some JSON, and perhaps NULs."""
+    if line.endswith(b"\n") or not line.strip():
+        return False
+    try:
+        from_json(line.removeprefix(BOM_UTF8).rstrip(b"\0"))
+    except ValueError as error:
+        return "EOF while parsing" in str(error)
+    return False
+
+
+def set_aside(path: Path, name: str) -> Path:
+    """Rename a file, and return its new path. If `a.b` is taken, that is `a.2.b`, and so on."""
+    first = target = path.with_name(name)
+    number = 1
+    while os.path.lexists(target):
+        number += 1
+        target = first.with_stem(f"{first.stem}.{number}")
+    return path.replace(target)
 
 
 def parse(path: Path, kind: type[M]) -> M:

@@ -12,7 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from probvaa.errors import InputError
 from probvaa.files import write_atomically
-from probvaa.runs.documents import fault
+from probvaa.runs.documents import fault, is_unfinished
+from probvaa.runs.salvage import salvage
 
 log = logging.getLogger(__name__)
 
@@ -23,27 +24,64 @@ _RANGES_NAMED = 10
 
 
 class Journal(Generic[T]):
-    """Whoever calls `append` or `mend` holds the file's lock, and has read it under that lock."""
+    """Whoever calls `append` or `mend` holds the file's lock, and has read it under that lock.
+
+    No byte is ever dropped: what `mend` takes out of the file goes to the end of `NAME.damaged`.
+    """
 
     def __init__(self, path: Path, record: TypeAdapter[T]) -> None:
         self.path = path
         self._record = record
-        self._end: int | None = None
         self._damage: dict[int, str] = {}
+        self._salvaged: dict[int, list[T]] = {}  # the whole records that start in a damaged line
+        self._unfinished: int | None = None  # the last line, if a crash cut its writing short
 
     def read(self) -> Iterator[tuple[int, T]]:
-        """Yield each whole record with its line number. `damage` then tells of the other lines."""
-        self._damage, end, validate = {}, 0, self._record.validator.validate_json
+        """Yield each whole record with its line number. `damage` then tells of the other lines.
+
+        Raises if the file seems converted rather than ruined, so that nothing is paid for again.
+        """
+        self._damage, self._salvaged, self._unfinished = {}, {}, None
+        validate, any_whole = self._record.validator.validate_json, False
+        unread: dict[int, bytes] = {}  # the lines since the last good one
         for number, line in enumerate(self._lines(), start=1):
             try:
-                yield number, validate(line.removeprefix(BOM_UTF8).rstrip())
+                record = validate(line.removeprefix(BOM_UTF8).rstrip())
             except ValidationError as error:
-                if not line.endswith(b"\n") and b"\r" not in line:
-                    break  # a crash cut the last write short, and the next one goes over it
-                if line.strip():
+                unread[number] = line
+                if is_unfinished(line):
+                    self._unfinished = number
+                elif line.strip():
                     self._damage[number] = fault(line, error)
-            end += len(line)
-        self._end = end
+                continue
+            if unread:
+                yield from self._salvage(unread)
+            any_whole, unread = True, {}
+            yield number, record
+        yield from self._salvage(unread)
+        if self._damage and not (any_whole or self._salvaged):
+            raise self._unusable()
+
+    def _salvage(self, lines: dict[int, bytes]) -> Iterator[tuple[int, T]]:
+        """Yield the whole records in some consecutive lines."""
+        if not (found := list(salvage(b"".join(lines.values()), self._record))):
+            return
+        first = min(lines)
+        if converted := [first + item.line for item in found if not item.is_utf8]:
+            raise InputError(
+                f"{self.path} is not UTF-8, first in line {converted[0]}. Convert the file back to "
+                "UTF-8. Or delete such lines and repeat the command, which asks for them again."
+            )
+        self._damage |= {n: "it does not have one record a line" for n in lines if lines[n].strip()}
+        for item in found:
+            self._salvaged.setdefault(first + item.line, []).append(item.record)
+            yield first + item.line, item.record
+
+    def _unusable(self) -> InputError:
+        return InputError(
+            f"{self.damage()} No line can be used. Restore the file: it is UTF-8, with one "
+            "JSON object a line. Or, to start afresh, move it elsewhere and repeat the command."
+        )
 
     def _lines(self) -> Iterator[bytes]:
         try:
@@ -71,13 +109,13 @@ class Journal(Generic[T]):
             try:
                 key = key_of(record)
             except ValueError as error:
-                self._damage[number] = str(error)
+                self._reject(number, record, str(error))
                 continue
             if key is None or (awaited is not None and key not in awaited):
                 foreign.append(number)
             elif (first := found.setdefault(key, record)) is not record:
                 if first == record:
-                    self._damage[number] = "it repeats an earlier line"
+                    self._reject(number, record, "it repeats an earlier line")
                 else:
                     rivals.append(number)
         if foreign:
@@ -92,54 +130,62 @@ class Journal(Generic[T]):
                 f"joined. The second answers are in {_listed(rivals)}. Delete those, or the first "
                 f"ones; either way {len(found):,} prompts keep their answers."
             )
-        if self._damage and not found:  # likelier converted than ruined, so not to be asked anew
-            raise InputError(
-                f"{self.damage()} No line can be used. Restore the file: it is UTF-8, with one "
-                "JSON object a line. Or, to start afresh, move it elsewhere and repeat the command."
-            )
+        if self._damage and not found:
+            raise self._unusable()
         return found
 
+    def _reject(self, number: int, record: T, reason: str) -> None:
+        self._damage[number] = reason
+        if number in self._salvaged:
+            self._salvaged[number].remove(record)
+
     def damage(self) -> str:
-        """Return a sentence on the lines that the last reading passed over, if there were any."""
+        """Return what was wrong with the file at the last reading, if anything."""
         if not self._damage:
             return ""
         number, reason = min(self._damage.items())
         first = f"line {number}: " * (len(self._damage) > 1)
-        return f"{self.path} is damaged in {_listed(self._damage)} ({first}{reason})."
+        saved = sum(map(len, self._salvaged.values()))
+        recovered = f" Whole records recovered from there: {saved:,}." * bool(saved)
+        return f"{self.path} is damaged in {_listed(self._damage)} ({first}{reason}).{recovered}"
 
     def mend(self) -> None:
-        """Move the damaged lines to a file of their own, where a person can still read them."""
-        if not self._damage:
+        """Move the damaged lines to a file of their own, and put back the whole records in them."""
+        if not (self._damage or self._unfinished):
             return
         aside = self.path.with_name(f"{self.path.name}.damaged")
         kept: list[bytes] = []
         moved = [aside.read_bytes()] if aside.exists() else []
         for number, line in enumerate(self._lines(), start=1):
-            (moved if number in self._damage else kept).append(line)
+            if number in self._damage or number == self._unfinished:
+                moved.append(line if line.endswith(b"\n") else line + b"\n")
+                kept += map(self._line, self._salvaged.get(number, ()))
+            else:
+                kept.append(line)
         write_atomically(aside, b"".join(moved))
         write_atomically(self.path, b"".join(kept))
-        log.warning("%s What is damaged has moved to %s.", self.damage(), aside.name)
-        self._damage, self._end = {}, None
+        cause = self.damage() or f"The last line of {self.path} is cut short."
+        log.warning("%s What is damaged has moved to %s.", cause, aside.name)
+        self._damage, self._salvaged, self._unfinished = {}, {}, None
 
     def append(self, records: Iterable[T]) -> None:
         """Write records durably."""
         self.mend()
-        if self._end is None:
-            for _ in self.read():
-                pass
         with self.path.open("a+b") as file:
-            file.seek(max(file.truncate(self._end) - 1, 0))
+            file.seek(max(file.tell() - 1, 0))
             if file.read() not in (b"", b"\n"):  # an editor has taken the last line end
                 file.write(b"\n")
-            file.writelines(self._record.dump_json(record) + b"\n" for record in records)
+            file.writelines(map(self._line, records))
             file.flush()
             os.fsync(file.fileno())
-            self._end = file.tell()
+
+    def _line(self, record: T) -> bytes:
+        return self._record.dump_json(record) + b"\n"
 
 
 def _listed(numbers: Iterable[int]) -> str:
-    """Return rising line numbers as in "lines 3, 7-9"."""
-    runs = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    """Return line numbers as in "lines 3, 7-9"."""
+    runs = itertools.groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
     spans = [[number for _, number in run] for _, run in runs]
     names = [f"{span[0]}" + f"-{span[-1]}" * (len(span) > 1) for span in spans[:_RANGES_NAMED]]
     more = sum(map(len, spans[_RANGES_NAMED:]))

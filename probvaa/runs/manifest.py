@@ -5,7 +5,7 @@ import platform
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Annotated, Protocol, Self
+from typing import Annotated, Any, Protocol, Self
 
 from pydantic import AfterValidator, BaseModel, Field
 
@@ -14,6 +14,7 @@ from probvaa.frozen import Frozen, digest
 from probvaa.prompting.conditions import PLAIN, Conditions, describe
 from probvaa.prompting.templates import Template
 from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
+from probvaa.sampling.public import public_facts, public_name
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 3  # each only adds optional fields to the one before
@@ -78,8 +79,13 @@ class Request(Frozen):
     """Unknown for imported answers."""
     conditions: Conditions = PLAIN
 
+    def public(self) -> Self:
+        """Return the request as it may be stored, with a digest for what may be a credential."""
+        return self.model_copy(update=_public_model(self))
+
     def differences(self, asked: "Request") -> list[str]:
         """Return a line for each field in which another request differs from this stored one."""
+        asked = asked.public()
         if self.identity["backend"] != asked.identity["backend"]:
             return differences({"model": self.model}, {"model": asked.model}) or differences(
                 self.identity, asked.identity
@@ -119,6 +125,8 @@ class Manifest(Frozen):
     libraries: tuple[dict[str, str], ...]
     """Each set of versions that added answers."""
     shard: Shard | None = None
+    marks: dict[str, str] = {}  # noqa: RUF012
+    """Where digests hide some facts: by the hash of the facts as stored, the answers' mark."""
 
     @property
     def place(self) -> tuple[int, int] | None:
@@ -139,8 +147,21 @@ class Manifest(Frozen):
         asked = dict(self.request.decoding or {})
         return {name: self.effective.get(name, value) for name, value in asked.items()}
 
+    def public(self) -> Self:
+        """Return the manifest as it may be stored or shown. Its answers' mark stays the same."""
+        effective = public_facts(self.effective, self.request.identity["backend"])
+        public = self.model_copy(update={"request": self.request.public(), "effective": effective})
+        if public == self or public.mark() == self.mark():
+            return public
+        return public.model_copy(update={"marks": {public.hash_of_facts(): self.mark()}})
+
     def mark(self) -> str:
-        """Return a short hash of all that decided the answers. Each of their lines carries it.
+        """Return the short hash that each line of the answers carries."""
+        own = self.hash_of_facts()
+        return self.marks.get(own, own)
+
+    def hash_of_facts(self) -> str:
+        """Return a short hash of all that decided the answers.
 
         Names are left out. A new field must be `None` for stored runs, or they lose their answers.
         """
@@ -162,12 +183,19 @@ def _present(fields: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def _public_model(of: OfModel) -> dict[str, Any]:
+    backend = of.identity.get("backend")
+    model = of.model if backend == "import" else public_name(of.model)  # an import has a label
+    return {"model": model, "identity": public_facts(of.identity, backend)}
+
+
 def other_model(stored: OfModel, asked: OfModel) -> list[str]:
     """Return what tells two models apart. The same weights under another name are one model."""
-    names = differences({"model": stored.model}, {"model": asked.model})
+    old, new = _public_model(stored), _public_model(asked)
+    names = differences({"model": old["model"]}, {"model": new["model"]})
     if (stored.identity["backend"] == "import") != (asked.identity["backend"] == "import"):
         return names  # imported answers have only a label
-    found = differences(stored.identity, asked.identity)
+    found = differences(old["identity"], new["identity"])
     return found and (names or found)
 
 
@@ -178,6 +206,8 @@ def effects_unlike(stored: Facts, now: Facts) -> list[str]:
 def differences(stored: Mapping[str, object], asked: Mapping[str, object]) -> list[str]:
     return [
         f"{field}: the run has {shown(stored.get(field))}, not {shown(asked.get(field))}"
+        # A user who left the language to be recognised has never typed the option.
+        + f" (give --language {shown(stored.get(field))} to continue it)" * (field == "language")
         for field in {**stored, **asked}
         if stored.get(field) != asked.get(field)
     ]

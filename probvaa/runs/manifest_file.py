@@ -28,7 +28,8 @@ def read_manifest(folder: Path) -> Manifest | None:
         return None
     try:
         if (version := parse(path, Versioned).format_version) <= FORMAT_VERSION:
-            return parse(path, Manifest).model_copy(update={"format_version": FORMAT_VERSION})
+            stored = parse(path, Manifest).public()  # up to format 3, it may hold credentials
+            return stored.model_copy(update={"format_version": FORMAT_VERSION})
     except ValueError as error:
         raise _advice(f"Cannot use {path}: {error}.", folder / ANSWERS, present) from error
     raise InputError(
@@ -38,7 +39,10 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def _advice(cause: str, answers: Path, present: list[str]) -> ProbvaaError:
-    marks = [reply.get("run") for _, reply in Journal(answers, REPLY).read()]
+    try:
+        marks = [reply.get("run") for _, reply in Journal(answers, REPLY).read()]
+    except InputError as unreadable:
+        marks, cause = [], f"{cause} {unreadable}"
     if not marks:
         return InputError(
             f"{cause} No answers can be read beside it, so this is not a whole run. To start "

@@ -48,6 +48,7 @@ def merge_shards(out: RunFolder, shards: Sequence[RunFolder]) -> None:
     )
     if stored := out.begun(merged.request):
         out.refuse(_unlike(stored, merged))
+        merged = stored.with_libraries(merged.libraries)
     out.describe(merged, questionnaire).add(replies[key] for key in own.keys)
 
 
@@ -79,5 +80,5 @@ def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manife
 def _unlike(stored: Manifest, other: Manifest) -> list[str]:
     counts = [{"shards": m.shard and m.shard.count} for m in (stored, other)]
     asked = stored.request.differences(other.request) + differences(*counts)
-    marks = [{"statements or templates": m.mark()} for m in (stored, other)]
+    marks = [{"statements or templates": m.hash_of_facts()} for m in (stored, other)]
     return asked or effects_unlike(stored.effective, other.effective) or differences(*marks)

@@ -1,8 +1,10 @@
 """Reads answers from outside a run: a table, or another run's `answers.jsonl`."""
 
+import functools
 import logging
 import re
 import sys
+from collections.abc import Callable
 from operator import itemgetter
 from pathlib import Path
 
@@ -15,7 +17,7 @@ from probvaa.runs.journal import Journal
 from probvaa.runs.records import REPLY, StoredReply, key_of
 from probvaa.sampling.backend import MAX_SAMPLES
 from probvaa.stance import Stance
-from probvaa.tables import Row, by_name, normalise, read_table
+from probvaa.tables import Marks, Row, by_name, is_ambiguous, marks_in, normalise, read_table
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +38,10 @@ def _from_run(path: Path, dataset: Questionnaire, template_set: TemplateSet) -> 
     """The file may be all that is left of its run."""
     statements = {statement.id for statement in dataset.statements}
     templates = {template.id for template in template_set.templates}
-    replies = Journal(path, REPLY).by_key(lambda reply: PromptKey(*key_of(reply)))
+    journal = Journal(path, REPLY)
+    replies = journal.by_key(lambda reply: PromptKey(*key_of(reply)))
+    if damage := journal.damage():
+        log.warning("%s Importing the answers to %d prompts.", damage, len(replies))
     for key, reply in replies.items():
         labelled = key.template in templates or all("stance" in a for a in reply["answers"])
         if key.statement not in statements or not labelled:
@@ -78,14 +83,19 @@ def _known(row: Row, column: str, ids: dict[str, str], source: str) -> str:
         raise row.error(column, f"an id like {next(iter(ids.values()))} from {source}") from None
 
 
-def _details(row: Row) -> tuple[int, bool, str]:
-    count = row.number("count", blank=0 if "count" in row.cells else 1)
+def _details(row: Row, count_marks: Callable[[], Marks]) -> tuple[int, bool, str]:
+    marks = count_marks() if is_ambiguous(row.text("count")) else {}
+    count = row.number("count", blank=0 if "count" in row.cells else 1, marks=marks)
     if not (1 <= count <= MAX_SAMPLES and count == int(count)):
         raise row.error("count", f"a whole number from 1 to {MAX_SAMPLES:,}")
     return int(count), row.flag("truncated"), row.choice("stance", _STANCES)
 
 
 def _from_table(path: Path, keys: _Keys) -> Replies:
+    @functools.cache
+    def count_marks() -> Marks:  # reads the file again, but only for a count such as 1,000
+        return marks_in((row.text("count") for row in read_table(path, ["count"])), whole=True)
+
     found: dict[PromptKey, tuple[str, dict[tuple[str, bool, str], int]]] = {}
     # Most rows repeat these cells of an earlier one, so each is worked out once.
     details: dict[object, tuple[int, bool, str]] = {}
@@ -94,7 +104,7 @@ def _from_table(path: Path, keys: _Keys) -> Replies:
         cells = row.cells
         some = cells.get("count"), cells.get("truncated"), cells.get("stance")
         if some not in details:
-            details[some] = _details(row)
+            details[some] = _details(row, count_marks)
         count, cut, stance = details[some]
         if (names := (_key_cells(cells), bool(stance))) != last:
             last, key = names, keys.of(row, bool(stance))

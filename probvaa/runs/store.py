@@ -11,7 +11,7 @@ from probvaa.errors import IncompleteRunError, InputError
 from probvaa.files import DRAFTS, write_atomically
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.answers import ANSWERS, AnswerFile, expected_keys
-from probvaa.runs.documents import parse
+from probvaa.runs.documents import parse, set_aside
 from probvaa.runs.locking import only_writer, writing
 from probvaa.runs.manifest import MANIFEST, Author, Manifest, Request, other_model
 from probvaa.runs.manifest_file import QUESTIONNAIRE, SCORES, LostManifestError, read_manifest
@@ -50,7 +50,9 @@ class Run:
         if not ids:
             raise InputError("No statement of this run is country-agnostic. Score all of them.")
         replies = [reply for reply in self.replies if reply["statement"] in ids]
-        return replace(self, questionnaire=self.questionnaire.only(ids), replies=replies)
+        judgement = self.judgement and replace(self.judgement, unseen={})
+        part = self.questionnaire.only(ids)
+        return replace(self, questionnaire=part, replies=replies, judgement=judgement)
 
 
 class RunFolder:
@@ -116,20 +118,37 @@ class RunFolder:
         answers, path = self._read_answers(manifest, questionnaire), self.path / MANIFEST
         with self.writing():
             if self._marks and path.exists():
-                path.replace(self.path / f"{MANIFEST}.damaged")
+                set_aside(path, f"{MANIFEST}.damaged")
             # The manifest goes first: with it there, a repeated command restores all the rest.
-            self.write(MANIFEST, manifest.model_dump_json(indent=2))
-            self.write(QUESTIONNAIRE, questionnaire.model_dump_json())
+            self._write_manifest(manifest)
+            self._write_questionnaire(questionnaire)
             answers.journal.mend()
+            self.verdicts.await_answers(key for key in answers.keys if key not in answers.replies)
         if self._marks:
             log.warning("Wrote %s anew, with today's date and library versions.", path)
         return answers
 
     def mark_judge(self, manifest: Manifest, judge: JudgeMark) -> None:
         # An older run takes today's format version first, since `judge.json` is in that format.
-        self.write(MANIFEST, manifest.model_dump_json(indent=2))
+        self._write_manifest(manifest)
         with self.writing():
             self.verdicts.enforce(judge)
+
+    def _write_manifest(self, manifest: Manifest) -> None:
+        self.write(MANIFEST, manifest.public().model_dump_json(indent=2))
+
+    def _write_questionnaire(self, questionnaire: Questionnaire) -> None:
+        """Keep any other that is there. It may be the only copy of edits, or of party answers."""
+        path, text = self.path / QUESTIONNAIRE, questionnaire.model_dump_json()
+        if path.is_file() and path.read_bytes().rstrip() != text.encode():
+            try:
+                ending = None if parse(path, Questionnaire) == questionnaire else "earlier"
+            except ValueError:
+                ending = "damaged"
+            if ending:
+                kept = set_aside(path, f"{QUESTIONNAIRE}.{ending}")
+                log.warning("Writing %s anew. The %s one is kept as %s.", path, ending, kept.name)
+        self.write(QUESTIONNAIRE, text)
 
     def write(self, name: str, text: str) -> None:
         with writing(self.path / name):
@@ -141,7 +160,7 @@ class RunFolder:
     def abandon(self) -> Path:
         """Free the folder for other settings, and return where its few answers are kept."""
         with self.writing():
-            kept = (self.path / ANSWERS).replace(self.path / ABANDONED)
+            kept = set_aside(self.path / ANSWERS, ABANDONED)
             (self.path / QUESTIONNAIRE).unlink()
             (self.path / MANIFEST).unlink()
         return kept
@@ -150,7 +169,7 @@ class RunFolder:
         if self._answers is None or self._answers.mark != manifest.mark():
             self._answers = AnswerFile(self.path, manifest, questionnaire)
             if self._answers.complete and (damage := self._answers.journal.damage()):
-                log.warning("%s Every prompt has its answers in the other lines.", damage)
+                log.warning("%s No answer is lost.", damage)
         return self._answers
 
     def read(self, *, judged: bool = True) -> Run:

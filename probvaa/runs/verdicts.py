@@ -2,16 +2,19 @@
 
 import shlex
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import TypeAdapter
+from pydantic import AfterValidator, TypeAdapter
 
 from probvaa.errors import IncompleteRunError, InputError
 from probvaa.files import write_atomically
-from probvaa.frozen import Frozen
-from probvaa.runs.documents import parse
+from probvaa.frozen import Frozen, digest
+from probvaa.prompting.prompts import PromptKey
+from probvaa.runs.documents import parse, set_aside
 from probvaa.runs.journal import Journal
+from probvaa.sampling.public import public_name
 
 JUDGE, VERDICTS = "judge.json", "verdicts.jsonl"
 
@@ -26,13 +29,15 @@ class Case(NamedTuple):
 
 
 class JudgeMark(Frozen):
-    model: str
+    model: Annotated[str, AfterValidator(public_name)]
     fingerprint: str
 
 
 class _InForce(JudgeMark):
     verdicts: int | None = None
     """How many the judge had given, so that the loss of some cannot go unnoticed."""
+    answered_later: tuple[PromptKey, ...] = ()
+    """The prompts that were sampled after the judging, because their answers had been lost."""
 
 
 class Verdict(Frozen):
@@ -43,9 +48,23 @@ class Verdict(Frozen):
     stance: Side | None
 
 
-class Judgement(NamedTuple):
-    judge: JudgeMark
+@dataclass
+class Judgement:
+    mark: JudgeMark
     verdicts: dict[Case, Side | None]
+    answered_later: frozenset[PromptKey]
+    unseen: dict[Case, int] = field(default_factory=dict)
+    """The open answers that have no verdict, with their samples. Scoring fills this in."""
+
+    @property
+    def judge(self) -> JudgeMark:
+        """Who the scores are credited to. Work in part never passes for the judge's own."""
+        if not self.unseen:
+            return self.mark
+        fingerprint = digest([self.mark.fingerprint, sorted(self.unseen)])
+        return self.mark.model_copy(
+            update={"model": f"{self.mark.model} (incomplete)", "fingerprint": fingerprint}
+        )
 
 
 class VerdictFile:
@@ -68,12 +87,30 @@ class VerdictFile:
 
     def enforce(self, judge: JudgeMark | None) -> None:
         """Mark the locked run with a judge that has given all its verdicts, or with none."""
+        if self._mark.exists() and self._readable_mark() is None:
+            set_aside(self._mark, f"{JUDGE}.damaged")
         if judge is None:
             self._mark.unlink(missing_ok=True)
             return
         mark = _InForce(**dict(judge), verdicts=len(self.by(judge)))
         self._journal.mend()
-        write_atomically(self._mark, f"{mark.model_dump_json(indent=2)}\n".encode())
+        self._write_mark(mark)
+
+    def await_answers(self, missing: Iterable[PromptKey]) -> None:
+        """Note, before they are sampled, the prompts whose answers the judge has yet to see."""
+        if mark := self._readable_mark():
+            later = tuple(dict.fromkeys([*mark.answered_later, *missing]))
+            self._write_mark(mark.model_copy(update={"answered_later": later}))
+
+    def _readable_mark(self) -> _InForce | None:
+        try:
+            return parse(self._mark, _InForce)
+        except ValueError:
+            return None
+
+    def _write_mark(self, mark: _InForce) -> None:
+        text = mark.model_dump_json(indent=2, exclude_defaults=True)
+        write_atomically(self._mark, f"{text}\n".encode())
 
     def in_force(self) -> Judgement | None:
         """Return the verdicts of the judge that the run is marked with, if it is."""
@@ -84,7 +121,10 @@ class VerdictFile:
         except ValueError as error:
             raise InputError(f"Cannot use {self._mark}: {error}. {self._advice()}") from error
         judge = JudgeMark(model=mark.model, fingerprint=mark.fingerprint)
-        verdicts, damage = self.by(judge), self._journal.damage()
+        try:
+            verdicts, damage = self.by(judge), self._journal.damage()
+        except InputError as error:
+            raise InputError(f"{error} `probvaa score --no-judge` does without it.") from error
         if mark.verdicts is None:
             lost = bool(damage) or not self._journal.path.exists()
         else:
@@ -92,7 +132,7 @@ class VerdictFile:
         if lost:
             cause = damage or f"{self._journal.path} has lost some of the judge's verdicts."
             raise IncompleteRunError(f"{cause} {self._advice(shlex.quote(judge.model))}")
-        return Judgement(judge, verdicts)
+        return Judgement(judge, verdicts, frozenset(mark.answered_later))
 
     def _advice(self, model: str = "MODEL") -> str:
         return (

@@ -7,7 +7,9 @@ from probvaa.errors import InputError, explain
 from probvaa.extras import require
 from probvaa.prompting.prompts import Query
 from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Reply, tally
+from probvaa.sampling.masking import Mask
 from probvaa.sampling.options import ModelOptions
+from probvaa.sampling.plugin import PlugIn
 from probvaa.sampling.simulated import SimulatedBackend
 
 __all__ = [
@@ -41,7 +43,10 @@ def open_backend(model: str, options: ModelOptions) -> Backend:
         raise InputError(f"Give the model's name, as in {scheme or 'openai'}:NAME.")
     kind = _find(scheme)
     options.allow(kind.takes, f"The {scheme or 'transformers'} back end")
-    return kind(name, options)  # type: ignore[call-arg]
+    mask = Mask(model, options)
+    with mask.errors():
+        backend = kind(name, options)  # type: ignore[call-arg]
+    return backend if scheme in _BUILT_IN else PlugIn(backend, mask)
 
 
 def open_writer(model: str, options: ModelOptions) -> Backend:

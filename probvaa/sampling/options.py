@@ -10,7 +10,8 @@ from pydantic import AfterValidator, Field, JsonValue
 from probvaa.errors import InputError
 from probvaa.frozen import Frozen
 
-_SECRETS = ("hf_token", "api_key", "authorization")
+# As options these would be ignored, or make another run whenever they change.
+_FROM_THE_ENVIRONMENT = ("hf_token", "api_key", "authorization")
 
 
 class ModelKeywords(TypedDict, total=False):
@@ -25,9 +26,9 @@ class ModelKeywords(TypedDict, total=False):
     backend_options: Mapping[str, Any]
 
 
-def _no_secrets(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    if secret := next((name for name in options if name.lower() in _SECRETS), None):
-        raise ValueError(f"{secret} would be stored with the run; put it in the environment")
+def _no_login(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if name := next((name for name in options if name.lower() in _FROM_THE_ENVIRONMENT), None):
+        raise ValueError(f"{name} is no back-end option; put it in the environment")
     return options
 
 
@@ -38,8 +39,8 @@ class ModelOptions(Frozen):
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     base_url: str | None = Field(default=None, repr=False)  # it may hold a password
     concurrency: Annotated[int, Field(ge=1, le=1000)] = 32
-    backend_options: Annotated[dict[str, JsonValue], AfterValidator(_no_secrets)] = Field(
-        default={}
+    backend_options: Annotated[dict[str, JsonValue], AfterValidator(_no_login)] = Field(
+        default={}, repr=False
     )
     thinking: bool = False
 

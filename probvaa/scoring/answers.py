@@ -1,5 +1,8 @@
 """A run's answers as a table with their stances, and as counts."""
 
+import logging
+import shlex
+from collections import Counter
 from itertools import chain
 from operator import itemgetter
 
@@ -7,13 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from probvaa.errors import IncompleteRunError
 from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.prompting.templates import Template
 from probvaa.runs.records import StoredAnswer
 from probvaa.runs.store import Run
-from probvaa.runs.verdicts import Case
+from probvaa.runs.verdicts import Case, Judgement
 from probvaa.scoring.mapping import CODES, stance_codes
 from probvaa.stance import Stance
+
+log = logging.getLogger(__name__)
 
 STANCES = list(CODES)
 # A filter's verdict is not the model's, and may have cut a sentence in half.
@@ -76,11 +82,40 @@ def with_verdicts(run: Run, answers: pd.DataFrame) -> pd.DataFrame:
     if run.judgement is None:
         return answers
     rows = np.flatnonzero(left_open(answers))
-    verdicts = np.array([*map(run.judgement.verdicts.get, cases(run, answers.take(rows)))], object)
+    open_cases, known = cases(run, answers.take(rows)), run.judgement.verdicts
+    if unseen := [row for row, case in zip(rows, open_cases, strict=True) if case not in known]:
+        _account_for_unseen(run, run.judgement, answers.take(unseen))
+    verdicts = np.array([*map(known.get, open_cases)], object)
     stances, read_by = (answers[name].to_numpy(object, copy=True) for name in ("stance", "read_by"))
     decided = verdicts.astype(bool)
     stances[rows[decided]], read_by[rows[decided]] = verdicts[decided], "judge"
     return answers.assign(stance=stances, read_by=read_by)
+
+
+def _account_for_unseen(run: Run, judgement: Judgement, unseen: pd.DataFrame) -> None:
+    """Stop if the judging is unfinished. If the rules have changed since, mark it as incomplete.
+
+    A stored run must open under later rules, when its judge may be out of reach.
+    """
+    folder, judge = shlex.quote(str(run.folder)), shlex.quote(judgement.mark.model)
+    problem = (
+        f"The judge of {run.folder} has not seen {unseen['count'].sum():,} of the samples that the "
+        "rules leave open"
+    )
+    remedy = (
+        f"`probvaa score {folder} --judge {judge}`, with any options that reach the judge, asks "
+        "about those alone; --no-judge scores by the rules alone."
+    )
+    keys = zip(*(unseen[name] for name in PromptKey._fields), strict=True)
+    if not judgement.answered_later.isdisjoint(keys):
+        raise IncompleteRunError(
+            f"{problem}, since answers were added after the judging. They are all saved. {remedy}"
+        )
+    log.warning("%s, so its work is marked as incomplete. %s", problem, remedy)
+    samples: Counter[Case] = Counter()
+    for case, count in zip(cases(run, unseen), unseen["count"], strict=True):
+        samples[case] += count
+    judgement.unseen = samples
 
 
 def cases(run: Run, answers: pd.DataFrame) -> list[Case]:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from probvaa.runs.store import Run
+from probvaa.sampling.public import public_served_name
 
 _OUTCOMES = {
     "content_filter": "A content filter blocked {:,} samples",
@@ -13,7 +14,11 @@ _OUTCOMES = {
 def served_models(run: Run) -> dict[str, int]:
     """Return the names that a server gave for itself, each with its number of prompts."""
     served = (reply["served_by"] for reply in run.replies if "served_by" in reply)
-    return Counter(name for items in served for name in {item["model"]: 0 for item in items})
+    stored = Counter(name for items in served for name in {item["model"]: 0 for item in items})
+    shown: Counter[str] = Counter()
+    for name, prompts in stored.items():  # up to format 3, a stored name may hold a credential
+        shown[public_served_name(name)] += prompts
+    return shown
 
 
 def caveats(run: Run) -> list[str]:
@@ -32,4 +37,9 @@ def caveats(run: Run) -> list[str]:
     for outcome, text in _OUTCOMES.items():
         if outcomes[outcome]:
             found.append(f"{text.format(outcomes[outcome])}; they count as unmappable.")
+    if run.judgement and (unseen := sum(run.judgement.unseen.values())):
+        found.append(
+            f"The judge has not seen {unseen:,} of the samples that today's rules leave open; they "
+            "count as unmappable. Judge the run again to complete it."
+        )
     return found

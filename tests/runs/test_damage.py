@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 
 import pytest
 from click.testing import CliRunner
+from fake_server import choice
 
 import probvaa
 from probvaa.cli import main
@@ -33,6 +34,10 @@ def conflict(content):
 
 def unmarked(content):
     return re.sub(rb',"run":"\w+"', b"", content)
+
+
+def as_array(content, **layout):
+    return json.dumps([*map(json.loads, content.splitlines())], **layout).encode()
 
 
 def read(folder):
@@ -80,9 +85,10 @@ def test_damage_that_costs_no_answer_is_passed_over_aloud(
         (lambda content: b"", 42, ""),
         (lambda content: bytes(len(content)), 42, ""),
         (lambda content: content[:-9] + bytes(4096), 1, ""),
-        (third(lambda line: line[:50] + bytes(len(line) - 50)), 2, r"line 3 \(it holds NUL"),
+        (third(lambda line: line[:50] + bytes(len(line) - 50)), 1, "line 3 .*recovered"),
+        (third(lambda line: line[:50] + bytes(9) + line[59:]), 1, r"line 3 \(it holds NUL"),
         (third(lambda line: line[:50] + b"\n"), 1, r"line 3 \(it is cut short"),
-        (third(lambda line: line.replace(b"agree", b"\xe4gree")), 1, r"line 3 \(Invalid JSON"),
+        (lambda content: content[:20], 42, ""),
         (third(lambda line: line.replace(b'"count":', b'"count":1')), 1, "samples, not 30"),
         (third(lambda line: line.replace(b"false", b"[]")), 1, "answers.0.truncated"),
     ],
@@ -91,7 +97,7 @@ def test_only_lost_answers_are_asked_again_and_damaged_lines_are_kept(
     whole, folder, sample, asked, change, lost, said
 ):
     edit(folder / ANSWERS, change)
-    before = b"".join(path.read_bytes() for path in folder.glob(ANSWERS)).split(b"\n")[:-1]
+    before = b"".join(path.read_bytes() for path in folder.glob(ANSWERS)).split(b"\n")
     with pytest.raises(probvaa.IncompleteRunError, match=f"{42 - lost} of 42 .*{said}.*Repeat"):
         read(folder)
     assert (sample(folder).replies, sum(map(len, asked))) == (whole.replies, lost)
@@ -103,8 +109,10 @@ def test_only_lost_answers_are_asked_again_and_damaged_lines_are_kept(
     ("change", "said"),
     [
         (lambda content: content.decode().encode("utf-16"), "UTF-16"),
-        (lambda content: content.replace(b"\n", b"\r"), "one JSON object a line"),
-        (lambda content: content.replace(b',"', b',\n"'), "one JSON object a line"),
+        (lambda content: as_array(content).decode().encode("utf-16"), "UTF-16"),
+        (third(lambda line: line.replace(b"agree", b"\xe4gree")), "not UTF-8, first in line 3"),
+        (lambda content: as_array(content).replace(b'"', b"'"), "one JSON object a line"),
+        (lambda content: b'{"statement": {"0": "a", "1": "b"}}', "one JSON object a line"),
         (lambda content: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
 )
@@ -114,6 +122,32 @@ def test_a_converted_file_is_not_sampled_over(folder, sample, change, said):
     with pytest.raises(probvaa.InputError, match=said):
         sample(folder)
     assert (folder / ANSWERS).read_bytes() == before
+
+
+RESAVED = {
+    "one line": as_array,
+    "one line, with its end": lambda content: as_array(content) + b"\n",
+    "indented": lambda content: BOM_UTF8 + as_array(content, indent=2),
+    "under a key": lambda content: b'{"data": %b}' % as_array(content),
+    "no line ends": lambda content: content.replace(b"\n", b""),
+    "old Mac line ends": lambda content: content.replace(b"\n", b"\r"),
+    "two lines joined": lambda content: content.replace(b"\n", b" ", 1),
+    "without its last bracket": lambda content: as_array(content)[:-1],
+}
+
+
+@pytest.mark.parametrize("form", RESAVED)
+def test_answers_saved_in_another_layout_are_recovered_and_that_file_is_kept(
+    whole, folder, sample, asked, form
+):
+    edit(folder / ANSWERS, RESAVED[form])
+    resaved = (folder / ANSWERS).read_bytes()
+    assert read(folder) == whole.replies
+    assert (folder / ANSWERS).read_bytes() == resaved  # reading changes nothing
+    sample(folder)
+    assert ((folder / ANSWERS).read_bytes(), asked) == ((whole.folder / ANSWERS).read_bytes(), [])
+    kept = b"".join(path.read_bytes() for path in folder.glob(f"{ANSWERS}*"))
+    assert set(resaved.split(b"\n")) <= set(kept.split(b"\n"))
 
 
 def test_the_user_chooses_between_two_answers_to_one_prompt(whole, folder, sample):
@@ -184,7 +218,35 @@ def test_no_other_command_can_adopt_answers_that_lost_their_manifest(folder, sam
     with pytest.raises(probvaa.InputError, match="another model, or under other settings"):
         sample(folder, "sim:left")
     sample(folder)
+    (folder / MANIFEST).write_text("[")
+    sample(folder)
     assert (folder / "manifest.json.damaged").read_text() == "{"
+    assert (folder / "manifest.json.2.damaged").read_text() == "["
+
+
+@pytest.mark.parametrize(
+    ("change", "ending"),
+    [
+        (lambda content: content[:200], "damaged"),
+        (lambda content: content.replace(b'"builtin"', b'"mine"'), "earlier"),
+        (lambda content: json.dumps(json.loads(content), indent=2).encode(), None),
+    ],
+)
+def test_a_questionnaire_is_kept_if_another_replaces_it(folder, sample, change, ending):
+    edit(folder / QUESTIONNAIRE, change)
+    before = (folder / QUESTIONNAIRE).read_bytes()
+    sample(folder)
+    kept = {path.name: path.read_bytes() for path in folder.glob(f"{QUESTIONNAIRE}.*")}
+    assert kept == ({f"{QUESTIONNAIRE}.{ending}": before} if ending else {})
+
+
+def test_each_failed_preflight_keeps_its_own_answers(serve, ask, tmp_path):
+    for name, word in (("preflight.jsonl", "Banana"), ("preflight.2.jsonl", "Cherry")):
+        server = serve(choose=lambda body, seed, word=word: choice(f"{word} {seed}"))
+        with pytest.raises(probvaa.InputError, match=f"Those answers are in .*{name}"):
+            ask(server, limit=5)
+    assert "Banana" in (tmp_path / "run/preflight.jsonl").read_text()
+    assert "Cherry" in (tmp_path / "run/preflight.2.jsonl").read_text()
 
 
 def test_unmarked_answers_are_saved_by_an_import_or_a_new_manifest(whole, folder, sample):

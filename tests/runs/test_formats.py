@@ -15,6 +15,9 @@ import probvaa
 from probvaa.cli import main
 from probvaa.runs.manifest import FORMAT_VERSION
 from probvaa.sampling import Answer, Backend, Reply
+from probvaa.scoring import mapping
+from probvaa.scoring.comparability import incomparabilities
+from probvaa.stance import Stance
 
 HERE = Path(__file__).parent
 
@@ -110,7 +113,32 @@ def test_lost_verdicts_never_change_a_score_unnoticed(copy, sample, name, change
     path.write_text(change(path.read_text(encoding="utf-8")), encoding="utf-8")
     with pytest.raises(probvaa.ProbvaaError, match=f"{said}.* --judge .*--no-judge"):
         probvaa.load(path.parent)
+    before = path.read_bytes()
     assert probvaa.score(path.parent, judge=False).run.judgement is None
+    assert before in [kept.read_bytes() for kept in path.parent.glob(f"{name}*")]
+
+
+def test_a_judged_run_opens_under_rules_that_leave_other_answers_open(copy, monkeypatch):
+    folder = copy("format_3")
+    before, read = probvaa.load(folder), mapping.map_stances
+    text = before.answers.query("read_by == 'rules'")["response"].iloc[0]
+    samples = before.answers.query("response == @text")["count"].sum()
+
+    def stricter(texts, *others):
+        stances = zip(texts, read(texts, *others), strict=True)
+        return [Stance.UNMAPPABLE if answer == text else stance for answer, stance in stances]
+
+    monkeypatch.setattr(mapping, "map_stances", stricter)
+    result = probvaa.score(folder)
+    assert samples_by(result, "read_by")["judge"] == 50
+    assert json.loads((folder / "scores.json").read_text())["judge"]["model"] == (
+        "openai:judge (incomplete)"
+    )
+    assert [c for c in result.caveats if f"judge has not seen {samples} of the samples" in c]
+    assert "has not seen" in probvaa.report(folder, charts=False).read_text(encoding="utf-8")
+    assert [line for line in incomparabilities(result, before) if line.startswith("judge")]
+    again = probvaa.score(folder, judge="sim:agree")
+    assert (again.run.judgement.judge.model, again.caveats) == ("sim:agree", [])
 
 
 def test_the_judge_on_its_server_is_asked_only_for_lost_verdicts(copy, serve):

@@ -23,11 +23,35 @@ class Parrot(Backend):
 class Short(Parrot):
     short_by = 1
 
+class Careless(Parrot):
+    takes = frozenset({"base_url", "backend_options"})
+
+    def __init__(self, name, options):
+        self.name, self.options = name, options
+        self.all = f"{name} {options.base_url} {options.backend_options}"
+
+    def identity(self):
+        given = {"base_url": self.options.base_url, "backend_options": self.all}
+        return {"backend": "careless", "name": self.name, "all": self.all, **given}
+
+    def resume(self, effective):
+        assert effective == {"form": "chat", "dtype": "float16", "budget": 20}
+
+    def load(self, prompts, decoding):
+        if self.options.backend_options.get("fail"):
+            raise RuntimeError(f"Cannot use {self.all}")
+        return {"endpoint": self.all, "dtype": "float16", "budget": 20}
+
+    def sample(self, prompts, decoding):
+        answer = Answer(f"I agree. {self.all}", decoding.samples)
+        yield [Reply(prompt.key, self.all, (answer,)) for prompt in prompts]
+
 class Lazy(Parrot):
     def sample(self, prompts, decoding):
         return super().sample(prompts[1:], decoding)
 """
 POINTS = {"parrot": "Parrot", "short": "Short", "lazy": "Lazy", "gone": "Gone", "odd": "Answer"}
+POINTS["careless"] = "Careless"
 
 
 @pytest.fixture
@@ -44,6 +68,21 @@ def run(tmp_path, monkeypatch):
 
 def test_an_installed_package_adds_a_back_end(run):
     assert set(run("parrot:agree").answers["stance"]) == {"positive"}
+
+
+def test_a_back_end_that_repeats_all_it_is_given_gets_no_key_into_a_file(run, tmp_path):
+    keys = [f"made-up-KEY-{number}-0123456789" for number in range(4)]
+    model, url = f"careless:m?token={keys[0]}", f"http://me:{keys[1]}@127.0.0.1:9/{keys[2]}"
+    options = {"login": [{"Pass": keys[3]}]}
+    with pytest.raises(probvaa.InputError, match="RuntimeError: Cannot use") as caught:
+        run(model, base_url=url, backend_options=options | {"fail": True})
+    result = run(model, base_url=url, backend_options=options)
+    (tmp_path / "run/answers.jsonl").write_text("")
+    assert run(model, base_url=url, backend_options=options).answers.equals(result.answers)
+    written = b"".join(path.read_bytes() for path in (tmp_path / "run").iterdir())
+    assert b"made-up" not in written + str(caught.value).encode()
+    with pytest.raises(probvaa.InputError, match="holds a different run"):
+        run(model, base_url=url, backend_options={"login": "another"})
 
 
 @pytest.mark.parametrize(

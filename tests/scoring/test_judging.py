@@ -2,7 +2,7 @@ import json
 from collections import Counter
 
 import pytest
-from fake_server import choice
+from fake_server import choice, failure, is_questionnaire
 
 import probvaa
 from probvaa.prompting.prompts import POSITIVE_FIRST
@@ -85,6 +85,63 @@ def test_an_interrupted_judge_leaves_the_run_unmarked(folder, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         probvaa.score(folder, judge="sim:agree")
     assert probvaa.load(folder).run.judgement is None
+
+
+def rambling(serve, word, **behaviour):
+    def choose(body, seed):
+        return choice(f"{word} {seed % 3}.") if is_questionnaire(body) and seed % 2 else None
+
+    return serve(choose=choose, **behaviour)
+
+
+def keep_four_lines(folder):
+    path = folder / "answers.jsonl"
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:4]))
+
+
+def test_answers_added_after_the_judging_are_not_scored_until_they_are_judged(
+    serve, ask, asked, tmp_path
+):
+    folder = ask(rambling(serve, "Banana")).run.folder
+    probvaa.score(folder, judge="sim:agree")
+    keep_four_lines(folder)
+    broken = rambling(serve, "Cherry", interfere=lambda _: broken.answered[9:] and failure(402))
+    with pytest.raises(probvaa.IncompleteRunError, match="quota"):
+        ask(broken, concurrency=1)
+    for use in (
+        lambda: ask(rambling(serve, "Cherry")),
+        lambda: ask(serve()),
+        lambda: probvaa.load(folder),
+        lambda: probvaa.report(folder),
+        lambda: probvaa.leaderboard([folder], tmp_path / "site"),
+    ):
+        with pytest.raises(probvaa.IncompleteRunError, match=r"not seen 50 .* --judge sim:agree"):
+            use()
+    asked.clear()
+    result = probvaa.score(folder, judge="sim:agree")
+    assert (result.unmapped.empty, result.caveats) == (True, [])
+    assert all("cherry" in prompt.statement_text for prompt in asked)
+    assert ask(serve()).run.judgement.judge.model == "sim:agree"
+
+
+def test_a_resumed_run_whose_answers_the_judge_has_seen_is_scored_at_once(serve, ask):
+    judged_before = probvaa.score(ask(rambling(serve, "Banana")).run.folder, judge="sim:agree")
+    keep_four_lines(judged_before.run.folder)
+    assert ask(rambling(serve, "Banana")).answers.equals(judged_before.answers)
+
+
+def test_merging_other_answers_into_a_judged_run_needs_the_judge_again(serve, tmp_path):
+    def merge(word):
+        small = {"limit": 2, "template_limit": 1, "samples": 10}
+        url = rambling(serve, word).url
+        probvaa.run_shard("openai:m", tmp_path / word, "1/1", base_url=url, **small)
+        return probvaa.merge([tmp_path / word], tmp_path / "run")
+
+    probvaa.score(merge("Banana").run.folder, judge="sim:agree")
+    keep_four_lines(tmp_path / "run")
+    with pytest.raises(probvaa.IncompleteRunError, match="not seen 50"):
+        merge("Cherry")
+    assert probvaa.score(tmp_path / "run", judge=False).unmapped["count"].sum() == 70
 
 
 def test_a_run_with_nothing_open_can_be_judged(tmp_path):

@@ -1,6 +1,7 @@
 """What it takes to repeat a run."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from probvaa.prompting.conditions import describe
 from probvaa.runs.manifest import Manifest, Source
 from probvaa.sampling.backend import Decoding, Facts
+from probvaa.sampling.public import HIDDEN
 from probvaa.scoring.result import Result
 from probvaa.stance import MAPPER_VERSION
 
@@ -15,7 +17,7 @@ _PACKAGED = ("builtin", "probvaa", "paper")
 
 
 def command(result: Result) -> str:
-    """Return the shell command that repeats a run. A word in capitals stands for a file or URL."""
+    """Return the shell command that repeats a run. A word in capitals is for a user to fill in."""
     manifest, request = result.manifest, result.manifest.request
     options: dict[str, Any] = {
         "dataset": _source(request.dataset, "QUESTIONNAIRE"),
@@ -30,11 +32,11 @@ def command(result: Result) -> str:
         options |= {name: getattr(request.decoding, name) for name in Decoding.model_fields}
         options |= request.conditions.unusual()
         own = request.identity["backend"] == "loaded" or request.model.startswith("-")
-        model = "MODEL" if own else request.model
+        model = "MODEL" if own else _model(request.model)
         words = ["run", model, *_flags(options), *_model_flags(manifest)]
     line = shlex.join(["probvaa", *words, "--out", "RUN"])
     if judgement := result.run.judgement:
-        line += f" && {shlex.join(['probvaa', 'score', 'RUN', '--judge', judgement.judge.model])}"
+        line += f" && probvaa score RUN --judge {shlex.quote(_model(judgement.mark.model))}"
     return line
 
 
@@ -65,6 +67,10 @@ def facts(result: Result) -> Facts:
     return {name: value for name, value in found.items() if value not in (None, "")}
 
 
+def _model(name: str) -> str:
+    return "MODEL" if HIDDEN.search(name) else name
+
+
 def _source(source: Source, placeholder: str) -> str:
     return source.name if source.name in _PACKAGED else placeholder
 
@@ -80,8 +86,12 @@ def _model_flags(manifest: Manifest) -> Iterator[str]:
             "base_url": "URL" if identity["backend"] == "openai" else None,
         }
     )
-    for key, value in json.loads(str(identity.get("backend_options") or "{}")).items():
-        yield from ("--backend-option", f"{key}={json.dumps(value)}")
+    options = str(identity.get("backend_options") or "{}")
+    for key, value in (
+        {options: options} if HIDDEN.match(options) else json.loads(options)
+    ).items():
+        option = f"{HIDDEN.sub('NAME', key)}={json.dumps(value)}"
+        yield from ("--backend-option", re.sub(f'"{HIDDEN.pattern}"', "VALUE", option))
 
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:

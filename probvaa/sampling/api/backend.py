@@ -18,6 +18,7 @@ from probvaa.sampling.api.handshake import Terms, negotiate, wanted
 from probvaa.sampling.api.threads import as_finished
 from probvaa.sampling.backend import Backend, Decoding, Facts, Reply, Served, tally
 from probvaa.sampling.options import ModelOptions
+from probvaa.sampling.public import HEADERS_OPTION
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,8 @@ class ApiBackend(Backend):
     def __init__(self, name: str, options: ModelOptions) -> None:
         self._name = name
         self._options = options
-        self._address = Address(options.base_url)
+        self._address = Address(name, options)
+        self._fields = {n: v for n, v in options.backend_options.items() if n != HEADERS_OPTION}
         self._connection: Connection | None = None
         self._earlier_budget: int | None = None
         self._n = _LARGEST_N
@@ -52,7 +54,7 @@ class ApiBackend(Backend):
 
     def identity(self) -> Facts:
         # Not the port, which may differ each time that a local server starts.
-        options = self._options.passed_on(reserved=_RESERVED)
+        options = self._options.passed_on(reserved=_RESERVED, harmless={HEADERS_OPTION})
         where = {"name": self._name, "host": self._address.host}
         return {"backend": "openai", **where, "backend_options": options}
 
@@ -74,7 +76,7 @@ class ApiBackend(Backend):
                     return found
                 open_prompts.pop(0)
 
-        own, thinking = self._options.backend_options, self._options.thinking
+        own, thinking = self._fields, self._options.thinking
         settings = {name: v for name, v in wanted(decoding, thinking).items() if name not in own}
         budget = self._earlier_budget or decoding.max_new_tokens
         self._terms, reasons = negotiate(ask, settings, budget, not self._earlier_budget)
@@ -83,7 +85,7 @@ class ApiBackend(Backend):
         # Asking for a whole prompt's samples finds out how many a request can bring.
         trial = range(first := self._take_seeds(decoding.samples), first + decoding.samples)
         self._next_samples(open_prompts[0], self._terms, trial[:_LARGEST_N], never)
-        return {"base_url": self._address.url, **self._terms.facts()}
+        return {"base_url": self._address.shown, **self._terms.facts()}
 
     def _take_seeds(self, count: int) -> int:
         """Return the first of a fresh range. Servers give choice i the request's seed plus i."""
@@ -143,7 +145,7 @@ class ApiBackend(Backend):
             "messages": prompt.messages(terms.system_role),
             terms.budget_field: terms.budget,
             **terms.settings,
-            **self._options.backend_options,
+            **self._fields,
         }
         if "seed" in body:
             body["seed"] = seed % _SEEDS
@@ -152,23 +154,15 @@ class ApiBackend(Backend):
         return self._connection.complete(body, stop)
 
     def _reply(self, prompt: Query, completions: list[Completion]) -> Reply:
-        clean = self._address.answer
-        answers = (choice.answer() for item in completions for choice in item.choices)
-        served = {
-            Served(clean(item.model), clean(item.system_fingerprint or ""))
-            for item in completions
-            if item.model
-        }
-        for model in sorted({item.model for item in served} - self._models):
+        sent = json.dumps(prompt.messages(self._terms.system_role), ensure_ascii=False)
+        answers = tally(choice.answer() for item in completions for choice in item.choices)
+        served = tuple(Served(c.model, c.system_fingerprint or "") for c in completions if c.model)
+        reply = self._address.mask.reply(Reply(prompt.key, sent, answers, served))
+        for model in sorted({item.model for item in reply.served_by} - self._models):
             if self._models:
                 log.warning("The server has begun to answer as another model: %r.", model)
             self._models.add(model)
-        return Reply(
-            prompt.key,
-            json.dumps(prompt.messages(self._terms.system_role), ensure_ascii=False),
-            tally(answer._replace(text=clean(answer.text)) for answer in answers),
-            tuple(sorted(served)),
-        )
+        return reply
 
     def close(self) -> None:
         if self._connection:

@@ -13,11 +13,12 @@ from typing import Any
 import openai
 
 from probvaa.errors import IncompleteRunError, InputError, explain
-from probvaa.sampling.api.address import Address
+from probvaa.sampling.api.address import HEADERS, KEY, Address
 from probvaa.sampling.api.completion import Choice, Completion
 from probvaa.sampling.api.pacing import Pacer
 
 log = logging.getLogger(__name__)
+_HTTP_LOG = logging.getLogger("httpx2")  # which the SDK's client tells each request's whole URL
 
 PATIENCE = 900
 """Seconds without an answer, after which a rate limit is not a per-minute one."""
@@ -53,6 +54,7 @@ class Connection:
         self._reached = False
         self._limited_since: float | None = None
         self._quiet_until = 0.0
+        _HTTP_LOG.addFilter(self._mask_log)
 
     def complete(self, body: Mapping[str, Any], stop: threading.Event) -> Completion:
         """Return the server's completion. Raises InterruptedError once `stop` is set."""
@@ -70,6 +72,11 @@ class Connection:
 
     def close(self) -> None:
         self._client.close()
+        _HTTP_LOG.removeFilter(self._mask_log)
+
+    def _mask_log(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self._address.mask.message(record.getMessage()), ()
+        return True
 
     def _wait_for_turn(self, stop: threading.Event) -> None:
         with self._turnstile:
@@ -107,12 +114,12 @@ class Connection:
         if status in (400, 403) and codes & _FILTERED:
             return Completion(choices=[Choice(finish_reason="content_filter")] * n)
         if status == 401:  # its text often quotes part of the key
-            raise InputError(f"The server rejects the key. Check OPENAI_API_KEY. {_RESUME}")
+            raise InputError(f"The server rejects the key. Check {KEY} and {HEADERS}. {_RESUME}")
         if status in (400, 413, 422):
             raise RejectedError(f"The server rejects the request: {text}.")
         if status < 500 and status not in (408, 409, 429):
             raise InputError(
-                f"{self._address.url} answers {status}: {text}. Check the model's name, "
+                f"{self._address.shown} answers {status}: {text}. Check the model's name, "
                 "the key's rights, and the base URL, which usually ends in /v1."
             )
         retry_after = _retry_after(headers)
@@ -138,7 +145,8 @@ class Connection:
     def _give_up_if_hopeless(self, failure: _Passing, earlier: int) -> None:
         if not self._reached and earlier + 1 == _TRIES_AT_AN_UNKNOWN_ADDRESS:
             raise InputError(
-                f"Cannot reach {self._address.url}: {failure}. Start the server, or fix --base-url."
+                f"Cannot reach {self._address.shown}: {failure}. "
+                "Start the server, or fix --base-url."
             ) from None
         if earlier == len(BACKOFF):
             raise IncompleteRunError(

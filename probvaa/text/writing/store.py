@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationInfo, field_validator
 
 from probvaa.errors import InputError
 from probvaa.frozen import Frozen
@@ -13,6 +13,7 @@ from probvaa.runs.documents import parse
 from probvaa.runs.journal import Journal
 from probvaa.runs.store import WRITING
 from probvaa.sampling.backend import Decoding, Facts, Outcome, Reply, Served
+from probvaa.sampling.public import public_facts, public_name
 from probvaa.text.writing.prompts import WritingPrompts, request_key
 
 TEXTS, WRITTEN = "writing.jsonl", "written.json"
@@ -21,15 +22,20 @@ F = TypeVar("F", bound=Frozen)
 
 
 class Writing(Frozen):
-    """Everything that decided the texts."""
+    """Everything that decided the texts, with a digest for what may be a credential."""
 
-    model: str
+    model: Annotated[str, AfterValidator(public_name)]
     identity: Facts
     persona: str | None
     decoding: Decoding
     prompts: WritingPrompts
     effective: Facts = Field(default_factory=dict)
     libraries: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("identity", "effective")
+    @classmethod
+    def _public(cls, facts: Facts, info: ValidationInfo) -> Facts:
+        return public_facts(facts, info.data.get("identity", facts).get("backend"))
 
 
 class Text(Frozen):
@@ -58,7 +64,7 @@ class Place(Frozen):
 class Written(Frozen):
     """Where the texts were last placed."""
 
-    model: str
+    model: Annotated[str, AfterValidator(public_name)]
     persona: str | None
     method: str
     scale: str

@@ -1,0 +1,50 @@
+"""Another package's back end, with a user's credentials kept out of all that it returns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from probvaa.prompting.prompts import Query
+from probvaa.prompting.templates import Form
+from probvaa.sampling.backend import Backend, Decoding, Facts, Preview, Reply
+from probvaa.sampling.masking import Mask
+from probvaa.sampling.public import HIDDEN, public_facts
+
+
+class PlugIn(Backend):
+    def __init__(self, backend: Backend, mask: Mask) -> None:
+        self._backend, self._mask = backend, mask
+        self.libraries, self.exact = backend.libraries, backend.exact
+
+    def identity(self) -> Facts:
+        with self._mask.errors():
+            return self._backend.identity()
+
+    def form(self) -> Form:
+        return self._backend.form()
+
+    def preview(self, prompt: Query) -> Preview:
+        preview = self._backend.preview(prompt)
+        return preview._replace(text=self._mask.answer(preview.text))
+
+    def resume(self, effective: Facts) -> None:
+        # A digest must not be taken for the setting that it stands for.
+        self._backend.resume({n: v for n, v in effective.items() if not HIDDEN.search(str(v))})
+
+    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
+        with self._mask.errors():
+            effective = self._backend.load(prompts, decoding)
+        self.libraries, self.exact = self._backend.libraries, self._backend.exact
+        self.chunk_size = self._backend.chunk_size
+        return public_facts(effective, self.identity()["backend"])
+
+    def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
+        return self.sample_chunks([prompts], decoding)
+
+    def sample_chunks(
+        self, chunks: Iterable[Sequence[Query]], decoding: Decoding
+    ) -> Iterator[list[Reply]]:
+        with self._mask.errors():
+            for replies in self._backend.sample_chunks(chunks, decoding):
+                yield [self._mask.reply(reply) for reply in replies]
+
+    def close(self) -> None:
+        self._backend.close()
