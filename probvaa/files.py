@@ -12,13 +12,19 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
-import webencodings  # type: ignore[import-untyped]
 
 from probvaa.errors import InputError, cannot_write, explain
 
 MAX_FILE_BYTES = 500 * 2**20
 DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp"
 """The pattern of the files that `write_atomically` leaves if its process is killed."""
+# Unicode, and what Excel's plain "CSV" and Notepad's "ANSI" are on Windows and macOS. Allowing
+# rarer encodings too makes chardet misread more short files.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "mac-roman"),
+    *(f"cp{page}" for page in range(1250, 1259)),
+    *("cp874", "cp932", "cp949", "gb18030", "big5"),
+)
 # tomllib's time and memory grow with the square of a dotted key's length.
 _ENDLESS_KEY = re.compile(
     r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
@@ -58,12 +64,16 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    """Return a user's file as text, with its line ends as they are. A byte-order mark counts."""
+    """Return a user's file as text, in the encoding that it has, with its line ends as they are."""
+    import chardet  # which a command that reads no user's file need not wait for
+
+    content = read_bytes(path)
+    found = chardet.detect(content, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)
     try:
-        return str(webencodings.decode(read_bytes(path), "utf-8", errors="strict")[0])
+        return content.decode(found["encoding"] or "utf-8")
     except UnicodeDecodeError as error:
         raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
+            f"{path} is damaged, or is not text. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
         ) from error
 
 

@@ -56,7 +56,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
         ('name,unit_price\n"a\nb",1\nc,nan\n', "line 4: unit_price is 'nan'"),
         ('name,unit_price\na,1\n"b,2\nc,3\n', "line 3: .* quotes"),
         (f"name,unit_price\na,{'9' * 400}", "use a number"),
-        ("name,unit_price\nmaté,1".encode("cp1252"), "Save it as UTF-8"),
+        ("name,unit_price\nmaté,1".encode("utf-16")[:-1], "damaged, or is not text"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line(tmp_path, content, message):
