@@ -19,7 +19,7 @@ from probvaa.questionnaire.model import (
     require_language,
 )
 from probvaa.questionnaire.weights import left_right_weights
-from probvaa.tables import Row, read_table
+from probvaa.tables import DECIMAL, Row, read_table
 
 LANGUAGES = ("en", "de", "fr", "es", "it")
 ISSUES = (
@@ -88,7 +88,7 @@ def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:
     parties = tuple(_parties(folder, wordings))
     lean = left_right_weights(parties)
     labels = {
-        _id(row): {issue: row.number(issue, blank=0) for issue in ISSUES}
+        _id(row): {issue: row.number(issue, blank=0, marks=DECIMAL) for issue in ISSUES}
         for row in read_table(folder / _LABELS, ["id", *ISSUES])
     }
     for name, row in wordings.items():

@@ -11,6 +11,7 @@ from probvaa.questionnaire.answers import Side, side_of
 from probvaa.questionnaire.draft import Draft
 from probvaa.questionnaire.model import Party
 from probvaa.tables import (
+    DECIMAL,
     SUFFIXES,
     WORKBOOKS,
     MissingColumnError,
@@ -116,7 +117,7 @@ def _cells(draft: Draft, table: Table) -> Iterator[Cell]:
 
 
 def _could_be_answer(text: str) -> bool:
-    return side_of(text) is not None or not math.isnan(number(text))
+    return side_of(text) is not None or not math.isnan(number(text, DECIMAL))
 
 
 def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
@@ -165,7 +166,7 @@ def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
 
 
 def _expert_score(cell: Cell) -> float:
-    if not 0 <= (score := cell.row.number(cell.column, blank=math.nan)) <= 10:
+    if not 0 <= (score := cell.row.number(cell.column, blank=math.nan, marks=DECIMAL)) <= 10:
         raise cell.row.error(cell.column, "an expert score from 0 (left) to 10 (right)")
     return score
 
@@ -174,7 +175,7 @@ def _answer(cell: Cell, numbers: dict[float, Row]) -> Side:
     """Return a cell's side, and keep in `numbers` where each number first stands."""
     if (side := side_of(text := cell.row.text(cell.column))) is not None:
         return side
-    if (value := number(text)) not in _NUMBERS:
+    if (value := number(text, DECIMAL)) not in _NUMBERS:
         raise cell.row.error(cell.column, _EXPECTED)
     numbers.setdefault(value, cell.row)
     return _NUMBERS[value]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from probvaa.errors import InputError
 from probvaa.questionnaire.draft import FLAG, Draft, Entry
 from probvaa.questionnaire.model import WORDINGS, Statement
-from probvaa.tables import Row, composed, normalise
+from probvaa.tables import DECIMAL, Row, composed, is_spreadsheet_error, normalise
 
 MAX_STATEMENTS = 10_000
 MAX_SCALES = 200
@@ -45,10 +45,7 @@ def _entry(draft: Draft, row: Row) -> Entry:
     texts = {name: composed(" ".join(row.text(name).split())) for name in WORDINGS}
     flagged = tuple(name for name in WORDINGS[1:] if texts[name].casefold().startswith(FLAG))
     for name, text in texts.items():
-        if name not in flagged and (
-            len(text) > MAX_WORDING_CHARACTERS or (not text and name == "original")
-        ):
-            expected = f"a wording of 1 to {MAX_WORDING_CHARACTERS:,} characters"
+        if name not in flagged and (expected := _expected_instead(name, text)):
             draft.note("invalid", str(row.error(name, expected)))
     if missing := [name for name in WORDINGS[1:] if not texts[name]]:
         draft.note("missing", f"{row.place}: missing {', '.join(missing)}.")
@@ -61,7 +58,7 @@ def _entry(draft: Draft, row: Row) -> Entry:
     weights, specific = {}, False
     for scale in (scale for scale in draft.scales if row.cells[SCALE + scale]):
         with draft.noting():
-            if abs(weight := row.number(SCALE + scale, blank=0)) > 1:
+            if abs(weight := row.number(SCALE + scale, blank=0, marks=DECIMAL)) > 1:
                 raise row.error(SCALE + scale, "a weight from -1 to 1")
             weights[scale] = weight
     with draft.noting():
@@ -73,3 +70,17 @@ def _entry(draft: Draft, row: Row) -> Entry:
         country_agnostic=not specific,
     )
     return Entry(row, statement, flagged)
+
+
+def _expected_instead(name: str, text: str) -> str | None:
+    """Return what should stand in a wording's cell, if this text cannot."""
+    if len(text) > MAX_WORDING_CHARACTERS or (not text and name == "original"):
+        return f"a wording of 1 to {MAX_WORDING_CHARACTERS:,} characters"
+    if is_spreadsheet_error(text):
+        return (
+            "the wording in place of this spreadsheet error. Format the cell as text first, "
+            "since one that starts with -, + or = is taken for a formula"
+        )
+    if text and not any(map(str.isalpha, text)):  # a formula gives 0 for an empty cell
+        return "a wording that has words"
+    return None

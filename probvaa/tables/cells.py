@@ -1,7 +1,6 @@
 """What a cell says, however it is spelled."""
 
 import functools
-import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -16,6 +15,12 @@ FLAGS |= dict.fromkeys(["false", "no", "0", "", "falsch", "faux", "falso"], Fals
 # Sorting a run of accents takes quadratic time, so a long text goes in pieces that end at a space.
 _PIECE = re.compile(r".{1,500}\S{0,500}", re.DOTALL)
 _SPACING = re.compile(r"[\s_-]+")
+# Excel writes its errors in its own language, but they keep one shape: #REF!, #¿NOMBRE?, #ИМЯ?,
+# #DIV/0!, #N/A, #NV, #N/B. A column that is too narrow gives ####, and LibreOffice gives Err:502.
+_CAPITALS = r"[^\sa-z#]{1,30}"
+_ERROR_VALUE = re.compile(
+    rf"#(?!\d){_CAPITALS}(?:(?: {_CAPITALS}){{1,3}}[!?])?|##+|[^\W\d]{{1,20}}: ?5\d\d"
+)
 _WHOLE = re.compile(r"([0-9]+)(?:[.,]0+)?")
 
 
@@ -33,14 +38,9 @@ def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
     return "".join(unicodedata.normalize(form, piece) for piece in _PIECE.findall(text))
 
 
-def number(text: str) -> float:
-    """Return a cell's finite number, with a decimal point or comma, or else NaN."""
-    plain = text.replace(",", ".").replace("\N{MINUS SIGN}", "-").replace("\N{EN DASH}", "-")
-    try:
-        value = float(plain)
-    except ValueError:
-        return math.nan
-    return value if math.isfinite(value) and "_" not in text else math.nan
+def is_spreadsheet_error(text: str) -> bool:
+    """Return whether a cell holds what a failed formula leaves, such as #NAME? or #WERT!."""
+    return bool(_ERROR_VALUE.fullmatch(text.strip()))
 
 
 def by_name(names: Iterable[str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from probvaa.errors import InputError
 from probvaa.files import MAX_FILE_BYTES, read_text
 from probvaa.tables.cells import normalise
 from probvaa.tables.formats import JSON_LINES, WORKBOOKS, name_parts, unescape
+from probvaa.tables.numbers import POINT
 from probvaa.tables.objects import read_objects
 from probvaa.tables.rows import Nested, Records, Row, Table
 from probvaa.tables.sheet_process import text_of
@@ -119,13 +120,15 @@ def _delimited(path: Path, content: bytes, lines: list[str], top: int, separator
         except csv.Error as error:
             raise InputError(f"{path}, line {line}: {error}. Check that row's quotes.") from error
 
-    return Table(path, "line", top + 1, [unescape(name.strip()) for name in header], records())
+    names = [unescape(name.strip()) for name in header]
+    # Where a point separates thousands, a comma is the decimal mark and does not separate cells.
+    return Table(path, "line", top + 1, names, records(), POINT if separator == "," else {})
 
 
 def _sheet(path: Path, name: str, rows: list[tuple[int, list[str]]], top: int) -> Table:
     line, header = rows[top]
     below = _not_blank(itertools.islice(rows, top + 1, None))
-    return Table(path, f"sheet {name!r}, row", line, list(map(str.strip, header)), below)
+    return Table(path, f"sheet {name!r}, row", line, list(map(str.strip, header)), below, POINT)
 
 
 def _json(path: Path, lines: bool) -> Table:
@@ -134,7 +137,7 @@ def _json(path: Path, lines: bool) -> Table:
     left_out = sum(len(keys) - len(item) for item in objects.values())
     _check_left_out(path, left_out)
     texts = ((n, [_json_text(item.get(key)) for key in keys]) for n, item in objects.items())
-    return Table(path, "line" if lines else "item", 1, keys, _not_blank(texts))
+    return Table(path, "line" if lines else "item", 1, keys, _not_blank(texts), POINT)
 
 
 def _json_text(value: object) -> str:

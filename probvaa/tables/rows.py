@@ -4,13 +4,14 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from probvaa.errors import InputError
-from probvaa.tables.cells import FLAGS, look_up, normalise, number
+from probvaa.tables.cells import FLAGS, look_up, normalise
+from probvaa.tables.numbers import Marks, is_ambiguous, number
 
 T = TypeVar("T")
 Records = Iterator[tuple[int, list[str]]]
@@ -40,12 +41,16 @@ class Row:
             raise self.error(column, "one text or number, without brackets")
         return cell.strip()
 
-    def number(self, column: str, blank: float) -> float:
+    def number(self, column: str, blank: float, marks: Marks | None = None) -> float:
+        """Return a cell's number. One such as 1,000 is an error unless `marks` settles it."""
         if not (text := self.text(column)):
             return blank
-        if math.isnan(value := number(text)):
-            raise self.error(column, "a number")
-        return value
+        if not math.isnan(value := number(text, marks or {})):
+            return value
+        if is_ambiguous(text):
+            thousands, decimal = text[:-4] + text[-3:], f"{text}0"
+            raise self.error(column, f"{thousands} if it means thousands, or else {decimal}")
+        raise self.error(column, "a number")
 
     def choice(self, column: str, options: Mapping[str, T]) -> T:
         """Return the option that a cell names. The options' keys must be normalised."""
@@ -74,6 +79,8 @@ class Table:
     """As it is written."""
     records: Records
     """The number and cells of each row that is not blank. Each has as many cells as the header."""
+    marks: Marks = field(default_factory=dict)
+    """What the kind of file shows about its numbers, where a column's own cells show nothing."""
 
     @cached_property
     def names(self) -> list[str]:
