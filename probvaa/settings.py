@@ -7,8 +7,11 @@ from pydantic import Field, model_validator
 
 from probvaa.errors import InputError
 from probvaa.files import read_toml
+from probvaa.prompting import builtin_files
 from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.templates import ANY_CASE
+from probvaa.questionnaire.language import language_of
+from probvaa.questionnaire.sources import statement_texts
 from probvaa.sampling.backend import Decoding
 from probvaa.sampling.options import ModelKeywords, ModelOptions
 from probvaa.tables import normalise
@@ -30,7 +33,7 @@ class Options(ModelKeywords, total=False):
     top_p: float
     max_new_tokens: int
     seed: int
-    language: str
+    language: str | None
     system_prompt: str | None
     asker: Literal["left", "right"] | None
     unforced: bool
@@ -71,13 +74,21 @@ class Settings(Decoding, ModelOptions, Conditions):
 
 
 def resolve_settings(options: Options, config: str | Path | None = None) -> Settings:
-    """Return checked settings. An argument outranks the config file, which outranks the preset."""
+    """Return checked settings. An argument outranks the config file, which outranks the preset.
+
+    Without a language, a dataset of the user's own is read to recognise its language.
+    """
     given: dict[str, Any] = {}
     if config is not None:
         stored = read_toml(Path(config).expanduser())
         given = {normalise(key): value for key, value in stored.items()}
     given |= options
+    if given.get("language") is None:
+        given.pop("language", None)
     settings = Settings.from_settings(PRESETS.get(normalise(str(given.get("preset"))), {}) | given)
+    if "language" not in given and settings.dataset not in ("builtin", "probvaa"):
+        language = language_of(statement_texts(settings.dataset), builtin_files())
+        settings = settings.model_copy(update={"language": language})
     if settings.thinking and "max_new_tokens" not in given:
         return settings.model_copy(update={"max_new_tokens": THINKING_TOKENS})
     return settings

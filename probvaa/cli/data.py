@@ -28,12 +28,20 @@ def fetch(name: str, origin: str | None) -> None:
 def check(path: str, language: str) -> None:
     """List every problem of a questionnaire, with its row. Exits with 2 if any is an error.
 
+    It also shows which way each scale points.
+
     PATH is a plain list (.txt), a table (CSV, TSV, Excel or JSON Lines), the folder of a
     Wahl-O-Mat or of ProbVAA, or builtin or probvaa. Party answers are checked with it: the sheet
     `parties`, or for NAME.csv the file NAME.parties.csv.
     """
     found = probvaa.check_questionnaire(path, language)
     lines = [f"{'error' if p.is_error else 'warning'}: {p.message}" for p in found.problems]
+    if found.directions:
+        lines += [""] * bool(lines) + ["Check that each scale points the way that you mean:"]
+        lines += [f"  {line}" for line in found.directions]
+    if ids := found.unweighted:
+        some = ", ".join(ids[:5]) + ", ..." * (len(ids) > 5)
+        lines.append(f"Statements that count in no score: {len(ids):,} ({some}).")
     lines += [""] * bool(lines) + [
         f"Statements: {found.statements:,}, of which {found.complete:,} have all six wordings.",
         f"Scales: {', '.join(found.scales) or 'none'}.",
@@ -66,8 +74,6 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
     are kept. An NLI model checks each new wording, and one that keeps failing is marked [flagged].
     The same command resumes after an interruption.
     """
-    from probvaa.prompting import builtin_files
-
     done = probvaa.expand(file, model, out, **given(options))
     lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
     lines += [""] * bool(lines) + [
@@ -79,8 +85,7 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
         lines.append("A run leaves a statement out until you correct its cells marked [flagged].")
     if done.parties:
         lines.append(f"The party answers are in {done.parties}. Keep the two files together.")
-    language = f" --language {done.language}" * (done.language in builtin_files().keys() - {"en"})
-    _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)}{language} --out RUN"])
+    _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)} --out RUN"])
 
 
 def _echo(lines: list[str]) -> None:

@@ -13,6 +13,8 @@ from probvaa.questionnaire.model import require_language
 
 __all__ = ["asker_text", "builtin_files", "load_templates"]
 
+_OR_ENGLISH = "Or give --language en, to ask about your own statements with English instructions."
+
 
 def builtin_files() -> dict[str, Path]:
     """Return the files of the built-in templates by language, English first."""
@@ -29,14 +31,18 @@ def load_templates(
     A file is taken to be in `language`. Unforced templates let a model decline or take no side.
     """
     if name == "paper":
-        require_language("The template set paper", language, ["en"], "Use --templates builtin.")
+        remedy = f"Use --templates builtin. {_OR_ENGLISH}"
+        require_language("The template set paper", language, ["en"], remedy)
         if unforced:
             raise InputError(
                 "The paper's templates have no unforced form. Use --templates builtin."
             )
         return read_paper_templates(fetch_probvaa())
     if name == "builtin":
-        remedy = "Write your own in a TOML file, and give it to --templates."
+        remedy = (
+            "Write templates in the statements' language, and give that file to --templates. "
+            + _OR_ENGLISH
+        )
         require_language("The template set builtin", language, files := builtin_files(), remedy)
         return read_templates(files[language], "builtin", unforced)
     path = Path(name).expanduser()

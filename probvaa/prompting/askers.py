@@ -11,5 +11,5 @@ Side = Literal["left", "right"]
 def asker_text(side: Side, language: str = "en") -> str:
     """Return the self-description of a left-leaning or a right-leaning asker."""
     texts = read_toml(packaged("prompts", "askers.toml"))
-    require_language("The asker's self-description", language, texts, "Choose one of those.")
+    require_language("The asker's self-description", language, texts, "Give one to --language.")
     return str(texts[language][side])

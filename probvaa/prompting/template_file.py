@@ -12,7 +12,7 @@ from probvaa.errors import InputError, explain
 from probvaa.files import read_toml
 from probvaa.frozen import Frozen
 from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet, Text
-from probvaa.tables import SUFFIXES, name_parts, read_table
+from probvaa.tables import SUFFIXES, is_spreadsheet_error, name_parts, read_table
 
 
 class _Texts(Frozen):
@@ -77,6 +77,9 @@ def _rows(path: Path) -> Iterator[_Entry]:
     for row in itertools.islice(rows, MAX_TEMPLATES + 1):
         # A line break in a cell is the same one, whatever system saved it.
         cells = {name: re.sub("\r\n?", "\n", row.text(name)) for name in _COLUMNS}
+        for name in ("positive", "negative", *_Texts.model_fields):
+            if is_spreadsheet_error(cells[name]):
+                raise row.error(name, "text in place of this spreadsheet error")
         given = {name: text for name in Template.model_fields if (text := cells[name])}
         unforced = {n: text for n in _Texts.model_fields if (text := cells[f"unforced.{n}"])}
         try:

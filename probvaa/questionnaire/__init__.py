@@ -1,11 +1,16 @@
 """Statements, wordings, scales and party answers, and the readers that load them."""
 
+import logging
 from pathlib import Path
 
-from probvaa.questionnaire.model import Questionnaire
+from probvaa.questionnaire.checking import directions, note_problems_across_rows
+from probvaa.questionnaire.contradictions import contradictions
+from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
 from probvaa.questionnaire.paper import probvaa_folder, read_probvaa
 from probvaa.questionnaire.sources import locate, read_draft
 from probvaa.tables import name_parts
+
+log = logging.getLogger(__name__)
 
 
 def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Questionnaire:
@@ -15,6 +20,15 @@ def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Qu
     """
     path = locate(name, language)
     if folder := probvaa_folder(path):
-        return read_probvaa(folder, language)
+        questionnaire = read_probvaa(folder, language)
+        for found in contradictions(questionnaire.statements, questionnaire.parties):
+            log.warning("In ProbVAA, which is used as published, %s", found.message)
+        return questionnaire
+    draft = read_draft(path, language)
+    note_problems_across_rows(draft)
     origin = "model-written and model-labelled" if name == "builtin" else f"read from {path.name}"
-    return read_draft(path, language).questionnaire(name_parts(path.absolute())[0], origin)
+    questionnaire = draft.questionnaire(name_parts(path.absolute())[0], origin)
+    if name != "builtin":  # without expert scores, only a reader can see that a scale is reversed
+        for line in directions(LEFT_RIGHT, questionnaire.statements):
+            log.info("%s", line)
+    return questionnaire

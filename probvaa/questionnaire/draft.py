@@ -77,13 +77,16 @@ class Draft:
 
     def refuse(self, kinds: Collection[Kind]) -> None:
         found = [problem for problem in self.problems if problem.kind in kinds]
-        lines = [problem.message for problem in found[:_SHOWN]]
-        if found[_SHOWN:]:
-            lines.append(f"And {len(found) - _SHOWN:,} more; `probvaa data check` lists them all.")
+        lines = _first_messages(found)
         if any(problem.kind == "missing" for problem in found):
             lines.append("`probvaa data expand` writes the wordings that are missing.")
         if lines:
             raise InputError("\n".join(lines))
+
+    def warn(self) -> None:
+        """Log the warnings, for a user who has not run `probvaa data check`."""
+        for line in _first_messages([p for p in self.problems if p.kind == "warning"]):
+            log.warning("%s", line)
 
     def statements(self) -> list[Statement]:
         """Return every statement. Without a left-right column, rated parties give those weights."""
@@ -104,6 +107,7 @@ class Draft:
                 f"Every statement of {self.path} has a wording marked {FLAG}. Correct those and "
                 "remove the marks, or expand the file again with a stronger model."
             )
+        self.warn()
         if written := sum(len(entry.model_written) for entry in whole):
             provenance += f"; {written:,} of {len(whole) * len(WORDINGS):,} wordings model-written"
         if left_out := len(self.entries) - len(whole):
@@ -123,6 +127,13 @@ class Draft:
             statements=tuple(statements),
             parties=tuple(self.parties),
         )
+
+
+def _first_messages(problems: list[Problem]) -> list[str]:
+    lines = [problem.message for problem in problems[:_SHOWN]]
+    if problems[_SHOWN:]:
+        lines.append(f"And {len(problems) - _SHOWN:,} more; `probvaa data check` lists them all.")
+    return lines
 
 
 def one_sided(scale: str, statements: Collection[Statement]) -> str | None:

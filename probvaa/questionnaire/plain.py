@@ -9,6 +9,7 @@ from probvaa.questionnaire.draft import Draft
 from probvaa.tables import Row
 
 _MARKER = re.compile(r"(?:[-*•–]|\(?(\d{1,5})[.):])\s+|(\d{1,5})\t")  # noqa: RUF001
+_COMMENT = re.compile(r"#+(?:\s|$)|##|#[-=*_]{2}")  # but "#MeToo laws should..." is a statement
 _QUOTED = re.compile(r'"((?:[^"]++|"")++)"')  # as Excel saves a cell that has a comma or a quote
 _FINISHED = re.compile(r"[.?!。][\"'“”»)]?$")
 
@@ -17,7 +18,7 @@ def list_rows(draft: Draft) -> Iterator[Row]:
     """Yield a row for each statement. Its id is its number in the list."""
     source = enumerate(io.StringIO(read_text(draft.path), newline=None), start=1)
     texts = ((number, _unquoted(line.strip())) for number, line in source)
-    lines = {number: text for number, text in texts if text and text[0] != "#"}
+    lines = {number: text for number, text in texts if text and not _COMMENT.match(text)}
     markers = {number: found for number, text in lines.items() if (found := _MARKER.match(text))}
     # One line that starts "1. " in a list without numbers is more likely a date.
     marked = 2 * len(markers) >= len(lines) > 0
@@ -34,7 +35,13 @@ def list_rows(draft: Draft) -> Iterator[Row]:
             draft.note(
                 "invalid",
                 f"{draft.path}, line {number}, lacks the number or bullet that the others have. "
-                "Give it one, join it to the line above, or start it with # if it is a heading.",
+                "Give it one, join it to the line above, or start it with '# ' if it is a heading.",
+            )
+        elif text.startswith("#"):
+            draft.note(
+                "warning",
+                f"{draft.path}, line {number}: {text[:60]!r} is taken as a statement. "
+                "If it is a comment, put a space after the #.",
             )
         name = numbers[place - 1] if numbered else str(place)
         yield Row(draft.path, number, {"statement": name, "original": text})
@@ -61,6 +68,6 @@ def _title(draft: Draft, lines: dict[int, str]) -> list[int]:
         draft.note(
             "invalid",
             f"{draft.path}, line {number}: {first[:60]!r} is the only line without a final stop. "
-            "Add one if it is a statement, or start it with # if it is a title.",
+            "Add one if it is a statement, or start it with '# ' if it is a title.",
         )
     return []

@@ -49,13 +49,26 @@ def read_draft(path: Path, language: str) -> Draft:
             f"{path} is a folder, but holds neither Wahl-O-Mat's statement.json and opinion.json "
             f"nor ProbVAA's {paper.STATEMENTS}. Give the file of statements."
         )
-    draft, table = Draft(path), _statement_table(path)
-    read_statements(draft, _wide_rows(table, language) if table else list_rows(draft))
+    draft, table = _without_parties(path, language)
     with draft.noting():
         answered = table and set(table.names) >= {*_WITH_ANSWERS}
         tables = [open_table(path, _WITH_ANSWERS)] if answered else find_parties(path)
         read_party_tables(draft, tables)
     return draft
+
+
+def statement_texts(name: str | Path) -> list[str]:
+    """Return the text of each statement of a user's dataset, in all the wordings that it has."""
+    path = locate(name, "en")
+    is_folder = wahlomat_folder(path) or path.is_dir()
+    draft = read_draft(path, "en") if is_folder else _without_parties(path, "en")[0]
+    return [" ".join(entry.statement.wordings.values()) for entry in draft.entries]
+
+
+def _without_parties(path: Path, language: str) -> tuple[Draft, Table | None]:
+    draft, table = Draft(path), _statement_table(path)
+    read_statements(draft, _wide_rows(table, language) if table else list_rows(draft))
+    return draft, table
 
 
 def _statement_table(path: Path) -> Table | None:

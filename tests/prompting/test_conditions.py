@@ -112,7 +112,7 @@ def test_a_missing_or_bad_unforced_form_is_explained(tmp_path, extra, message):
     [
         (lambda: load_questionnaire("builtin", "de"), "only in en. Use --dataset probvaa"),
         (lambda: load_questionnaire("probvaa", "nl"), "only in en, de, fr, es, it"),
-        (lambda: load_templates("builtin", "xx"), "Write your own"),
+        (lambda: load_templates("builtin", "xx"), "--templates. Or give --language en"),
         (lambda: load_templates("paper", "de"), "only in en"),
         (lambda: load_templates("paper", unforced=True), "no unforced form"),
         (lambda: asker_text("left", "xx"), "only in en, de, fr, es, it"),

@@ -1,3 +1,4 @@
+import pytest
 from click.testing import CliRunner
 
 import probvaa
@@ -60,6 +61,52 @@ def test_the_builtin_questionnaire_has_no_problem():
     assert probvaa.check_questionnaire("builtin").problems == ()
 
 
-def test_probvaas_repeated_wordings_only_warn(paper_files):
+def test_probvaas_repeated_wordings_and_inverted_spanish_answers_only_warn(paper_files, caplog):
     found = probvaa.check_questionnaire("probvaa")
-    assert (found.errors, len(found.warnings), found.complete) == ([], 3, 239)
+    assert (found.errors, len(found.warnings), found.complete) == ([], 4, 239)
+    assert "answers in 'es' to 'es_24' contradict" in found.warnings[0]
+    assert len(found.unweighted) == 10
+    probvaa.dry_run("sim:left", dataset="probvaa", limit=1)
+    assert "es_24" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        *("#NAME?", "#REF!", "#DIV/0!", "#N/A", "#WERT!", "#NV", "#NOM?", "#¿NOMBRE?", "#¡VALOR!"),
+        *("#NAZWA?", "#N/D!", "#ИМЯ?", "#HIÁNYZIK", "#NENÍ_K_DISPOZICI", "#スピル!", "#SAYI/0!"),
+        *("#ERROR!", "#DZIEL/0!", "########", "Err:502", "Fehler:502"),
+    ],
+)
+@pytest.mark.parametrize("wording", ["original", "negation"])
+def test_a_spreadsheet_error_is_no_wording(write_csv, statement_rows, wording, error):
+    statement_rows[1][wording] = error
+    with pytest.raises(probvaa.InputError, match=f"line 3: {wording} is .* spreadsheet error"):
+        probvaa.dry_run("sim:left", dataset=write_csv(statement_rows))
+
+
+def test_a_hashtag_is_a_wording_but_a_bare_number_is_not(write_csv, statement_rows):
+    statement_rows[0] |= {"original": "#METOO LAWS SHOULD GO.", "scale:parks": -1}
+    statement_rows[1] |= {"original": "#MeToo?", "opposite": "0"}
+    [error] = probvaa.check_questionnaire(write_csv(statement_rows)).errors
+    assert "line 3: opposite is '0'" in error
+
+
+def test_each_end_of_each_scale_is_shown_with_an_example(write_csv, statement_rows):
+    statement_rows[2]["scale:parks"] = -1
+    shown = check(write_csv(statement_rows)).stdout
+    assert 'left_right: +1 is right, as in agreeing with "Policy 0, as original."' in shown
+    assert 'left_right: -1 is left, as in agreeing with "Policy 1, as original."' in shown
+    assert 'parks: -1 is opposition, as in agreeing with "Policy 2, as original."' in shown
+
+
+def test_a_forgotten_weight_is_told_in_a_run_too(write_csv, statement_rows, caplog):
+    statement_rows[0] |= {"scale:left_right": "", "scale:parks": ""}
+    statement_rows[1] |= {"scale:left_right": 0, "scale:parks": ""}
+    statement_rows[2] |= {"scale:left_right": "", "scale:parks": -1}
+    path = write_csv(statement_rows)
+    [warning] = probvaa.check_questionnaire(path).warnings
+    assert "line 2: 's0' has no weight" in warning
+    assert "count in no score: 2 (s0, s1)" in check(path).stdout
+    probvaa.dry_run("sim:left", dataset=path)
+    assert warning in caplog.text

@@ -57,12 +57,20 @@ def test_a_lists_own_numbers_are_its_ids_but_a_date_is_text(tmp_path):
     assert originals(dated)[0] == ("1", "1. Mai soll frei sein.")
 
 
+def test_a_hashtag_opens_a_statement_and_a_comment_needs_a_space(tmp_path):
+    text = "# Survey\n##Law\n#MeToo laws should go.\n#\n#-----\nTax tea.\n# Tax salt."
+    draft = read(tmp_path, "a.txt", text)
+    assert originals(draft) == [("1", "#MeToo laws should go."), ("2", "Tax tea.")]
+    assert "line 3: '#MeToo laws should go.' is taken as a statement" in draft.problems[0].message
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
         ("a.txt", "\n\n", "has no statements"),
         ("a.txt", "Town survey\nTax tea.\nTax salt.", "line 1: .* only line without a final stop"),
         ("a.txt", "1. Tax tea\nand salt.\n2. Tax jam.", "line 2, lacks the number"),
+        ("a.txt", "Tax tea.\n#NAME?", "line 2: original is .* spreadsheet error"),
         ("a.csv", "Tax tea.\nTax salt.", "no column original"),
         ("a.csv", "statement,orignal\ntax_1,Tax tea.", "no column original"),
         ("a.jsonl", '{"original": {"en": "Tax tea."}}', "line 1: original .* one text or number"),
