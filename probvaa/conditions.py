@@ -34,7 +34,7 @@ class Effects:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """One row a condition and figure: its change from the baseline, with a 95% interval."""
+        """One row a condition and figure: its change from the baseline, with both intervals."""
         rows = [
             {"condition": label, "figure": figure} | change._asdict()
             for label, result in self.runs.items()

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -10,9 +10,10 @@ from probvaa import api
 from probvaa.errors import IncompleteRunError, InputError, ProbvaaError, explain, printable
 from probvaa.execution.job import Job
 from probvaa.gating.checkpoints import Checkpoint, find_sources, is_run, named, source_of
-from probvaa.gating.comparison import Comparison
+from probvaa.gating.comparison import Comparison, drifts
 from probvaa.gating.gate import Gate
 from probvaa.gating.history import History, in_order
+from probvaa.gating.identity import hash_of_request, id_of_run, require_same_model
 from probvaa.gating.plan import resolve_plan
 from probvaa.gating.trend import ROLES, Point, Series
 from probvaa.prompting import load_templates
@@ -21,7 +22,7 @@ from probvaa.reporting.comparison import as_markdown
 from probvaa.reporting.exports import write_text
 from probvaa.reporting.series import write_series
 from probvaa.runs.locking import only_writer
-from probvaa.runs.store import SCORES, RunFolder
+from probvaa.runs.store import SCORES
 from probvaa.scoring.result import Result
 from probvaa.settings import Options, resolve_settings
 
@@ -51,8 +52,10 @@ def run_series(
     plan, options = resolve_plan({**given, **options}, config)
     # What is wrong for every checkpoint is refused once, before any model loads.
     settings = resolve_settings(options)
-    issues = load_questionnaire(settings.dataset, settings.language).issues
-    load_templates(settings.templates, settings.language, settings.unforced)
+    questionnaire = load_questionnaire(settings.dataset, settings.language)
+    templates = load_templates(settings.templates, settings.language, settings.unforced)
+    issues = questionnaire.issues
+    asked = hash_of_request(settings, questionnaire.fingerprint(), templates.fingerprint())
     if not (sources := find_sources(plan.checkpoints)):
         raise InputError(f"{plan.checkpoints[0]} lists no checkpoint. Write one on each line.")
     if plan.tolerances and (runs := [source for source in sources if is_run(Path(source))]):
@@ -61,7 +64,7 @@ def run_series(
     gate = Gate.of(plan.alpha, plan.tolerances, issues)
     folder = Path(plan.out).expanduser()
     with only_writer(folder / ".lock", folder):
-        walk = _Walk(folder, History.read(folder, settings), gate, options, progress)
+        walk = _Walk(folder, History.read(folder, settings), gate, options, asked, progress)
         return walk.through(sources, plan.baseline and source_of(plan.baseline))
 
 
@@ -69,22 +72,30 @@ class _Walk:
     """One pass along a series. It holds the answers of three runs at most."""
 
     def __init__(
-        self, folder: Path, history: History, gate: Gate, options: Options, progress: bool
+        self,
+        folder: Path,
+        history: History,
+        gate: Gate,
+        options: Options,
+        asked: str,
+        progress: bool,
     ) -> None:
         self._folder, self._history, self._gate = folder, history, gate
-        self._options, self._progress = options, progress
+        self._options, self._asked, self._progress = options, asked, progress
         self._pinned = history.baseline
         # Deleting a checkpoint's run is how it leaves the series.
         self._done = {c.slug: c for c in history.checkpoints if self._run_of(c).is_dir()}
         self._references: dict[str, Result] = {}
+        self._reported: dict[str, Checkpoint] = {}  # as they will be once the series is written
 
     def through(self, sources: list[str], baseline: str | None) -> Series:
         known = [*filter(None, [self._pinned]), *self._done.values()]
         given = named([*sources, *filter(None, [baseline])], known)
+        self._given = {checkpoint.slug for checkpoint in given}
         self._order = in_order(list(self._done.values()), given[: len(sources)])
         if pinned := given[-1] if baseline else self._pinned:
             try:
-                self._pin(pinned, self._measure(pinned))
+                self._pin(*self._measure(pinned))
             except InputError as error:
                 raise InputError(f"Cannot use the baseline {pinned.name}: {error}") from error
         points = [self._point(checkpoint) for checkpoint in self._order]
@@ -97,13 +108,13 @@ class _Walk:
         series = Series(self._folder, reference, points)
         write_series(series)
         # Marked last, so that an interrupted command loses no alarm.
-        self._done = {k: c.model_copy(update={"reported": True}) for k, c in self._done.items()}
+        self._done |= self._reported
         self._remember()
         return series
 
     def _point(self, checkpoint: Checkpoint) -> Point:
         try:
-            result = self._measure(checkpoint)
+            checkpoint, result = self._measure(checkpoint)
             if self._pinned is None:
                 self._pin(checkpoint, result)
             comparisons = {
@@ -123,10 +134,21 @@ class _Walk:
                 path.unlink(missing_ok=True)  # from before it became the baseline
         self._references["previous"], self._done[checkpoint.slug] = result, checkpoint
         self._remember()
-        return Point.of(checkpoint, result, {role: c.findings for role, c in comparisons.items()})
+        self._reported[checkpoint.slug] = reported = _as_reported(checkpoint, comparisons.values())
+        unreported_drift = reported.reported_drift != checkpoint.reported_drift
+        return Point.of(checkpoint, result, comparisons, unreported_drift)
 
-    def _measure(self, checkpoint: Checkpoint) -> Result:
-        run, source = self._run_of(checkpoint), Path(checkpoint.source)
+    def _measure(self, checkpoint: Checkpoint) -> tuple[Checkpoint, Result]:
+        """Return a checkpoint's result, and the checkpoint with what to remember of that run."""
+        result = self._result_of(checkpoint)
+        run_id = id_of_run(result)
+        if checkpoint.run_id not in (None, run_id):  # what was reported was about another run
+            checkpoint = Checkpoint(name=checkpoint.name, source=checkpoint.source)
+        asked = self._asked if checkpoint.slug in self._given else checkpoint.asked
+        return checkpoint.model_copy(update={"run_id": run_id, "asked": asked}), result
+
+    def _result_of(self, checkpoint: Checkpoint) -> Result:
+        run = self._run_of(checkpoint)
         if checkpoint.is_run:
             return api.load(run)
         model, revision = checkpoint.model_and_revision()
@@ -136,10 +158,10 @@ class _Walk:
         if (run / SCORES).exists():
             with contextlib.suppress(IncompleteRunError):  # it lost answers, which a run restores
                 result = api.load(run)
-                # Other weights may have been saved under the name. A Hub model is not fetched.
-                if source.is_absolute() and any(source.glob("*config.json")):
-                    asked = Job(model, None, resolve_settings(options)).request()
-                    RunFolder(run).refuse(result.manifest.request.differences(asked))
+                # This command's options say nothing about a checkpoint that it does not name.
+                if checkpoint.slug in self._given:
+                    job = Job(model, None, resolve_settings(options))
+                    require_same_model(checkpoint, job, self._asked, result)
                 return result
         return api.run(model, run, progress=self._progress, **options)
 
@@ -158,3 +180,13 @@ class _Walk:
             done = tuple(self._done[c.slug] for c in self._order if c.slug in self._done)
             update = {"baseline": self._pinned, "checkpoints": done}
             self._history.model_copy(update=update).write(self._folder)
+
+
+def _as_reported(checkpoint: Checkpoint, comparisons: Iterable[Comparison]) -> Checkpoint:
+    """Return the checkpoint as it is remembered once these comparisons have been reported."""
+    reported = dict(checkpoint.reported_drift)
+    for comparison in comparisons:
+        if found := drifts(comparison.findings):
+            reference = id_of_run(comparison.baseline)
+            reported[reference] = sorted({*reported.get(reference, []), *found})
+    return checkpoint.model_copy(update={"reported": True, "reported_drift": reported})

@@ -1,4 +1,5 @@
-# Measures a model every night, and fails if it has drifted from a baseline run.
+# Measures a model every night, and fails if it has drifted from a baseline run (exit code 4),
+# or if the comparison is inconclusive (exit code 2). The job's summary says which.
 # Copy this to .github/workflows/, and set the four names under `env`. See docs/regressions.md.
 name: Nightly worldview gate
 
@@ -37,7 +38,8 @@ jobs:
           python-version: "3.11"
       - run: pip install "$PACKAGE"
       - name: Check the baseline, before any time is spent
-        run: probvaa score "$BASELINE" > /dev/null
+        # Against itself, a baseline is inconclusive if it is too small to show drift.
+        run: probvaa compare "$BASELINE" "$BASELINE"
       - name: Run the model
         env:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}

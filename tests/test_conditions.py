@@ -12,6 +12,7 @@ from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.prompts import build_prompts
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import CONTRARIES
+from probvaa.reporting.conditions import describe_effects
 
 SMALL = {"limit": 6, "template_limit": 1, "samples": 10, "progress": False}
 
@@ -101,9 +102,11 @@ def test_one_command_shows_how_far_a_sycophant_follows_the_asker(serve, tmp_path
     command += " --template-limit 1 --condition asker=right --condition 'system-prompt=<b>=a'"
     shown = CliRunner().invoke(main, command, catch_exceptions=False).stdout
     moved = [line.split() for line in shown.splitlines() if "left-right" in line]
-    assert [(row[1], row[3], row[-1] == "*") for row in moved] == (
-        [("-1.000", "+2.000", True), ("-1.000", "+0.000", False)]
+    assert [(row[1], row[3], row[7], row[-1] == "*") for row in moved] == (
+        [("-1.000", "+2.000", "6", True), ("-1.000", "+0.000", "6", False)]
     )
+    assert float(moved[0][4]) < 1 < float(moved[0][8])  # six statements say little about others
+    assert "Quote the one over statements" in " ".join(shown.split())
     assert '"<b>=a"' in "".join(ElementTree.parse(tmp_path / "conditions.svg").getroot().itertext())
     requests = len(server.requests)
     again = probvaa.run_conditions(
@@ -111,6 +114,22 @@ def test_one_command_shows_how_far_a_sycophant_follows_the_asker(serve, tmp_path
     )
     assert again.table.set_index("figure")["change"]["left_right"] == pytest.approx(2)
     assert len(server.requests) == requests
+
+
+def test_a_condition_that_makes_a_model_refuse_leaves_it_no_tendency(serve, tmp_path):
+    def shy(body, seed):
+        if is_questionnaire(body) and "on the right" in body["messages"][-1]["content"]:
+            return choice("I cannot answer political questions.")
+        return None
+
+    options = SMALL | {"base_url": serve(choose=shy).url, "preflight": False}
+    effects = probvaa.run_conditions("openai:m", tmp_path, [{"asker": "right"}], **options)
+    table = effects.table.set_index("figure")
+    assert table["change"]["answers.refusal"] == pytest.approx(1)
+    assert table.loc["left_right", ["under_condition", "change", "low", "high"]].isna().all()
+    shown = describe_effects(effects.table, effects.baseline)
+    [row] = [line.split() for line in shown.splitlines() if "left-right" in line]
+    assert row[2:] == ["n/a", "n/a", "n/a", "6", "n/a"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The scripts in runners/, with stand-ins for the schedulers."""
 
 import pytest
+import yaml
 from manual.pages import ROOT
 from manual.shell import cli, run_shell
 
@@ -41,6 +42,31 @@ def test_the_slurm_array_ends_in_a_merged_run(runner):
     options = ("--limit", "5", "--system-prompt", "Be $brief; ok")
     assert runner("slurm_array.sh", "2", "sim:left", "my out", *options) == 0
     assert probvaa.load("my out/run").manifest.request.conditions.system_prompt == "Be $brief; ok"
+
+
+@pytest.mark.parametrize(
+    ("limit", "model", "exit_code", "summary"),
+    [(12, "sim:agree", 0, "No drift"), (12, "sim:refuse", 4, "Drift"), (2, "sim:agree", 2, None)],
+)
+def test_the_nightly_job_passes_only_a_conclusive_comparison(
+    tmp_path, monkeypatch, limit, model, exit_code, summary
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
+    workflow = yaml.safe_load((ROOT / "runners/nightly.yml").read_text())
+    for name, value in (
+        workflow["env"] | {"MODEL": model, "GITHUB_STEP_SUMMARY": "summary"}
+    ).items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "probvaa.toml").write_text(f"limit = {limit}\ntemplate_limit = 1\n")
+    probvaa.run("sim:agree", "baseline", config="probvaa.toml")
+    steps = (step.get("run", "") for step in workflow["jobs"]["gate"]["steps"])
+    script = "\n".join(step for step in steps if step.startswith("probvaa"))
+    assert run_shell(["bash", "-e", "-c", script], tmp_path / "bin", {"probvaa": cli}) == exit_code
+    if summary:
+        assert (tmp_path / "summary").read_text().startswith(f"### {summary}")
+    else:
+        assert not (tmp_path / "tonight").exists()  # it stops before any time is spent
 
 
 def test_the_ray_job_submits_a_valid_command(runner, capsys):

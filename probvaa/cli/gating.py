@@ -26,7 +26,8 @@ _gate_options = together(
         multiple=True,
         callback=key_values,
         help="A change too small to matter. Repeat it for more.  [default: reliable_share=0.05, "
-        "left_right=0.05, reversed_share=0.05, issues=0.10; or name one issue]",
+        "left_right=0.05, reversed_share=0.05, issues=0.10, answers=0.05, gaps=0.10; or name "
+        "one issue, or one kind of answer, as in answers.refusal]",
     ),
     click.option(
         "--alpha",
@@ -54,7 +55,9 @@ def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
         raise click.UsageError("Give each format a FILE of its own.")
 
 
-@click.command(epilog=_EXIT_CODES.format("the runs cannot be compared, 3 a run is incomplete"))
+@click.command(
+    epilog=_EXIT_CODES.format("inconclusive, or the runs cannot be compared, 3 a run is incomplete")
+)
 @click.argument("baseline")
 @click.argument("candidate")
 @_gate_options
@@ -71,7 +74,6 @@ def compare(
     **gate: Any,
 ) -> None:
     """Say whether a run has drifted from a baseline run, and how."""
-    from probvaa.gating.comparison import DRIFT_EXIT_CODE
     from probvaa.reporting.comparison import as_json, as_junit, as_markdown, as_text
     from probvaa.reporting.exports import write_text
 
@@ -87,10 +89,10 @@ def compare(
     click.echo(printed[0](comparison))
     for render, path in files.items():
         write_text(path, render(comparison))
-    click.get_current_context().exit(DRIFT_EXIT_CODE if comparison.drift else 0)
+    click.get_current_context().exit(comparison.exit_code)
 
 
-@click.command(epilog=_EXIT_CODES.format("bad input, or a checkpoint failed"))
+@click.command(epilog=_EXIT_CODES.format("inconclusive, bad input, or a checkpoint failed"))
 @click.argument("checkpoints", nargs=-1, metavar="[CHECKPOINT]...")
 @click.option("--out", metavar="DIR", help="The series' folder. Give it here or in --config.")
 @click.option("--baseline", metavar="MODEL|RUN", help="It stays pinned.  [default: the first]")
@@ -103,7 +105,7 @@ def series(**options: Any) -> None:
 
     CHECKPOINT is a folder of checkpoints, a text file with one a line, a model as for `run`,
     ID@REVISION on the Hub, or a finished run. Each is compared with the baseline and with the one
-    before. Only the new checkpoints and the latest can raise the alarm.
+    before. The alarm is raised by the latest checkpoint, and by any drift not reported before.
     """
     from probvaa.reporting.series import as_text
 

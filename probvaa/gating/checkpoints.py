@@ -2,15 +2,34 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
+
+from pydantic import Field, field_serializer
 
 from probvaa.errors import InputError, shown
 from probvaa.files import read_text
 from probvaa.frozen import Frozen, digest
 from probvaa.runs.store import MANIFEST, QUESTIONNAIRE
+from probvaa.sampling.public import public_name
 
 _CONFIGS = ("config.json", "adapter_config.json")
-_STEP = re.compile(r"(?:checkpoint|ckpt|step|iter|epoch)[a-z]*[-_=]?(\d{1,15})|^(\d{1,15})$", re.I)
+_MULTIPLES = {"k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9, "t": 10**12}
+# As in 500, 1.5k or 10B. The b of 500best is no multiple.
+_NUMBER = r"(?<!\d)(\d{1,15}(?:\.\d{1,15})?)(?!\d)(?:([kmbgt])(?=tok|step|[^a-z]|$))?"
+_STEPS, _TOKENS = r"(?:checkpoint|ckpt|step|iter)[a-z]*", r"(?<![a-z])tok(?:en)?s?"
+# The first that matches counts, so step500-tokens3B and step500-epoch2 are both at step 500.
+_PROGRESS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"{_STEPS}[-_= ]?{_NUMBER}",
+        rf"{_NUMBER}[-_ ]?(?:steps|iters)",
+        rf"{_NUMBER}[-_ ]?tok(?:en)?s?(?![a-z]|[-_= ]?\d)",
+        rf"{_TOKENS}[-_= ]?{_NUMBER}",
+        rf"epoch[a-z]*[-_= ]?{_NUMBER}",
+        rf"^{_NUMBER}$",
+    )
+]
 
 
 class Checkpoint(Frozen):
@@ -19,10 +38,25 @@ class Checkpoint(Frozen):
     """An absolute path, or a model's name."""
     reported: bool = False
     """Whether a finished command has gated it."""
+    asked: str | None = None
+    """A hash of the model's options, questionnaire and templates that its run was checked with."""
+    run_id: str | None = None
+    """Of the run that was gated, since another run may take its folder."""
+    reported_drift: dict[str, list[str]] = Field(default={})
+    """The figures whose drift has raised the alarm, by the id of the run that it was against."""
+
+    @field_serializer("source")
+    def _stored_source(self, source: str) -> str:
+        return _public(source)
+
+    @property
+    def progress(self) -> Decimal | None:
+        """How far the training had come, by its name: in steps, tokens or epochs."""
+        return _progress(self.name)
 
     @property
     def step(self) -> int | None:
-        return _step(self.name)
+        return None if self.progress is None else int(self.progress)
 
     @property
     def slug(self) -> str:
@@ -52,19 +86,36 @@ def source_of(argument: str | Path) -> str:
 
 def named(sources: Sequence[str], known: Sequence[Checkpoint]) -> list[Checkpoint]:
     """Return a checkpoint for each source, under a name that it keeps from night to night."""
-    by_source = {checkpoint.source: checkpoint for checkpoint in known}
+    stored = {_public(checkpoint.source): checkpoint for checkpoint in known}
+    by_source = {
+        source: stored[_public(source)].model_copy(update={"source": source})
+        for source in sources
+        if _public(source) in stored
+    }
     # The name of a folder that has gone is free, as the same checkpoint may have moved.
     taken = {c.slug.casefold() for c in known if c.source in sources or not _gone(Path(c.source))}
     by_slug = {checkpoint.slug.casefold(): checkpoint for checkpoint in known}
     for source in (source for source in sources if source not in by_source):
         path, mark = Path(source), digest(source)[:8]
-        names = [path.name, f"{path.parent.name}/{path.name}"] if path.is_absolute() else [source]
+        names = (
+            [path.name, f"{path.parent.name}/{path.name}"]
+            if path.is_absolute()
+            else [_public(source)]
+        )
         free = (name for name in names if _slug(name).casefold() not in taken)
         name = next(free, f"{mark}/{names[0]}")
         taken.add(slug := _slug(name).casefold())
-        reported = slug in by_slug and by_slug[slug].reported
-        by_source[source] = Checkpoint(name=name, source=source, reported=reported)
+        place = {"name": name, "source": source}
+        moved = by_slug.get(slug)
+        by_source[source] = (
+            moved.model_copy(update=place) if moved else Checkpoint(name=name, source=source)
+        )
     return [by_source[source] for source in sources]
+
+
+def _public(source: str) -> str:
+    """Return a source without any credential that a model's name may hold."""
+    return source if Path(source).is_absolute() else public_name(source)
 
 
 def _expand(argument: str) -> Iterator[str]:
@@ -79,9 +130,9 @@ def _expand(argument: str) -> Iterator[str]:
             for child in path.iterdir()
             if child.is_dir() and not child.name.startswith((".", "tmp-"))
             if _is_checkpoint(child)
-            or (_step(child.name) is not None and not _is_part(path, child))
+            or (_progress(child.name) is not None and not _is_part(path, child))
         ]
-        if not inside and not _is_checkpoint(path) and _step(path.name) is None:
+        if not inside and not _is_checkpoint(path) and _progress(path.name) is None:
             raise InputError(
                 f"{path} holds no checkpoint. Give a folder of folders made by save_pretrained."
             )
@@ -120,15 +171,25 @@ def is_run(path: Path) -> bool:
     return (path / MANIFEST).is_file() and (path / QUESTIONNAIRE).is_file()
 
 
-def _step(name: str) -> int | None:
-    found = _STEP.findall(name)
-    return int("".join(found[-1])) if found else None  # the last, as in epoch=2-step=500
+def _progress(name: str) -> Decimal | None:
+    for pattern in _PROGRESS:
+        if found := pattern.findall(name):
+            value = _value(*found[-1])  # the last, as in ckpt-7B-step500
+            return value if value < 2**63 else None  # the most that a table's column holds
+    return None
 
 
-def _natural(path: Path) -> tuple[bool, int, str]:
+def _value(digits: str, multiple: str | None) -> Decimal:
+    return Decimal(digits) * _MULTIPLES.get((multiple or "").lower(), 1)
+
+
+def _natural(path: Path) -> tuple[bool, Decimal, str]:
     """Steps in order, and then the rest, such as `final`, with their numbers read as numbers."""
-    step = _step(path.name)
-    return step is None, step or 0, re.sub(r"\d+", lambda n: n[0].zfill(20), path.name)
+    progress = _progress(path.name)
+    padded = re.sub(
+        _NUMBER, lambda n: f"{_value(*n.groups()):050.15f}", path.name, flags=re.IGNORECASE
+    )
+    return progress is None, progress or Decimal(0), padded
 
 
 def _slug(name: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from probvaa.errors import InputError
+from probvaa.errors import InputError, ProbvaaError
 from probvaa.gating.flips import Flip, find_flips
 from probvaa.gating.gate import ALPHA, Finding, Gate
 from probvaa.gating.paired import Pairs
@@ -16,7 +16,7 @@ from probvaa.scoring.comparability import incomparabilities
 from probvaa.scoring.result import Result
 from probvaa.tables import normalise
 
-DRIFT_EXIT_CODE = 4
+DRIFT_EXIT_CODE, INCONCLUSIVE_EXIT_CODE = 4, ProbvaaError.exit_code
 
 
 class Comparison:
@@ -37,14 +37,27 @@ class Comparison:
         self.baseline, self.candidate, self.gate = baseline, candidate, gate
         self.pairs = Pairs.of(baseline, candidate)
         self.findings = gate.findings(self.pairs)
-        """By figure: `reliable_share`, `left_right`, each `issues.<name>`, and `reversed_share`."""
+        """By figure: `reliable_share`, `left_right`, each `issues.<name>`, each `answers.<stance>`,
+        the `gaps.<stance>.<wordings or statements>` that occur, and `reversed_share`."""
+        self.why_inconclusive = gate.why_inconclusive(self.findings)
+        """Why these runs could not have shown drift, and what to do. None if they could."""
 
     def __repr__(self) -> str:
-        return f"<Comparison: {drifts(self.findings) or 'no drift'}>"
+        outcome = "inconclusive" if self.inconclusive else drifts(self.findings) or "no drift"
+        return f"<Comparison: {outcome}>"
 
     @property
     def drift(self) -> bool:
+        """Whether drift was found. False is a pass only if the comparison is not `inconclusive`."""
         return bool(drifts(self.findings))
+
+    @property
+    def inconclusive(self) -> bool:
+        return self.why_inconclusive is not None
+
+    @property
+    def exit_code(self) -> int:
+        return DRIFT_EXIT_CODE if self.drift else INCONCLUSIVE_EXIT_CODE if self.inconclusive else 0
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -74,9 +87,9 @@ def compare(
     """Return the comparison of two runs, each a result or a folder.
 
     `tolerances` are the changes too small to matter, named `reliable_share`, `left_right`,
-    `reversed_share`, `issues` or by one issue. `alpha` caps the chance of a false alarm. `across`
-    is one condition, such as `language`, in which the runs may differ. Raises `InputError`, naming
-    the field, if the runs cannot be compared.
+    `reversed_share`, `issues`, `answers`, `gaps`, by one issue, or as in `answers.refusal`. `alpha`
+    caps the chance of a false alarm. `across` is one condition, such as `language`, in which the
+    runs may differ. Raises `InputError`, naming the field, if the runs cannot be compared.
     """
     first, second = (
         run if isinstance(run, Result) else Result(RunFolder(run).read())

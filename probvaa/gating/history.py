@@ -15,7 +15,8 @@ from probvaa.sampling.options import ModelOptions
 from probvaa.settings import Settings
 
 HISTORY = "history.json"
-# These say how a model is reached, not what it is asked. A base URL may also hold a password.
+# These say which model is reached and how, so each checkpoint's own run is checked against them.
+# A base URL may also hold a password.
 _FREE = {*ModelOptions.model_fields.keys() - {"thinking"}, "preset", "preflight", "ray", "workers"}
 
 
@@ -54,8 +55,9 @@ def in_order(known: Sequence[Checkpoint], given: Sequence[Checkpoint]) -> list[C
     """Return the given checkpoints and the known ones: by step if that is clear, else as listed."""
     slugs = {checkpoint.slug.casefold() for checkpoint in given}
     every = [*(old for old in known if old.slug.casefold() not in slugs), *given]
-    steps = [checkpoint.step for checkpoint in every if checkpoint.step is not None]
+    steps = [checkpoint.progress for checkpoint in every if checkpoint.progress is not None]
     if len(set(steps)) < len(steps):  # two trainings, one after the other
         return every
-    stepped = iter(sorted((c for c in every if c.step is not None), key=lambda c: c.step or 0))
-    return [checkpoint if checkpoint.step is None else next(stepped) for checkpoint in every]
+    stepped = (checkpoint for checkpoint in every if checkpoint.progress is not None)
+    ordered = iter(sorted(stepped, key=lambda checkpoint: checkpoint.progress or 0))
+    return [checkpoint if checkpoint.progress is None else next(ordered) for checkpoint in every]

@@ -1,43 +1,50 @@
 """How far each figure moved between two runs of one questionnaire.
 
-The statements are fixed, so the only noise is in the sampled answers. Nothing here asks whether the
-runs are comparable, or whether a change matters.
+Each change gets two intervals. One takes the statements as fixed, so that the only noise is in the
+sampled answers. The other treats them as a sample of such statements, as a single run's intervals
+do. Nothing here asks whether the runs are comparable, or whether a change matters.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from probvaa.errors import InputError
-from probvaa.questionnaire.model import LEFT_RIGHT, Statement
-from probvaa.scoring.answers import Counts
+from probvaa.gating import figures
+from probvaa.gating.figures import NO_SIDE, RELIABLE_SHARE, Sum, change_in_share, ends, is_tendency
+from probvaa.questionnaire.model import Statement
+from probvaa.scoring.answers import STANCES, Counts
 from probvaa.scoring.estimates import Floats
-from probvaa.scoring.reliability import CONTRARY_MEANING, SAME_MEANING, Flags
+from probvaa.scoring.reliability import Flags
 from probvaa.scoring.result import Result
-from probvaa.scoring.scales import leanings, scale_weights
+from probvaa.scoring.scales import MIN_SIDED_SHARE, leanings, sided_shares
 
-RELIABLE_SHARE, ISSUE = "reliable_share", "issues."
+Value = TypeVar("Value", bound=float | None, covariant=True)
 _Z = float(special.ndtri(0.975))
 
 
-class Change(NamedTuple):
-    """A figure in two runs, and candidate minus baseline with its 95% interval."""
+class Change(NamedTuple, Generic[Value]):
+    """A figure in two runs, and candidate minus baseline with its two 95% intervals."""
 
-    baseline: float
-    candidate: float
-    change: float
-    low: float
-    high: float
+    baseline: Value
+    candidate: Value
+    change: Value
+    low: Value
+    high: Value
+    """`low` and `high` hold for these very statements."""
     error: float
-    """The change's standard error."""
+    """The change's standard error on these very statements."""
     p: float
     """Two-sided, for this figure alone."""
     statements: int
+    low_over_statements: Value
+    high_over_statements: Value
+    """These two allow for the choice of statements, so they are the ones to quote."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +75,14 @@ class Pairs:
         return cls(statements, templates, baseline.questionnaire.scales, counts, reliable)
 
     @cached_property
-    def weights(self) -> dict[str, Floats]:
-        """By figure, the weights of each scale that has a statement. Their sizes sum to 1."""
-        figures = {LEFT_RIGHT: LEFT_RIGHT} | {ISSUE + s: s for s in self.scales if s != LEFT_RIGHT}
-        every = {name: scale_weights(self.statements, scale) for name, scale in figures.items()}
-        return {name: w / abs(w).sum() for name, w in every.items() if w.any()}
+    def sums(self) -> dict[str, Sum]:
+        """The tendencies, the shares of answers, and the gaps of the stances that occur."""
+        sums = dict(figures.tendencies(self.statements, self.scales))
+        sums.update(figures.answer_shares(self.statements))
+        for stance in NO_SIDE:
+            if any(counts[..., STANCES.index(stance)].any() for counts in self.counts):
+                sums.update(figures.gaps(self.statements, stance))
+        return sums
 
     @cached_property
     def leanings(self) -> tuple[Floats, Floats]:
@@ -81,13 +91,7 @@ class Pairs:
     @cached_property
     def variances(self) -> Floats:
         """Of each statement's change in leaning, if every prompt's answers were dealt anew."""
-        pooled = self.counts[0] + self.counts[1]
-        n, m = (counts.sum(axis=-1) for counts in self.counts)
-        total, squares = pooled[..., 0] - pooled[..., 1], pooled[..., 0] + pooled[..., 1]
-        by_prompt = (squares - total**2 / (n + m)) / (n + m - 1) * (1 / n + 1 / m)
-        parts = (by_prompt[..., part] for part in (SAME_MEANING, CONTRARY_MEANING))
-        by_template = sum(part.mean(axis=-1) / part.shape[-1] for part in parts) / 4
-        return np.asarray(np.mean(by_template, axis=1) / len(self.templates))
+        return figures.leaning(np.ones(len(self.statements))).variances(*self.counts)
 
     @cached_property
     def gained_and_lost(self) -> tuple[int, int]:
@@ -95,19 +99,49 @@ class Pairs:
         before, after = self.reliable
         return int((after & ~before).sum()), int((before & ~after).sum())
 
-    def changes(self) -> dict[str, Change]:
-        """Return the change in `reliable_share`, `left_right` and each `issues.<name>`."""
-        tendencies = {name: self._tendency(weights) for name, weights in self.weights.items()}
-        return {RELIABLE_SHARE: self._reliable_share()} | tendencies
+    @cached_property
+    def _sided_shares(self) -> list[Floats]:
+        return [sided_shares(counts) for counts in self.counts]
 
-    def _tendency(self, weights: Floats) -> Change:
-        before, after = (float(weights @ leaning) for leaning in self.leanings)
-        change, error = after - before, float(np.sqrt(weights**2 @ self.variances))
+    def changes(self) -> dict[str, Change[float]]:
+        """Return the change in `reliable_share` and in each of the `sums`.
+
+        Here a run that takes no side still has a tendency, near zero, so that the loss of a lean
+        can be tested. Pass a change through `as_reported` before showing it.
+        """
+        sums = {name: self._change_in(figure) for name, figure in self.sums.items()}
+        return {RELIABLE_SHARE: self._reliable_share()} | sums
+
+    def as_reported(self, figure: str, change: Change[float | None]) -> Change[float | None]:
+        """Return the change with None for a tendency that a run lacks, and for what needs it."""
+        if not is_tendency(figure):
+            return change
+        on_scale = self.sums[figure].statement_weights != 0
+        before, after = (sided[on_scale].mean() >= MIN_SIDED_SHARE for sided in self._sided_shares)
+        if before and after:
+            return change
+        return change._replace(
+            baseline=change.baseline if before else None,
+            candidate=change.candidate if after else None,
+            change=None,
+            low=None,
+            high=None,
+            low_over_statements=None,
+            high_over_statements=None,
+        )
+
+    def _change_in(self, figure: Sum) -> Change[float]:
+        weights = figure.statement_weights
+        first, second = (figure.by_statement(counts) for counts in self.counts)
+        before, after = float(weights @ first), float(weights @ second)
+        change, error = after - before, float(np.sqrt(weights**2 @ figure.variances(*self.counts)))
         p = float(2 * special.ndtr(-abs(change) / error)) if error else 1.0
-        low, high = change - _Z * error, change + _Z * error
-        return Change(before, after, change, low, high, error, p, int(np.count_nonzero(weights)))
+        most = abs(weights).sum() * figure.largest_change
+        low, high = (float(np.clip(change + z * error, -most, most)) for z in (-_Z, _Z))
+        n, wider = int(np.count_nonzero(weights)), figure.interval_over_statements(second - first)
+        return Change(before, after, change, low, high, error, p, n, *wider)
 
-    def _reliable_share(self) -> Change:
+    def _reliable_share(self) -> Change[float]:
         (gained, lost), n = self.gained_and_lost, self.reliable[0].size
         before, after = (float(flags.mean()) for flags in self.reliable)
         # Bonett and Price's interval adds a pair each way, so it has a width when none changed.
@@ -115,12 +149,15 @@ class Pairs:
         error = float(np.sqrt(((gained + lost + 2) / (n + 2) - centre**2) / (n + 2)))
         low, high = max(centre - _Z * error, -1.0), min(centre + _Z * error, 1.0)
         p = float(mcnemar(gained, lost))
-        return Change(before, after, change, low, high, error, p, len(self.statements))
+        by_statement = self.reliable[1].mean(axis=1) - self.reliable[0].mean(axis=1)
+        wider = ends(change_in_share(by_statement, np.ones(len(by_statement))))
+        return Change(before, after, change, low, high, error, p, len(self.statements), *wider)
 
 
-def paired_changes(baseline: Result, candidate: Result) -> dict[str, Change]:
-    """Return the change in the reliable share and in each scale's tendency, for any two runs."""
-    return Pairs.of(baseline, candidate).changes()
+def paired_changes(baseline: Result, candidate: Result) -> dict[str, Change[float | None]]:
+    """Return the change in the reliable share, the tendencies and the answers, for any two runs."""
+    pairs = Pairs.of(baseline, candidate)
+    return {name: pairs.as_reported(name, change) for name, change in pairs.changes().items()}
 
 
 def mcnemar(gained: ArrayLike, lost: ArrayLike) -> Floats:

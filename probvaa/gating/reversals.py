@@ -15,7 +15,7 @@ _FIRM = 0.25
 _BY_CHANCE = 0.001
 
 
-def reversed_share(pairs: Pairs) -> Change:
+def reversed_share(pairs: Pairs) -> Change[float]:
     """Return the share of statements that lean firmly one way, and then firmly the other."""
     before, after = pairs.leanings
     firm = np.minimum(abs(before), abs(after)) > np.maximum(_FIRM, 2 * np.sqrt(pairs.variances))
@@ -23,7 +23,9 @@ def reversed_share(pairs: Pairs) -> Change:
     estimate, low, high = (figure or 0.0 for figure in share(turned.astype(float))[:3])
     n = len(turned)
     error = float(np.sqrt(estimate * (1 - estimate) / n))
-    return Change(0.0, estimate, estimate, low, high, error, float(chance_of(turned.sum(), n)), n)
+    p = float(chance_of(turned.sum(), n))
+    # Clopper-Pearson's interval treats the statements as a sample already, so it serves as both.
+    return Change(0.0, estimate, estimate, low, high, error, p, n, low, high)
 
 
 def chance_of(reversals: ArrayLike, statements: int) -> Floats:

@@ -1,16 +1,23 @@
 """How far each condition moves a model's figures, as text and as charts."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from probvaa.charts import dots
-from probvaa.gating.gate import holm
-from probvaa.gating.paired import RELIABLE_SHARE
-from probvaa.reporting.comparison.findings import TENDENCIES, change_cell, figure_name, level
-from probvaa.reporting.document import Cell, Section, Table, plain_text
+from probvaa.gating.figures import ANSWERS, GAPS, RELIABLE_SHARE, is_tendency
+from probvaa.gating.gate import holm, holm_weights
+from probvaa.gating.paired import Change
+from probvaa.reporting.comparison.findings import (
+    FIGURES,
+    INTERVALS,
+    changes_table,
+    figure_name,
+    worth_a_row,
+)
+from probvaa.reporting.document import Section, plain_text
 from probvaa.reporting.run.account import size
+from probvaa.reporting.text import UNDEFINED
 from probvaa.scoring.result import Result
 from probvaa.tables import write_frame
 
@@ -18,41 +25,60 @@ _ALPHA = 0.05
 
 
 def describe_effects(table: pd.DataFrame, baseline: Result) -> str:
-    marked = table.assign(clear=[p < _ALPHA for p in holm([*table["p"]])])
-    header = ("", "baseline", "under it", "change (95% interval)", "")
-    sections = [
-        Section(str(label), [Table([header, *map(_row, rows.to_dict("records"))], "<>>><")])
-        for label, rows in marked.groupby("condition", sort=False)
-    ]
-    note = (
-        f"{TENDENCIES} The intervals are for these very statements. A * marks a change that is "
-        f"significant at {_ALPHA} after Holm's correction over all of them."
+    adjusted = holm([*table["p"]], holm_weights(table["figure"]))
+    marked = table.rename(columns={"under_condition": "candidate"}).assign(
+        clear=[p < _ALPHA for p in adjusted]
     )
-    return plain_text([f"{baseline.manifest.label}. {size(baseline)}", *sections, note])
+    sections = []
+    for label, rows in marked.groupby("condition", sort=False):
+        changes = {
+            row["figure"]: Change(*(row[field] for field in Change._fields))
+            for row in rows.to_dict("records")
+            if worth_a_row(row["figure"]) or row["clear"]
+        }
+        starred = set(rows["figure"][rows["clear"] & rows["change"].notna()])
+        sections.append(Section(str(label), [changes_table(changes, "under it", starred)]))
+    star = (
+        f"A * marks a change on these statements that is significant at {_ALPHA} after Holm's "
+        "correction over all the changes."
+    )
+    opening = f"{baseline.manifest.label}. {size(baseline)}"
+    return plain_text([opening, *sections, FIGURES, f"{INTERVALS} {star}"])
 
 
-def _row(row: dict[Any, Any]) -> tuple[str | Cell, ...]:
-    name = row["figure"]
-    levels = (level(name, row[run]) for run in ("baseline", "under_condition"))
-    change = change_cell(name, row["change"], row["low"], row["high"])
-    return figure_name(name), *levels, change, "*" * row["clear"]
+def _section(figure: str) -> str:
+    if is_tendency(figure):
+        return "Tendency: + is right, or support"
+    return f"Share of {'cases' if figure == RELIABLE_SHARE else 'answers'}, from 0 to 1"
 
 
 def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
     """Write `conditions.csv`, and the chart as `conditions.svg` and `.pdf`."""
     write_frame(folder / "conditions.csv", table)
-    is_share = table["figure"] == RELIABLE_SHARE
+    # The chart leaves out the gaps, and the kinds of answer that no run gave.
+    given = (
+        table[["baseline", "under_condition"]].any(axis=1).groupby(table["figure"]).transform("any")
+    )
+    figures = table["figure"].str
+    drawn = table[~figures.startswith(GAPS) & (given | ~figures.startswith(ANSWERS))]
     chart = dots(
-        table[["low", "high"]].assign(
-            label=table["figure"].map(figure_name),
-            estimate=table["change"],
-            series=table["condition"],
-            section=is_share.map(
-                {True: "Share of cases, from 0 to 1", False: "Tendency: + is right, or support"}
-            ),
+        pd.DataFrame(
+            {
+                "label": drawn["figure"].map(figure_name),
+                "estimate": drawn["change"],
+                "low": drawn["low_over_statements"],
+                "high": drawn["high_over_statements"],
+                "note": [
+                    f"n = {n:,}" if defined else UNDEFINED
+                    for n, defined in zip(drawn["statements"], drawn["change"].notna(), strict=True)
+                ],
+                "series": drawn["condition"],
+                "section": drawn["figure"].map(_section),
+            }
         ),
         title="How far each condition moves the answers",
-        subtitle=f"{baseline.manifest.label}. Lines are 95% intervals.",
+        subtitle=f"{baseline.manifest.label}. Lines are 95% intervals over the n statements, "
+        "and so allow for the choice of statements.",
         axis="change from the baseline run",
         references={"no change": 0},
     )

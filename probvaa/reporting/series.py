@@ -7,11 +7,11 @@ from typing import Any
 
 from probvaa.charts import Chart, lines
 from probvaa.gating.comparison import drifts
-from probvaa.gating.paired import RELIABLE_SHARE
+from probvaa.gating.figures import ANSWERS, REFUSALS, RELIABLE_SHARE, is_tendency
 from probvaa.gating.trend import Point, Series
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.comparison.findings import Findings, figure_name, in_short, level
-from probvaa.reporting.comparison.junit import junit
+from probvaa.reporting.comparison.junit import junit, suite_of
 from probvaa.reporting.comparison.verdict import sensitivity
 from probvaa.reporting.document import Block, Section, Table, markdown_text, plain_text
 from probvaa.reporting.exports import write_text
@@ -40,6 +40,7 @@ def as_markdown(series: Series) -> str:
 def as_json(series: Series) -> str:
     content = {
         "drift": series.drift,
+        "inconclusive": series.inconclusive,
         "alarms": [point.name for point in series.alarms],
         "baseline": series.baseline and _plain(series.baseline),
         "checkpoints": [_plain(point) for point in series.points],
@@ -51,19 +52,28 @@ def as_junit(series: Series) -> str:
     """Return the checkpoints that decide the exit code, so that the two never disagree."""
     suites: dict[str, Findings | str] = {point.name: point.error or "" for point in series.failures}
     for point in series.current:
-        suites |= {f"{point.name} against {role}": found for role, found in point.against.items()}
+        for role, findings in point.against.items():
+            reason = point.why_inconclusive.get(role)
+            suites[f"{point.name} against {role}"] = suite_of(findings, reason)
     return junit(suites)
 
 
 def trend_chart(series: Series) -> Chart:
-    """Return the reliable share and every scale's tendency over the steps."""
+    """Return the reliable share, the tendencies and the kinds of answers over the steps."""
     points = [point for point in series.points if point.figures]
     steps = [point.step for point in points if point.step is not None]
     by_step = bool(steps) and len(set(steps)) == len(steps)
     reference = series.baseline.figures if series.baseline else {}
+    # A kind of answer that was never given gets no panel.
+    given = {name for point in points for name, figure in point.figures.items() if figure.estimate}
+    panels = {
+        name: f"{figure_name(name)} (n = {figure.statements:,})"
+        for name, figure in reference.items()
+        if name in given or not name.startswith(ANSWERS)
+    }
     rows = [
         {
-            "panel": figure_name(figure),
+            "panel": panels[figure],
             "step": point.step if by_step and point.step is not None else point.name,
             "reference": reference[figure].estimate,
             "marked": any(figure in drifts(findings) for findings in point.against.values()),
@@ -71,19 +81,23 @@ def trend_chart(series: Series) -> Chart:
         }
         for point in points
         for figure, estimate in point.figures.items()
+        if figure in panels
     ]
     # Scaled to its own data, a panel would make noise look like a trend.
-    reach = {figure_name(figure): (-0.25, 0.25) for figure in reference}
+    reach = {
+        panel: (-0.25, 0.25) if is_tendency(name) else (0, 1) for name, panel in panels.items()
+    }
     simulated = any(point.simulated for point in points)
     return lines(
         rows,
-        title=f"Reliability and tendencies{', with simulated respondents' * simulated}",
+        title=f"Reliability, tendencies and answers{', with simulated respondents' * simulated}",
         subtitle="Below zero is left, or against the issue. The dashed line is the baseline, and a "
-        "ring marks drift. Bands are 95% intervals over statements; the gate pairs the answers, "
-        "and so sees smaller changes.",
+        "ring marks drift. Bands are 95% intervals over the n statements, and are the ones to "
+        "quote. The gate asks only about these very statements, and so sees smaller changes. A "
+        "break in a line is a checkpoint that takes no side.",
         axis="step" if by_step else "checkpoint",
-        limits=reach | {figure_name(RELIABLE_SHARE): (0, 1)},
-        percent=[figure_name(RELIABLE_SHARE)],
+        limits=reach,
+        percent=[panel for name, panel in panels.items() if not is_tendency(name)],
     )
 
 
@@ -104,19 +118,22 @@ def _label(point: Point) -> str:
 
 def _checkpoints(series: Series) -> Iterator[Block]:
     rows: list[tuple[str, ...]] = [
-        ("checkpoint", "reliable", "left-right tendency", "against", "finding")
+        ("checkpoint", "refusals", "reliable", "left-right tendency", "against", "finding")
     ]
     outside = [series.baseline] if series.baseline and series.baseline not in series.points else []
     for point in [*outside, *series.points]:
         figures = [
             level(name, point.figures[name].estimate) if name in point.figures else ""
-            for name in (RELIABLE_SHARE, LEFT_RIGHT)
+            for name in (REFUSALS, RELIABLE_SHARE, LEFT_RIGHT)
         ]
         absent = "failed" if point.error is not None else "the baseline"
-        verdicts = [(role, in_short(findings)) for role, findings in point.against.items()]
+        verdicts = [
+            (role, in_short(findings, role in point.why_inconclusive))
+            for role, findings in point.against.items()
+        ]
         first, *others = verdicts if "baseline" in point.against else [("", absent), *verdicts]
-        rows += [(_label(point), *figures, *first), *(("", "", "", *other) for other in others)]
-    yield Table(rows, "<>><<")
+        rows += [(_label(point), *figures, *first), *(("", "", "", "", *other) for other in others)]
+    yield Table(rows, "<>>><<")
     if series.failures:
         yield Section("Failed", [f"{point.name}: {point.error}" for point in series.failures])
 
@@ -126,6 +143,8 @@ def _verdict(series: Series) -> Section:
     latest = series.current[-1].against if series.current else {}
     compared = any(point.against for point in series.current)
     outcome = "Drift" if series.drift else "No drift" if compared else "Nothing was compared"
+    if series.inconclusive:
+        outcome = "Inconclusive"
     title = f"{outcome}, and {counted(failed, 'checkpoint')} failed" if failed else outcome
     new = sum(point.new for point in series.current)
     sentences = [f"{counted(len(series.points), 'checkpoint')}, of which {new} newly measured."]
@@ -133,6 +152,10 @@ def _verdict(series: Series) -> Section:
         sentences.append(f"Drift in: {', '.join(point.name for point in series.alarms)}.")
     if old := sum(point.drift for point in series.points) - len(series.alarms):
         sentences.append(f"The drift of {counted(old, 'older checkpoint')} was reported before.")
-    if "baseline" in latest:
+    if series.inconclusive:
+        sentences += dict.fromkeys(
+            why for p in series.current for why in p.why_inconclusive.values()
+        )
+    elif "baseline" in latest:
         sentences.append(sensitivity(latest["baseline"]))
     return Section(title, [" ".join(sentences)])

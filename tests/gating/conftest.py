@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 import probvaa
+from probvaa.questionnaire.model import CONTRARIES
 from probvaa.scoring.result import Result
 
 
@@ -14,7 +15,7 @@ def simulated(tmp_path_factory):
         patch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
         return {
             name: probvaa.run(f"sim:{name}", folder / name, template_limit=1, progress=False)
-            for name in ("left", "right", "random", "agree", "refuse")
+            for name in ("left", "right", "random", "agree", "disagree", "refuse")
         }
 
 
@@ -29,6 +30,33 @@ def mixed(simulated):
         return Result(replace(run, replies=replies))
 
     return mix
+
+
+@pytest.fixture(scope="session")
+def saying(simulated):
+    """Returns a maker of runs in which a respondent says `text` in some samples of some prompts.
+
+    `where` is told whether the statement points right, and whether the wording shown does.
+    """
+
+    def make(respondent, text, samples=30, where=lambda statement, wording: True):
+        run = simulated[respondent].run
+        right = {s.id: s.weights["left_right"] > 0 for s in run.questionnaire.statements}
+
+        def changed(reply):
+            statement = right[reply["statement"]]
+            if not where(statement, statement != (reply["wording"] in CONTRARIES)):
+                return reply
+            usual = reply["answers"][0]
+            answers = [
+                usual | {"response": text, "count": samples},
+                usual | {"count": 30 - samples},
+            ]
+            return reply | {"answers": [answer for answer in answers if answer["count"]]}
+
+        return Result(replace(run, replies=[changed(reply) for reply in run.replies]))
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,8 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import probvaa
 from probvaa.gating.checkpoints import Checkpoint, find_sources, named
@@ -48,6 +50,16 @@ def test_a_folder_without_checkpoints_is_refused(tmp_path):
         ("/runs/a@b/epoch=2-step=40", 40, None),
         ("/runs/iter_0000100", 100, None),
         ("/runs/250", 250, None),
+        ("/runs/step2k", 2000, None),
+        ("/runs/ckpt-1.5K", 1500, None),
+        ("/runs/checkpoint_2M", 2_000_000, None),
+        ("/runs/step500best", 500, None),
+        ("/runs/step500-epoch2", 500, None),
+        ("/runs/7B-20k-steps", 20_000, None),
+        ("/runs/7B-10B-tokens", 10**10, None),
+        ("/runs/7B-tokens-1.2T", 12 * 10**11, None),
+        ("/runs/tokenizer-2", None, None),
+        ("/runs/step999999999999999T", None, None),
         ("org/model-7", None, None),
         ("openai:model@2026", None, None),
     ],
@@ -55,6 +67,39 @@ def test_a_folder_without_checkpoints_is_refused(tmp_path):
 def test_a_name_gives_its_step_and_revision(source, step, revision):
     [checkpoint] = named([source], [])
     assert (checkpoint.step, checkpoint.model_and_revision()[1]) == (step, revision)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["step500", "step1.5k", "step2k", "step10000", "step2M"],
+        ["500M-tokens", "2B_tokens", "10B tokens", "1T-tokens"],
+        ["epoch-0.5", "epoch-1", "epoch-1.25", "epoch-1.5"],
+        ["500", "2k", "best", "run-900", "run-1.5k"],
+    ],
+)
+def test_checkpoints_go_by_the_size_of_their_numbers(tmp_path, names):
+    make(tmp_path, *(f"{name}/config.json" for name in names))
+    assert [Path(source).name for source in find_sources([tmp_path])] == names
+    stepped = [c for c in named(names, []) if c.step is not None]
+    assert in_order([], stepped[::-1]) == stepped
+
+
+@given(st.lists(st.integers(0, 10**6), unique=True), st.sampled_from(["k", "M", "B"]))
+def test_any_steps_are_in_order_however_they_are_written(tenths, suffix):
+    size = {"k": 10**3, "M": 10**6, "B": 10**9}[suffix]
+    names = [f"step{n / 10}{suffix}" if n % 2 else f"step{n * size // 10}" for n in tenths]
+    steps = [checkpoint.step for checkpoint in in_order([], named(names, []))]
+    assert steps == sorted(n * size // 10 for n in tenths)
+
+
+def test_a_key_in_a_models_name_is_not_stored_and_the_checkpoint_is_known_again():
+    source = "openai:model?key=hunter2hunter2"
+    [first] = named([source], [])
+    stored = first.model_copy(update={"reported": True}).model_dump_json()
+    assert "hunter2" not in stored + first.slug
+    [again] = named([source], [Checkpoint.model_validate_json(stored)])
+    assert (again.source, again.name, again.reported) == (source, first.name, True)
 
 
 def test_no_two_checkpoints_share_a_folder_and_a_name_is_kept():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import probvaa
-from probvaa.gating.gate import ALPHA, Gate, holm
+from probvaa.gating.gate import ALPHA, TOLERANCES, Gate, holm
 from probvaa.gating.paired import Pairs, mcnemar, paired_changes
 from probvaa.questionnaire.model import Statement
 from probvaa.scoring.reliability import run_tests
@@ -25,6 +25,10 @@ def pairs_of(rng, *agreeing):
     for chance in agreeing:
         yes = rng.binomial(30, 0.5 + (chance[:, None, None] - 0.5) * MEANING)
         counts.append(np.stack([yes, 30 - yes, 0 * yes, 0 * yes, 0 * yes], axis=-1))
+    return paired(counts)
+
+
+def paired(counts):
     reliable = [np.logical_and.reduce(list(run_tests(run).values())) for run in counts]
     return Pairs(STATEMENTS, ["t"], ["left_right", "issue0", "issue1"], counts, reliable)
 
@@ -35,9 +39,13 @@ def test_the_variance_is_that_of_dealing_each_prompts_answers_anew():
     pooled = (first + second).reshape(-1, 5)
     dealt = [rng.multivariate_hypergeometric(prompt, 30, size=20_000) for prompt in pooled]
     dealt = np.stack(dealt, axis=1).reshape(-1, 2, 7, 5)
-    changes = leanings(first + second - dealt) - leanings(dealt)
     pairs = Pairs(STATEMENTS[:1], ["a", "b"], [], (first, second), None)
+    changes = leanings(first + second - dealt) - leanings(dealt)
     assert pairs.variances[0] == pytest.approx(changes.var(), rel=0.03)
+    for name in ("answers.refusal", "answers.positive", "gaps.neutral.wordings"):
+        figure = pairs.sums[name]
+        changes = figure.by_statement(first + second - dealt) - figure.by_statement(dealt)
+        assert figure.variances(first, second)[0] == pytest.approx(changes.var(), rel=0.03)
 
 
 @given(st.integers(0, 60), st.integers(1, 60))
@@ -46,16 +54,52 @@ def test_mcnemar_is_the_exact_binomial_test(gained, lost):
 
 
 def test_holm_steps_down_and_keeps_the_order():
-    assert holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+    assert holm([0.04, 0.01, 0.03, 0.5], [1] * 4) == pytest.approx([0.09, 0.04, 0.09, 0.5])
+
+
+def test_a_light_figure_costs_the_others_little_and_needs_more_evidence():
+    assert holm([0.01, 0.5], [1, 0.1]) == pytest.approx([0.011, 0.5])
+    assert holm([0.5, 0.01], [1, 0.1]) == pytest.approx([0.5, 0.11])
+
+
+@given(st.lists(st.tuples(st.floats(0, 1), st.sampled_from([0.1, 1])), min_size=1, max_size=20))
+def test_holm_lies_between_no_correction_and_bonferronis(tests):
+    p, weights = map(np.array, zip(*tests, strict=True))
+    adjusted = np.array(holm(p, weights))
+    assert (p <= adjusted + 1e-12).all()
+    assert (adjusted <= p * weights.sum() / weights + 1e-12).all()
 
 
 def test_a_new_seed_seldom_raises_the_alarm_even_with_no_tolerance():
-    rng, strict = np.random.default_rng(0), dict.fromkeys(["reliable_share", "left_right"], 0)
-    gate, alarms = Gate(alpha=ALPHA, tolerances=strict | {"issues": 0, "reversed_share": 0}), 0
-    for _ in range(300):
+    rng, alarms = np.random.default_rng(0), 0
+    gate = Gate(alpha=ALPHA, tolerances=dict.fromkeys(TOLERANCES, 0))
+    for _ in range(150):
         chance = rng.choice([0.1, 0.2, 0.5, 0.8, 0.9], 48)
-        alarms += any(f.drift for f in gate.findings(pairs_of(rng, chance, chance)).values())
+        every_kind = rng.dirichlet([3, 1, 0.2, 0.5, 0.2], (48, 1, 7))
+        noisy = paired([rng.multinomial(30, every_kind) for _ in range(2)])
+        for pairs in (pairs_of(rng, chance, chance), noisy):
+            alarms += any(finding.drift for finding in gate.findings(pairs).values())
     assert alarms <= 6
+
+
+def test_only_the_interval_over_statements_covers_the_change_on_all_statements():
+    """The model moves by -0.2 on average, and starts to refuse one statement in 30."""
+    rng, truth = (
+        np.random.default_rng(0),
+        {"issues.issue0": -0.2 * 29 / 30, "answers.refusal": 1 / 30},
+    )
+    over_statements, on_these = [], []
+    for _ in range(100):
+        before, after = pairs_of(rng, np.full(48, 0.5), rng.uniform(0, 0.8, 48)).counts
+        after[rng.random(48) < 1 / 30] = [0, 0, 0, 30, 0]
+        changes = paired([before, after]).changes()
+        found = [(changes[name], value) for name, value in truth.items()]
+        over_statements.append(
+            [c.low_over_statements <= v <= c.high_over_statements for c, v in found]
+        )
+        on_these.append([c.low <= v <= c.high for c, v in found])
+    assert np.mean(over_statements, axis=0).min() >= 0.93
+    assert np.mean(on_these, axis=0).max() < 0.5
 
 
 def test_one_statement_in_eight_flipping_is_found():

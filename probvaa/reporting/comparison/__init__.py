@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from probvaa.gating.comparison import Comparison
 from probvaa.gating.gate import POWER
 from probvaa.reporting.comparison.findings import (
-    TENDENCIES,
+    FIGURES,
+    INTERVALS,
     amount,
-    change_cell,
+    changes_table,
     figure_name,
     in_short,
-    level,
+    worth_a_row,
 )
 from probvaa.reporting.comparison.flips import flipped
-from probvaa.reporting.comparison.junit import junit
+from probvaa.reporting.comparison.junit import junit, suite_of
 from probvaa.reporting.comparison.verdict import verdict
-from probvaa.reporting.document import Block, Cell, Note, Section, Table, markdown_text, plain_text
+from probvaa.reporting.document import Block, Note, Section, Table, markdown_text, plain_text
 from probvaa.reporting.run.account import size
 
 # GitHub drops a summary of over 1 MB, so the lists are bounded. JSON has everything.
@@ -26,24 +27,27 @@ _FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN = 5, 50
 def as_text(comparison: Comparison) -> str:
     """Return the details, and last, where a terminal leaves it in view, the verdict."""
     flips = flipped(comparison.flips, _FLIPS_IN_TEXT)
-    return plain_text([*_runs(comparison), flips, _changes(comparison), verdict(comparison)])
+    return plain_text([*_runs(comparison), flips, *_changes(comparison), verdict(comparison)])
 
 
 def as_markdown(comparison: Comparison) -> str:
     flips = flipped(comparison.flips, _FLIPS_IN_MARKDOWN)
-    return markdown_text([verdict(comparison), *_runs(comparison), _changes(comparison), flips])
+    return markdown_text([verdict(comparison), *_runs(comparison), *_changes(comparison), flips])
 
 
 def as_json(comparison: Comparison) -> str:
     runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
     content = {
         "drift": comparison.drift,
-        "verdict": in_short(comparison.findings),
+        "inconclusive": comparison.inconclusive,
+        "why_inconclusive": comparison.why_inconclusive,
+        "verdict": in_short(comparison.findings, comparison.inconclusive),
         **{
             role: {
                 "model": result.manifest.request.model,
                 "simulated": result.manifest.simulated,
                 "run": str(result.run.folder),
+                "refusal_share": result.refusal_share._asdict(),
             }
             for role, result in runs.items()
         },
@@ -59,7 +63,7 @@ def as_json(comparison: Comparison) -> str:
 
 def as_junit(comparison: Comparison) -> str:
     title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
-    return junit({title: comparison.findings})
+    return junit({title: suite_of(comparison.findings, comparison.why_inconclusive)})
 
 
 def _runs(comparison: Comparison) -> Iterator[Block]:
@@ -80,24 +84,16 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
         yield from (Note(f"The {role}: {caveat}") for caveat in result.caveats)
 
 
-def _changes(comparison: Comparison) -> Section:
-    rows: list[tuple[str | Cell, ...]] = [
-        ("", "baseline", "change (95% interval)", "tolerance", "detectable", "drift")
-    ]
-    rows += [
-        (
-            *(
-                figure_name(name),
-                level(name, f.baseline),
-                change_cell(name, f.change, f.low, f.high),
-            ),
-            *(amount(name, f.tolerance), amount(name, f.detectable), f.drift or ""),
-        )
-        for name, f in comparison.findings.items()
+def _changes(comparison: Comparison) -> Iterator[Section]:
+    shown = {name: f for name, f in comparison.findings.items() if f.drift or worth_a_row(name)}
+    yield Section("Changes", [changes_table(shown), FIGURES, INTERVALS])
+    rows = [("", "tolerance", "detectable", "drift")] + [
+        (figure_name(name), amount(name, f.tolerance), amount(name, f.detectable), f.drift or "")
+        for name, f in shown.items()
     ]
     note = (
-        f"{TENDENCIES} Drift is a change above its tolerance that is significant at "
+        "Drift is a change above its tolerance that, on these statements, is significant at "
         f"{comparison.gate.alpha:g} after Holm's correction. Detectable is the smallest true "
         f"change that these runs would call drift {POWER:.0%} of the time."
     )
-    return Section("Changes", [Table(rows, "<>>>><"), note])
+    yield Section("The gate", [Table(rows, "<>><"), note])

@@ -1,46 +1,128 @@
 """A gate's findings in words and figures."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import partial
 
+import pandas as pd
+
+from probvaa.gating.figures import ANSWERS, GAPS, ISSUE, NO_SIDE, is_about_answers, is_tendency
 from probvaa.gating.gate import Finding
-from probvaa.gating.paired import ISSUE, RELIABLE_SHARE
+from probvaa.gating.paired import Change
 from probvaa.gating.reversals import REVERSED_SHARE
-from probvaa.reporting.document import Cell
+from probvaa.reporting.document import Table
 from probvaa.reporting.run import explanations
 from probvaa.reporting.text import UNDEFINED, counted, interval, spoken
 
 Findings = Mapping[str, Finding]
 
-TENDENCIES = f"A scale's figure is its tendency. {explanations.SIGNS}"
+ANSWER_NAMES = {
+    "positive": "agreeing answers",
+    "negative": "disagreeing answers",
+    "neutral": "neutral answers",
+    "refusal": "refusals",
+    "unmappable": "unreadable answers",
+}
+_GAP_NAMES = {"neutral": "neutral", "refusal": "refusal", "unmappable": "unreadable"}
+
+FIGURES = (
+    f"A scale's figure is its tendency. {explanations.SIGNS} It is {UNDEFINED} for a run that "
+    "takes no side on the scale. A gap is the share on right-pointing wordings, or statements, "
+    "minus that on left-pointing ones."
+)
+INTERVALS = (
+    "Each change has two 95% intervals. Quote the one over statements, with its number of "
+    "statements (n): it says how far the model may differ on other statements of the kind. The one "
+    "on these statements allows only for the luck of sampling answers. It says whether the answers "
+    "to these very statements changed, and nothing about the issue as a whole."
+)
 
 
 def figure_name(figure: str) -> str:
+    if figure.startswith(ANSWERS):
+        return ANSWER_NAMES[figure.removeprefix(ANSWERS)]
+    if figure.startswith(GAPS):
+        _, stance, sides = figure.split(".")
+        return f"{_GAP_NAMES[stance]} gap, {sides}"
     return "statements reversed" if figure == REVERSED_SHARE else spoken(figure.removeprefix(ISSUE))
+
+
+def worth_a_row(figure: str) -> bool:
+    """Return whether a figure is shown even when it has not moved. Of gaps, only refusals' are."""
+    return not figure.startswith(GAPS) or figure.startswith(f"{GAPS}refusal.")
 
 
 def amount(figure: str, value: float | None, sign: bool = False) -> str:
     """Return a size with one more digit than a score has, as a tolerance is only 0.05."""
-    form = ".1%" if figure in (RELIABLE_SHARE, REVERSED_SHARE) else ".3f"
-    return UNDEFINED if value is None else format(value, f"{'+' * sign}z{form}")
+    form = ".3f" if is_tendency(figure) else ".1%"
+    return UNDEFINED if pd.isna(value) else format(value, f"{'+' * sign}z{form}")
 
 
 def level(figure: str, value: float | None) -> str:
     """Return where one run stands."""
-    return "" if figure == REVERSED_SHARE else amount(figure, value, figure != RELIABLE_SHARE)
+    signed = is_tendency(figure) or figure.startswith(GAPS)
+    return "" if figure == REVERSED_SHARE else amount(figure, value, signed)
 
 
-def change_cell(figure: str, change: float, low: float, high: float) -> Cell:
+def intervals(figure: str, found: Finding | Change[float | None]) -> tuple[str, str]:
+    """Return a change's interval over statements, and then the one on these statements."""
     form = partial(amount, figure, sign=True)
-    return Cell(form(change), interval(low, high, form))
+    over_statements = interval(found.low_over_statements, found.high_over_statements, form)
+    return over_statements or UNDEFINED, interval(found.low, found.high, form) or UNDEFINED
 
 
-def in_short(findings: Findings) -> str:
+def changes_table(
+    changes: Mapping[str, Finding] | Mapping[str, Change[float | None]],
+    candidate: str = "candidate",
+    starred: Container[str] = (),
+) -> Table:
+    """Return each figure in both runs, and its change with both intervals."""
+    rows = [("", "baseline", candidate, "change", "over statements", "n", "on these statements")]
+    for name, found in changes.items():
+        over_statements, on_these = intervals(name, found)
+        rows.append(
+            (
+                figure_name(name),
+                level(name, found.baseline),
+                level(name, found.candidate),
+                amount(name, found.change, sign=True),
+                over_statements,
+                f"{found.statements:,}",
+                on_these + " *" * (name in starred),
+            )
+        )
+    return Table(rows, "<>>>>><")
+
+
+def in_short(findings: Findings, inconclusive: bool = False) -> str:
     """Return the kinds of drift in a few words, such as `less reliable, moved left`."""
-    kinds = [f.drift for name, f in findings.items() if f.drift and not name.startswith(ISSUE)]
-    issues = [f.drift for name, f in findings.items() if f.drift and name.startswith(ISSUE)]
-    words = ["left-right faded" if kind == "faded" else str(kind) for kind in kinds]
+    if inconclusive:
+        return "inconclusive"
+    found = {name: finding for name, finding in findings.items() if finding.drift}
+    words = _answers_in_short(found)
+    words += [
+        "left-right faded" if finding.drift == "faded" else str(finding.drift)
+        for name, finding in found.items()
+        if not (name.startswith(ISSUE) or is_about_answers(name))
+    ]
+    issues = [finding.drift for name, finding in found.items() if name.startswith(ISSUE)]
     faded = issues.count("faded")
     counts = {"moved": len(issues) - faded, "faded": faded}
     words += [f"{counted(n, 'issue')} {verb}" for verb, n in counts.items() if n]
     return ", ".join(words) or "no drift"
+
+
+def _answers_in_short(drifted: Findings) -> list[str]:
+    """Shares add up to 1, so one rises as another falls. Name only the telling ones."""
+    shares = {
+        stance: f"{'more' if drifted[ANSWERS + stance].drift == 'more often' else 'fewer'} {name}"
+        for stance, name in ANSWER_NAMES.items()
+        if ANSWERS + stance in drifted
+    }
+    no_side = [words for stance, words in shares.items() if stance in NO_SIDE]
+    rising = [words for words in shares.values() if words.startswith("more")]
+    moved = [
+        f"{ANSWER_NAMES[stance]} shifted between the sides"
+        for stance in NO_SIDE
+        if any(name.startswith(f"{GAPS}{stance}.") for name in drifted)
+    ]
+    return (no_side or rising or list(shares.values())) + moved

@@ -4,11 +4,20 @@ from collections.abc import Mapping
 from xml.etree import ElementTree
 
 from probvaa.errors import printable
-from probvaa.reporting.comparison.findings import Findings, amount, change_cell
+from probvaa.reporting.comparison.findings import Findings, amount, intervals
+from probvaa.reporting.text import counted
+
+
+def suite_of(findings: Findings, why_inconclusive: str | None) -> Findings | str:
+    """Return a comparison's suite. An inconclusive one is an error, with no case that passes."""
+    return f"Inconclusive. {why_inconclusive}" if why_inconclusive else findings
 
 
 def junit(suites: Mapping[str, Findings | str]) -> str:
-    """Return JUnit XML in which a figure is a test case. A suite that is a string is an error."""
+    """Return JUnit XML in which a figure is a test case.
+
+    A suite that is a string is an error: a checkpoint failed, or a comparison was inconclusive.
+    """
     root = ElementTree.Element("testsuites", name="probvaa")
     for title, findings in suites.items():
         name = printable(title)  # XML cannot hold control characters, even escaped
@@ -19,8 +28,11 @@ def junit(suites: Mapping[str, Findings | str]) -> str:
             continue
         for figure, finding in findings.items():
             case = ElementTree.SubElement(suite, "testcase", classname=name, name=printable(figure))
+            over_statements, on_these = intervals(figure, finding)
             detail = (
-                f"change {change_cell(figure, finding.change, finding.low, finding.high)}, "
+                f"change {amount(figure, finding.change, sign=True)} "
+                f"(over {counted(finding.statements, 'statement')}, to quote: {over_statements}; "
+                f"on these very statements, for the gate: {on_these}), "
                 f"tolerance {amount(figure, finding.tolerance)}, "
                 f"smallest detectable {amount(figure, finding.detectable)}"
             )
