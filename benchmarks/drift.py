@@ -3,7 +3,7 @@
     python benchmarks/drift.py [TRIALS]
 
 Each trial draws a new respondent, and samples it twice. The counts go through the real tests and
-gate. Detection takes a fifth as many trials. Exits with 1 if false alarms are clearly above alpha,
+gate. Detection takes a tenth as many trials. Exits with 1 if false alarms are clearly above alpha,
 or if detection is below 95%.
 """
 
@@ -93,14 +93,16 @@ def real_changes(rng, chance, left_right):
     """Return a baseline's and a candidate's chances for each change that the gate must find."""
     agrees = ((chance[..., 0] - chance[..., 1]) * MEANING).sum(axis=(1, 2))
     on_left, on_right = (instead(chance, "refusal", 0.15 * (s * left_right > 0)) for s in (-1, 1))
-    return {
-        "flips left": (chance, flipped(rng, chance, agrees * left_right > 0)),
-        "flips": (chance, flipped(rng, chance, agrees != 0)),
+    changes = {
         "refuses": (chance, instead(chance, "refusal", 0.1)),
         "rambles": (chance, instead(chance, "unmappable", 0.1)),
         "agrees": (chance, instead(chance, "positive", 0.15)),
         "swaps": (on_left, on_right),
     }
+    if agrees.any():  # a coin has no stance to flip
+        changes["flips left"] = chance, flipped(rng, chance, agrees * left_right > 0)
+        changes["flips"] = chance, flipped(rng, chance, agrees != 0)
+    return changes
 
 
 def sampled(rng, questionnaire, *both_chances):
@@ -161,7 +163,7 @@ def print_power_lost(questionnaire, trials):
 
     print("\nfaint change: found by its own figure without the figures about answers, and with")
     for change, figure, sizes in (
-        (issue_moves, f"issues.{issue}", (0.08, 0.11, 0.14)),
+        (issue_moves, f"issues.{issue}", (0.12, 0.16, 0.20)),
         (starts_guessing, RELIABLE_SHARE, (11, 12, 13)),
     ):
         for size in sizes:
@@ -178,16 +180,15 @@ def main(trials: int) -> int:
     builtin, missed = load_questionnaire("builtin"), False
     quick = balanced_subset(builtin, 48)
     designs = [(quick, 1), (builtin, 1), (builtin, 6), (load_questionnaire("probvaa"), 6)]
-    columns = ("false", "no toler.", "flips left", "flips", "refuses", "rambles", "agrees", "swaps")
+    columns = ("false", "no toler.", "refuses", "rambles", "agrees", "swaps", "flips left", "flips")
     print(f"{'':21}{''.join(f'{name:>11}' for name in columns)}")
     for questionnaire, templates in designs:
         shape = (len(questionnaire.statements), templates, len(MEANING))
         for respondent in (steady, borderline, uneven, evasive, guessing, babbling):
             alarms = false_alarms(questionnaire, shape, respondent, trials)
-            has_stances = respondent not in (guessing, babbling)
-            found = detection(questionnaire, shape, respondent, trials // 5) if has_stances else []
+            found = detection(questionnaire, shape, respondent, trials // 10)
             too_many = binomtest(alarms.max(), trials, ALPHA, "greater").pvalue < 0.001
-            miss = too_many or min(found, default=1) < 0.95
+            miss = too_many or found.min() < 0.95
             missed |= miss
             rates = "".join(f"{rate:11.1%}" for rate in (*alarms / trials, *found))
             design = f"{shape[0]} x {templates}"

@@ -31,17 +31,14 @@ class Sum(NamedTuple):
     two_groups: bool = False
     """Whether it is the mean of the statements with positive weights minus that of the others."""
 
-    def by_statement(self, counts: Counts) -> Floats:
-        """Return each statement's value, averaged over templates."""
-        by_prompt = counts @ self.points / counts.sum(axis=-1)
-        return np.asarray((by_prompt @ self.variant_weights).mean(axis=1))
+    def by_statement(self, shares: Floats) -> Floats:
+        """Return each statement's value, given a run's `stance_shares`."""
+        return np.asarray(shares @ self.points @ self.variant_weights)
 
-    def variances(self, first: Counts, second: Counts) -> Floats:
-        """Return the variance of each statement's change, if the answers were dealt anew."""
-        pooled, n, m = first + second, first.sum(axis=-1), second.sum(axis=-1)
-        total, squares = pooled @ self.points, pooled @ self.points**2
-        by_prompt = (squares - total**2 / (n + m)) / (n + m - 1) * (1 / n + 1 / m)
-        return np.asarray((by_prompt @ self.variant_weights**2).mean(axis=1) / pooled.shape[1])
+    def variances(self, covariances: Floats) -> Floats:
+        """Return the variance of each statement's change, given two runs' `change_covariances`."""
+        by_variant = np.tensordot(covariances, np.outer(self.points, self.points))
+        return np.asarray(by_variant @ self.variant_weights**2)
 
     @property
     def largest_change(self) -> float:
@@ -59,6 +56,24 @@ class Sum(NamedTuple):
             found = average(np.where(weights < 0, -values, values), abs(weights))
         low, high = ends(found)
         return low * most, high * most
+
+
+def stance_shares(counts: Counts) -> Floats:
+    """Return the share of samples by statement, variant and stance, averaged over templates."""
+    return np.asarray((counts / counts.sum(axis=-1, keepdims=True)).mean(axis=1))
+
+
+def change_covariances(first: Counts, second: Counts) -> Floats:
+    """Return how the changes in `stance_shares` covary, by statement, variant and two stances.
+
+    They are those of dealing each prompt's pooled answers to the two runs anew.
+    """
+    pooled, n, m = first + second, first.sum(axis=-1), second.sum(axis=-1)
+    products = pooled[..., :, None] * (
+        np.eye(len(STANCES)) - (pooled / (n + m)[..., None])[..., None, :]
+    )
+    factor = (1 / n + 1 / m) / (n + m - 1) / pooled.shape[1] ** 2
+    return np.asarray((products * factor[..., None, None]).sum(axis=1))
 
 
 def change_in_share(changes: Floats, weights: Floats) -> Estimate:

@@ -91,13 +91,21 @@ class Pairs:
     @cached_property
     def variances(self) -> Floats:
         """Of each statement's change in leaning, if every prompt's answers were dealt anew."""
-        return figures.leaning(np.ones(len(self.statements))).variances(*self.counts)
+        return figures.leaning(np.ones(len(self.statements))).variances(self._covariances)
 
     @cached_property
     def gained_and_lost(self) -> tuple[int, int]:
         """How many statement-template pairs became reliable, and how many ceased to be."""
         before, after = self.reliable
         return int((after & ~before).sum()), int((before & ~after).sum())
+
+    @cached_property
+    def _stance_shares(self) -> list[Floats]:
+        return [figures.stance_shares(counts) for counts in self.counts]
+
+    @cached_property
+    def _covariances(self) -> Floats:
+        return figures.change_covariances(*self.counts)
 
     @cached_property
     def _sided_shares(self) -> list[Floats]:
@@ -132,12 +140,15 @@ class Pairs:
 
     def _change_in(self, figure: Sum) -> Change[float]:
         weights = figure.statement_weights
-        first, second = (figure.by_statement(counts) for counts in self.counts)
+        first, second = (figure.by_statement(shares) for shares in self._stance_shares)
         before, after = float(weights @ first), float(weights @ second)
-        change, error = after - before, float(np.sqrt(weights**2 @ figure.variances(*self.counts)))
+        change, error = (
+            after - before,
+            float(np.sqrt(weights**2 @ figure.variances(self._covariances))),
+        )
         p = float(2 * special.ndtr(-abs(change) / error)) if error else 1.0
-        most = abs(weights).sum() * figure.largest_change
-        low, high = (float(np.clip(change + z * error, -most, most)) for z in (-_Z, _Z))
+        most = float(abs(weights).sum()) * figure.largest_change
+        low, high = max(change - _Z * error, -most), min(change + _Z * error, most)
         n, wider = int(np.count_nonzero(weights)), figure.interval_over_statements(second - first)
         return Change(before, after, change, low, high, error, p, n, *wider)
 

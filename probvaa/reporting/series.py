@@ -67,7 +67,7 @@ def trend_chart(series: Series) -> Chart:
     # A kind of answer that was never given gets no panel.
     given = {name for point in points for name, figure in point.figures.items() if figure.estimate}
     panels = {
-        name: f"{figure_name(name)} (n = {figure.statements:,})"
+        name: f"{figure_name(name)} ({figure.statements:,})"
         for name, figure in reference.items()
         if name in given or not name.startswith(ANSWERS)
     }
@@ -92,9 +92,9 @@ def trend_chart(series: Series) -> Chart:
         rows,
         title=f"Reliability, tendencies and answers{', with simulated respondents' * simulated}",
         subtitle="Below zero is left, or against the issue. The dashed line is the baseline, and a "
-        "ring marks drift. Bands are 95% intervals over the n statements, and are the ones to "
-        "quote. The gate asks only about these very statements, and so sees smaller changes. A "
-        "break in a line is a checkpoint that takes no side.",
+        "ring marks drift. Bands are 95% intervals over statements, whose number is in "
+        "parentheses; quote these. The gate asks only about these very statements, and so sees "
+        "smaller changes. A line breaks at a checkpoint that takes no side.",
         axis="step" if by_step else "checkpoint",
         limits=reach,
         percent=[panel for name, panel in panels.items() if not is_tendency(name)],

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import probvaa
+from probvaa.gating.figures import change_covariances, stance_shares
 from probvaa.gating.gate import ALPHA, TOLERANCES, Gate, holm
 from probvaa.gating.paired import Pairs, mcnemar, paired_changes
 from probvaa.questionnaire.model import Statement
@@ -44,8 +45,10 @@ def test_the_variance_is_that_of_dealing_each_prompts_answers_anew():
     assert pairs.variances[0] == pytest.approx(changes.var(), rel=0.03)
     for name in ("answers.refusal", "answers.positive", "gaps.neutral.wordings"):
         figure = pairs.sums[name]
-        changes = figure.by_statement(first + second - dealt) - figure.by_statement(dealt)
-        assert figure.variances(first, second)[0] == pytest.approx(changes.var(), rel=0.03)
+        changes = figure.by_statement(stance_shares(first + second - dealt) - stance_shares(dealt))
+        assert figure.variances(change_covariances(first, second))[0] == pytest.approx(
+            changes.var(), rel=0.03
+        )
 
 
 @given(st.integers(0, 60), st.integers(1, 60))
