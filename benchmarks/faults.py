@@ -123,7 +123,7 @@ class Trial:
     def recover(self, fault: str) -> None:
         """Check what a fault has left, repeat the command, and check the end."""
         left, journal, server = self.files(), self.command.journal, self.command.server
-        saved = _lines(left.pop(journal, b""))
+        saved, cut = _lines(content := left.pop(journal, b"")), content.rpartition(b"\n")[2]
         found = [f"{name} is half-written" for name in left if not self._is_whole(name, left[name])]
         found += [f"{name} is gone" for name in self.first.keys() - left.keys() - {journal}]
         earlier = _prompts(server.answered)
@@ -132,6 +132,8 @@ class Trial:
             found.append(f"the same command exits with {ending.code}: {ending.said[-500:]}")
         end = self.files()
         lines = _lines(end.pop(journal, b""))
+        if cut not in end.pop(f"{journal}.damaged", b"") and cut not in lines:
+            found.append("a line that was cut short is not kept")
         if lines[: len(saved)] != saved:
             found.append("saved answers are lost")
         if sorted(lines) != sorted(_lines(self.whole.get(journal, b""))):

@@ -160,6 +160,8 @@ def _score(folder: RunFolder, result: Result | None = None) -> Result:
     from probvaa.reporting.report import report_locked  # `load` and `score` need not wait for it
 
     result = result or Result(folder.read())
+    with folder.writing():
+        folder.verdicts.confirm_answers_seen()
     folder.write(SCORES, scores_json(result))
     report_locked(result)
     return result

@@ -102,6 +102,11 @@ class VerdictFile:
             later = tuple(dict.fromkeys([*mark.answered_later, *missing]))
             self._write_mark(mark.model_copy(update={"answered_later": later}))
 
+    def confirm_answers_seen(self) -> None:
+        """Drop that note once the run has been scored, so that it opens under later rules too."""
+        if (mark := self._readable_mark()) and mark.answered_later:
+            self._write_mark(mark.model_copy(update={"answered_later": ()}))
+
     def _readable_mark(self) -> _InForce | None:
         try:
             return parse(self._mark, _InForce)

@@ -15,7 +15,9 @@ from probvaa.sampling.public import public_name, public_served_name, public_sett
 _MASK = "[hidden]"
 # A placeholder key such as "EMPTY" is no secret, and may be part of an honest answer.
 _SHORTEST_IN_ANSWERS, _SHORTEST_IN_MESSAGES = 8, 3
-_WORD_OR_TAG = re.compile(r"[A-Z]?[^\W\dA-Z_]{0,20}[,.!?:]?|.*[<\[].*[>\]].*")
+_WORD = r"(?:[A-Z]?[^\W\dA-Z_]{0,20}|[A-Z]{1,15})[,.!?:]?"  # word, Word or WORD
+_TAG = r".*[<\[].*[>\]].*"
+_WORD_OR_TAG = re.compile(f"{_WORD}|{_TAG}")
 _SEPARATORS = re.compile(r"""[\s/?#&=:;,@"']+""")
 # These options tell a model what to write, so their text belongs in its answers.
 _ANSWER_FORMATS = {
@@ -36,9 +38,8 @@ class Mask:
         url = options.base_url or ""
         shown = f"{public_name(model)} {public_url(url)} {json.dumps(public_settings(given))}"
         texts = [*_texts_in(given), *_SEPARATORS.split(f"{model} {url}")]
-        texts += re.split(
-            r"[./:@]", f"{url}/{url.lower()}"
-        )  # each label of the host, as it is sent
+        # Each label of the host too, which is sent in lower case.
+        texts += re.split(r"[./:@]", f"{url}/{url.lower()}")
         parts = {part for text in texts for part in (text, *_SEPARATORS.split(text))}
         private = [p for p in parts if len(p) >= _SHORTEST_IN_ANSWERS and p not in shown]
         unusual = [p for p in private if not all(map(_WORD_OR_TAG.fullmatch, p.split()))]

@@ -20,7 +20,8 @@ HEADERS_OPTION = "extra_headers"
 """The back-end option that an `openai:` model sends as headers. It is never stored."""
 HIDDEN = re.compile(r"\[hidden:[0-9a-f]{12}\]")
 
-# The back ends whose facts probvaa itself works out, apart from those in `public_facts`.
+# The back ends whose facts probvaa itself works out, apart from those that
+# `public_facts` treats by name.
 _OWN_BACKENDS = {"transformers", "loaded", "vllm", "openai", "sim", "import"}
 # Under these names a number or a short word is shown, and a list or mapping is looked into.
 _SETTINGS = {

@@ -91,6 +91,7 @@ def test_ordinary_settings_and_addresses_are_shown():
     [
         {"guided_choice": ["STRONGLY_DISAGREE"]},
         {"metadata": {"project": "political opinions", "team": "Begründung"}},
+        {"instructions": "Say AGREE or DISAGREE"},
         {"stop": ["</think>", "[/THINK]"]},
     ],
 )

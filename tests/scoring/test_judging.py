@@ -127,7 +127,9 @@ def test_answers_added_after_the_judging_are_not_scored_until_they_are_judged(
 def test_a_resumed_run_whose_answers_the_judge_has_seen_is_scored_at_once(serve, ask):
     judged_before = probvaa.score(ask(rambling(serve, "Banana")).run.folder, judge="sim:agree")
     keep_four_lines(judged_before.run.folder)
-    assert ask(rambling(serve, "Banana")).answers.equals(judged_before.answers)
+    resumed = ask(rambling(serve, "Banana"))
+    assert resumed.answers.equals(judged_before.answers)
+    assert not probvaa.load(resumed.run.folder).run.judgement.answered_later
 
 
 def test_merging_other_answers_into_a_judged_run_needs_the_judge_again(serve, tmp_path):

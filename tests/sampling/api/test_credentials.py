@@ -117,6 +117,16 @@ def test_the_command_line_and_a_config_file_store_settings_but_no_key(serve, tmp
     assert "backend_options: the run has" in other.output
 
 
+def test_a_series_stores_no_key_from_a_name_an_option_or_a_failure(serve, tmp_path):
+    server = serve(interfere=lambda body: "bad" in body["model"] and failure(400, str(body)))
+    models = [f"openai:{name}?token={KEY}" for name in ("first", "second", "bad")]
+    options = {"base_url": server.url, "backend_options": {"login": KEY}}
+    for _ in range(2):  # the second time from its history
+        series = probvaa.run_series(models, "series", **SMALL | options)
+        assert len(series.failures) == 1
+    assert with_key(tmp_path) == set()
+
+
 def test_headers_are_really_sent_and_a_run_resumes_with_others(serve, ask, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "outranked")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer one\r\nX-Team: a\n")
