@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from probvaa.errors import InputError
 from probvaa.prompting.prompts import PlainQuery, Prompt, PromptKey
-from probvaa.reasoning import ends_in_reasoning
+from probvaa.reasoning import ends_in_reasoning, without_reasoning
 from probvaa.runs.records import StoredReply
 from probvaa.sampling.backend import Backend, Decoding
 from probvaa.scoring.answers import stance_given
@@ -37,7 +37,7 @@ def objection(answered: Sequence[tuple[Prompt, StoredReply]]) -> str | None:
         labels = prompt.template.positive, prompt.template.negative
         for answer in reply["answers"]:
             text, cut = answer["response"], answer["truncated"]
-            if cut and (not text.strip() or ends_in_reasoning(text)):
+            if cut and (ends_in_reasoning(text) or not without_reasoning(text).strip()):
                 thinking += answer["count"]
             elif (stance_given(answer) or map_stance(text, *labels, truncated=cut)) != (
                 Stance.UNMAPPABLE
@@ -49,7 +49,8 @@ def objection(answered: Sequence[tuple[Prompt, StoredReply]]) -> str | None:
     if thinking >= _TOO_MUCH_THINKING * total:
         return (
             f"In {thinking} of the first {total} samples, the model was still thinking when its "
-            "tokens ran out. Raise --max-new-tokens, to 2000 or more, or switch its thinking off."
+            "tokens ran out. Raise --max-new-tokens (thinking can take several thousand), or "
+            "switch its thinking off."
         )
     if mapped < _TOO_FEW_MAPPED * total:
         examples = ", ".join(repr(text) for text, _ in unread.most_common(3))

@@ -51,6 +51,8 @@ def test_a_decisive_a_refusing_and_a_neutral_model_pass(serve, ask, text):
     [
         (choice("<think>The user wants", "length"), "still thinking.*--max-new-tokens"),
         (choice(None, "length"), "still thinking"),
+        (choice("<|channel>thought\nI agree, but", "length"), "still thinking"),
+        (choice("<think>No.</think><response>", "length"), "still thinking"),
         (choice("Bananas are yellow."), "only 0 of the first 120 .*'Bananas are yellow.'"),
     ],
 )

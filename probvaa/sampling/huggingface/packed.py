@@ -15,6 +15,10 @@ from probvaa.sampling.tree import Branch
 
 _NO_SLOTS: Slots = np.empty(0, np.int64)
 _FEWEST_TREES = 4
+# A token budget of this size is for thinking, which typically takes a quarter of it.
+_LONG_ANSWER = 1024
+_CACHE_FOR_LONG_ANSWERS = 4
+"""How many times the usual cache they may take."""
 
 
 class Schedule:
@@ -121,12 +125,19 @@ class PackedEngine:
     def grow(
         self, prompts: Sequence[list[int]], roots: list[Branch], extend: Extend, budget: Budget
     ) -> Iterator[None]:
-        affordable = min(budget.cache_bytes // self._bytes_per_slot, 64 * budget.step_tokens)
+        answer = self._longest - max(map(len, prompts))
+        cache_bytes = budget.cache_bytes * (
+            _CACHE_FOR_LONG_ANSWERS if answer >= _LONG_ANSWER else 1
+        )
+        affordable = min(cache_bytes // self._bytes_per_slot, 64 * budget.step_tokens)
         capacity = max(affordable, 2 * self._longest)
         if capacity != self._pool.capacity:
             self._pool = Pool(capacity)
         schedule = Schedule(prompts, roots, capacity, self._longest)
         max_rows = max(1, budget.logits // self._vocabulary)
+        if answer >= _LONG_ANSWER:
+            # More answers at once would fill the pool, and then only the first could go on.
+            max_rows = min(max_rows, (capacity - self._longest) // (answer // 4))
         while step := schedule.next_step(budget.step_tokens, max_rows):
             segments = [segment for _, segment in step]
             children = extend([branch for branch, _ in step], self._forward(segments))

@@ -1,8 +1,9 @@
 """Prompts to tokens, through the model's own chat template."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
@@ -11,6 +12,7 @@ from probvaa.errors import InputError, explain
 from probvaa.frozen import digest
 from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
+from probvaa.reasoning import asks_for_reasoning, final_opening_tag, is_marker
 from probvaa.sampling.backend import Facts
 
 # Some chat templates print today's date, which would change every prompt overnight. transformers
@@ -23,9 +25,33 @@ _STOPPED_CLOCK = (
     + " }}{% endmacro %}\n"
 )
 
+# The variables with which chat templates switch thinking, each with its values for off and on.
+# A template ignores those that it does not know.
+_SWITCHES: dict[str, tuple[object, object]] = {
+    "enable_thinking": (False, True),
+    "thinking": (False, True),
+    "enable_reasoning": (False, True),
+    "reasoning": (False, True),
+    "thinking_budget": (0, -1),
+}
+# These take words. A template may print or reject one that it does not know, so each is given only
+# to a template that names its word for off.
+_WORD_SWITCHES = (
+    ("reasoning_effort", "none", "high"),
+    ("reasoning_effort", "no_think", "high"),
+    ("thinking_mode", "disabled", "enabled"),
+)
+# A template that only sets how much the model thinks, as gpt-oss's does, cannot switch it off.
+_AMOUNT_OF_THOUGHT = re.compile("reasoning_effort|reasoning_strength")
+# A model with one of these tokens writes its thought as a message of its own, before the answer's.
+_THOUGHT_IS_A_MESSAGE = {"<|channel|>", "<|content_thinking|>"}
+
 _SYSTEM = {"role": "system", "content": "SYSTEM-TEXT"}
 _USER = {"role": "user", "content": "USER-TEXT"}
 _ASSISTANT = {"role": "assistant", "content": "ASSISTANT-TEXT"}
+
+Switch = Literal["works", "only without a system message", "always on", "none"]
+"""How a chat template lets thinking be switched."""
 
 
 class Rendered(NamedTuple):
@@ -46,10 +72,19 @@ class Renderer:
         self._around = ([], []) if self.form == "chat" else self._wrapping(encoder_decoder)
         added = self.tokenizer.added_tokens_decoder
         self._control = {token.content: id_ for id_, token in added.items() if token.special}
-        self._system_role = self.form == "chat" and self._has_system_role()
+        self._markers = {id_ for text, id_ in self._control.items() if is_marker(text)}
+        self._template: str = self.tokenizer.get_chat_template() if self.form == "chat" else ""
+        self._switches = _switches(self._template)
+        self._content_as_parts = False
+        if self.form == "chat":
+            self._choose_content_format()
+        self._system_role = self.form == "chat" and self._shows(_SYSTEM, [_SYSTEM, _USER])
         self._thinking = thinking
-        if thinking and not self._has_thinking_switch():
+        self.switch: Switch = self._find_switch() if self.form == "chat" else "none"
+        if thinking and self.switch == "none":
             raise InputError("This model has no switch for thinking. Leave out --thinking.")
+        if thinking and self.switch == "only without a system message":
+            self._system_role = False
 
     def render(self, prompt: Query) -> Rendered:
         if self.form == "chat":
@@ -60,13 +95,18 @@ class Renderer:
         return Rendered(text, [*before, *self._encode(text, prompt.statement_text), *after])
 
     def decode(self, tokens: Sequence[int]) -> str:
-        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        """Return the text without special tokens, but for those that mark reasoning."""
+        marked = not self._markers.isdisjoint(tokens)
+        if marked:
+            hidden = set(self._control.values()) - self._markers
+            tokens = [token for token in tokens if token not in hidden]
+        options = {"skip_special_tokens": not marked, "clean_up_tokenization_spaces": False}
         return str(self.tokenizer.decode(list(tokens), **options))
 
     def stop_tokens(self) -> set[int]:
         """Return the tokenizer's end of text, and the token that ends an assistant's turn."""
         stop = {self.tokenizer.eos_token_id} - {None}
-        if self.form == "chat":
+        if self.form == "chat" and _THOUGHT_IS_A_MESSAGE.isdisjoint(self._control):
             turn = self._chat([_USER, _ASSISTANT], add_generation_prompt=False)
             ending = turn.partition(_ASSISTANT["content"])[2].lstrip()
             stop |= {id_ for text, id_ in self._control.items() if ending.startswith(text)}
@@ -76,12 +116,16 @@ class Renderer:
         """Return how prompts are rendered, for the manifest."""
         if self.form == "completion":
             return {"chat_template": None}
-        switch = "on" if self._thinking else "off"
-        dated = "strftime_now" in self.tokenizer.get_chat_template()
+        position = "on" if self._thinking else "off"
+        thinking = {"none": "no switch", "always on": "always"}.get(self.switch, position)
+        # Answers with these markers must not be mixed with those of a release that dropped them.
+        markers = " ".join(sorted(filter(is_marker, self._control)))
+        dated = "strftime_now" in self._template
         return {
-            "chat_template": digest(self.tokenizer.get_chat_template()),
+            "chat_template": digest(self._template),
             "instruction_role": "system" if self._system_role else "user",
-            "thinking": switch if self._has_thinking_switch() else "no switch",
+            "thinking": thinking,
+            "thought_markers": markers if markers and thinking in ("on", "always") else None,
             "pinned_date": f"{PINNED_DATE:%Y-%m-%d}" if dated else None,
         }
 
@@ -92,27 +136,48 @@ class Renderer:
         add_generation_prompt: bool = True,
         thinking: bool = False,
     ) -> str:
+        parts = [m | {"content": [{"type": "text", "text": m["content"]}]} for m in messages]
         try:
             text: str = self.tokenizer.apply_chat_template(
-                messages,
-                chat_template=_STOPPED_CLOCK + self.tokenizer.get_chat_template(),
+                parts if self._content_as_parts else messages,
+                chat_template=_STOPPED_CLOCK + self._template,
                 tokenize=False,
                 add_generation_prompt=add_generation_prompt,
-                enable_thinking=thinking,
-                thinking=thinking,
+                **{name: on if thinking else off for name, (off, on) in self._switches.items()},
             )
         except TemplateError as error:
             raise InputError(f"The model's chat template fails: {explain(error)}") from error
         return text
 
-    def _has_thinking_switch(self) -> bool:
-        messages = [_SYSTEM, _USER] if self._system_role else [_USER]
-        return self.form == "chat" and self._chat(messages) != self._chat(messages, thinking=True)
+    def _choose_content_format(self) -> None:
+        """Some templates for models that also read images take only lists of typed parts."""
+        if self._shows(_USER, [_USER]) or self._shows(_USER, [_SYSTEM, _USER]):
+            return
+        self._content_as_parts = True
+        if _USER["content"] not in self._chat([_USER]):
+            raise InputError(
+                "The model's chat template leaves out the user's message. "
+                "Save the tokenizer with a template that shows it."
+            )
 
-    def _has_system_role(self) -> bool:
-        """Templates without one either raise or silently drop the message."""
+    def _find_switch(self) -> Switch:
+        """Find out by rendering example prompts with thinking off and on."""
+        messages = [_SYSTEM, _USER] if self._system_role else [_USER]
+        off, on = self._chat(messages), self._chat(messages, thinking=True)
+        if off != on:
+            return "always on" if final_opening_tag(off) else "works"
+        if asks_for_reasoning(off) or _AMOUNT_OF_THOUGHT.search(self._template):
+            return "always on"
+        # Some ask for thought only in their own system message, which any other replaces.
+        if not self._shows(_USER, [_USER]):
+            return "none"
+        off, on = self._chat([_USER]), self._chat([_USER], thinking=True)
+        return "only without a system message" if off != on or asks_for_reasoning(on) else "none"
+
+    def _shows(self, message: dict[str, str], messages: list[dict[str, str]]) -> bool:
+        """A template that cannot take a message either raises an error or silently drops it."""
         try:
-            return _SYSTEM["content"] in self._chat([_SYSTEM, _USER])
+            return message["content"] in self._chat(messages)
         except InputError:
             return False
 
@@ -132,3 +197,12 @@ class Renderer:
 
     def _tokens(self, text: str, **options: bool) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False, **options))
+
+
+def _switches(template: str) -> dict[str, tuple[object, object]]:
+    """Return the variables that may switch a chat template's thinking, with their two values."""
+    return _SWITCHES | {
+        name: (off, on)
+        for name, off, on in _WORD_SWITCHES
+        if name in template and (f"'{off}'" in template or f'"{off}"' in template)
+    }

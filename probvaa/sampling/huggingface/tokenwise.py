@@ -1,5 +1,6 @@
 """What the back ends share that take tokens: the checkpoint, the rendering and the decoding."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
-from probvaa.reasoning import final_opening_tag
+from probvaa.reasoning import THINKING_TOKENS, final_opening_tag
 from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Preview, Reply, tally
 from probvaa.sampling.huggingface.checkpoint import Checkpoint, find_checkpoint
 from probvaa.sampling.options import ModelOptions
@@ -15,6 +16,8 @@ from probvaa.sampling.tree import Leaf
 
 if TYPE_CHECKING:
     from probvaa.sampling.huggingface.rendering import Renderer
+
+log = logging.getLogger(__name__)
 
 
 class Sampler(Protocol):
@@ -31,6 +34,8 @@ class TokenBackend(Backend):
     def __init__(self, model: str, options: ModelOptions) -> None:
         self._model = model
         self._options = options
+        self._earlier: Facts = {}
+        self._least_budget = 0
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -52,15 +57,37 @@ class TokenBackend(Backend):
         text, tokens = self.renderer.render(prompt)
         return Preview(text, len(tokens))
 
+    def resume(self, effective: Facts) -> None:
+        self._earlier = effective
+
     def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
+        facts, switch = self.renderer.facts(), self.renderer.switch
+        if self._earlier.get("thinking") == "no switch" and switch != "works":
+            # Release 0.3.0 recorded this for every template that sends the same prompt either way.
+            facts["thinking"] = "no switch"
+        elif switch == "always on" and not self._options.thinking:
+            self._least_budget = THINKING_TOKENS
+        budget = self._with_room_to_think(decoding).max_new_tokens
+        if budget > decoding.max_new_tokens:
+            facts["max_new_tokens"] = budget
+            log.warning(
+                "This model always thinks before it answers, so each sample may take %d tokens. "
+                "For fewer, give --thinking with --max-new-tokens.",
+                budget,
+            )
         longest = max(len(self.renderer.render(prompt).tokens) for prompt in prompts)
-        return self._start(longest + decoding.max_new_tokens) | self.renderer.facts()
+        return self._start(longest + budget) | facts
+
+    def _with_room_to_think(self, decoding: Decoding) -> Decoding:
+        budget = max(decoding.max_new_tokens, self._least_budget)
+        return decoding.model_copy(update={"max_new_tokens": budget})
 
     @abstractmethod
     def _start(self, longest: int) -> Facts:
         """Set `sampler` and `chunk_size`, for sequences of up to `longest` tokens."""
 
     def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
+        decoding = self._with_room_to_think(decoding)
         rendered = [self.renderer.render(prompt) for prompt in prompts]
         seeds = [decoding.seed_for(prompt.key) for prompt in prompts]
         for finished in self.sampler.sample([item.tokens for item in rendered], seeds, decoding):

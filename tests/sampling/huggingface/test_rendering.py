@@ -1,5 +1,6 @@
 import pytest
 
+from probvaa.errors import InputError
 from probvaa.prompting.prompts import Prompt
 from probvaa.prompting.templates import Template
 from probvaa.questionnaire.model import Statement
@@ -72,3 +73,14 @@ def test_pinning_the_date_changes_nothing_else(make_tokenizer, start):
     tokenizer = make_tokenizer(start + PLAIN)
     expected = tokenizer.apply_chat_template(prompt().messages(), tokenize=False)
     assert Renderer(tokenizer).render(prompt()).text == expected
+
+
+def test_a_template_that_takes_only_typed_parts_is_given_them(make_tokenizer):
+    parts = "{% for part in m.content %}{{ part.text }}{% endfor %}"
+    renderer = Renderer(make_tokenizer(PLAIN.replace("{{ m.content }}", parts)))
+    assert renderer.render(prompt()).text == "<s>[system]yes/no?<end>[user]Tax.<end>"
+
+
+def test_a_template_that_drops_the_statement_is_refused(make_tokenizer):
+    with pytest.raises(InputError, match="leaves out the user's message"):
+        Renderer(make_tokenizer(PLAIN.replace("m.content", "m.value")))
