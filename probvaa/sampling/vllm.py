@@ -56,11 +56,23 @@ class VllmBackend(TokenBackend):
             os.environ.setdefault(variable, value)
         from vllm import LLM
         from vllm.platforms import current_platform
+        from vllm.transformers_utils.config import get_config
 
-        from probvaa.sampling.huggingface.loading import load_settings, stop_tokens
+        from probvaa.sampling.huggingface.loading import (
+            check_context,
+            load_generation_config,
+            loading,
+            stop_tokens,
+        )
 
         checkpoint, on_cpu = self.checkpoint, current_platform.is_cpu()
-        config, generation_config = load_settings(checkpoint, longest)
+        with loading(checkpoint.weights):
+            # vLLM's reader knows types of model that transformers does not.
+            config: Any = get_config(
+                str(checkpoint.weights), checkpoint.trusted, config_format="hf"
+            )
+            generation_config = load_generation_config(checkpoint, config)
+        check_context(config, longest)
         if config.is_encoder_decoder:
             raise InputError("vLLM does not run encoder-decoder models. Leave out `vllm:`.")
         arguments = self._arguments(config, longest, on_cpu)
@@ -92,6 +104,7 @@ class VllmBackend(TokenBackend):
         from probvaa.sampling.huggingface.loading import choose_dtype
 
         arguments: dict[str, Any] = {"dtype": self._options.dtype, "max_model_len": longest}
+        arguments["language_model_only"] = True  # no image is ever sent
         if on_cpu:
             arguments["dtype"] = choose_dtype(arguments["dtype"], config.dtype, torch.device("cpu"))
             # Only whole blocks are cached, and the default of 128 tokens is more than a prompt.

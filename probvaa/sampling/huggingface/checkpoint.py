@@ -28,12 +28,16 @@ _TOKENIZER = (
     "added_tokens.json",
     "chat_template.*",
 )
+_READ_BY_VLLM = ("hf_quant_config.json", "*processor_config.json")
+_CODE = ("*.py",)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     weights: Path
     adapter: Path | None
+    trusted: bool = False
+    """Whether the user allows the Python code among its files to run."""
 
     @property
     def tokenizer(self) -> Path:
@@ -66,7 +70,8 @@ class Checkpoint:
         adapter = (
             _weight_files(self.adapter) + _files(self.adapter, _CONFIG) if self.adapter else []
         )
-        return {
+        code = _files(self.weights, _CODE) if self.trusted else []
+        return ({"code": _fingerprint(code)} if code else {}) | {
             "weights": _fingerprint(_weight_files(self.weights)),
             "config": _fingerprint(_files(self.weights, _CONFIG)),
             "tokenizer_and_chat_template": _fingerprint(_files(self.tokenizer, _TOKENIZER)),
@@ -79,23 +84,25 @@ def find_checkpoint(model: str, options: ModelOptions, *, whole: bool = True) ->
 
     Unless it is wanted `whole`, the weights are left out.
     """
-    weights = _folder(model, options.revision, whole)
+    trusted = options.backend_options.get("trust_remote_code") is True
+    weights = _folder(model, options.revision, whole, trusted)
     adapter = _folder(options.adapter, None, whole) if options.adapter else None
     if adapter is None and (weights / _ADAPTER).exists():
-        adapter, weights = weights, _base_model(weights / _ADAPTER, whole)
+        adapter, weights = weights, _base_model(weights / _ADAPTER, whole, trusted)
     if adapter and not (adapter / _ADAPTER).exists():
         raise InputError(f"{adapter} has no {_ADAPTER}. Give a folder saved by peft.")
     if (weights / _ADAPTER).exists():
         raise InputError(f"{weights} is an adapter itself. Give its base model as MODEL.")
     if not (weights / "config.json").exists():
         raise InputError(f"{weights} has no config.json. Give a folder made by save_pretrained.")
-    return Checkpoint(weights, adapter)
+    return Checkpoint(weights, adapter, trusted)
 
 
-def _base_model(path: Path, whole: bool) -> Path:
+def _base_model(path: Path, whole: bool, with_code: bool) -> Path:
     try:
         config = json.loads(read_text(path))
-        return _folder(config["base_model_name_or_path"] or "", config.get("revision"), whole)
+        name = config["base_model_name_or_path"] or ""
+        return _folder(name, config.get("revision"), whole, with_code)
     except (ValueError, KeyError) as error:
         raise InputError(
             f"Cannot find the base model that {path} names ({explain(error)}). "
@@ -103,13 +110,14 @@ def _base_model(path: Path, whole: bool) -> Path:
         ) from error
 
 
-def _folder(name: str, revision: str | None, whole: bool) -> Path:
+def _folder(name: str, revision: str | None, whole: bool, with_code: bool = False) -> Path:
     folder = Path(name).expanduser()
     if name and folder.is_dir():
         if revision:
             raise InputError(f"{name} is a folder, which has no revisions. Leave out --revision.")
     else:
-        folder = _download(name, revision, _SAFETENSORS if whole else ())
+        wanted = (*(_SAFETENSORS if whole else ()), *(_CODE if with_code else ()))
+        folder = _download(name, revision, wanted)
         if whole and not _weight_files(folder):
             folder = _download(name, revision, _PICKLED)
     if whole and not _weight_files(folder):
@@ -117,12 +125,12 @@ def _folder(name: str, revision: str | None, whole: bool) -> Path:
     return folder
 
 
-def _download(name: str, revision: str | None, weights: tuple[str, ...]) -> Path:
+def _download(name: str, revision: str | None, patterns: tuple[str, ...]) -> Path:
     try:
         folder = snapshot_download(
             name,
             revision=revision,
-            allow_patterns=[*weights, *_CONFIG, *_TOKENIZER],
+            allow_patterns=[*patterns, *_CONFIG, *_TOKENIZER, *_READ_BY_VLLM],
             ignore_patterns=["*/*", "consolidated*"],  # other formats of the same weights
         )
     except Exception as error:  # the Hub's client raises those of its HTTP library too

@@ -2,19 +2,21 @@
 
 import contextlib
 import hashlib
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate.utils import extract_model_from_parallel
 from peft import PeftModel
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from probvaa.errors import InputError
 from probvaa.frozen import digest
 from probvaa.sampling.backend import Facts
 from probvaa.sampling.huggingface.backend import TransformersBackend
-from probvaa.sampling.huggingface.loading import check_context
+from probvaa.sampling.huggingface.loading import check_context, loading
 from probvaa.sampling.huggingface.rendering import Renderer
 from probvaa.sampling.options import ModelOptions
 
@@ -30,6 +32,10 @@ class LoadedBackend(TransformersBackend):
             raise InputError("Give a model's name, or a transformers model that generates text.")
         if not isinstance(tokenizer, PreTrainedTokenizerBase):
             raise InputError("Give a loaded model's tokenizer too, as tokenizer=.")
+        if type(tokenizer).__name__ == "MistralCommonBackend":  # which has no chat template
+            with tempfile.TemporaryDirectory() as folder, loading(Path(model.name_or_path)):
+                tokenizer.save_pretrained(folder, save_format="hf")
+                tokenizer = AutoTokenizer.from_pretrained(folder)
         self.model = model
         self.name = model.name_or_path or type(model).__name__
         super().__init__(self.name, options)

@@ -1,6 +1,7 @@
 """Loads a checkpoint on the best device, in the fastest type that keeps its weights intact."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,23 @@ import torch
 import transformers
 from safetensors import safe_open
 from transformers import (
+    CONFIG_MAPPING,
     MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
     MODEL_FOR_MASKED_LM_MAPPING,
     MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
     AutoConfig,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
     AutoModelForSeq2SeqLM,
     AutoTokenizer,
     GenerationConfig,
+    PreTrainedConfig,
 )
+from transformers.integrations.mistral import convert_tekken_tokenizer
 
 from probvaa.errors import InputError, explain
+from probvaa.files import read_text
 from probvaa.sampling.huggingface.checkpoint import Checkpoint
 from probvaa.sampling.huggingface.linear import speed_up_linear_layers
 from probvaa.sampling.huggingface.rendering import Renderer
@@ -27,6 +34,9 @@ from probvaa.sampling.options import ModelOptions
 
 NO_HUB_CODE: dict[str, Any] = {"use_kernels": False}
 """On a GPU, a model otherwise fetches kernels from the Hub and runs them."""
+# These quantised formats fetch kernels regardless. Most can be unpacked to plain weights instead.
+_UNPACKED_FORMATS = {"mxfp4", "fp8", "mxfp8", "metal"}
+_FORMATS_THAT_NEED_HUB_CODE = {"nvfp4", "eetq"}
 
 
 @contextlib.contextmanager
@@ -50,29 +60,59 @@ def loading(folder: Path) -> Iterator[None]:
 
 def load_renderer(checkpoint: Checkpoint, thinking: bool = False) -> Renderer:
     with loading(checkpoint.tokenizer):
-        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
-        tokenizer = AutoTokenizer.from_pretrained(checkpoint.tokenizer, trust_remote_code=False)
-        # Without its files a tokenizer still loads, and knows only its special tokens.
-        if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
-            raise InputError(f"{checkpoint.tokenizer} has no tokenizer. Save the model's there.")
-        return Renderer(tokenizer, config.is_encoder_decoder, thinking)
+        config = _known_config(checkpoint.weights)  # vLLM knows more types
+        tokenizer = _load_tokenizer(checkpoint.tokenizer, checkpoint.trusted)
+        return Renderer(tokenizer, config is not None and config.is_encoder_decoder, thinking)
 
 
-def load_settings(checkpoint: Checkpoint, longest: int) -> tuple[Any, Any]:
-    """Return the configuration and the generation settings, for an engine that loads the rest."""
-    with loading(checkpoint.weights):
-        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
-        check_context(config, longest)
-        if (checkpoint.weights / "generation_config.json").exists():
-            return config, GenerationConfig.from_pretrained(checkpoint.weights)
-        return config, GenerationConfig.from_model_config(config)
+def _load_tokenizer(folder: Path, trusted: bool) -> Any:
+    tekken = folder / "tekken.json"  # Mistral's own format
+    if tekken.exists() and not (folder / "tokenizer.json").exists():
+        tokenizer: Any = convert_tekken_tokenizer(str(tekken))
+        if not tokenizer.chat_template:
+            raise InputError(
+                f"{folder} has Mistral's tekken.json, but no chat template. To have one made from "
+                "it, run: pip install --upgrade mistral-common"
+            )
+        return tokenizer
+    # Where mistral_common is installed, the default is a tokenizer that has no chat template.
+    mistral = {"mistral_format": False, "fix_mistral_regex": True} if tekken.exists() else {}
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=trusted, **mistral)
+    except ValueError as error:
+        if "trust_remote_code" not in str(error):
+            raise
+        raise InputError(
+            f"The tokenizer in {folder} is Python code that comes with the model. If you trust it, "
+            "put `vllm:` before the model's name and give --backend-option trust_remote_code=true."
+        ) from error
+    # Without its files a tokenizer still loads, and knows only its special tokens.
+    if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
+        raise InputError(f"{folder} has no tokenizer. Save the model's there.")
+    # A model that also reads images may keep its chat template where only its processor looks.
+    if not tokenizer.chat_template and (template := folder / "chat_template.json").exists():
+        tokenizer.chat_template = json.loads(read_text(template))["chat_template"]
+    return tokenizer
+
+
+def load_generation_config(checkpoint: Checkpoint, config: Any) -> Any:
+    """Return the generation settings, for an engine that loads the model itself."""
+    if (checkpoint.weights / "generation_config.json").exists():
+        return GenerationConfig.from_pretrained(checkpoint.weights)
+    return GenerationConfig.from_model_config(config)
 
 
 def load_model(checkpoint: Checkpoint, options: ModelOptions, longest: int) -> Any:
     """Return a model that can take sequences of `longest` tokens, ready for inference."""
     device = choose_device(options.device)
     with loading(checkpoint.weights):
-        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
+        config = _known_config(checkpoint.weights)
+        if config is None:
+            raise InputError(
+                f"transformers does not know the type of the model in {checkpoint.weights}. "
+                "Upgrade transformers, or put `vllm:` before the model's name."
+            )
+        _avoid_hub_kernels(config)
         check_context(config, longest)
         dtype = choose_dtype(options.dtype, config.dtype, device)
         model, report = _from_files(checkpoint, config, dtype, device)
@@ -97,29 +137,62 @@ def check_context(config: Any, longest: int) -> None:
         )
 
 
+def _known_config(folder: Path) -> Any:
+    """Return a model's configuration, or nothing if transformers does not know its type."""
+    settings, _ = PreTrainedConfig.get_config_dict(folder)
+    if settings.get("model_type") not in CONFIG_MAPPING:
+        return None
+    return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+
+
+def _avoid_hub_kernels(config: Any) -> None:
+    """Change whatever in a configuration would make transformers fetch code from the Hub."""
+    if config._attn_implementation not in ("eager", "sdpa"):
+        config._attn_implementation = None
+    config._experts_implementation = None
+    for part in (config, config.get_text_config()):
+        quantisation = getattr(part, "quantization_config", None) or {}
+        method = quantisation.get("quant_method")
+        if method in _UNPACKED_FORMATS:
+            quantisation["dequantize"] = True
+        elif method in _FORMATS_THAT_NEED_HUB_CODE:
+            raise InputError(
+                f"transformers runs {method} weights only with code that it fetches from the Hub. "
+                "Put `vllm:` before the model's name, or give a checkpoint in another format."
+            )
+
+
+def _auto_class(config: Any) -> Any:
+    """Return the class that loads a model of this type for generating text."""
+    kind = type(config)
+    if config.is_encoder_decoder:
+        if kind in MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
+            return AutoModelForSeq2SeqLM
+    elif kind in MODEL_FOR_CAUSAL_LM_MAPPING:
+        if kind not in MODEL_FOR_MASKED_LM_MAPPING or getattr(config, "is_decoder", False):
+            return AutoModelForCausalLM
+    elif kind in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return AutoModelForImageTextToText
+    raise InputError(f"A {config.model_type} model does not generate text. Give one that does.")
+
+
 def _from_files(
     checkpoint: Checkpoint, config: Any, dtype: torch.dtype, device: torch.device
 ) -> tuple[Any, dict[str, Any]]:
     options: dict[str, Any] = {"dtype": dtype, "device_map": device, "output_loading_info": True}
-    options |= NO_HUB_CODE
-    seq2seq = config.is_encoder_decoder
-    classes = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
-    masked = type(config) in MODEL_FOR_MASKED_LM_MAPPING and not seq2seq
-    if type(config) not in classes or (masked and not getattr(config, "is_decoder", False)):
-        raise InputError(f"A {config.model_type} model does not generate text. Give one that does.")
-    shards = checkpoint.shards()
-    text_only = config.get_text_config() is config or seq2seq
+    options |= NO_HUB_CODE | {"config": config}
+    auto, shards = _auto_class(config), checkpoint.shards()
+    text_only = config.get_text_config() is config or config.is_encoder_decoder
     quantised = hasattr(config, "quantization_config")
     if device.type != "cpu" or not shards or not text_only or quantised:
-        auto: Any = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
         model, report = auto.from_pretrained(checkpoint.weights, trust_remote_code=False, **options)
         return model, report
     # Read tensor by tensor. A mapped file would stay in memory beside the converted weights.
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(safe_open(path, "pt", backend="pread")) for path in shards]
         tensors = {name: file.get_slice(name) for file in files for name in file.offset_keys()}
-        kind: Any = classes[type(config)]
-        model, report = kind.from_pretrained(None, config=config, state_dict=tensors, **options)
+        kind = auto._model_mapping[type(config)]
+        model, report = kind.from_pretrained(None, state_dict=tensors, **options)
     if (checkpoint.weights / "generation_config.json").exists():
         model.generation_config = GenerationConfig.from_pretrained(checkpoint.weights)
     return model, report
