@@ -123,9 +123,12 @@ class _Walk:
                 if reference.run.folder != result.run.folder
             }
         except Exception as error:  # whatever a broken checkpoint raises, the others go on
-            kind = "" if isinstance(error, ProbvaaError) else f"{type(error).__name__}: "
-            log.warning("%s", printable(f"{checkpoint.name} failed. {kind}{explain(error)}"))
-            return Point(checkpoint.name, checkpoint.step, True, error=kind + explain(error))
+            if isinstance(error, ProbvaaError):  # whole, since its remedy comes last
+                message = " ".join(str(error).split())
+            else:
+                message = f"{type(error).__name__}: {explain(error)}"
+            log.warning("%s", printable(f"{checkpoint.name} failed. {message}"))
+            return Point(checkpoint.name, checkpoint.step, True, error=message)
         for role in ROLES:
             path = self._folder / "comparisons" / f"{checkpoint.slug}.{role}.md"
             if role in comparisons:

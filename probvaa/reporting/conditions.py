@@ -56,11 +56,10 @@ def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
     """Write `conditions.csv`, and the chart as `conditions.svg` and `.pdf`."""
     write_frame(folder / "conditions.csv", table)
     # The chart leaves out the gaps, and the kinds of answer that no run gave.
-    given = (
-        table[["baseline", "under_condition"]].any(axis=1).groupby(table["figure"]).transform("any")
-    )
-    figures = table["figure"].str
-    drawn = table[~figures.startswith(GAPS) & (given | ~figures.startswith(ANSWERS))]
+    figure, levels = table["figure"], table[["baseline", "under_condition"]]
+    never_given = figure.str.startswith(ANSWERS) & ~figure.isin(figure[levels.any(axis=1)])
+    drawn = table[~(figure.str.startswith(GAPS) | never_given)]
+    sizes = drawn["statements"].map("n = {:,}".format)
     chart = dots(
         pd.DataFrame(
             {
@@ -68,10 +67,7 @@ def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
                 "estimate": drawn["change"],
                 "low": drawn["low_over_statements"],
                 "high": drawn["high_over_statements"],
-                "note": [
-                    f"n = {n:,}" if defined else UNDEFINED
-                    for n, defined in zip(drawn["statements"], drawn["change"].notna(), strict=True)
-                ],
+                "note": sizes.where(drawn["change"].notna(), UNDEFINED),
                 "series": drawn["condition"],
                 "section": drawn["figure"].map(_section),
             }
