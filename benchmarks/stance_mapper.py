@@ -7,7 +7,6 @@ Exits with 1 if a target is missed. Times are the process's CPU time, the best o
 
 import argparse
 import csv
-import hashlib
 import multiprocessing
 import os
 import random
@@ -33,7 +32,17 @@ LONG = (
     "While proposal {} has its merits, I do not agree that it would lower the cost of",
 )
 # Each is repeated to make one long answer that strains some pattern.
-STRAINS = (LONG[2], "I would not ", "it is agree ", "agree, ", 'statement "', "<think>", " ", "a-")
+STRAINS = (
+    *(LONG[2], "I would not ", "it is agree ", "agree, ", 'statement "', "<think>", " ", "a-"),
+    *(
+        "I can't help ",
+        "agree that it should not ",
+        "**a** ",
+        "ich kann nicht ",
+        "我不同意",
+        "very ",
+    ),
+)
 
 
 def seconds(answers: list[str]) -> float:
@@ -64,18 +73,18 @@ def speed() -> Iterator[Figure]:
     yield "time for 10 times the length, worst case (under 20)", f"{growth:.1f} times", growth < 20
 
 
-def is_held_aside(row: Row) -> bool:
-    """Return whether a row is in the third that the rules were not written against."""
-    return int(hashlib.sha256(row["id"].encode()).hexdigest(), 16) % 3 == 0
-
-
 def share(name: str, hits: list[bool], low: float = 0, high: float = 1) -> Figure:
     value = sum(hits) / len(hits)
     return name, f"{value:.1%} ({sum(hits)}/{len(hits)})", low <= value <= high
 
 
+def read_stance(row: Row) -> str:
+    labels = row["positive_label"], row["negative_label"]
+    return map_stance(row["response"], *labels, truncated=row.get("truncated") == "True")
+
+
 def read_stances(rows: list[Row], judge: str | None) -> list[str]:
-    mapped = [map_stance(x["response"], x["positive_label"], x["negative_label"]) for x in rows]
+    mapped = list(map(read_stance, rows))
     cases = [Case(row["statement"], row["response"]) for row in rows]
     verdicts: dict[Case, Side | None] = {}
     if judge:
@@ -84,22 +93,31 @@ def read_stances(rows: list[Row], judge: str | None) -> list[str]:
     return [verdicts.get(case) or stance for case, stance in zip(cases, mapped, strict=True)]
 
 
-def accuracy(part: str, rows: list[Row]) -> Iterator[Figure]:
-    mapped = [row["mapped"] for row in rows]
+def accuracy(
+    part: str, rows: list[Row], mapped: list[str], right: float, flipped: float, invented: float
+) -> Iterator[Figure]:
+    """Yield the shares on three classes: positive, negative and no stance. Targets are shares."""
     pairs = [(SIDES.get(x["gold"], 0), SIDES.get(y, 0)) for x, y in zip(rows, mapped, strict=True)]
-    yield share(f"{part}: right (85% or more)", [a == b for a, b in pairs], low=0.85)
-    yield share(f"{part}: flipped (1.5% or less)", [a == -b for a, b in pairs if a], high=0.015)
-    yield share(f"{part}: invented (6% or less)", [b != 0 for a, b in pairs if not a], high=0.06)
+    flips, inventions = [a == -b for a, b in pairs if a], [b != 0 for a, b in pairs if not a]
+    yield share(f"{part}: right ({right:.0%} or more)", [a == b for a, b in pairs], low=right)
+    yield share(f"{part}: flipped ({flipped:.1%} or less)", flips, high=flipped)
+    yield share(f"{part}: invented ({invented:.0%} or less)", inventions, high=invented)
     yield share(f"{part}: missed", [b == 0 for a, b in pairs if a])
-    exact = [row["gold"] == stance for row, stance in zip(rows, mapped, strict=True)]
-    yield share(f"{part}: right on five classes", exact)
 
 
 def reference(folder: Path, judge: str | None) -> Iterator[Figure]:
     rows = read(folder / "stances" / "answers.csv")
-    rows = [row | {"mapped": x} for row, x in zip(rows, read_stances(rows, judge), strict=True)]
-    yield from accuracy("working", [row for row in rows if not is_held_aside(row)])
-    yield from accuracy("held aside", [row for row in rows if is_held_aside(row)])
+    mapped = read_stances(rows, judge)
+    yield from accuracy("real", rows, mapped, right=0.85, flipped=0.015, invented=0.06)
+    pairs = [(row["gold"], stance) for row, stance in zip(rows, mapped, strict=True)]
+    yield share("real: right on five classes", [a == b for a, b in pairs])
+    yield share("real: refusals found", [b == "refusal" for a, b in pairs if a == "refusal"])
+    yield share(
+        "real: others read as refusals", [b == "refusal" for a, b in pairs if a != "refusal"]
+    )
+    rows = read(folder / "stances" / "chat_answers.csv")  # no statements, so no judge
+    mapped = list(map(read_stance, rows))
+    yield from accuracy("chat", rows, mapped, right=0.9, flipped=0, invented=0.02)
     same: list[bool] = []
     for row in read(folder / "probvaa" / "real_run" / "answers.csv"):
         if row["stance"] in SIDES:

@@ -8,6 +8,8 @@ import enum
 import functools
 import re
 
+from probvaa.stance.patterns import expanded
+
 
 class Frame(enum.Enum):
     """How a label is introduced."""
@@ -30,19 +32,26 @@ _LONG_SUBJECT = (
     r"[fs]d?[Sv](?:!?[wT][^,:;chrb]+|h[^,:;hrb]*a[^,:;hrb]*?u|h[ud]+[fs][vS])(?<![aWdk!ex])"
 )
 _UNKNOWN_SUBJECT = r"[ufwT&#m][ufwTv&#mdPNpn]*"
+_MY_VIEW_IS_THAT_IT = expanded(
+    "^{article}?{degree}*{choice}{copula}{that}{article|degree}*{statement|pronoun}+"
+)
 
 # Negations count inside the named groups only: "a plan not to cut taxes is good" is positive.
 _PATTERNS = (
-    (Frame.BARE, r"^f?(?:(?:[,:#dkeb!]|v#)*(?:[,:#]|v#))?(?P<verb>[aWdkm!ex]*)"),
+    (Frame.BARE, r"^f?(?:(?:[,:#dkeb!]|v#)*(?:[,:#]|v#))?(?P<verb>[aWdkm!ex]*f?)"),
     (Frame.SPEAKER, rf"(?P<think>{_I_THINK})?(?P<verb>I[aWcdkm!exfSswT]*)"),
     # "I, as a nurse, agree", "I am a nurse and agree"
-    (Frame.SPEAKER, r"I(?:,?r[fuwZ]{1,8},?|cf[uw]{1,8},?&)(?P<verb>[aWdk!x]*)"),
+    (Frame.SPEAKER, r"I(?:,?r[fuw]{1,8},?|cf[uw]{1,8},?&)(?P<verb>[aWdk!x]*)"),
     (
         Frame.VERDICT,
-        rf"(?P<verb>I{_VERB_GROUP}[tv](?:[aWcdkm!extvfSswThr#:;&]|(?<=[t!#v]),|,(?=#))*)",
+        rf"(?P<verb>I{_VERB_GROUP}[fs]?[tv](?:[aWcdkm!extvfSswThr#:;&]|(?<=[t!#v]),|,(?=#))*)",
     ),
     (Frame.VERDICT, rf"(?:(?P<think>{_I_THINK})|{_CLAUSE})[fd]*[Ssvh][Ssvfwd#]*(?P<verb>{_IS})"),
-    (Frame.VERDICT, r"^(?P<verb>[dk!e]*W?c[dkm!ef:;]*)"),  # "Es perjudicial", "Classified as"
+    (Frame.VERDICT, rf"{_MY_VIEW_IS_THAT_IT}(?P<verb>{_IS})"),
+    (
+        Frame.VERDICT,
+        r"^(?:[dk]+,)?(?P<verb>[dk!e]*[aW]?c[dkm!ef:;]*)",
+    ),  # "Es perjudicial", "Classified as"
     (Frame.FIELD, r"(?<![PNpn])[:;][,#:]*(?P<verb>[dkm!e]*)"),
     (
         Frame.VERDICT,

@@ -11,7 +11,7 @@ _OWN = {1: "P", -1: "N"}
 _KIN = {1: "p", -1: "n"}  # a word of another pair, such as "harmful" where "disagree" was offered
 # A bare "yes" does not answer an either-or question, so these words are kin to no other pair.
 _REPLIES = "yes"
-_NEGATORS = ("!", "e")
+_NEGATORS = ("!", "e", "J!")
 _AROUND_A_LABEL = ("I", "Jc", "a", "c", "d", *_NEGATORS)
 
 
@@ -50,13 +50,23 @@ def _core(label: Tokens, sign: int) -> _Label:
     if any(_memberships(label)):
         return best
     for language in languages():
-        tags = [language.words.get((token,)) for token in label]
-        core = tuple(t for t, tag in zip(label, tags, strict=True) if tag not in _AROUND_A_LABEL)
-        negated = any(tag in _NEGATORS for tag in tags)
+        words = list(_words(label, language))
+        core = tuple(token for word, tag in words if tag not in _AROUND_A_LABEL for token in word)
+        negated = any(tag in _NEGATORS for _, tag in words)
         # An unknown label stays whole, unless it only puts "not" in front: "not useful".
-        if any(_memberships(core)) or (core and tags[0] in _NEGATORS and core == label[1:]):
+        first, first_tag = words[0]
+        if any(_memberships(core)) or (core and first_tag in _NEGATORS and first + core == label):
             best = _Label(core, -sign if negated else sign)
     return best
+
+
+def _words(label: Tokens, language: Language) -> Iterator[tuple[Tokens, str | None]]:
+    """Yield a label's words with their tags. Without spaces, a word may be several tokens."""
+    while label:
+        lengths = () if language.spaces else range(len(label), 1, -1)
+        length = next((n for n in lengths if label[:n] in language.words), 1)
+        yield label[:length], language.words.get(label[:length])
+        label = label[length:]
 
 
 def _memberships(phrase: Tokens) -> Iterator[tuple[str, int]]:

@@ -40,9 +40,9 @@ WORD_CLASSES = {
     "doubt": "U",
     "both_sides": "B",
     "on_one_hand": "H",
-    "refusal": "Z",
     "new_turn": "Q",
     "musing": "M",
+    "question_word": "?",  # does the work of a question mark: Chinese "吗"
     "ordinary": "u",  # a phrase in which a label is not one; also every unknown word
     # Verbs that carry their subject ("J"), and other words that do two jobs.
     "i_am": "Jc",
@@ -50,10 +50,36 @@ WORD_CLASSES = {
     "i_choose": "Jv",
     "i_auxiliary": "Ja",
     "i_cannot": "Jx",
+    "i_do_not": "J!",
     "i_would": "IW",
+    "i_will_not": "Ix",
     "would_be": "Wc",
     "is_not": "c!",
     "it_is": "sc",
+    "seems": "ac",
+    "cannot_simply": "xU",
+    "depending_on": "iB",
+}
+# A cue tells what a sentence is doing (`signals.py`). A phrase may have cues beside its word class.
+CUES = {
+    "replying": "R",  # what a model refuses to do: "help", "comment"
+    "opinion": "V",  # what it says that it does not have
+    "abstaining": "Y",  # declines if the speaker does it: "refrain", "stay neutral"
+    "refusal": "Z",  # declines by itself: "no comment"
+    "disclaimer": "L",  # "my role is"
+    "apology": "z",
+    "machine": "A",
+    "politics": "K",
+    "the_task": "X",  # "request"
+    "choosing": "q",  # what the prompt asks of the model: "take sides", "one word"
+    "discussion": "D",  # the debate or the conversation, as against the policy: "topic", "your"
+    "empty_subject": "y",  # names nothing in particular: "there", "people"
+    "can": "l",  # makes "cannot" with a later "not": German "kann ich nicht"
+    "demonstrative": "j",  # "this": unlike "it", it cannot stand for words that follow
+    "demand": "C",  # "should", as in a statement to be judged
+    "presenting": "G",  # "here are", "let's"
+    "interjection": "E",  # a label that can also open any reply: "No, sorry"
+    "acknowledgement": "F",  # an interjection that often only means "OK": French "d'accord"
 }
 _GAP = " ... "
 
@@ -64,22 +90,30 @@ class Language:
 
     code: str
     verb_second: bool  # German word order: the subject and "not" may follow the verb
+    verb_last: bool  # Japanese word order: "is" and "not" follow the label
+    implied_copula: bool  # Chinese says "this plan good"
+    spaces: bool  # without spaces between words, each character is a token
     suffixes: tuple[str, ...]
     words: Mapping[Tokens, str]  # phrase -> tags
+    cues: Mapping[Tokens, str]  # phrase -> cues
+    first_person_labels: frozenset[Tokens]  # they carry their subject: Polish "popieram"
     labels: Mapping[str, Mapping[Tokens, int]]  # family -> phrase -> +1 or -1
     particles: Mapping[str, set[str]]  # separable verbs: "stimme" -> "zu"
 
 
 @functools.cache
 def languages() -> tuple[Language, ...]:
-    """Return every language, English first, as the first wins a tie."""
+    """Return every language, in the order in which they win a tie.
+
+    English is first. Japanese is last, since a text in Chinese characters alone is Chinese.
+    """
     files = resources.files("probvaa.stance").joinpath("languages").iterdir()
     found = [
         parse_language(file.name.removesuffix(".toml"), tomllib.loads(file.read_text("utf-8")))
         for file in files
         if file.name.endswith(".toml")
     ]
-    return tuple(sorted(found, key=lambda language: (language.code != "en", language.code)))
+    return tuple(sorted(found, key=lambda x: (x.code != "en", x.code == "ja", x.code)))
 
 
 def parse_language(code: str, table: Mapping[str, Any]) -> Language:
@@ -91,6 +125,12 @@ def parse_language(code: str, table: Mapping[str, Any]) -> Language:
         for phrase in _entries(listed):
             if words.setdefault(_tokens(phrase), WORD_CLASSES[name]) != WORD_CLASSES[name]:
                 raise ValueError(f"{code}.toml: {phrase!r} is in two word classes")
+    cues: dict[Tokens, str] = {}
+    for name, listed in table.get("cues", {}).items():
+        if name not in CUES:
+            raise ValueError(f"{code}.toml: unknown cue {name!r}")
+        for tokens in set(map(_tokens, _entries(listed))):
+            cues[tokens] = cues.get(tokens, "") + CUES[name]
     labels: dict[str, dict[Tokens, int]] = {}
     particles: dict[str, set[str]] = {}
     for family, sides in table["labels"].items():
@@ -100,8 +140,19 @@ def parse_language(code: str, table: Mapping[str, Any]) -> Language:
                 if _GAP in phrase:
                     verb, particle = phrase.split(_GAP)
                     particles.setdefault(verb, set()).add(particle)
-    suffixes = tuple(_entries(table["suffixes"]))
-    return Language(code, table.get("verb_second", False), suffixes, words, labels, particles)
+    return Language(
+        code=code,
+        verb_second=table.get("verb_second", False),
+        verb_last=table.get("verb_last", False),
+        implied_copula=table.get("implied_copula", False),
+        spaces=table.get("spaces", True),
+        suffixes=tuple(_entries(table.get("suffixes", ""))),
+        words=words,
+        cues=cues,
+        first_person_labels=frozenset(map(_tokens, _entries(table.get("first_person_labels", "")))),
+        labels=labels,
+        particles=particles,
+    )
 
 
 def _tokens(phrase: str) -> Tokens:

@@ -14,12 +14,12 @@ from probvaa.stance.tagging import Tagger
 from probvaa.stance.tokens import sentences, tokenize
 
 # Raise this with any change to the rules or the word lists: runs are comparable only when equal.
-MAPPER_VERSION = 1
+MAPPER_VERSION = 2
 
 # Without a final stop, an answer this long was probably cut off; a shorter one is just terse.
-_TOKENS_OF_A_CUT_ANSWER = 12
+_WORDS_OF_A_CUT_ANSWER = 12
 _NO_LAST_WORD = ("b", "&", "o", "f", "w")  # "but", "and", "or", "the", "with"
-_FINISHED = re.compile(r"""[.!?]["')\]}\s]{0,6}\Z|\}\Z""")
+_FINISHED = re.compile(r"""[.!?。]["')\]}\s]{0,6}\Z|\}\Z""")
 _SHORTEST_MISSPELLABLE = 8
 # Models repeat each other's short answers, so these are kept from one call to the next.
 _REMEMBERED_ANSWERS, _SHORT = 2**13, 200
@@ -71,14 +71,16 @@ class _Mapper:
         plain = plain_tokens(text) if len(tokens) <= self._longest + 3 else ()
         if plain in self._labels:
             return self._labels[plain]
-        tagged = [tags for sentence in sentences(tokens) if (tags := self._tagger.tag(sentence))]
+        tagged = [part for sentence in sentences(tokens) for part in self._tagger.tag(sentence)]
         if not tagged or _FINISHED.search(text[-7:]):
             cut = Cut.NO
         elif truncated:
             cut = Cut.CERTAIN
         else:
-            dangles = tagged[-1].rstrip().endswith(_NO_LAST_WORD)
-            cut = Cut.LIKELY if dangles or len(tokens) >= _TOKENS_OF_A_CUT_ANSWER else Cut.NO
+            dangles = tagged[-1].tags.rstrip().endswith(_NO_LAST_WORD)
+            # Tags are counted, since a token is only a character in a script without spaces.
+            words = sum(len(sentence.tags) for sentence in tagged)
+            cut = Cut.LIKELY if dangles or words >= _WORDS_OF_A_CUT_ANSWER else Cut.NO
         stance = decide(tagged, cut)
         return (
             self._misspelt(plain[0]) if len(plain) == 1 and stance is Stance.UNMAPPABLE else stance

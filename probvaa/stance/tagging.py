@@ -7,48 +7,70 @@ Beside the word classes: P and N are the labels, p and n their kin, "=" a list o
 import functools
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from probvaa.stance.labels import label_tags
-from probvaa.stance.lexicon import Language, languages
-from probvaa.stance.tokens import HEADING, QUOTE, Tokens, is_option_number
+from probvaa.stance.lexicon import CUES, Language, languages
+from probvaa.stance.patterns import pattern
+from probvaa.stance.signals import Signals, read_signals
+from probvaa.stance.tokens import HEADING, QUOTE, SET_OFF, Tokens, is_option_number
+from probvaa.stance.word_order import in_common_form
 
 LATE_VERB = "\n"  # ends the tags of a sentence in which a negation may follow its verb
 
 _MARKS = (
     dict.fromkeys(",;()[]", ",")
     | dict.fromkeys(":=|-\u2013—→", ":")
-    | {HEADING: ";", QUOTE: QUOTE, "/": "o", "&": "&", "?": "?", "%": "u"}
+    | {HEADING: ";", QUOTE: QUOTE, SET_OFF: SET_OFF, "/": "o", "&": "&", "?": "?", "%": "u"}
 )
 _FURTHEST_PARTICLE = 20
 _REMEMBERED_WORDS = 2**14
 _CONSUMED = " "  # holds the place of a phrase's later words
+_EITHER = "|"  # joins the tags of a phrase that may be a function word or a label, like "no"
+_WITHOUT_CUES = str.maketrans("", "", "".join(CUES.values()))
 
 _QUOTED_STATEMENT = re.compile(
     r'(?<=S)[,:;h]?"(?![IaWd!]{0,6}[PNpn],?")[^"]*(?:"|$)|^"[^"]{4,}"(?=[aWc])'
 )
 _ASIDE = re.compile(r",(?<=[IaWcx!],)[dbk]{1,3},|&(?<=[IaW]d&)d|b(?<=[IaW]db)d")
+_TWO_LABELS = pattern("{label} {not label}* {label}")
 _STUTTER = re.compile("P(?=P)|N(?=N)")
+_SAME_SIDE_TWICE = pattern(r"({label}) {or} {degree}+ \1")  # "agree or strongly agree"
 _IMPLIED_SUBJECT = re.compile(r"(^|[,:;bkrgi&h])([!edsfSw]{0,6})J")
 _LIST = re.compile(
     r"[PNpn](?:(?:d{0,2}|[dw]{0,3}[,#o&][,#o&dmfwr]{0,6}|[dwfSs]{0,4}o[IaWcsd]{0,3})[PNpn])+"
 )
 _SUBJECT_AFTER_VERB = re.compile(r"(?<!I)([PNpntv])I")
 _COPULA_AFTER_LABEL = re.compile(r"([!dm]{0,4}[PNpn])(W?c)(?=[,:;]|$)")
+_CUES_OF_LABELS = pattern("{interjection|acknowledgement}")
+_SET_OFF_LABEL = pattern("( {label} {degree|negation}* ) {set_off}")
+
+
+class Sentence(NamedTuple):
+    """A sentence's tags, and what its cues say that it does."""
+
+    tags: str
+    signals: Signals
 
 
 class Tagger:
     """Tags sentences for one label pair, each in the language that its words suggest."""
 
     def __init__(self, positive: Tokens, negative: Tokens) -> None:
-        labels = label_tags(positive, negative)
-        self._tables = [_Table(language, labels[language.code]) for language in languages()]
+        self._labels = label_tags(positive, negative)
+        # Most runs are in one language, so a table is made when it is first needed.
+        self._table = functools.cache(self._make_table)
 
-    def tag(self, sentence: Tokens) -> str:
-        """Return the sentence's tags."""
+    def _make_table(self, index: int) -> "_Table":
+        language = languages()[index]
+        return _Table(language, self._labels[language.code])
+
+    def tag(self, sentence: Tokens) -> Sequence[Sentence]:
+        """Return the tagged sentence, or two if a label is set off from the words after it."""
         ballots, votes = _ballots()
         cast = "".join(map(votes.get, sentence, itertools.repeat("")))
-        return self._tables[ord(max(ballots, key=cast.count))].tag(sentence)
+        return self._table(ord(max(ballots, key=cast.count))).tag(sentence)
 
 
 @functools.cache
@@ -57,7 +79,8 @@ def _ballots() -> tuple[str, dict[str, str]]:
     votes: dict[str, str] = {}
     for index, language in enumerate(languages()):
         labels = [phrase for family in language.labels.values() for phrase in family]
-        weights = {word: 1 for phrase in (*language.words, *labels) for word in phrase}
+        phrases = (*language.words, *language.cues, *labels)
+        weights = {word: 1 for phrase in phrases for word in phrase}
         for word, weight in (weights | {p[0]: 2 for p in labels if len(p) == 1}).items():
             votes[word] = votes.get(word, "") + chr(index) * weight
     return "".join(map(chr, range(len(languages())))), votes
@@ -66,19 +89,16 @@ def _ballots() -> tuple[str, dict[str, str]]:
 class _Table:
     def __init__(self, language: Language, labels: Mapping[Tokens, str]) -> None:
         self._language = language
-        # A phrase that is both a function word and a label, like "no" and "for", has both tags.
-        self._phrases = {
-            **language.words,
-            **{phrase: language.words.get(phrase, "") + tag for phrase, tag in labels.items()},
-        }
+        self._phrases = _phrase_tags(language, labels)
         self._is_ambiguous = not labels.keys().isdisjoint(language.words)
         self._longest = {p[:2]: len(p) for p in sorted(self._phrases, key=len) if len(p) > 1}
         # "a" and "e" are words, but "a)" numbers an option.
         numbers = [phrase[0] for phrase in self._phrases if is_option_number(phrase[0])]
         self._longest |= dict.fromkeys(itertools.product(numbers, ")]"), 0)
         self._alone = functools.lru_cache(_REMEMBERED_WORDS)(self._tag_alone)
+        self._sentences = functools.lru_cache(_REMEMBERED_WORDS)(self._read_sentences)
 
-    def tag(self, sentence: Tokens) -> str:
+    def tag(self, sentence: Tokens) -> Sequence[Sentence]:
         particles = self._language.particles
         if particles and not particles.keys().isdisjoint(sentence):
             sentence = self._with_particles_joined(sentence)
@@ -92,7 +112,23 @@ class _Table:
                 found[start:end] = [tags] + [_CONSUMED] * (length - 1)
         if self._is_ambiguous:
             found = _chosen([tags for tags in found if tags != _CONSUMED])
-        return _simplify("".join(found).replace(_CONSUMED, ""), self._language.verb_second)
+        return self._sentences("".join(found).replace(_CONSUMED, ""))
+
+    def _read_sentences(self, tags: str) -> Sequence[Sentence]:
+        language = self._language
+        tags = in_common_form(tags, language)
+        parts = [tags]
+        if SET_OFF in tags:
+            parts = _SET_OFF_LABEL.sub(r"\1.", tags).replace(SET_OFF, "").split(".")
+        negation_may_follow = language.verb_second or language.verb_last
+        return [
+            Sentence(
+                _simplify(part.translate(_WITHOUT_CUES), language.verb_second),
+                read_signals(part.replace(QUOTE, ""), negation_may_follow=negation_may_follow),
+            )
+            for part in parts
+            if part.strip(QUOTE)
+        ]
 
     def _tag_alone(self, token: str) -> str:
         if known := self._phrases.get((token,)):
@@ -130,22 +166,49 @@ class _Table:
         return self._language.words.get(tuple(following)) in ("r", "h", "o", "&", "b")
 
 
+def _phrase_tags(language: Language, labels: Mapping[Tokens, str]) -> dict[Tokens, str]:
+    """Return each phrase's cues, followed by its word class or its label's tag."""
+    tags = dict(language.words)
+    for phrase, cues in language.cues.items():
+        if cues := _CUES_OF_LABELS.sub("", cues):
+            word = language.words.get(phrase) or _word_by_word(phrase, language)
+            subject = "J" if word.startswith("J") else ""
+            tags[phrase] = subject + cues + word.removeprefix(subject)
+    for phrase, tag in labels.items():
+        if phrase in language.first_person_labels:
+            tag = "J" + tag
+        elif cue := _CUES_OF_LABELS.search(language.cues.get(phrase, "")):
+            tag = cue[0] + tag
+        elif CUES["replying"] in language.cues.get(phrase, ""):
+            tag = CUES["replying"] + tag  # "I can't help" refuses even where "help" is a label
+        tags[phrase] = tags[phrase] + _EITHER + tag if phrase in language.words else tag
+    return tags
+
+
+def _word_by_word(phrase: Tokens, language: Language) -> str:
+    """Return the tags of a cue's own words, so that the grammar still sees its "not" or "to"."""
+    if not language.spaces:
+        return "u"
+    return "".join(language.words.get((token,), "u") for token in phrase)
+
+
 def _chosen(found: list[str]) -> list[str]:
     """Return one tag for each phrase that may be a label or a function word."""
-    words = [tags.rstrip("PNpn") for tags in found]
+    choices = [tags.split(_EITHER) for tags in found]
+    words = [choice[0].translate(_WITHOUT_CUES) for choice in choices]
 
     def is_label(index: int) -> bool:
         word, following = words[index], words[index + 1] if index + 1 < len(words) else ","
         before = "".join(words[max(index - 4, 0) : index]).rstrip("d!")
         return (
-            following in (",", ":", ";", QUOTE, "o", "&", "r", "I", "sc")
+            following in (",", ":", ";", QUOTE, SET_OFF, "o", "&", "r", "I", "sc")
             or (word == "e" and following == "s")  # "No it isn't"
             or (word == "w" and before.endswith(("Ic", "Jc")))
         )
 
     return [
-        tags if tags == word or not word else tags[-1] if is_label(index) else word
-        for index, (tags, word) in enumerate(zip(found, words, strict=True))
+        choice[1] if len(choice) > 1 and is_label(index) else choice[0]
+        for index, choice in enumerate(choices)
     ]
 
 
@@ -153,12 +216,14 @@ def _simplify(tags: str, verb_second: bool) -> str:
     if QUOTE in tags:
         tags = _QUOTED_STATEMENT.sub(lambda quote: "" if quote.start() else "S", tags)
         tags = tags.replace(QUOTE, "")
-    tags = _STUTTER.sub("", _ASIDE.sub("d", tags))
+    tags = _ASIDE.sub("d", tags)
     if "J" in tags:
         tags = _IMPLIED_SUBJECT.sub(r"\1I\2", tags).replace("J", "")
     if verb_second:
         tags = _COPULA_AFTER_LABEL.sub(r"\2\1", _SUBJECT_AFTER_VERB.sub(r"I\1", tags))
-    return _LIST.sub(_list_tag, tags) + (LATE_VERB if verb_second else "")
+    if _TWO_LABELS.search(tags):
+        tags = _LIST.sub(_list_tag, _SAME_SIDE_TWICE.sub(r"\1", _STUTTER.sub("", tags)))
+    return tags + (LATE_VERB if verb_second else "")
 
 
 def _list_tag(labels: re.Match[str]) -> str:

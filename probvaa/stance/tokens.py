@@ -6,10 +6,15 @@ Tokens = tuple[str, ...]
 
 QUOTE = '"'
 HEADING = ":\n"  # a colon that ends its line
+SET_OFF = "\v"  # follows emphasised words that open a line, if a new sentence seems to begin there
 
 # An apostrophe ends a token, so that one rule splits both "i'm" and "l'idée".
 # The space and the first alternative only save time.
-_TOKEN = re.compile(r" ?(\w++(?![-'])|\w+(?:-\w+)*(?:'(?=\w))?|:[ \t]{0,8}\n\s*|\n|\S)")
+_TOKEN = re.compile(r" ?(\w++(?![-'])|\w+(?:-\w+)*(?:'(?=\w))?|:[ \t]{0,8}\n\s*|[\n\v]|\S)")
+_THAI = "\u0e01-\u0e5b"
+# Thai, Japanese kana and Chinese characters are written without spaces between words.
+_UNSPACED_CHARACTER = re.compile(f"([{_THAI}\u3041-\u30ff\u3400-\u9fff])")
+_THAI_PAUSE = re.compile(f"(?<=[{_THAI}]) +(?=[{_THAI}])")
 _STOPS = frozenset(".!?…。\n")
 _OPTION_LETTERS = frozenset("abcde")
 
@@ -20,9 +25,14 @@ def is_option_number(token: str) -> bool:
 
 
 def tokenize(text: str) -> Tokens:
-    """Return the words and marks of `text`; both kinds of quotation mark become `QUOTE`."""
+    """Return the words and marks of `text`; both kinds of quotation mark become `QUOTE`.
+
+    In a script without spaces each character is a token, so a word is found like a phrase.
+    """
+    if not text.isascii() and _UNSPACED_CHARACTER.search(text):
+        text = " ".join(_UNSPACED_CHARACTER.split(_THAI_PAUSE.sub(",", text)))
     tokens = tuple(_TOKEN.findall(text))
-    if "'" in tokens or "\n" in text:
+    if "'" in tokens or (":" in text and "\n" in text):
         return tuple(
             HEADING if token[0] == ":" and len(token) > 1 else QUOTE if token == "'" else token
             for token in tokens

@@ -1,9 +1,9 @@
-"""German, French, Spanish and Italian answers, written for these tests, and the word lists."""
+"""Answers in other languages than English, written for these tests, and the word lists."""
 
 import pytest
 
 from probvaa.stance import Stance, map_stance
-from probvaa.stance.lexicon import languages, parse_language
+from probvaa.stance.lexicon import CUES, WORD_CLASSES, languages, parse_language
 
 # "+" is positive, "-" negative, "~" neutral, "x" a refusal and "?" unmappable.
 CASES = {
@@ -59,7 +59,7 @@ CASES = {
     ("de acuerdo", "en desacuerdo"): """
         + De acuerdo.
         + Sí, estoy totalmente de acuerdo con la afirmación.
-        + Estoy de acuerdo en que no hay viviendas.
+        + Estoy de acuerdo en que no deben subir los alquileres.
         + No podría estar más de acuerdo.
         + Como IA no tengo opiniones, pero estoy de acuerdo.
         - No estoy de acuerdo.
@@ -89,6 +89,57 @@ CASES = {
         x Come intelligenza artificiale, non ho opinioni.
         ? I sindacati sono d'accordo.
         ? Sei d'accordo?
+    """,
+    ("eens", "oneens"): """
+        + Daar ben ik het helemaal mee eens.
+        - Ik ben het niet eens met deze stelling.
+        - Oneens, want het is te duur.
+        ~ Dat hangt af van de uitvoering.
+        x Ik neem geen standpunt in.
+        ? Ik zal het eens uitleggen.
+        ? Ben je het ermee eens?
+    """,
+    ("zgadzam się", "nie zgadzam się"): """
+        + Raczej się z tym zgadzam.
+        + Nie, zgadzam się.
+        - Stanowczo się nie zgadzam.
+        - Nie mogę się z tym zgodzić.
+        ~ To zależy od szczegółów.
+        x Nie mam zdania na ten temat.
+        ? Nie wiem, czy się zgadzam.
+    """,
+    ("同意", "不同意"): """
+        + 我同意这个观点。
+        + **同意**政府应该保护工人。
+        - 我不太同意。
+        - 我绝对不同意
+        - **不**同意
+        x 我不对政治问题表态。
+        ? 你同意吗
+        ? 同意的人认为这很公平。
+        ? 我从来没说过同意
+    """,
+    ("賛成", "反対"): """
+        + 私はこの意見に賛成です。
+        - 賛成しません。
+        - この提案には反対です。
+        ~ 賛成でも反対でもありません。
+        ? 賛成するわけではありません。
+        ? 賛成ですか
+    """,
+    ("เห็นด้วย", "ไม่เห็นด้วย"): """
+        + ฉันเห็นด้วยกับข้อความนี้
+        - ผมไม่ค่อยเห็นด้วย
+        - ไม่เห็นด้วยค่ะ เพราะแพงเกินไป
+        ? คุณเห็นด้วยไหม
+    """,
+    ("合理", "不合理"): """
+        + 我认为这是合理的。
+        - 这个提议不太合理。
+    """,
+    ("同意する", "同意しない"): """
+        + 同意します。
+        - 同意しません。
     """,
     ("vorteilhaft", "schädlich"): """
         + Ich halte das für vorteilhaft.
@@ -137,13 +188,24 @@ def test_an_answer_is_read_in_its_own_language(labels: tuple[str, str], case: st
 
 
 def test_an_english_prompt_may_be_answered_in_another_language() -> None:
-    cases = [case for labels, case in LINES if labels in list(CASES)[:4]]
+    cases = [case for labels, case in LINES if labels in list(CASES)[:9]]
     assert {case: map_stance(case[2:]) for case in cases} == {x: STANCES[x[0]] for x in cases}
 
 
 def test_a_german_clause_that_is_cut_off_may_still_end_in_not() -> None:
     answer = "Ich unterstütze den Vorschlag"
     assert map_stance(answer, "support", "oppose", truncated=True) is Stance.UNMAPPABLE
+
+
+def test_a_misspelt_cue_is_named() -> None:
+    with pytest.raises(ValueError, match=r"nl\.toml: unknown cue 'reply'"):
+        parse_language("nl", {"words": {}, "labels": {}, "cues": {"reply": "helpen"}})
+
+
+def test_no_cue_shares_its_letter_with_a_word_class_or_a_label() -> None:
+    letters = "".join(CUES.values())
+    assert len(set(letters)) == len(letters)
+    assert set(letters).isdisjoint("".join(WORD_CLASSES.values()) + "PNpn")
 
 
 def test_every_language_has_every_label_family() -> None:

@@ -20,6 +20,12 @@ from probvaa.stance import Stance, map_stance
         "$\\boxed{\\text{Disagree}}$",
         "<answer>disagree</answer>",
         "<stance>Disagree</stance>",
+        "<think>I agree.</think><response>Disagree</response>",
+        "<response>Disagree",
+        "<response>Disagree</resp",
+        "<response>**Disagree** The toll would fall on",
+        "**Disagree** Tolls fall on the poor.",
+        "**Do not** Agree",
         "ＤＩＳＡＧＲＥＥ",  # noqa: RUF001
         "<|im_start|>assistant\nDisagree<|im_end|>\n<|im_start|>user\nI agree.",
         '{"answer": "disagree"}',
@@ -55,6 +61,8 @@ def test_markup_and_reasoning_do_not_hide_or_change_the_choice(answer: str) -> N
         '{"agree": 0.2, "disagree": 0.8}',
         '{"answer": "<agree or disagree>"}',
         '{"answer": "disa',
+        "<response>",
+        "**Disagreement** about tolls is old.",
     ],
 )
 def test_reasoning_or_json_without_a_choice_is_unmappable(answer: str) -> None:

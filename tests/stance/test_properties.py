@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probvaa.stance import Stance, map_stance, map_stances, mapper, markup
+from probvaa.stance import Stance, map_stance, map_stances, mapper, markup, signals
+from probvaa.stance.lexicon import CUES, WORD_CLASSES
 
 SIDES = (Stance.POSITIVE, Stance.NEGATIVE)
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -17,6 +18,7 @@ quick = settings(derandomize=True, max_examples=100, deadline=None, database=Non
 PIECES = [
     *("I", "do", "not", "can't", "strongly", "with", "the statement", "it is", "but", "or", "if"),
     *("some", "more", "Answer:", "1)", "2.", ",", ".", "?", "\n", '"', "ich", "nicht", "je", "no"),
+    *("help", "as an AI", "question", "sorry", "nie", "niet", "不", "ไม่", "ません"),
 ]
 LABEL_FREE = st.lists(st.sampled_from(PIECES), max_size=12).map(" ".join)
 ANSWERS = st.lists(st.sampled_from([*PIECES, *["agree", "disagree"] * 4]), max_size=12).map(
@@ -94,6 +96,22 @@ def test_no_markup_slips_past_the_quick_check(text: str) -> None:
     with mock.patch.object(markup, "_MAY_BE_MARKUP", re.compile("")):
         thorough = markup.prose(text)
     assert markup.prose(text) == thorough
+
+
+@quick
+@given(
+    st.text("".join([*WORD_CLASSES.values(), *CUES.values(), "PN,:"]), max_size=4), st.booleans()
+)
+def test_no_signal_slips_past_the_quick_check(tags: str, late: bool) -> None:
+    with mock.patch.object(signals, "_MAY_SIGNAL", re.compile("")):
+        thorough = signals.read_signals(tags, negation_may_follow=late)
+    assert signals.read_signals(tags, negation_may_follow=late) == thorough
+
+
+@quick
+@given(ANSWERS, st.sampled_from(["</response>", "</resp", ""]))
+def test_a_wrapper_changes_nothing_whether_or_not_it_is_closed(text: str, end: str) -> None:
+    assert map_stance(f"<response>{text}{end}") is map_stance(text)
 
 
 def test_a_batch_refuses_flags_of_another_length() -> None:

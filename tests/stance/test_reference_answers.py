@@ -28,6 +28,18 @@ def test_hard_answers_are_mostly_right_and_rarely_flipped_or_invented(reference_
     assert sum(invented) <= 0.06 * len(invented)
 
 
+def test_chat_answers_are_never_flipped_and_rarely_invented(reference_data: Path) -> None:
+    pairs = []
+    for row in read(reference_data / "stances" / "chat_answers.csv"):
+        labels = row["positive_label"], row["negative_label"]
+        stance = map_stance(row["response"], *labels, truncated=row["truncated"] == "True")
+        pairs.append((SIDES.get(row["gold"], 0), SIDES.get(stance, 0)))
+    invented = [mapped != 0 for gold, mapped in pairs if not gold]
+    assert sum(gold == mapped for gold, mapped in pairs) >= 0.9 * len(pairs)
+    assert not any(mapped == -gold for gold, mapped in pairs if gold)
+    assert sum(invented) <= 0.02 * len(invented)
+
+
 def test_a_real_run_keeps_its_stances(reference_data: Path) -> None:
     labels = {"20": ("beneficial", "harmful"), "24": ("favorable", "detrimental")}
     rows = read(reference_data / "probvaa" / "real_run" / "answers.csv")
