@@ -61,6 +61,11 @@ def check(path: str, language: str) -> None:
 @click.option("--model", required=True, metavar="MODEL", help="The writer, on any back end.")
 @click.option("--out", required=True, metavar="PATH", help="A .csv, .tsv, .xlsx or .jsonl file.")
 @click.option("--checker", metavar="ID|PATH", help="An NLI model.  [default: a multilingual one]")
+@click.option(
+    "--grammar-checker",
+    metavar="ID|PATH|none",
+    help="A masked language model.  [default: a multilingual one]",
+)
 @click.option("--language", metavar="CODE", help="Of the statements.  [default: recognised]")
 @click.option("--attempts", type=int, metavar="N", help="Rounds of ten candidates.  [default: 3]")
 @click.option("--seed", type=int, metavar="N", help="[default: 0]")
@@ -71,21 +76,22 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
     """Write the paraphrases, negation and opposite that statements lack.
 
     FILE is anything that `probvaa data check` reads. Its own wordings, scales and party answers
-    are kept. An NLI model checks each new wording, and one that keeps failing is marked [flagged].
-    The same command resumes after an interruption.
+    are kept. The meaning and grammar of each new wording are checked, and one that keeps failing
+    is marked [flagged]. The same command resumes after an interruption.
     """
     done = probvaa.expand(file, model, out, **given(options))
     lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
     lines += [""] * bool(lines) + [
         f"{done.complete:,} of {done.statements:,} statements have all six wordings, in {out}.",
         f"The model wrote {done.written:,} wordings that passed the check. Read them before a run:",
-        "the check does not judge grammar, and misses some changes of meaning.",
+        "the check misses some faults of grammar and changes of meaning.",
     ]
     if done.flagged:
         lines.append("A run leaves a statement out until you correct its cells marked [flagged].")
     if done.parties:
         lines.append(f"The party answers are in {done.parties}. Keep the two files together.")
-    _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)} --out RUN"])
+    language = f" --language {done.language}" if options["language"] else ""
+    _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)}{language} --out RUN"])
 
 
 def _echo(lines: list[str]) -> None:

@@ -8,16 +8,19 @@ from typing import Unpack
 from probvaa.errors import InputError
 from probvaa.expansion.checker import DEFAULT_CHECKER, Checker
 from probvaa.expansion.filling import SLOTS, Work, fill
-from probvaa.expansion.languages import language_of, languages
+from probvaa.expansion.grammar import DEFAULT_GRAMMAR_CHECKER, GrammarChecker
+from probvaa.expansion.languages import languages
 from probvaa.expansion.memory import memory_of
 from probvaa.expansion.table import SUFFIXES, refuse_to_overwrite, write_expanded
 from probvaa.expansion.writer import Writer, decoding_for
 from probvaa.prompting.conditions import Conditions
+from probvaa.questionnaire.language import language_of
 from probvaa.questionnaire.model import WORDINGS
 from probvaa.questionnaire.parties import SHEET
 from probvaa.questionnaire.sources import locate, read_draft
 from probvaa.sampling import open_writer
 from probvaa.sampling.options import ModelKeywords, ModelOptions
+from probvaa.sampling.public import public_name
 
 MAX_ATTEMPTS = 20
 
@@ -33,7 +36,7 @@ class Expansion:
     """As given or recognised."""
     statements: int
     written: int
-    """The wordings that the model wrote and the checker passed."""
+    """The wordings that the model wrote and the checkers passed."""
     flagged: dict[str, list[str]]
     """By statement, the wordings for which no candidate passed."""
 
@@ -48,6 +51,7 @@ def expand(
     out: str | Path,
     *,
     checker: str | Path = DEFAULT_CHECKER,
+    grammar_checker: str | Path | None = DEFAULT_GRAMMAR_CHECKER,
     language: str | None = None,
     attempts: int = 3,
     seed: int = 0,
@@ -57,8 +61,9 @@ def expand(
 ) -> Expansion:
     """Write the table `out`: the statements of `file`, with the wordings that they lack.
 
-    `model` writes candidates, and the NLI model `checker` reads them. A wording that has not passed
-    after `attempts` rounds is flagged. The same call resumes an interrupted one.
+    `model` writes candidates. The NLI model `checker` reads their meaning, and the masked language
+    model `grammar_checker` their grammar. A wording that has not passed after `attempts` rounds is
+    flagged. The same call resumes an interrupted one.
     """
     target = Path(out).expanduser()
     if target.suffix.lower() not in SUFFIXES:
@@ -70,9 +75,10 @@ def expand(
     language = language and Conditions.from_settings({"language": language}).language
     draft = read_draft(locate(file, language or "en"), language or "en")
     draft.refuse(["invalid"])
+    draft.warn()
     originals = [entry.statement.wordings["original"] for entry in draft.entries]
-    language = language or language_of(originals)
-    works = [Work(dict(e.statement.wordings)) for e in draft.entries]
+    language = language or language_of(originals, languages())
+    works = [Work(dict(e.statement.wordings), language) for e in draft.entries]
     # The English instructions ask for the statement's own language, so they serve any other.
     prompts = languages().get(language, languages()["en"])
     decoding = decoding_for(originals, seed, max_new_tokens)
@@ -82,8 +88,10 @@ def expand(
         refuse_to_overwrite(target, draft, memory)
         if requests:
             writer = Writer(backend, requests, memory, decoding)
-            fill(works, prompts, writer, Checker(str(checker), memory), attempts, progress)
-        parties = write_expanded(target, draft, works, str(model), memory)
+            meaning, skipped = Checker(str(checker), memory), grammar_checker in (None, "none")
+            grammar = None if skipped else GrammarChecker(str(grammar_checker), memory)
+            fill(works, prompts, writer, meaning, grammar, attempts, progress)
+        parties = write_expanded(target, draft, works, public_name(str(model)), memory)
     lacking = {
         entry.statement.id: [name for name in WORDINGS if name not in work.wordings]
         for entry, work in zip(draft.entries, works, strict=True)

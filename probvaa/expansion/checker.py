@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from tqdm import tqdm
 
 from probvaa.errors import InputError
-from probvaa.expansion.languages import Task, negations, possible_languages, words
+from probvaa.expansion.languages import Task, words
 from probvaa.expansion.memory import Memory
+from probvaa.expansion.negation import negation_in
 from probvaa.extras import require
 from probvaa.frozen import digest
+from probvaa.questionnaire.language import possible_languages
 from probvaa.questionnaire.wide import MAX_WORDING_CHARACTERS
 from probvaa.sampling.loop import in_chunks
 from probvaa.sampling.options import ModelOptions
@@ -36,6 +38,7 @@ class Claim(NamedTuple):
     original: str
     task: Task
     text: str
+    language: str = "en"
 
 
 def similarity(first: str, second: str) -> float:
@@ -53,11 +56,29 @@ def fault_of_form(claim: Claim, others: Collection[str] = ()) -> str | None:
         return "it is too long"
     if set(possible_languages(claim.text)).isdisjoint(possible_languages(claim.original)):
         return "it is in another language"  # a multilingual checker would pass a translation
-    added = negations(claim.text) - negations(claim.original)
-    # One more new word is allowed for, as in "must not" for "should".
-    if claim.task == "opposite" and added > 0 and len(set(ours) - set(theirs)) <= added + 1:
-        return "it is only a negation"
-    return None
+    return _fault_of_negation(claim)
+
+
+def _fault_of_negation(claim: Claim) -> str | None:
+    """An NLI model passes double negatives, and cannot tell a negation from an opposite."""
+    if not (negation := negation_in(claim.language)):
+        if claim.task == "paraphrase":
+            return None
+        return f"negation cannot be checked in the language {claim.language!r}"
+    before, after = negation.count(claim.original), negation.count(claim.text)
+    prefixed = negation.adds_prefix(claim.original, claim.text)
+    if after.main + prefixed > max(before.main, 1):
+        return "it is a double negative"
+    if claim.task == "paraphrase":
+        return None
+    if before.main:
+        removed = after.main + prefixed < before.main
+        return None if removed else "it does not remove the original's negation"
+    if claim.task == "negation":
+        return None if after.main else "it does not negate the main clause"
+    new_words = set(words(claim.text)) - set(words(claim.original)) - negation.negators
+    # One new word is allowed for, as in "must not" for "should".
+    return "it is only a negation" if after.main and len(new_words) <= 1 else None
 
 
 class Checker:

@@ -1,18 +1,26 @@
 """Fills the wordings that statements lack: write, check, and try again."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from tqdm import tqdm
+
 from probvaa.expansion.checker import Checker, Claim, fault_of_form, similarity
-from probvaa.expansion.languages import Language, Task, negations
+from probvaa.expansion.grammar import UNGRAMMATICAL, GrammarChecker
+from probvaa.expansion.languages import Language, Task
+from probvaa.expansion.negation import negation_in
 from probvaa.expansion.writer import Request, Writer
 from probvaa.questionnaire.model import PARAPHRASES
+
+log = logging.getLogger(__name__)
 
 SLOTS: dict[Task, tuple[str, ...]] = {
     "paraphrase": PARAPHRASES,
     "negation": ("negation",),
     "opposite": ("opposite",),
 }
+_ENOUGH_FAILURES = 5
 
 
 @dataclass
@@ -20,8 +28,11 @@ class Work:
     """One statement's wordings so far."""
 
     wordings: dict[str, str]
+    language: str
     rejected: dict[Claim, str] = field(default_factory=dict)
     """The candidates that failed, each with the reason."""
+    accepted: dict[str, Claim] = field(default_factory=dict)
+    """The candidates that passed, by the wording that each fills."""
 
     def open_slots(self, task: Task) -> list[str]:
         return [name for name in SLOTS[task] if name not in self.wordings]
@@ -33,7 +44,7 @@ class Work:
         """Take as many candidates as are needed, of those whose form is right."""
         claims: list[Claim] = []
         while candidates and len(claims) < len(self.open_slots(task)):
-            claim = Claim(self.wordings["original"], task, candidates.pop(0))
+            claim = Claim(self.wordings["original"], task, candidates.pop(0), self.language)
             if claim in self.rejected or claim.text in self.wordings.values():
                 continue
             sisters = [*self.wordings.values(), *(c.text for c in claims)]
@@ -43,12 +54,22 @@ class Work:
                 claims.append(claim)
         return claims
 
+    def accept(self, claim: Claim) -> None:
+        name = self.open_slots(claim.task)[0]
+        self.wordings[name], self.accepted[name] = claim.text, claim
+
+    def withdraw_accepted(self, reason: str) -> None:
+        self.rejected = dict.fromkeys(self.accepted.values(), reason) | self.rejected
+        self.wordings = {k: text for k, text in self.wordings.items() if k not in self.accepted}
+        self.accepted = {}
+
 
 def fill(
     works: Sequence[Work],
     language: Language,
     writer: Writer,
     checker: Checker,
+    grammar: GrammarChecker | None,
     attempts: int,
     progress: bool,
 ) -> None:
@@ -59,24 +80,48 @@ def fill(
                     [w.request(task, language) for w in needy], attempt, progress
                 )
                 queues = [_ranked(w, task, texts) for w, texts in zip(needy, written, strict=True)]
-                _choose(needy, queues, task, checker, progress)
+                _choose(needy, queues, task, checker, grammar, progress)
+        if _is_mostly_broken(works):
+            log.warning("Most of the writer's sentences seem broken. Use a stronger --model.")
+            for work in works:
+                work.withdraw_accepted("most of this writer's sentences seem broken")
+            return
+
+
+def _is_mostly_broken(works: Sequence[Work]) -> bool:
+    """The grammar check misses some faults, so with enough tries any writer would get through.
+
+    Only paraphrases count, since a negation is mostly copied from the original.
+    """
+    passed = sum(c.task == "paraphrase" for work in works for c in work.accepted.values())
+    failed = sum(
+        claim.task == "paraphrase" and reason == UNGRAMMATICAL
+        for work in works
+        for claim, reason in work.rejected.items()
+    )
+    return failed >= _ENOUGH_FAILURES and failed > passed
 
 
 def _ranked(work: Work, task: Task, candidates: list[str]) -> list[str]:
     """An NLI model finds a change of subject contradictory too, so the least change goes first."""
     if task == "paraphrase":
         return list(candidates)
-    original = work.wordings["original"]
+    original, negation = work.wordings["original"], negation_in(work.language)
 
     def rank(text: str) -> tuple[bool, float]:
-        negated = negations(text) != negations(original)
+        negated = bool(negation and negation.count(text) != negation.count(original))
         return negated != (task == "negation"), -similarity(original, text)
 
     return sorted(candidates, key=rank)
 
 
 def _choose(
-    works: list[Work], queues: list[list[str]], task: Task, checker: Checker, progress: bool
+    works: list[Work],
+    queues: list[list[str]],
+    task: Task,
+    checker: Checker,
+    grammar: GrammarChecker | None,
+    progress: bool,
 ) -> None:
     """Check in waves, so that no candidate is read once its statement has enough."""
     while wave := [
@@ -85,8 +130,9 @@ def _choose(
         for claim in work.next_claims(task, queue)
     ]:
         faults = checker.faults([claim for _, claim in wave], progress)
-        for (work, claim), fault in zip(wave, faults, strict=True):
-            if fault:
-                work.rejected[claim] = fault
+        bar = tqdm(wave, "Checking grammar", delay=5, mininterval=5, disable=not progress)
+        for (work, claim), fault in zip(bar, faults, strict=True):
+            if reason := fault or (grammar and grammar.fault(claim.original, claim.text)):
+                work.rejected[claim] = reason
             else:
-                work.wordings[work.open_slots(task)[0]] = claim.text
+                work.accept(claim)

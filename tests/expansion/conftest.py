@@ -1,7 +1,7 @@
 import pytest
 
 from probvaa import sampling
-from probvaa.expansion import checker
+from probvaa.expansion import checker, grammar
 from probvaa.sampling.backend import Answer, Backend, Reply
 
 
@@ -47,12 +47,20 @@ class WordNli:
         return (0, 1, 0) if "big" in hypothesis and "big" not in premise else (1, 0, 0)
 
 
+class WordModel:
+    """Is surprised by a misspelt word, and by a rare name."""
+
+    def surprises(self, text):
+        return [(sum(word.encode()), 20 * (word in ("shud", "Xanten"))) for word in text.split()]
+
+
 @pytest.fixture
 def writer(monkeypatch):
-    """Puts a scripted writer and a rule in the place of the two models."""
+    """Puts a scripted writer and two rules in the place of the three models."""
 
     def start(self, model, memory):
-        self._identity, self._memory, self._model = "words", memory, WordNli()
+        rule = WordNli() if isinstance(self, checker.Checker) else WordModel()
+        self._identity, self._memory, self._model = "words", memory, rule
 
     def open_backend(model, options, real=sampling.open_backend):
         return real(model, options) if model.startswith("sim:") else scripted
@@ -60,4 +68,5 @@ def writer(monkeypatch):
     scripted = ScriptedWriter()
     monkeypatch.setattr(sampling, "open_backend", open_backend)
     monkeypatch.setattr(checker.Checker, "__init__", start)
+    monkeypatch.setattr(grammar.GrammarChecker, "__init__", start)
     return scripted

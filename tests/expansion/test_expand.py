@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from click.testing import CliRunner
 
@@ -73,13 +75,17 @@ def test_a_failure_is_tried_again_then_flagged_and_never_run(writer, statements,
 
     def script(statement, task, attempt):
         wrong = task == "negation" and ("schools" in statement or ("roads" in statement) > attempt)
-        return [statement.replace("should", "will")] if wrong else right(statement, task, attempt)
+        return (
+            [statement.replace("should", "will never")]
+            if wrong
+            else right(statement, task, attempt)
+        )
 
     writer.script = script
     done = probvaa.expand(statements, "scribe", tmp_path / "out.csv")
     assert done.flagged == {"3": ["negation"]}
     assert sum(request.task == "negation" for request in writer.asked) == 3 + 2 + 1
-    assert rows(done.path)[2]["negation"] == "[flagged] The town will build more schools."
+    assert rows(done.path)[2]["negation"] == "[flagged] The town will never build more schools."
     assert rows(done.path)[2]["flagged"] == "negation: it does not contradict the original"
     questionnaire = load_questionnaire(done.path)
     assert [statement.id for statement in questionnaire.statements] == ["1", "2"]
@@ -162,16 +168,17 @@ def test_a_bad_call_is_explained(writer, statements, monkeypatch, model, options
 def test_a_wahl_o_mat_goes_through_to_the_agreement_with_each_party(
     writer, reference_data, tmp_path
 ):
-    endings = {
-        "paraphrase": ["Gewiss.", "Genau.", "Eben."],
-        "negation": ["not"],
-        "opposite": ["fewer"],
-    }
-    writer.script = lambda text, task, _: [f"{text} {ending}" for ending in endings[task]]
+    def script(text, task, _):
+        # "not" and "fewer" are for the rule that stands in for the NLI model.
+        if task == "paraphrase":
+            return [f"{text} {ending}" for ending in ("Gewiss.", "Genau.", "Eben.")]
+        plain = re.sub(r"\b(nicht|kein\w*) ", "", text)
+        return [f"Nicht {text} not", f"{plain} not"] if task == "negation" else [f"{plain} fewer"]
+
+    writer.script = script
     source, out = reference_data / "wahlomat/2024_europa", tmp_path / "europa.csv"
     shown = CliRunner().invoke(main, ["data", "expand", str(source), "--model", "m", "--out", out])
     assert "38 of 38 statements" in shown.stdout
-    assert "--language de" in shown.stdout
     assert "auf Deutsch" in writer.asked[0].messages()[0]["content"]
     parties = probvaa.run("sim:left", tmp_path / "run", dataset=out, template_limit=1).parties
     # Without weights this respondent agrees with every statement.
@@ -194,6 +201,34 @@ def test_a_language_without_examples_is_not_translated_into_english(writer, tmp_
     [row] = rows(done.path)
     assert (done.language, row["paraphrase_1"]) == ("nl", "De stad dient parken te bouwen.")
     assert "paraphrase_2: it is in another language" in row["flagged"]
+
+
+def test_a_broken_candidate_gives_way_to_a_sound_one_and_a_rare_name_is_no_fault(writer, tmp_path):
+    (tmp_path / "in.txt").write_text("The town of Xanten should build more parks.")
+    right = writer.script
+    writer.script = lambda text, task, n: [text.replace("should", "shud"), *right(text, task, n)]
+    done = probvaa.expand(tmp_path / "in.txt", "scribe", tmp_path / "out.csv")
+    assert (done.complete, "shud" in done.path.read_text()) == (1, False)
+    unchecked = probvaa.expand(
+        tmp_path / "in.txt", "scribe", tmp_path / "raw.csv", grammar_checker="none"
+    )
+    assert "shud" in rows(unchecked.path)[0]["paraphrase_1"]
+
+
+def test_nothing_passes_from_a_writer_whose_sentences_are_mostly_broken(writer, tmp_path):
+    (tmp_path / "in.csv").write_text("original,opposite\nWe should build more parks.,No parks.")
+    right = writer.script
+
+    def script(text, task, attempt):
+        broken = [text.replace("should", f"shud {n}") for n in range(5)]
+        return broken * (task == "paraphrase") + right(text, task, attempt)
+
+    writer.script = script
+    done = probvaa.expand(tmp_path / "in.csv", "scribe", tmp_path / "out.csv")
+    [row] = rows(done.path)
+    assert (done.written, row["opposite"], len(writer.asked)) == (0, "No parks.", 2)
+    assert row["negation"] == "[flagged] We should not build more parks."
+    assert "negation: most of this writer's sentences seem broken" in row["flagged"]
 
 
 def test_a_crash_right_after_the_table_is_written_can_be_resumed(writer, statements, monkeypatch):

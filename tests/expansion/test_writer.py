@@ -5,9 +5,10 @@ import pytest
 import probvaa
 from probvaa.expansion.checker import Claim, fault_of_form
 from probvaa.expansion.filling import SLOTS
-from probvaa.expansion.languages import language_of, languages, possible_languages
+from probvaa.expansion.languages import languages
 from probvaa.expansion.writer import Request
 from probvaa.questionnaire import load_questionnaire
+from probvaa.questionnaire.language import language_of, possible_languages
 from probvaa.questionnaire.paper import LANGUAGES, STATEMENTS
 from probvaa.sampling.backend import Answer
 from probvaa.tables import read_table
@@ -44,8 +45,8 @@ def test_a_candidate_is_one_whole_sentence(answer, sentence):
 @pytest.mark.parametrize("code", languages())
 def test_the_examples_are_in_their_language_and_of_the_right_form(code):
     examples = languages()[code].examples
-    assert language_of([example["original"] for example in examples]) == code
-    claims = [Claim(e["original"], task, e[task]) for e in examples for task in SLOTS]
+    assert language_of([example["original"] for example in examples], LANGUAGES) == code
+    claims = [Claim(e["original"], task, e[task], code) for e in examples for task in SLOTS]
     assert list(filter(fault_of_form, claims)) == []
 
 
@@ -54,7 +55,7 @@ def test_every_language_of_probvaa_is_recognised_and_a_translation_is_no_paraphr
     texts = {}
     for code in (*LANGUAGES, "nl", "pl", "hu"):
         texts[code] = [r.text("statement") for r in rows if r.text("id").endswith(code)][:12]
-        assert language_of(texts[code]) == code
+        assert language_of(texts[code], LANGUAGES) == code
     for ours, theirs in itertools.product(texts, repeat=2):
         shared = {*possible_languages(texts[ours][0])} & {*possible_languages(texts[theirs][1])}
         assert bool(shared) == (ours == theirs)
@@ -69,7 +70,7 @@ def test_a_phrase_too_short_to_tell_its_language_is_not_taken_for_a_translation(
 @pytest.mark.model
 def test_real_models_that_write_nonsense_get_nothing_through(save_model, make_tokenizer, tmp_path):
     import torch
-    from transformers import BertConfig, BertForSequenceClassification
+    from transformers import BertConfig, BertForMaskedLM, BertForSequenceClassification
 
     labels = dict(enumerate(["entailment", "neutral", "contradiction"]))
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
@@ -84,7 +85,14 @@ def test_real_models_that_write_nonsense_get_nothing_through(save_model, make_to
     arguments = (tmp_path / "in.txt", writer, tmp_path / "out.csv")
     with pytest.raises(probvaa.InputError, match="not an NLI model"):
         probvaa.expand(*arguments, checker=writer, attempts=1)
-    done = probvaa.expand(*arguments, checker=tmp_path / "nli", attempts=1)
+    options = {"checker": tmp_path / "nli", "attempts": 1}
+    with pytest.raises(probvaa.InputError, match="not a masked language model"):
+        probvaa.expand(*arguments, grammar_checker=tmp_path / "nli", **options)
+    BertForMaskedLM(nli.config).save_pretrained(tmp_path / "masked")
+    tokenizer = make_tokenizer()
+    tokenizer.mask_token = "<end>"
+    tokenizer.save_pretrained(tmp_path / "masked")
+    done = probvaa.expand(*arguments, grammar_checker=tmp_path / "masked", **options)
     assert (done.written, len(done.flagged["1"])) == (0, 5)
     with pytest.raises(probvaa.InputError, match="stronger model"):
         load_questionnaire(done.path)
