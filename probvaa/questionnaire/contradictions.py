@@ -84,7 +84,7 @@ class _Country:
                 fits = np.where(np.isnan(by_experts), fits, by_experts)
             for column, fit in zip(columns, fits, strict=True):
                 if fit <= _REVERSED_STATEMENT:
-                    yield self._reversed_statement(column, scale, fit)
+                    yield self._reversed_statement(int(column), scale, fit)
 
     def _reversed_statement(self, column: int, scale: str, fit: float) -> Contradiction:
         statement = self._statements[column]
@@ -117,8 +117,9 @@ def _positions_without_each(points: Floats, weights: Floats) -> Floats:
         each.sum(axis=1, keepdims=True) - each
         for each in (np.nan_to_num(points), answered * abs(weights), answered.astype(float))
     )
-    enough = counts >= _MIN_STATEMENTS
-    return np.divide(sums, totals, out=np.full(points.shape, np.nan), where=enough & (totals > 0))
+    positions = np.full(points.shape, np.nan)
+    np.divide(sums, totals, out=positions, where=(counts >= _MIN_STATEMENTS) & (totals > 0))
+    return positions
 
 
 def _correlations(first: Floats, second: Floats, min_parties: int = _MIN_PARTIES) -> Floats:

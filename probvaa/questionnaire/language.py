@@ -17,7 +17,7 @@ def language_of(texts: Sequence[str], preferred: Collection[str]) -> str:
 
     Among other languages that are about as likely as each other, a `preferred` one wins.
     """
-    spread = texts[:: 1 + len(texts) // _ENOUGH_TEXTS]
+    spread = [text[:2_000] for text in texts[:: 1 + len(texts) // _ENOUGH_TEXTS]]
     sample = [_distinct_words([text])[:_ENOUGH_CHARACTERS] for text in spread]
     others = [text for text in sample if possible_languages(text)[0] != "en"]
     possible = possible_languages(_distinct_words(others))
