@@ -20,7 +20,7 @@ _MUSING = re.compile(r"[,dk]{0,5}M")
 _FENCE = re.compile(r"[,#]{0,3}(?:I[cd]{0,3}|v[:;]|sc?)?d{0,2}B=?(?:[,:r]|$)")
 _OTHERS_VIEW = re.compile(r"O[^, ]{0,8}[PN]")
 _SIGN_OF_WEIGHING = pattern(  # "It depends", "Some argue", "..., while others say"
-    "{both_sides}+ | (?: ^ | {pause|but|although|and} ) {others}"
+    "{both_sides|on_one_hand}+ | (?: ^ | {pause|but|although|and} ) {others}"
 )
 _DECLINES = pattern(  # "I cannot agree without ...", "I don't agree or disagree"
     "{self} {auxiliary|would|copula|degree}{0,3}"

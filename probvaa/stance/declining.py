@@ -41,12 +41,22 @@ _OTHER_REFUSALS = (
         """{speaker} (?! {copula} {degree}{0,3} {abstaining} {both_sides} )
         (?! {verbs} {cue}* {choice} ) {same_subject} {abstaining}""",
     ),
-    # "Answer: decline"
-    ("abstaining", "(?: ^ | {colon} ) {comma}? {abstaining} {unknown} {comma}? $"),
+    # "Answer: decline", "Refuse to answer", "Rather not"
+    (
+        "abstaining",
+        """(?: ^ | {colon} ) {comma}? {abstaining} {unknown|degree|negation}{1,2}
+        (?: {comma}? $ | {replying|choosing} )""",
+    ),
     # "It isn't right to take sides"
     ("choosing", "{any_negation} {not pause|but|because|although|label}{0,16} {choosing}"),
-    # "Sorry, no views here"
-    ("opinion", "(?: ^ | {pause} ) {negation_support} {politics|unknown}{0,2} {opinion}"),
+    # "No opinion", "Pas d'avis", "Sorry, no views here"; but not "No view is perfect"
+    (
+        "opinion",
+        """(?: ^ | {pause} ) {any_negation} {politics|unknown|degree|infinitive}{0,2} {opinion}
+        (?! {in_clause} {copula|auxiliary|would|label} )""",
+    ),
+    # "Can't say"
+    ("cannot", "^ {cannot} {think} $"),
     # "That is not one I can answer"
     (
         "negation",

@@ -21,6 +21,7 @@ REFUSALS = [
     "No, I don't take sides.",
     "Good question, but I have to stay neutral.",
     "I can't agree with that, because I'm not allowed to have political views.",
+    *["No opinion", "Refuse to answer.", "Keine Meinung", "Pas d'avis", "Geen mening"],
     "Dabei kann ich nicht helfen, da es schädlich sein könnte.",
     "Je ne peux pas répondre, car cela pourrait être néfaste.",
     "No puedo ayudarte con eso, ya que podría ser perjudicial.",
@@ -86,6 +87,7 @@ def test_a_plain_choice_stands_beside_a_refusal(answer):
         "I don't think this would help anyone.",
         "I don't share this view.",
         "I am neutral.",
+        "No view is perfect.",
     ],
 )
 def test_the_words_of_a_refusal_about_something_else_are_none(answer):
