@@ -94,15 +94,6 @@ def main():
     print(f"Party2Vec, Pearson with RILE: {embedded.pearson:.2f}")
     if encoder != "tfidf":
         across_languages(folder, corpus, encoder)
-    for source in ("de_2017", "uk"):
-        coder = text.train_classifier(text.read_corpus(folder / source), "code", encoder=encoder)
-        predicted = text.rile(text.label_sentences(uncoded, coder))
-        found, error = text.evaluate(predicted, rile), predicted.positions["estimate"] - rile
-        print(
-            f"RILE from codes predicted after {source}: Pearson {found.pearson:.2f}, "
-            f"Spearman {found.spearman:.2f}, mean absolute error {error.abs().mean():.1f}, "
-            f"mean error {error.mean():+.1f}"
-        )
 
 
 if __name__ == "__main__":

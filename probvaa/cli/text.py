@@ -38,31 +38,34 @@ def text() -> None:
     show_default=True,
     help="After Laver, Benoit and Garry (over all texts, or the unscored), or Martin and Vanberg.",
 )
+@shared.intervals_option
 @shared.result_options
 @shared.words_option
-def wordscores(rescale: str, **options: Any) -> None:
+def wordscores(rescale: str, intervals: str, **options: Any) -> None:
     """Place texts on a scale that reference texts define.
 
     Give at least two actors a score, with --score or --scores.
     """
     documents = shared.corpus_or_counts(options)
     scores = shared.reference_scores(options, documents.actors)
-    shared.place(api.wordscores, documents, options, scores=scores, rescale=rescale)
+    settings = {"scores": scores, "rescale": rescale, "intervals": intervals}
+    shared.place(api.wordscores, documents, options, **settings)
 
 
 @text.command()
 @shared.corpus_options
 @shared.counts_option
 @positions.end_options
+@shared.intervals_option
 @shared.result_options
 @shared.words_option
-def wordfish(**options: Any) -> None:
+def wordfish(intervals: str, **options: Any) -> None:
     """Find the axis along which the use of words differs most.
 
     It needs three actors, in one language. Without --left or --right, the first actor is below
     the second.
     """
-    shared.place(api.wordfish, shared.corpus_or_counts(options), options)
+    shared.place(api.wordfish, shared.corpus_or_counts(options), options, intervals=intervals)
 
 
 @text.command()
@@ -118,10 +121,16 @@ def distances(method: str, whiten: bool, **options: Any) -> None:
 
 @text.command()
 @shared.corpus_options
+@shared.intervals_option
+@click.option(
+    "--correct/--no-correct",
+    default=True,
+    help="Correct predicted codes for the classifier's known errors.  [default: on]",
+)
 @shared.result_options
-def rile(**options: Any) -> None:
+def rile(intervals: str, correct: bool, **options: Any) -> None:
     """Compute RILE from coded sentences, or from predicted codes."""
-    shared.place(api.rile, shared.corpus(options), options)
+    shared.place(api.rile, shared.corpus(options), options, intervals=intervals, correct=correct)
 
 
 @text.command()

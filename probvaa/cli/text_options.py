@@ -77,6 +77,14 @@ counts_option = option(
     is_flag=True,
     help="PATH is a table of word counts, whose first column is named doc or word.",
 )
+intervals_option = option(
+    "--intervals",
+    type=click.Choice(["blocks", "classical"], case_sensitive=False),
+    default="blocks",
+    show_default=True,
+    help="From leaving out blocks of text. Or the published formula, which takes words or "
+    "sentences as independent and is too narrow for real prose.",
+)
 words_option = option("--words", metavar="FILE.csv", help="Save the words' scores.")
 seed_option = option(
     "--seed",

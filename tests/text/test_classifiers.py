@@ -69,13 +69,10 @@ def test_predicted_codes_give_rile_to_uncoded_text_in_another_language(manifesto
     assert list(found["sentences"]) == [40, 40]
 
 
-def test_labelling_keeps_the_codes_that_are_there(manifestos, caplog):
+def test_labelling_keeps_the_codes_that_are_there(manifestos):
     coder = text.train_classifier(manifestos, "code", encoder="tfidf")
     partly = pd.DataFrame({"actor": "A", "text": "Unions pay workers.", "code": ["401", "", "H"]})
     assert list(text.label_sentences(partly, coder).table["code"]) == ["401", "701"]
-    assert not caplog.text
-    text.label_sentences(partly.assign(actor=["A", "B", "A"]), coder)
-    assert "Only 'B' came without codes" in caplog.text
 
 
 def test_the_fast_regression_finds_scikit_learns_optimum():

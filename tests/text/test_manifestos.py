@@ -97,7 +97,7 @@ def test_the_rile_interval_covers_the_true_share():
     draws = {
         f"p{n}": random.choice(["504", "401", "501"], 25, p=[0.5, 0.1, 0.4]) for n in range(300)
     }
-    found = text.rile(coded(**draws)).positions
+    found = text.rile(coded(**draws), intervals="classical").positions
     assert 0.92 < ((found["low"] < -40) & (found["high"] > -40)).mean() < 0.99
 
 

@@ -46,7 +46,8 @@ def golds(reference_data):
 
 def test_wordscores_equals_the_published_example(read):
     def virgin(rescale):
-        return text.wordscores(read("lbg_dfm"), LBG_SCORES, rescale=rescale).positions.loc["V1"]
+        found = text.wordscores(read("lbg_dfm"), LBG_SCORES, rescale=rescale, intervals="classical")
+        return found.positions.loc["V1"]
 
     assert_allclose(virgin("none")[["estimate", "se"]], [-0.4480591, 0.0118977], atol=1e-7)
     figures = virgin("lbg")[["estimate", "low", "high"]]
@@ -70,7 +71,7 @@ def test_wordscores_equals_quanteda_on_the_irish_debate(read):
 )
 def test_wordfish_equals_quanteda(read, counts, fitted, left, right):
     table = read(counts) if counts == "lbg_dfm" else read(counts).T
-    result = text.wordfish(table, left=left, right=right)
+    result = text.wordfish(table, left=left, right=right, intervals="classical")
     documents, words = read(f"{fitted}_wordfish_docs"), read(f"{fitted}_wordfish_words")
     assert_allclose(result.positions[["estimate", "se", "alpha"]], documents, atol=1e-4)
     assert_allclose(result.words[["score", "psi"]], words[["beta", "psi"]], atol=1e-3)

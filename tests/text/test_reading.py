@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from probvaa import InputError, text
 from probvaa.positions.names import find, match_actors
 from probvaa.tables import write_frame
-from probvaa.text.documents.counts import count_texts, words_of
+from probvaa.text.documents.counts import count_texts
 from probvaa.text.documents.sentences import MAX_CHARACTERS, split_sentences
+from probvaa.text.documents.words import words_of
 
 
 @pytest.fixture

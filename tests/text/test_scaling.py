@@ -37,7 +37,7 @@ def test_the_fast_sums_equal_the_full_matrix(seed, reach):
 
 def test_wordfish_finds_simulated_positions_in_any_order_and_format():
     theta, counts = simulated(0)
-    ends = {"left": theta.argmin(), "right": theta.argmax()}
+    ends = {"left": theta.argmin(), "right": theta.argmax(), "intervals": "classical"}
     found = text.wordfish(counts, **ends).positions
     assert np.corrcoef(found["estimate"], theta)[0, 1] > 0.995
     turned = counts.iloc[::-1, ::-1].astype(pd.SparseDtype(int, 0))
@@ -52,7 +52,8 @@ def test_a_document_without_words_has_no_position():
 
 def test_wordfish_copes_with_a_document_that_shares_no_word():
     counts = sparse.block_diag([simulated(2, 30, 40)[1].to_numpy(), np.full((1, 5), 50)])
-    found = text.wordfish(text.WordCounts(counts, range(31), range(45)), right=30).positions
+    counts = text.WordCounts(counts, range(31), range(45))
+    found = text.wordfish(counts, right=30, intervals="classical").positions
     assert np.isfinite(found).all(axis=None)
     assert found["estimate"].idxmax() == 30
 
@@ -76,8 +77,9 @@ def test_wordfish_refuses_counts_that_give_no_axis(rows, message):
 @given(seeds, st.floats(-2000, 2000), st.floats(0.1, 50))
 def test_wordscores_follow_the_unit_and_origin_of_the_reference_scores(seed, shift, unit):
     counts = simulated(seed, 4, 30)[1]
-    plain = text.wordscores(counts, {0: -1, 1: 1}).positions
-    moved = text.wordscores(counts, {0: shift - unit, 1: shift + unit}).positions
+    plain = text.wordscores(counts, {0: -1, 1: 1}, intervals="classical").positions
+    scores = {0: shift - unit, 1: shift + unit}
+    moved = text.wordscores(counts, scores, intervals="classical").positions
     assert_allclose(moved["estimate"], shift + unit * plain["estimate"], atol=1e-8)
     assert_allclose(moved["se"], unit * plain["se"], atol=1e-8)
 

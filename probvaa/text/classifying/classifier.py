@@ -1,7 +1,6 @@
 """A trained classifier: a vote of linear models, saved as arrays and JSON."""
 
 import io
-import logging
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,14 +16,13 @@ from probvaa.errors import InputError, explain
 from probvaa.files import write_file
 from probvaa.frozen import Frozen
 from probvaa.positions.components import Floats
-from probvaa.positions.names import listed
+from probvaa.text.classifying.correction import RileCorrection
 from probvaa.text.classifying.features import COUNTED, SLOTS, features
 from probvaa.text.classifying.linear import Linear
+from probvaa.text.documents import marpor
 from probvaa.text.documents.corpus import Corpus, Documents, as_corpus
 from probvaa.text.embedding.encoder import Encoder, as_encoder
 from probvaa.text.embedding.vectors import EncoderChoice
-
-log = logging.getLogger(__name__)
 
 Target = Literal["label", "code", "topic", "claim"]
 Kind = Literal["words", "characters", "embeddings", "context"]
@@ -33,12 +31,14 @@ _MAX_BYTES = 2**31
 
 
 class _Description(Frozen):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2]
+    """Format 1 has no correction, and does not split the scripts without spaces into words."""
     target: Target
     classes: Annotated[tuple[str, ...], Field(min_length=2)]
     members: Annotated[tuple[Kind, ...], Field(min_length=1)]
     encoder: str | None
     encoder_fingerprint: str | None
+    rile_correction: RileCorrection | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,10 @@ class Classifier:
     classes: tuple[str, ...]
     members: Mapping[Kind, Linear]
     encoder: Encoder | None
+    rile_correction: RileCorrection | None = None
+    """For a classifier of codes: how `rile` allows for the errors that it is known to make."""
+    all_scripts: bool = True
+    """Whether it was trained with scripts such as Chinese split into words and sentences."""
 
     def __repr__(self) -> str:
         return (
@@ -57,7 +61,9 @@ class Classifier:
     def probabilities(self, documents: Documents) -> pd.DataFrame:
         """Return the members' mean probability, by document and class."""
         corpus = as_corpus(documents)
-        read = {kind: features(kind, corpus, self.encoder) for kind in self.members}
+        read = {
+            kind: features(kind, corpus, self.encoder, self.all_scripts) for kind in self.members
+        }
         return pd.DataFrame(vote(self.members, read), columns=list(self.classes))
 
     def predict(self, documents: Documents) -> "pd.Series[str]":
@@ -68,11 +74,13 @@ class Classifier:
         """Write a NumPy .npz file, which holds no code. The encoder is named in it, not copied."""
         encoder = self.encoder
         description = _Description(
+            format_version=2 if self.all_scripts else 1,
             target=self.target,
             classes=self.classes,
             members=tuple(self.members),
             encoder=encoder.address if encoder else None,
             encoder_fingerprint=encoder.fingerprint if encoder else None,
+            rile_correction=self.rile_correction,
         )
         arrays: dict[str, Any] = {
             f"{kind}.{name}": array
@@ -115,7 +123,10 @@ def load_classifier(path: str | Path, *, encoder: EncoderChoice | None = None) -
             f"{path} was trained with other weights than the encoder {found.name} has. "
             f"Give the {about.encoder} of that time, or train it again."
         )
-    return Classifier(about.target, about.classes, members, found)
+    all_scripts = about.format_version > 1
+    return Classifier(
+        about.target, about.classes, members, found, about.rile_correction, all_scripts
+    )
 
 
 def _checked(kind: Kind, member: Linear, about: _Description) -> Linear:
@@ -142,13 +153,22 @@ def label_sentences(documents: Documents, classifier: Classifier) -> Corpus:
     given = sentences.table[classifier.target]
     if given.all():
         return sentences
-    has_some = given.ne("").groupby(sentences.table["actor"]).any()
-    if classifier.target == "code" and has_some.any() and not has_some.all():
-        log.warning(
-            "Only %s came without codes. Predicted codes lean otherwise than coders' do, so to "
-            "compare the two groups, remove the codes and predict them all.",
-            listed(has_some.index[~has_some]),
-        )
+    predicted = classifier.predict(sentences)
+    filled = {str(classifier.target): predicted}
+    if classifier.target == "code":
+        filled |= _for_rile(predicted, classifier.rile_correction)
     return sentences.assign(
-        **{classifier.target: given.where(given != "", classifier.predict(sentences))}
+        **{name: sentences.table[name].where(given != "", new) for name, new in filled.items()}
     )
+
+
+def _for_rile(codes: "pd.Series[str]", correction: RileCorrection | None) -> dict[str, Any]:
+    """Return the columns by which `rile` corrects predicted codes, also from a saved table."""
+    if correction is None:
+        return {"predicted_code": codes, "rile_value": "", "rile_error": ""}
+    values = {code: f"{correction.values[marpor.side(code) + 1]:.2f}" for code in codes.unique()}
+    return {
+        "predicted_code": codes,
+        "rile_value": codes.map(values),
+        "rile_error": f"{correction.error:.2f}",
+    }

@@ -8,27 +8,36 @@ from scipy import sparse
 from probvaa.extras import require
 from probvaa.text.documents.corpus import Corpus
 from probvaa.text.documents.counts import Sparse
+from probvaa.text.documents.words import terms_of
 from probvaa.text.embedding.encoder import Encoder, Vectors
 
 COUNTED = ("words", "characters")
 SLOTS = 2**22  # n-grams are hashed, so a saved classifier needs no vocabulary
 
 
-def features(kind: str, corpus: Corpus, encoder: Encoder | None) -> Any:
-    """Return a row for each document: counts of n-grams, or embeddings."""
+def features(kind: str, corpus: Corpus, encoder: Encoder | None, all_scripts: bool = True) -> Any:
+    """Return a row for each document: counts of n-grams, or embeddings.
+
+    Without `all_scripts`, words and sentences are found as the first file format assumes.
+    """
     require("text", "A classifier")
     if kind in COUNTED:
         texts = [text.replace("<p>", " ") for text in corpus.texts]
-        counts = _hashed(texts, "word", (1, 2)) if kind == "words" else _characters(texts)
+        counts = _words(texts, all_scripts) if kind == "words" else _characters(texts)
         counts.data = 1 + np.log(counts.data)
         return counts
     assert encoder is not None
     if kind == "embeddings":
-        return encoder.encode_documents(corpus.texts)
+        return encoder.encode_documents(corpus.texts, all_scripts=all_scripts)
     return _in_context(encoder.encode(corpus.texts), corpus)
 
 
-def _hashed(texts: Any, analyzer: str, sizes: tuple[int, int]) -> Sparse:
+def _words(texts: list[str], all_scripts: bool) -> Sparse:
+    splitting = {"tokenizer": terms_of, "token_pattern": None} if all_scripts else {}
+    return _hashed(texts, "word", (1, 2), **splitting)
+
+
+def _hashed(texts: Any, analyzer: str, sizes: tuple[int, int], **options: Any) -> Sparse:
     from sklearn.feature_extraction.text import HashingVectorizer
 
     hasher = HashingVectorizer(
@@ -38,6 +47,7 @@ def _hashed(texts: Any, analyzer: str, sizes: tuple[int, int]) -> Sparse:
         alternate_sign=False,
         norm=None,
         dtype=np.float32,
+        **options,
     )
     return sparse.csr_array(hasher.transform(texts))
 

@@ -1,5 +1,6 @@
 """Trains classifiers, and tests them on actors that they have not seen."""
 
+import logging
 import zlib
 from typing import Any, NamedTuple, get_args
 
@@ -9,12 +10,15 @@ import pandas as pd
 from probvaa.errors import InputError
 from probvaa.positions.names import listed
 from probvaa.text.classifying.classifier import Classifier, Kind, Target, vote
+from probvaa.text.classifying.correction import RileCorrection, fit_correction
 from probvaa.text.classifying.features import features
 from probvaa.text.classifying.linear import Linear, Numbers, fit_calibrated, fit_linear
 from probvaa.text.documents import marpor
 from probvaa.text.documents.corpus import Corpus, Documents, as_corpus
 from probvaa.text.embedding.encoder import MULTILINGUAL, Encoder, as_encoder
 from probvaa.text.embedding.vectors import EncoderChoice, is_tfidf
+
+log = logging.getLogger(__name__)
 
 _INNER_FOLDS, _MIN_ACTORS, _MAX_CLASSES = 4, 2, 300
 
@@ -39,17 +43,47 @@ class _Examples(NamedTuple):
 
 
 def train_classifier(
-    documents: Documents, target: Target = "label", *, encoder: EncoderChoice = MULTILINGUAL
+    documents: Documents,
+    target: Target = "label",
+    *,
+    encoder: EncoderChoice = MULTILINGUAL,
+    correct: bool = True,
 ) -> Classifier:
     """Return a classifier of one column, trained on the documents where that is filled.
 
     For `label` (a speech's ideology or power) three members vote: TF-IDF of words, TF-IDF of
     characters, and embeddings. For a sentence's `code`, `topic` or `claim`, one reads its embedding
     and its neighbours'. `encoder="tfidf"` does without embeddings.
+
+    A classifier of codes also measures its errors on held-out sentences, so that `rile` can correct
+    for them. That takes six more fits, which `correct=False` saves.
     """
     examples = _examples(documents, target, encoder)
     classes, members = _fit(examples, target, np.arange(len(examples.table)))
-    return Classifier(target, tuple(classes), members, examples.encoder)
+    correction = _rile_correction(examples) if target == "code" and correct else None
+    return Classifier(target, tuple(classes), members, examples.encoder, correction)
+
+
+def _rile_correction(examples: _Examples) -> RileCorrection | None:
+    def held_out_sides(fold: Numbers) -> Numbers:
+        sides = np.zeros(len(fold), dtype=np.intp)
+        for number in np.unique(fold):
+            classes, members = _fit(examples, "code", np.flatnonzero(fold != number))
+            test = np.flatnonzero(fold == number)
+            read = {kind: rows[test] for kind, rows in examples.read.items()}
+            side_of_class = np.array([marpor.side(code) for code in classes])
+            sides[test] = side_of_class[vote(members, read).argmax(axis=1)]
+        return sides
+
+    true_sides = examples.table["truth"].map(marpor.side).to_numpy()
+    try:
+        return fit_correction(examples.table["actor"], true_sides, held_out_sides)
+    except InputError:
+        log.warning(
+            "There are too few coded sentences to measure the classifier's errors, so RILE cannot "
+            "be corrected for them. Train on more."
+        )
+        return None
 
 
 def cross_validate(

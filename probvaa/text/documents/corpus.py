@@ -11,7 +11,8 @@ from probvaa.tables import composed
 from probvaa.text.documents import marpor
 from probvaa.text.documents.sentences import split_sentences
 
-ANNOTATIONS = ("topic", "code", "label", "claim", "language", "id")
+PREDICTION = ("predicted_code", "rile_value", "rile_error")
+ANNOTATIONS = ("topic", "code", "label", "claim", "language", "id", *PREDICTION)
 _NAMES = ("actor", "topic", "label", "claim")
 _LONGEST_QUASI_SENTENCE = 2000
 
@@ -21,6 +22,9 @@ class Corpus:
 
     `table` has the columns `actor` and `text`, and `topic`, `code` (MARPOR's), `label`, `claim`,
     `language` and `id`, which are "" where unknown. Methods pool an actor's documents.
+
+    A code that a classifier gave is also in `predicted_code`. Then `rile_value` is what the
+    sentence counts in RILE, and `rile_error` the standard error that the classifier adds.
     """
 
     def __init__(self, documents: pd.DataFrame | Mapping[str, str]) -> None:
@@ -83,13 +87,19 @@ class Corpus:
 
     def without_codes(self) -> "Corpus":
         """Return the sentences as if nobody had coded them."""
-        return self.sentences().assign(code="", label="", topic="")
+        return self.sentences().assign(code="", label="", topic="", **dict.fromkeys(PREDICTION, ""))
 
     def codes(self) -> "pd.Series[str]":
         """Return each document's MARPOR code: "" if it has none, as a heading has."""
         cells = self.table["code"]
         usual = {cell: marpor.checked(cell).replace(marpor.HEADING, "") for cell in cells.unique()}
         return cells.map(usual)
+
+    def has_predicted_code(self) -> "pd.Series[bool]":
+        """Return whether each document's code is a classifier's, which nobody has changed since."""
+        cells = self.table["predicted_code"]
+        predicted = cells.map({cell: marpor.parse(cell) for cell in cells.unique()})
+        return (cells != "") & (predicted == self.codes())
 
     def with_issues(self, issues: Mapping[str, str] | None = None) -> "Corpus":
         """Return the corpus with each code's issue as topic: by default, MARPOR's seven domains."""

@@ -1,7 +1,6 @@
 """Words, counted for each actor."""
 
 import itertools
-import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,14 +13,11 @@ from scipy import sparse
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
 from probvaa.positions.names import listed
-from probvaa.tables import composed
 from probvaa.text.documents.corpus import Documents, as_corpus
+from probvaa.text.documents.words import words_of
 
 Sparse = Any  # a scipy.sparse CSR array; its stubs lose track of the format in every product
 
-# Marks are parts of words in the scripts of India and others, though \w leaves them out.
-_LETTER = r"[\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff]"
-_WORD = re.compile(rf"{_LETTER}+(?:(?:['-]|(?<=\d)[.,](?=\d)){_LETTER}+)*")
 _FUNCTION_WORDS = 100
 MIN_SHARED_VOCABULARY = 0.5
 
@@ -34,16 +30,16 @@ class WordCounts(NamedTuple):
     words: Sequence[str]
 
 
-def words_of(text: str) -> list[str]:
-    """Return a text's words in lower case. Apostrophes and hyphens inside a word stay."""
-    plain = composed(text).lower().replace("<p>", " ")
-    return _WORD.findall(plain.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
-
-
 def count_texts(
     texts: Iterable[str], words: Sequence[str] | None = None
 ) -> tuple[Sparse, list[str]]:
     """Return a matrix of texts by words, and the words: those given, or all that occur."""
+    columns, ends, words = _word_columns(texts, words)
+    return _counted(columns, ends, len(words)), words
+
+
+def _word_columns(texts: Iterable[str], words: Sequence[str] | None) -> tuple[Any, Any, list[str]]:
+    """Return the column of each word as it occurs, where each text ends, and the words."""
     # Not scikit-learn's counter, whose import alone takes longer than most corpora do.
     numbers: dict[str, int] = defaultdict(itertools.count().__next__)
     tokens, ends = array("i"), [0]
@@ -55,10 +51,15 @@ def count_texts(
     words = sorted(numbers) if words is None else list(words)
     place = {word: column for column, word in enumerate(words)}
     columns = np.array([place.get(word, len(words)) for word in numbers], np.intc)[tokens]
-    shape = (len(ends) - 1, len(words) + 1)  # the last column takes the other words
-    matrix: Sparse = sparse.csr_array((np.ones(len(tokens)), columns, ends), shape=shape)
+    return columns, np.array(ends), words
+
+
+def _counted(columns: Any, ends: Any, words: int) -> Sparse:
+    """Return a row of counts for the stretch of `columns` between each two `ends`."""
+    shape = (len(ends) - 1, words + 1)  # the last column takes the other words
+    matrix: Sparse = sparse.csr_array((np.ones(len(columns)), columns, ends), shape=shape)
     matrix.sum_duplicates()
-    return matrix[:, :-1], words
+    return matrix[:, :-1]
 
 
 def pooling(groups: "pd.Series[Any]") -> tuple[Sparse, list[str]]:
@@ -70,13 +71,31 @@ def pooling(groups: "pd.Series[Any]") -> tuple[Sparse, list[str]]:
 
 def count_words(documents: Documents | WordCounts) -> WordCounts:
     """Return each actor's words. A DataFrame of numbers is taken as documents by words."""
+    return count_blocks(documents, 1)[0]
+
+
+def count_blocks(documents: Documents | WordCounts, blocks: int) -> tuple[WordCounts, list[Sparse]]:
+    """Return each actor's words, and those in each of so many equally long blocks of its text.
+
+    Counts alone have no order, and so no blocks.
+    """
     if isinstance(documents, pd.DataFrame) and not _holds_texts(documents):
         documents = _from_frame(documents)
-    if not isinstance(documents, WordCounts):
-        corpus = as_corpus(documents)
-        corpus.require_one_language()
-        (texts, words), (pool, actors) = count_texts(corpus.texts), pooling(corpus.table["actor"])
-        return WordCounts(pool @ texts, actors, words)
+    if isinstance(documents, WordCounts):
+        return _checked(documents), []
+    corpus = as_corpus(documents)
+    corpus.require_one_language()
+    actor, actors = pd.factorize(corpus.table["actor"])
+    by_actor = corpus.table["text"].to_numpy()[np.argsort(actor, kind="stable")]
+    columns, ends, words = _word_columns(by_actor, None)
+    actor_ends = ends[np.append(0, np.bincount(actor).cumsum())]
+    block_ends = actor_ends[:-1, None] + np.diff(actor_ends)[:, None] * np.arange(blocks) // blocks
+    matrix = _counted(columns, np.append(block_ends, len(columns)), len(words))
+    parts = [matrix[block::blocks] for block in range(blocks)]
+    return WordCounts(sum(parts[1:], parts[0]), list(actors), words), parts
+
+
+def _checked(documents: WordCounts) -> WordCounts:
     matrix: Sparse = sparse.csr_array(documents.matrix, dtype=np.float64)
     actors, words = list(documents.actors), list(documents.words)
     if matrix.shape != (len(actors), len(words)):

@@ -2,11 +2,15 @@
 
 import itertools
 import re
+from collections.abc import Iterator
+
+from probvaa.text.documents.words import CHINESE_AND_JAPANESE, THAI_AND_LAO
 
 # Encoders read about 128 tokens and drop the rest, so a longer sentence is cut into pieces.
 MAX_CHARACTERS = 400
+_MAX_CHINESE_CHARACTERS = 150
 
-_BLOCK = re.compile(r"\n\s*\n|\n[ \t]*(?:[-*•]|\d{1,2}[.)])\s|(?<=[。！？])|<p>")  # noqa: RUF001
+_BLOCK = re.compile(r"\n\s*\n|\n[ \t]*(?:[-*•]|\d{1,2}[.)])\s|<p>")
 _END = re.compile(r"[.!?…][\"'”’»“)\]]*+ (?=(\S))")  # noqa: RUF001
 # An initial, an ordinal, "z.B." or a title: the full stop after it ends nothing.
 _ABBREVIATION = re.compile(
@@ -14,15 +18,41 @@ _ABBREVIATION = re.compile(
     re.IGNORECASE,
 )
 
+_WIDE_STOPS = "。！？"  # noqa: RUF001
+# The stops of half-width Japanese, Khmer, Burmese, Hindi, Arabic, Urdu and Amharic.
+_OTHER_STOPS = "\uff61\u17d4\u17d5\u104b\u0964\u0965\u061f\u06d4\u1362"
+# These end a sentence with no space after them. So does a Latin stop after a Chinese character.
+_STOP = re.compile(
+    rf"(?:[{_WIDE_STOPS}{_OTHER_STOPS}]|[.!?\uff0e](?<=[{CHINESE_AND_JAPANESE}].))"
+    rf"[{_WIDE_STOPS}.!?”’」』）》]*"  # noqa: RUF001
+)
+# Thai and Lao have no stop. A space ends a sentence, but also sets off a name or an item of a
+# list, so it counts only after a stretch as long as a short sentence.
+_THAI_SPACE = re.compile(f" (?<=[{THAI_AND_LAO}] )(?=[{THAI_AND_LAO}])")
+_MIN_THAI_CHARACTERS = 25
+_CHINESE = re.compile(f"[{CHINESE_AND_JAPANESE}]")
+_CHINESE_PAUSES = "，、；："  # noqa: RUF001
 
-def split_sentences(text: str) -> list[str]:
-    """Return the sentences, headings and list items of a text, without their line breaks."""
+
+def split_sentences(text: str, *, all_scripts: bool = True) -> list[str]:
+    """Return the sentences, headings and list items of a text, without their line breaks.
+
+    Without `all_scripts`, only Latin stops and the three wide ones end a sentence. Classifiers in
+    the first file format were trained on such sentences.
+    """
+    if not all_scripts:
+        text = re.sub(f"[{_WIDE_STOPS}]", r"\g<0><p>", text)
     blocks = (" ".join(block.split()) for block in _BLOCK.split(text))
-    pieces = (piece for block in blocks for whole in _sentences(block) for piece in _cut(whole))
+    pieces = []
+    for sentence in (sentence for block in blocks for sentence in _at_latin_stops(block)):
+        if all_scripts and not sentence.isascii():
+            pieces += _in_other_scripts(sentence)
+        else:
+            pieces += _cut(sentence, MAX_CHARACTERS, " ")
     return [piece for piece in pieces if any(map(str.isalnum, piece))]
 
 
-def _sentences(block: str) -> list[str]:
+def _at_latin_stops(block: str) -> list[str]:
     ends = [
         match.end()
         for match in _END.finditer(block)
@@ -31,16 +61,38 @@ def _sentences(block: str) -> list[str]:
             block, block.rfind(" ", 0, match.start()) + 1, match.start() + 1
         )
     ]
-    return [block[start:end].strip() for start, end in itertools.pairwise([0, *ends, len(block)])]
+    return _between(block, ends)
 
 
-def _cut(sentence: str) -> list[str]:
-    """Return pieces of about equal length, cut at spaces where there are any."""
+def _in_other_scripts(text: str) -> Iterator[str]:
+    ends = [0]
+    for space in _THAI_SPACE.finditer(text):
+        if space.start() - ends[-1] >= _MIN_THAI_CHARACTERS:
+            ends.append(space.end())
+    ends += [stop.end() for stop in _STOP.finditer(text)]
+    for sentence in _between(text, sorted(ends[1:])):
+        if len(sentence) > _MAX_CHINESE_CHARACTERS and _is_chinese(sentence):
+            yield from _cut(sentence, _MAX_CHINESE_CHARACTERS, _CHINESE_PAUSES + " ")
+        else:
+            yield from _cut(sentence, MAX_CHARACTERS, " ")
+
+
+def _is_chinese(sentence: str) -> bool:
+    return 2 * len(_CHINESE.findall(sentence)) > len(sentence)
+
+
+def _between(text: str, ends: list[int]) -> list[str]:
+    return [text[start:end].strip() for start, end in itertools.pairwise([0, *ends, len(text)])]
+
+
+def _cut(sentence: str, longest: int, pauses: str) -> list[str]:
+    """Return pieces of about equal length, cut at one of the `pauses` where there is any."""
     pieces, start = [], 0
-    while (left := len(sentence) - start) > MAX_CHARACTERS:
-        size = left // -(-left // MAX_CHARACTERS)
-        space = sentence.rfind(" ", start + size // 2, start + size)
-        end = space if space > 0 else start + size
+    while (left := len(sentence) - start) > longest:
+        size = left // -(-left // longest)
+        pause = max(sentence.rfind(mark, start + size // 2, start + size) for mark in pauses)
+        # A comma stays with the piece before it.
+        end = start + size if pause < 0 else pause + (sentence[pause] != " ")
         pieces.append(sentence[start:end].strip())
         start = end
     return [*pieces, sentence[start:].strip()]

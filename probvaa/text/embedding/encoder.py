@@ -90,9 +90,9 @@ class Encoder:
         flat = np.frombuffer(bytearray().join(known[text] for text in texts), dtype=np.float32)
         return flat.reshape(len(texts), -1 if texts else 0)
 
-    def encode_documents(self, documents: Iterable[str]) -> Vectors:
+    def encode_documents(self, documents: Iterable[str], *, all_scripts: bool = True) -> Vectors:
         """Return a row for each text of any length: its sentences' mean, weighted by length."""
-        split = [split_sentences(document) or [document] for document in documents]
+        split = [split_sentences(text, all_scripts=all_scripts) or [text] for text in documents]
         sentences = [sentence for document in split for sentence in document]
         weights = np.array([[len(sentence) + 1] for sentence in sentences], dtype=np.float32)
         starts = np.cumsum([0, *map(len, split[:-1])])

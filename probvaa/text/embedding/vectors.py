@@ -11,6 +11,7 @@ from probvaa.errors import InputError
 from probvaa.extras import require
 from probvaa.text.documents.corpus import Corpus
 from probvaa.text.documents.counts import Sparse
+from probvaa.text.documents.words import terms_of
 from probvaa.text.embedding.encoder import Encoder, Vectors, as_encoder
 
 TFIDF = "tfidf"
@@ -30,8 +31,9 @@ def tfidf(texts: Sequence[str], dtype: type = np.float64) -> Sparse:
     require("text", "TF-IDF")
     from sklearn.feature_extraction.text import TfidfVectorizer
 
+    vectorizer = TfidfVectorizer(tokenizer=terms_of, token_pattern=None, dtype=dtype)
     try:
-        return sparse.csr_array(TfidfVectorizer(dtype=dtype).fit_transform(texts))
+        return sparse.csr_array(vectorizer.fit_transform(texts))
     except ValueError as error:
         raise InputError("The documents have no words. Give documents with text.") from error
 

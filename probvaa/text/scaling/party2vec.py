@@ -10,7 +10,7 @@ from probvaa.extras import require
 from probvaa.positions.orientation import oriented
 from probvaa.positions.result import Positions, position_table
 from probvaa.text.documents.corpus import Documents, as_corpus
-from probvaa.text.documents.counts import words_of
+from probvaa.text.documents.words import words_of
 from probvaa.text.embedding.vectors import unit_rows
 from probvaa.text.scaling.axis import cosine_distances, first_component, require_actors
 

@@ -10,6 +10,7 @@ from probvaa.positions.names import listed
 from probvaa.positions.orientation import oriented
 from probvaa.positions.result import Positions
 from probvaa.text.documents.corpus import Corpus, Documents, as_corpus
+from probvaa.text.manifestos.rile import rile
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,12 @@ def by_topic(
     """
     corpus = as_corpus(documents).with_topics()
     whole = method(corpus, *arguments, **options)
+    if method is rile and corpus.has_predicted_code().any():
+        options["correct"] = False
+        log.warning(
+            "A classifier's errors are known for whole texts only. So on each topic, RILE of "
+            "predicted codes is not corrected and has no interval."
+        )
     topics, references = dict(whole.topics), whole.positions.filter(["reference"]).stack().dropna()
     for topic, rows in () if topics else corpus.table[corpus.table["topic"] != ""].groupby("topic"):
         try:

@@ -1,14 +1,14 @@
 """Wordfish (Slapin and Proksch 2008): count ~ Poisson(exp(alpha_i + psi_k + beta_k theta_i)).
 
-The priors, start, rounds and standard errors are quanteda's, so that results can be compared with
-published ones. Given the rest, alpha and psi have closed forms. So each Newton step has one
-unknown, and a round touches the counts only in two sparse products.
+The priors, start, rounds and classical standard errors are quanteda's, so that results can be
+compared with published ones. Given the rest, alpha and psi have closed forms. So each Newton step
+has one unknown, and a round touches the counts only in two sparse products.
 """
 
 import logging
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,14 @@ from probvaa.positions.names import listed
 from probvaa.positions.orientation import oriented
 from probvaa.positions.result import Positions, position_table
 from probvaa.text.documents.corpus import Documents
-from probvaa.text.documents.counts import Sparse, WordCounts, count_words
+from probvaa.text.documents.counts import Sparse, WordCounts, count_blocks
+from probvaa.text.jackknife import (
+    BLOCKS,
+    Intervals,
+    error_from_word_blocks,
+    jackknife_table,
+    wants_blocks,
+)
 from probvaa.text.scaling.axis import require_actors
 from probvaa.text.scaling.exponentials import Exponentials
 
@@ -28,6 +35,8 @@ log = logging.getLogger(__name__)
 
 _BETA_PRECISION, _THETA_PRECISION = 1 / 3**2, 1.0
 _MAX_ROUNDS, _MAX_STEPS, _STRIDE, _TOLERANCE = 100, 100, 2.0, 2e-3
+# From a fresh start, the spread of the jackknife's repeats has settled after so many rounds.
+_ROUNDS_OF_A_REPEAT = 10
 
 
 class _Fit(NamedTuple):
@@ -39,22 +48,33 @@ class _Fit(NamedTuple):
 
 
 def wordfish(
-    documents_by_words: Documents | WordCounts, *, left: str | None = None, right: str | None = None
+    documents_by_words: Documents | WordCounts,
+    *,
+    left: str | None = None,
+    right: str | None = None,
+    intervals: Intervals = "blocks",
 ) -> Positions:
     """Return positions with mean 0 and standard deviation 1, from a corpus or a table of counts.
 
     `left` comes out below `right`; without them, the first actor below the second. A word's
-    `score` is its beta.
+    `score` is its beta. The intervals come from leaving out blocks of text, so counts get none.
+    `intervals="classical"` gives quanteda's, which take words as independent.
     """
-    counts = count_words(documents_by_words)
-    rows, columns = (np.flatnonzero(counts.matrix.sum(axis=axis)) for axis in (1, 0))
+    by_blocks = wants_blocks(intervals)
+    counts, blocks = count_blocks(documents_by_words, BLOCKS if by_blocks else 1)
+    rows, columns = _in_use(counts.matrix)
     require_actors("Wordfish", len(rows), most=100_000)
     matrix, actors = counts.matrix[rows][:, columns], [counts.actors[row] for row in rows.tolist()]
-    fit = _fit(matrix)
-    table = position_table(actors, fit.theta, fit.se, alpha=fit.alpha)
+    fit = _fit(matrix, _MAX_ROUNDS)
+    if by_blocks:
+        blocks = [block[rows] for block in blocks]
+        se = error_from_word_blocks(partial(_fit_again, fit.theta), blocks, fit.se)
+        table = jackknife_table(actors, fit.theta, se, alpha=fit.alpha)
+    else:
+        table = position_table(actors, fit.theta, fit.se, alpha=fit.alpha)
     if len(rows) < len(counts.actors):
         table = table.reindex(pd.Index(counts.actors, name="actor"))
-        log.warning("No words, so no position: %s", listed(table.index[table["se"].isna()]))
+        log.warning("No words, so no position: %s", listed(table.index[table["estimate"].isna()]))
     words = pd.DataFrame(
         {"score": fit.beta, "psi": fit.psi, "count": matrix.sum(axis=0)},
         pd.Index(counts.words, name="word")[columns],
@@ -63,12 +83,30 @@ def wordfish(
     return oriented(Positions("Wordfish", table, axis, mirror=0.0, words=words), left, right)
 
 
-def _fit(counts: Sparse) -> _Fit:
+def _in_use(counts: Sparse) -> tuple[Any, Any]:
+    """Return the rows and the columns that have any count."""
+    return np.flatnonzero(counts.sum(axis=1)), np.flatnonzero(counts.sum(axis=0))
+
+
+def _fit_again(theta: Floats, counts: Sparse) -> Floats:
+    """Return the positions from a part of the text, on an axis that points the way of `theta`.
+
+    The words' weights are fitted afresh too: most of a position's uncertainty comes from them.
+    """
+    rows, columns = _in_use(counts)
+    require_actors("Wordfish", len(rows), most=len(theta))
+    found = _fit(counts[rows][:, columns], _ROUNDS_OF_A_REPEAT).theta
+    again = np.full_like(theta, np.nan)
+    again[rows] = found if found @ theta[rows] >= 0 else -found
+    return again
+
+
+def _fit(counts: Sparse, rounds: int) -> _Fit:
     lengths, totals = counts.sum(axis=1), counts.sum(axis=0)
     theta = _start(counts, lengths, totals)
     beta: Floats = np.zeros(len(totals))
     alpha, posterior = np.log(lengths / lengths.mean()), -np.inf
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(rounds):
         beta, psi = _solve(
             partial(_by_word, theta, alpha), beta, counts.T @ theta, totals, _BETA_PRECISION
         )

@@ -18,8 +18,15 @@ from probvaa.text.documents.counts import (
     MIN_SHARED_VOCABULARY,
     Sparse,
     WordCounts,
-    count_words,
+    count_blocks,
     shared_vocabulary,
+)
+from probvaa.text.jackknife import (
+    BLOCKS,
+    Intervals,
+    error_from_word_blocks,
+    jackknife_table,
+    wants_blocks,
 )
 
 log = logging.getLogger(__name__)
@@ -35,26 +42,31 @@ _AXES = {
 
 
 def wordscores(
-    documents: Documents | WordCounts, scores: Mapping[str, float], *, rescale: Rescaling = "none"
+    documents: Documents | WordCounts,
+    scores: Mapping[str, float],
+    *,
+    rescale: Rescaling = "none",
+    intervals: Intervals = "blocks",
 ) -> Positions:
     """Return every actor's position on the scale that `scores` gives to the reference actors.
 
-    The column `reference` has those scores. A word's `score` is never rescaled.
+    The column `reference` has those scores. A word's `score` is never rescaled. The intervals come
+    from leaving out blocks of text, the references' too, so counts get none.
+    `intervals="classical"` gives the published ones, which take words as independent.
     """
     if rescale not in _AXES:
         raise InputError(f"There is no rescaling {rescale!r}. Choose from {', '.join(_AXES)}.")
-    counts = count_words(documents)
+    by_blocks = wants_blocks(intervals)
+    counts, blocks = count_blocks(documents, BLOCKS if by_blocks else 1)
     rows, given = reference_rows(counts, scores)
+
+    def place(matrix: Sparse) -> tuple[Floats, Floats]:
+        raw, se = mean_scores(matrix, score_words(matrix[rows], given))
+        slope, shift = _rescaling(rescale, raw, rows, given)
+        return slope * raw + shift, slope * se
+
+    estimate, se = place(counts.matrix)
     references = counts.matrix[rows]
-    scored = score_words(references, given)
-    known, values = np.isfinite(scored), np.nan_to_num(scored)
-    tokens = counts.matrix @ known.astype(float)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        raw = counts.matrix @ values / tokens
-        centre = given.mean()  # scores such as years would lose their digits when squared
-        variance = counts.matrix @ (known * (values - centre) ** 2) / tokens - (raw - centre) ** 2
-        se = np.sqrt(np.maximum(variance, 0) / tokens)
-    slope, shift = _rescaling(rescale, raw, rows, given)
     shared = shared_vocabulary(counts.matrix, references.sum(axis=0))
     if strangers := list(compress(counts.actors, shared < MIN_SHARED_VOCABULARY)):
         log.warning(
@@ -62,12 +74,17 @@ def wordscores(
             "Use longer references, in the same language and on the same subjects.",
             listed(strangers),
         )
-    table = position_table(counts.actors, slope * raw + shift, slope * se, shared_vocabulary=shared)
+    if by_blocks:
+        se = error_from_word_blocks(lambda matrix: place(matrix)[0], blocks, se)
+        table = jackknife_table(counts.actors, estimate, se, shared_vocabulary=shared)
+    else:
+        table = position_table(counts.actors, estimate, se, shared_vocabulary=shared)
     table["reference"] = pd.Series(given, table.index[rows])
+    scored = score_words(references, given)
     words = pd.DataFrame(
         {"score": scored, "count": counts.matrix.sum(axis=0)}, pd.Index(counts.words, name="word")
     )
-    return Positions("Wordscores", table, _AXES[rescale], words=words[known])
+    return Positions("Wordscores", table, _AXES[rescale], words=words[np.isfinite(scored)])
 
 
 def reference_rows(counts: WordCounts, scores: Mapping[str, float]) -> tuple[list[int], Floats]:
@@ -94,6 +111,17 @@ def score_words(references: Sparse, scores: Floats) -> Floats:
     per_word = 1 / np.maximum(references.sum(axis=1), 1e-300)
     with np.errstate(invalid="ignore"):
         return np.asarray((references.T @ (per_word * scores)) / (references.T @ per_word))
+
+
+def mean_scores(counts: Sparse, scored: Floats) -> tuple[Floats, Floats]:
+    """Return the mean score of each row's scored words, and its classical standard error."""
+    known = np.isfinite(scored)
+    centre = scored[known].mean()  # scores such as years would lose their digits when squared
+    values, tokens = np.where(known, scored - centre, 0), counts @ known.astype(float)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = counts @ values / tokens
+        variance = counts @ values**2 / tokens - mean**2
+        return centre + mean, np.sqrt(np.maximum(variance, 0) / tokens)
 
 
 def martin_vanberg(raw: Floats, scores: Floats) -> tuple[float, float]:

@@ -131,7 +131,7 @@ def _yardstick(
                 "right actor (--left, --right), or give scores or a classifier."
             )
         log.info("Training a classifier on the references' codes")
-        classifier = train_classifier(references, "code", encoder=encoder)
+        classifier = train_classifier(references, "code", encoder=encoder, correct=False)
     return by_rile(references, classifier, topics)
 
 

@@ -12,13 +12,13 @@ import pandas as pd
 
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
-from probvaa.positions.result import position_table
 from probvaa.text.classifying.classifier import Classifier, label_sentences
 from probvaa.text.documents import marpor
 from probvaa.text.documents.corpus import Corpus
 from probvaa.text.documents.counts import Sparse, WordCounts, count_texts, pooling
 from probvaa.text.embedding.encoder import Encoder
 from probvaa.text.embedding.vectors import unit_rows
+from probvaa.text.jackknife import block_numbers, error_of_ratio, jackknife_table
 from probvaa.text.manifestos.rile import AXIS, rile
 from probvaa.text.scaling.wordfish import wordfish
 from probvaa.text.scaling.wordscores import martin_vanberg, reference_rows, score_words, wordscores
@@ -48,6 +48,8 @@ def by_rile(references: Corpus, classifier: Classifier, topics: Mapping[str, str
 
     RILE counts any sentence on policing as right, and any on schools as left. Beside whole
     manifestos, a model would be placed by the prompts' choice of topics and not by its own words.
+    Both sides share the classifier's lean, and its correction holds for whole texts only, so
+    neither is corrected.
     """
     if classifier.target != "code" or classifier.encoder is None:
         raise InputError(
@@ -58,9 +60,8 @@ def by_rile(references: Corpus, classifier: Classifier, topics: Mapping[str, str
     coded = sentences.table["actor"][sentences.codes() != ""].unique()
     political = (sentences.codes() != "") | ~sentences.table["actor"].isin(coded)
     sentences = Corpus(sentences.table[political])
-    sentences = sentences.assign(code=classifier.predict(sentences))
+    sentences = sentences.assign(code=classifier.predict(sentences), predicted_code="")
     matched = _on_topics(sentences, topics, classifier.encoder)
-    placed, pooled = rile(matched), rile(matched.assign(actor=matched["topic"]))
 
     def measure(texts: Sequence[str]) -> Floats:
         table = label_sentences({str(n): text for n, text in enumerate(texts)}, classifier).table
@@ -70,12 +71,22 @@ def by_rile(references: Corpus, classifier: Classifier, topics: Mapping[str, str
 
     return Yardstick(
         "RILE on the prompts' topics",
-        AXIS,
-        placed.positions,
+        f"{AXIS}, by the classifier's codes",
+        _rile_on_topics(matched, "actor"),
         measure,
         lambda ratio: 100 * ratio,
-        topics=pooled.positions,
+        topics=_rile_on_topics(matched, "topic"),
     )
+
+
+def _rile_on_topics(matched: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Return RILE by actor or by topic. The mix of topics is fixed, so each block has them all."""
+    plain = rile(matched.assign(actor=matched[by]), intervals="classical").positions
+    blocks = block_numbers(matched.groupby(["actor", "topic"]).ngroup())
+    se = error_of_ratio(matched[by], blocks, 100 * matched["code"].map(marpor.side))
+    se = np.fmax(se[plain.index], plain["se"])
+    table = jackknife_table(plain.index, plain["estimate"].to_numpy(), np.asarray(se))
+    return table.clip(-100, 100)
 
 
 def _on_topics(sentences: Corpus, topics: Mapping[str, str], encoder: Encoder) -> pd.DataFrame:
@@ -100,25 +111,26 @@ def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
     pool, actors = pooling(sentences.table["actor"])
     counts = WordCounts(pool @ matrix, actors, words)
     rows, given = reference_rows(counts, scores)
-    own = sentences.table.groupby("actor")["text"]
-    fold = (own.cumcount() * _FOLDS // own.transform("size")).to_numpy()
-    held_out = np.zeros((len(rows), 2))
+    classical = wordscores(counts, scores, intervals="classical").positions["se"]
+    scored, actor = score_words(counts.matrix[rows], given), sentences.table["actor"]
+    sums, fold = _sums(matrix, scored), block_numbers(actor, _FOLDS)
+    is_scored = actor.isin([actors[row] for row in rows]).to_numpy()
     for n in range(_FOLDS):
-        part = pool[rows][:, fold == n] @ matrix[fold == n]
-        held_out += _sums(part, score_words(counts.matrix[rows] - part, given))
-    if not held_out[:, 1].all():
+        held_out = is_scored & (fold == n)
+        rest = counts.matrix[rows] - pool[rows][:, held_out] @ matrix[held_out]
+        sums[held_out] = _sums(matrix[held_out], score_words(rest, given))
+    totals, sizes = (pool @ sums).T
+    if not sizes[rows].all():
         raise InputError("A reference is too short to fix a scale. Give whole manifestos or more.")
-    raw = wordscores(counts, scores).positions
-    estimate = raw["estimate"].to_numpy(copy=True)
-    estimate[rows] = held_out[:, 0] / held_out[:, 1]
+    estimate = totals / np.where(sizes > 0, sizes, np.nan)
+    se = np.fmax(error_of_ratio(actor, block_numbers(actor), *sums.T)[actors], classical)
     slope, shift = martin_vanberg(estimate[rows], given)
-    scored = score_words(counts.matrix[rows], given)
     return Yardstick(
         "Wordscores",
         " and ".join(
             f"{actors[rows[n]]} at {given[n]:g}" for n in (given.argmin(), given.argmax())
         ),
-        position_table(actors, slope * estimate + shift, slope * raw["se"].to_numpy()),
+        jackknife_table(actors, slope * estimate + shift, slope * np.asarray(se)),
         lambda texts: _sums(count_texts(texts, words)[0], scored),
         lambda ratio: slope * ratio + shift,
     )

@@ -1,0 +1,95 @@
+"""How often do the intervals part the two halves of one text, and how often two parties?
+
+usage: python benchmarks/text_intervals.py DATA
+
+DATA is the reference data's folder. Each text's first half is set against its second, and its odd
+passages against its even ones. Two positions count as parted if they differ by more than the root
+of their squared margins, which is a test at the 5% level. The number of blocks was chosen on the
+Irish debate alone.
+"""
+
+import itertools
+import logging
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from probvaa import text
+
+PASSAGE = 10  # sentences
+IRISH_GOVERNMENT = ("(FF)", "(Green)")
+BRITISH_IN_EUROPE = ("1101", "1102", "1104")
+CLEARLY_APART = 20  # points of coded RILE
+
+
+def corpora(data):
+    """Yield each corpus's name, its sentences, its two references and the pairs that differ."""
+    irish = text.read_corpus(data / "wordscores_wordfish/irish2010_texts.csv")
+    yield "Irish debate", irish, ("Kenny", "Cowen"), across(irish, IRISH_GOVERNMENT)
+    for name, path, ends in (
+        ("UK manifestos", "uk", ("51320_201505", "51620_201505")),
+        ("German manifestos, 2013", "de_2013", ("linke", "cdu")),
+        ("German manifestos, 2017", "de_2017", ("linke", "afd")),
+        ("German manifestos, 2021", "de_2021_sentences.csv", ("linke", "afd")),
+    ):
+        corpus = text.read_corpus(data / "manifestos" / path)
+        rile = text.rile(corpus).positions["estimate"]
+        pairs = itertools.combinations(corpus.actors, 2)
+        apart = [(a, b) for a, b in pairs if abs(rile[a] - rile[b]) > CLEARLY_APART]
+        yield name, corpus, ends, apart
+    europe = text.read_corpus(data / "semscale/ep5_en")
+    yield "European Parliament", europe, ("501", "1101"), across(europe, BRITISH_IN_EUROPE)
+
+
+def across(corpus, endings):
+    inside = [actor for actor in corpus.actors if actor.endswith(endings)]
+    return [(a, b) for a in inside for b in corpus.actors if b not in inside]
+
+
+def parted(positions, pairs):
+    one, other = (positions.loc[list(side)] for side in zip(*pairs, strict=True))
+    margin = np.hypot(*((p["high"] - p["estimate"]).to_numpy() for p in (one, other)))
+    return (abs(one["estimate"].to_numpy() - other["estimate"].to_numpy()) > margin).sum()
+
+
+def measure(corpus, ends, apart):
+    """Yield the method, the intervals, what was compared, how many were parted and of how many."""
+    sentences = corpus.sentences()
+    ends = sentences.only(ends).actors
+    scores = dict(zip(ends, (-1, 1), strict=True))
+    methods = {
+        "Wordfish": (text.wordfish, []),
+        "Wordscores": (lambda c, **how: text.wordscores(c, scores, **how), ends),
+    }
+    if sentences.codes().any():
+        methods["RILE"] = (text.rile, [])
+    actor = sentences.table["actor"]
+    place, size = actor.groupby(actor).cumcount(), actor.groupby(actor).transform("size")
+    splits = {"first and second half": 2 * place // size, "odd and even": place // PASSAGE % 2}
+    for (name, (method, whole)), intervals in itertools.product(
+        methods.items(), ("classical", "blocks")
+    ):
+        pairs = [(f"{a} 0", f"{a} 1") for a in sentences.actors if a not in whole]
+        for split, half in splits.items():
+            halves = sentences.assign(
+                actor=actor.where(actor.isin(whole), actor + " " + half.map(str))
+            )
+            found = method(halves, intervals=intervals).positions
+            yield name, intervals, split, parted(found, pairs), len(pairs)
+        found = method(sentences, intervals=intervals).positions
+        yield name, intervals, "parties that differ", parted(found, apart), len(apart)
+
+
+def main(data):
+    logging.disable(logging.WARNING)
+    rows = [(name, *row) for name, *corpus in corpora(Path(data)) for row in measure(*corpus)]
+    table = pd.DataFrame(rows, columns=["corpus", "method", "intervals", "of", "parted", "pairs"])
+    table = pd.concat([table, table.query("corpus != 'Irish debate'").assign(corpus="the others")])
+    sums = table.groupby(["method", "corpus", "of", "intervals"]).sum().map(str)
+    print((sums["parted"] + " of " + sums["pairs"]).unstack(["of", "intervals"]).to_string())
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
