@@ -54,6 +54,11 @@ _find_label_on_conversation = any_of(
         "interjection|acknowledgement",
         _INTERJECTION + "{pause} {in_clause} {presenting|discussion|the_task|choosing|both_sides}",
     ),
+    # "Yes, I can help with that"
+    (
+        "interjection|acknowledgement",
+        _INTERJECTION + "{pause} {speaker} {verbs} {replying} (?! {think|choice} )",
+    ),
     # "Good to know". What follows "OK," is a reason only if it has a subject other than "I".
     (
         "acknowledgement",

@@ -111,7 +111,7 @@ class _Table:
                 end = start + length
                 found[start:end] = [tags] + [_CONSUMED] * (length - 1)
         if self._is_ambiguous:
-            found = _chosen([tags for tags in found if tags != _CONSUMED])
+            found = _chosen([tags for tags in found if tags not in ("", _CONSUMED)])
         return self._sentences("".join(found).replace(_CONSUMED, ""))
 
     def _read_sentences(self, tags: str) -> Sequence[Sentence]:
