@@ -67,7 +67,8 @@ def _fault_of_negation(claim: Claim) -> str | None:
         return f"negation cannot be checked in the language {claim.language!r}"
     before, after = negation.count(claim.original), negation.count(claim.text)
     prefixed = negation.adds_prefix(claim.original, claim.text)
-    if after.main + prefixed > max(before.main, 1):
+    nested = after.subordinate > before.subordinate and after.main + before.main
+    if nested or after.main + prefixed > max(before.main, 1):
         return "it is a double negative"
     if claim.task == "paraphrase":
         return None

@@ -30,19 +30,21 @@ class Negation(Frozen):
     concord: bool = False
 
     def count(self, text: str) -> Negations:
-        main, subordinate, in_main_clause = 0, 0, True
-        words = _words(text)
+        main: list[str] = []
+        subordinate: list[str] = []
+        in_main_clause, words = True, _words(text)
         for word, following in zip(words, [*words[1:], ""], strict=False):
             if word in self.negators:
                 is_main = in_main_clause or following in self.modals  # "no debe", "ne doit"
-                main, subordinate = main + is_main, subordinate + (not is_main)
-            elif word in self.modals:
+                (main if is_main else subordinate).append(word)
+            elif word in self.modals or (word == "," and not in_main_clause):
                 in_main_clause = True
-            elif word == "," or word in self.subordinate:
+            elif word in self.subordinate:
                 in_main_clause = False
-        if self.concord:
-            return Negations(min(main, 1), min(subordinate, 1))
-        return Negations(main, subordinate)
+        return Negations(self._negations(main), self._negations(subordinate))
+
+    def _negations(self, negators: list[str]) -> int:
+        return max(map(negators.count, negators), default=0) if self.concord else len(negators)
 
     def adds_prefix(self, original: str, text: str) -> bool:
         """Return whether a text negates one of the original's words, as "unbanned" does."""
