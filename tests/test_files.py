@@ -42,6 +42,11 @@ def test_unicode_is_never_misread(tmp_path_factory, text, opening, encoding):
     assert saved(tmp_path_factory.getbasetemp(), text, encoding) == text
 
 
+@pytest.mark.parametrize("text", ["é", "€", "😀", "ᚠ", "ᏣᎳᎩ", "税", "id;text\r\n1;Féin\r\n"])
+def test_one_character_shows_utf_8(tmp_path, text):
+    assert saved(tmp_path, text, "utf-8") == text
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_may_come_far_into_a_file(tmp_path, encoding):
     assert saved(tmp_path, "1;yes\n" * 200_000 + GERMAN, encoding).endswith(GERMAN)

@@ -58,11 +58,14 @@ def test_a_column_in_any_style_is_read_right_or_not_at_all(digits, places, style
     assert all(math.isnan(x) or x == value for x, value in zip(read, values, strict=True))
 
 
-@pytest.mark.parametrize("text", ["1,000", "1.000"])
-def test_an_unclear_number_is_refused_with_its_line_and_both_fixes(tmp_path, text):
+@pytest.mark.parametrize(
+    ("text", "fixes"),
+    [("1,000", "1000 .* 1"), ("10.500", "10500 .* 10.5"), ("1,234", "1234 .* 1,2340")],
+)
+def test_an_unclear_number_is_refused_with_its_line_and_both_fixes(tmp_path, text, fixes):
     (tmp_path / "t.csv").write_text(f"name;size\na;{text}\n")
     [row] = read_table(tmp_path / "t.csv", ["size"])
-    with pytest.raises(probvaa.InputError, match=f"line 2: size is '{text}'; use 1000 .* {text}0"):
+    with pytest.raises(probvaa.InputError, match=f"line 2: size is '{text}'; use {fixes}\\.$"):
         row.number("size", blank=0)
 
 

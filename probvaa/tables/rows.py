@@ -48,7 +48,8 @@ class Row:
         if not math.isnan(value := number(text, marks or {})):
             return value
         if is_ambiguous(text):
-            thousands, decimal = text[:-4] + text[-3:], f"{text}0"
+            thousands = text[:-4] + text[-3:]
+            decimal = text.rstrip("0").rstrip(".,") if text.endswith("0") else f"{text}0"
             raise self.error(column, f"{thousands} if it means thousands, or else {decimal}")
         raise self.error(column, "a number")
 
