@@ -1,0 +1,47 @@
+"""Count the sound and the broken German paraphrases that `probvaa data expand` would accept.
+
+The sentences in `german_wordings.csv` are model-written, and no threshold was chosen on them.
+The models' scores are cached under PROBVAA_HOME.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+from probvaa.expansion.checker import DEFAULT_CHECKER, Checker, Claim, fault_of_form
+from probvaa.expansion.grammar import DEFAULT_GRAMMAR_CHECKER, GrammarChecker
+from probvaa.expansion.memory import memory_of
+from probvaa.files import home
+from probvaa.tables import read_table
+
+SENTENCES = Path(__file__).with_name("german_wordings.csv")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--grammar-checker", default=DEFAULT_GRAMMAR_CHECKER)
+    args = parser.parse_args()
+    cases = [
+        (groups, Claim(row.text("original"), "paraphrase", row.text(groups[0]), "de"))
+        for row in read_table(SENTENCES, ["original", "sound", "broken", "fault"])
+        for groups in (["sound"], ["broken", f"broken: {row.text('fault')}"])
+    ]
+    passed: dict[str, list[tuple[bool, bool, bool]]] = defaultdict(list)
+    with memory_of(home() / "check_wordings") as memory:
+        faults = Checker(DEFAULT_CHECKER, memory).faults([claim for _, claim in cases], True)
+        checker = GrammarChecker(args.grammar_checker, memory)
+        for (groups, claim), fault in zip(cases, faults, strict=True):
+            meaning = not (fault or fault_of_form(claim))
+            grammar = not checker.fault(claim.original, claim.text)
+            for group in groups:
+                passed[group].append((meaning, grammar, meaning and grammar))
+            if grammar != (groups == ["sound"]):
+                print(f"{groups[-1]}, {'accepted' if grammar else 'rejected'}: {claim.text}")
+    print(f"{'accepted by the check of':34}{'meaning':>8}{'grammar':>8}{'both':>8}{'of':>8}")
+    for group, found in passed.items():
+        counts = [*map(sum, zip(*found, strict=True)), len(found)]
+        print(f"{group:34}" + "".join(f"{count:8}" for count in counts))
+
+
+if __name__ == "__main__":
+    main()
