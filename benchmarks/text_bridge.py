@@ -25,7 +25,7 @@ def main(data, out, model="HuggingFaceTB/SmolLM2-360M-Instruct"):
         "Wordscores": (uk, ENDS),
         "Wordscores, without the personas' words": (masked, ENDS),
         "Wordfish": (uk, ENDS | {"method": "wordfish"}),
-        "RILE": (uk, {"classifier": text.train_classifier(uk, "code")}),
+        "RILE": (uk, {"classifier": text.train_classifier(uk, "code", correct=False)}),
     }
     print("| method | as the left | as the right | issues in order | Labour, Conservatives |")
     for name, (references, options) in rows.items():

@@ -5,12 +5,13 @@ usage: python benchmarks/text_intervals.py DATA
 DATA is the reference data's folder. Each text's first half is set against its second, and its odd
 passages against its even ones. Two positions count as parted if they differ by more than the root
 of their squared margins, which is a test at the 5% level. The number of blocks was chosen on the
-Irish debate alone.
+Irish debate alone. Last comes what the blocks cost in time.
 """
 
 import itertools
 import logging
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -82,13 +83,26 @@ def measure(corpus, ends, apart):
         yield name, intervals, "parties that differ", parted(found, apart), len(apart)
 
 
+def print_times(name, corpus, ends):
+    scores = dict(zip(ends, (-1, 1), strict=True))
+    for method, arguments in ((text.wordfish, []), (text.wordscores, [scores])):
+        for intervals in ("classical", "blocks"):
+            start = time.process_time()
+            method(corpus, *arguments, intervals=intervals)
+            seconds = time.process_time() - start
+            print(f"{name}, {method.__name__}, {intervals}: {seconds:.2f} CPU s")
+
+
 def main(data):
     logging.disable(logging.WARNING)
-    rows = [(name, *row) for name, *corpus in corpora(Path(data)) for row in measure(*corpus)]
+    every = list(corpora(Path(data)))
+    rows = [(name, *row) for name, *corpus in every for row in measure(*corpus)]
     table = pd.DataFrame(rows, columns=["corpus", "method", "intervals", "of", "parted", "pairs"])
     table = pd.concat([table, table.query("corpus != 'Irish debate'").assign(corpus="the others")])
     sums = table.groupby(["method", "corpus", "of", "intervals"]).sum().map(str)
     print((sums["parted"] + " of " + sums["pairs"]).unstack(["of", "intervals"]).to_string())
+    for name, corpus, ends, _ in every:
+        print_times(name, corpus, ends)
 
 
 if __name__ == "__main__":

@@ -54,8 +54,8 @@ def error_from_word_blocks(
     if not blocks:
         log.warning(
             "Word counts give positions without intervals, because those need the order of the "
-            "words. Give the texts. Or ask for --intervals classical, which are several times too "
-            "narrow for real prose."
+            "words. Give the texts. With counts, --intervals classical gives the published "
+            "intervals, which are too narrow for real prose."
         )
         return np.full_like(classical, np.nan)
     whole, repeats = sum(blocks[1:], blocks[0]), np.full((len(blocks), len(classical)), np.nan)

@@ -61,6 +61,7 @@ def test_the_correction_survives_saving_the_classifier_and_its_codes(cli, coder,
     direct = cli("rile", uncoded, "--classifier", model)
     assert "predicted codes, corrected" in direct
     assert cli("rile", coded) == direct
+    assert pd.read_csv(coded)["rile_value"].min() < 0  # numbers for any other program too
     assert "not corrected" in cli("rile", coded, "--no-correct")
 
 
@@ -111,7 +112,8 @@ def test_too_few_sentences_give_a_classifier_without_a_correction(caplog):
 
 @pytest.fixture
 def _real_hashing(monkeypatch):
-    monkeypatch.setattr("probvaa.text.classifying.features.SLOTS", 2**22)
+    for module in ("features", "classifier"):
+        monkeypatch.setattr(f"probvaa.text.classifying.{module}.SLOTS", 2**22)
 
 
 @pytest.mark.usefixtures("_real_hashing")

@@ -1,8 +1,9 @@
 """What a classifier's known errors do to RILE, and how to undo that.
 
 A classifier gives a doubtful sentence a common code. Most of those are left, so a count of its
-codes lies too far left, and too near the middle. Adjusted classify-and-count gives each predicted
-side the value at which, given the errors, every true side has its right mean.
+codes lies too far left, and too near the middle. The cure is adjusted classify-and-count. Held-out
+sentences show how often each side is taken for each other. Each predicted side then gets the value
+at which the truly left sentences average -100, the truly right ones 100 and the others 0.
 """
 
 from collections.abc import Callable
@@ -19,8 +20,8 @@ from probvaa.text.jackknife import block_numbers
 _FOLDS = 3
 _PASSAGE = 20  # sentences; neighbours are held out together, as each is read beside the others
 _MIN_ACTORS = 3
-# Actors show how far the correction overshoots only if they are long and differ. This is the weight
-# of "not at all": that of 5,000 sentences whose actors lie 10 points from the mean.
+# A few short or similar manifestos say little about how far the correction overshoots. So the
+# estimate is drawn towards "not at all", as if by 5,000 more sentences, 10 points from the mean.
 _WEIGHT_OF_NO_OVERSHOOT = 5_000 * 10.0**2
 
 

@@ -11,8 +11,9 @@ from probvaa.tables import composed
 from probvaa.text.documents import marpor
 from probvaa.text.documents.sentences import split_sentences
 
-PREDICTION = ("predicted_code", "rile_value", "rile_error")
-ANNOTATIONS = ("topic", "code", "label", "claim", "language", "id", *PREDICTION)
+RILE_FIGURES = ("rile_value", "rile_error")
+_PREDICTION = ("predicted_code", *RILE_FIGURES)
+ANNOTATIONS = ("topic", "code", "label", "claim", "language", "id", *_PREDICTION)
 _NAMES = ("actor", "topic", "label", "claim")
 _LONGEST_QUASI_SENTENCE = 2000
 
@@ -87,7 +88,8 @@ class Corpus:
 
     def without_codes(self) -> "Corpus":
         """Return the sentences as if nobody had coded them."""
-        return self.sentences().assign(code="", label="", topic="", **dict.fromkeys(PREDICTION, ""))
+        emptied = dict.fromkeys(("code", "label", "topic", *_PREDICTION), "")
+        return self.sentences().assign(**emptied)
 
     def codes(self) -> "pd.Series[str]":
         """Return each document's MARPOR code: "" if it has none, as a heading has."""

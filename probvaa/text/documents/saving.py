@@ -6,13 +6,16 @@ from pathlib import Path
 
 from probvaa.errors import InputError
 from probvaa.files import write_file
-from probvaa.tables import write_frame, write_table
-from probvaa.text.documents.corpus import Corpus
+from probvaa.tables import number, write_frame, write_table
+from probvaa.text.documents.corpus import RILE_FIGURES, Corpus
 
 
 def save_corpus(corpus: Corpus, path: str | Path) -> None:
     """Write the columns that have content as a CSV file, which `read_corpus` reads back."""
-    write_frame(path, corpus.table.loc[:, corpus.table.ne("").any()])
+    table = corpus.table.loc[:, corpus.table.ne("").any()]
+    # As text, a negative figure would be marked so that no spreadsheet takes it for a formula.
+    figures = {name: table[name].map(number) for name in RILE_FIGURES if name in table}
+    write_frame(path, table.assign(**figures))
 
 
 def save_issues(issues: Mapping[str, str], path: str | Path) -> None:

@@ -10,7 +10,7 @@ from probvaa.positions.names import listed
 from probvaa.positions.result import Positions, position_table
 from probvaa.tables import number
 from probvaa.text.documents import marpor
-from probvaa.text.documents.corpus import Corpus, Documents, as_corpus
+from probvaa.text.documents.corpus import RILE_FIGURES, Corpus, Documents, as_corpus
 from probvaa.text.jackknife import (
     Intervals,
     block_numbers,
@@ -41,17 +41,14 @@ def rile(
     size, estimate = by_actor.size().reindex(actors), by_actor["value"].mean().reindex(actors)
     if uncoded := list(size.index[size.isna()]):
         log.warning("No coded sentences, so no position: %s", listed(uncoded))
-    # One more sentence on each side keeps a few that happen to agree from looking certain.
-    squares = (sentences["value"] ** 2).groupby(sentences["actor"]).sum().reindex(actors)
-    variance = (squares + 2 * 100**2) / (size + 2) - (estimate * size / (size + 2)) ** 2
-    se = np.sqrt((variance / (size + 2)).to_numpy())
+    se = _classical_error(sentences).reindex(actors).to_numpy()
     # The classifier errs alike on all of an actor's sentences, so that part does not average out.
     unknown = sentences["error"].isna().groupby(sentences["actor"]).any()
     of_classifier = by_actor["error"].mean().mask(unknown).reindex(actors).to_numpy()
     counts, at = size.fillna(0).to_numpy(dtype=int), estimate.to_numpy()
     if by_blocks:
-        # Blocks as long as chapters would take a manifesto's plan, which covers every subject, for
-        # chance. With as many blocks as each has sentences, they still hold a run of one code.
+        # A manifesto covers every subject by plan, which blocks as long as chapters would take for
+        # chance. So n sentences make the root of n blocks, each still longer than a run of a code.
         blocks = np.maximum(np.ceil(size**0.5), 2)
         block = block_numbers(sentences["actor"], sentences["actor"].map(blocks))
         of_blocks = error_of_ratio(sentences["actor"], block, sentences["value"]).reindex(actors)
@@ -60,15 +57,29 @@ def rile(
     else:
         table = position_table(actors, at, np.hypot(se, of_classifier), sentences=counts)
     table[["estimate", "low", "high"]] = table[["estimate", "low", "high"]].clip(-100, 100)
-    method = "RILE"
-    if sentences["predicted"].any():
-        uncorrected = sentences["error"].isna().any()
-        method += f" of predicted codes, {'not ' * int(uncorrected)}corrected for their errors"
-    return Positions(method, table, AXIS)
+    if not sentences["predicted"].any():
+        return Positions("RILE", table, AXIS)
+    corrected = "not corrected" if unknown.any() else "corrected"
+    return Positions(f"RILE of predicted codes, {corrected} for their errors", table, AXIS)
+
+
+def _classical_error(sentences: pd.DataFrame) -> "pd.Series[float]":
+    """Return each actor's standard error, if its sentences were independent.
+
+    One more sentence on each side keeps a few that happen to agree from looking certain.
+    """
+    values, actor = sentences["value"], sentences["actor"]
+    size = values.groupby(actor).size() + 2
+    mean = values.groupby(actor).sum() / size
+    mean_square = ((values**2).groupby(actor).sum() + 2 * 100**2) / size
+    return ((mean_square - mean**2) / size) ** 0.5
 
 
 def _coded_sentences(corpus: Corpus, correct: bool) -> pd.DataFrame:
-    """Return what each counts, and the classifier's error: 0 for a coder's code, NaN if unknown."""
+    """Return each sentence's `value` in RILE, and the `error` that a classifier adds to its actor.
+
+    The error is 0 for a coder's code, and NaN for a prediction that is not corrected.
+    """
     codes = corpus.codes()
     if not codes.any():
         raise InputError(
@@ -79,13 +90,13 @@ def _coded_sentences(corpus: Corpus, correct: bool) -> pd.DataFrame:
     predicted = corpus.has_predicted_code()
     adjusted, error = (
         corpus.table[name].map({cell: number(cell) for cell in corpus.table[name].unique()})
-        for name in ("rile_value", "rile_error")
+        for name in RILE_FIGURES
     )
     known = predicted & adjusted.notna() & error.notna() & correct
     if correct and (predicted & ~known).any():
         log.warning(
             "The classifier that predicted these codes has no record of its errors. So RILE is not "
-            "corrected for them and has no interval; it can be 10 points too far left, or more. "
+            "corrected for them and has no interval; it can be off by 10 points or more. "
             "Train the classifier again with `probvaa text train --target code`."
         )
     columns = {

@@ -31,7 +31,7 @@ def by_topic(
     """
     corpus = as_corpus(documents).with_topics()
     whole = method(corpus, *arguments, **options)
-    if method is rile and corpus.has_predicted_code().any():
+    if method is rile and options.get("correct", True) and corpus.has_predicted_code().any():
         options["correct"] = False
         log.warning(
             "A classifier's errors are known for whole texts only. So on each topic, RILE of "
