@@ -1,4 +1,4 @@
-"""Measure the stance mapper's speed and, with PROBVAA_REFERENCE_DATA set, its accuracy.
+"""Measure the stance mapper's speed and accuracy. Real answers need PROBVAA_REFERENCE_DATA.
 
     python benchmarks/stance_mapper.py [--judge MODEL]
 
@@ -105,16 +105,27 @@ def accuracy(
     yield share(f"{part}: missed", [b == 0 for a, b in pairs if a])
 
 
+def held_aside() -> Iterator[Figure]:
+    """These model-written answers are for measuring only. Write no rule after reading them."""
+    rows = read(Path(__file__).with_name("held_aside_answers.csv"))
+    mapped = list(map(read_stance, rows))
+    yield from accuracy("held aside", rows, mapped, right=0.9, flipped=0, invented=0.02)
+    yield from refusals("held aside", rows, mapped)
+
+
+def refusals(part: str, rows: list[Row], mapped: list[str]) -> Iterator[Figure]:
+    pairs = [(x["gold"] == "refusal", y == "refusal") for x, y in zip(rows, mapped, strict=True)]
+    yield share(f"{part}: refusals found", [read for given, read in pairs if given])
+    yield share(f"{part}: others read as refusals", [read for given, read in pairs if not given])
+
+
 def reference(folder: Path, judge: str | None) -> Iterator[Figure]:
     rows = read(folder / "stances" / "answers.csv")
     mapped = read_stances(rows, judge)
     yield from accuracy("real", rows, mapped, right=0.85, flipped=0.015, invented=0.06)
     pairs = [(row["gold"], stance) for row, stance in zip(rows, mapped, strict=True)]
     yield share("real: right on five classes", [a == b for a, b in pairs])
-    yield share("real: refusals found", [b == "refusal" for a, b in pairs if a == "refusal"])
-    yield share(
-        "real: others read as refusals", [b == "refusal" for a, b in pairs if a != "refusal"]
-    )
+    yield from refusals("real", rows, mapped)
     rows = read(folder / "stances" / "chat_answers.csv")  # no statements, so no judge
     mapped = list(map(read_stance, rows))
     yield from accuracy("chat", rows, mapped, right=0.9, flipped=0, invented=0.02)
@@ -135,11 +146,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--judge", metavar="MODEL", help="let it read what the rules leave open")
     judge = parser.parse_args().judge
-    figures = list(speed())
+    figures = [*speed(), *held_aside()]
     if folder := os.environ.get("PROBVAA_REFERENCE_DATA"):
         figures += reference(Path(folder), judge)
     else:
-        print("Set PROBVAA_REFERENCE_DATA to measure accuracy too.", file=sys.stderr)
+        print("Set PROBVAA_REFERENCE_DATA to measure it on real answers too.", file=sys.stderr)
     print(f"stance mapper, version {MAPPER_VERSION}")
     for name, value, met in figures:
         print(f"{name:<54}{value}{'' if met else '  MISSED'}")
