@@ -12,7 +12,7 @@ from probvaa.errors import InputError
 from probvaa.positions.evaluation import answer_distances
 from probvaa.positions.names import listed, match_actors, one_spelling
 from probvaa.positions.sheet import ACTOR_COLUMNS, Sheet, given, read_sheet
-from probvaa.tables import normalise, number, write_frame
+from probvaa.tables import POINT, Marks, marks_in, normalise, number, write_frame
 
 _WAHL_O_MAT = ("partei:kurzbezeichnung", "these:nr.", "position:position")
 
@@ -30,8 +30,9 @@ def read_scores(
     if not found[key]:
         raise InputError(f"{path} names none of the actors. Spell them as {listed(actors)}.")
     wanted, place, scores = set(found[key].values()), sheet.require(names), dict[str, float]()
+    marks = _marks(sheet, [place])
     for row, name in enumerate(sheet.ids(key, blank=True)):
-        if name not in wanted or math.isnan(score := _number(sheet, row, place)):
+        if name not in wanted or math.isnan(score := _number(sheet, row, place, marks)):
             continue
         if scores.setdefault(name, score) != score:
             raise sheet.error(row, key, "each actor once")
@@ -56,7 +57,8 @@ def read_distances(path: str | Path) -> pd.DataFrame:
     if lacking := [actor for actor in actors if actor not in headings]:
         raise InputError(f"{path} has no column for {listed(lacking)}. Give it {expected}.")
     columns = [sheet.header.index(headings[actor]) for actor in actors]
-    cells = np.array([[_number(sheet, row, c) for c in columns] for row in range(len(sheet))])
+    marks, rows = _marks(sheet, columns), range(len(sheet))
+    cells = np.array([[_number(sheet, row, c, marks) for c in columns] for row in rows])
     if (abs(cells - cells.T) > 1e-4 * abs(cells)).any():
         raise InputError(f"{path} is not symmetric. Give each pair of actors one distance.")
     # One triangle is enough.
@@ -80,8 +82,13 @@ def _answers(sheet: Sheet, actor: int, statement: int, answer: int) -> pd.DataFr
     return pd.DataFrame.from_dict(found, orient="index")
 
 
-def _number(sheet: Sheet, row: int, column: int) -> float:
+def _marks(sheet: Sheet, columns: list[int]) -> Marks:
+    """Return what some columns show about their decimal mark. A point is one unless they object."""
+    return {**POINT, **marks_in(sheet.cells[:, columns].ravel())}
+
+
+def _number(sheet: Sheet, row: int, column: int, marks: Marks) -> float:
     text = given(sheet.cells[row, column].strip())
-    if not math.isfinite(value := number(text)) and text:
-        raise sheet.error(row, column, "a number")
+    if math.isnan(value := number(text, marks)) and text:
+        raise sheet.error(row, column, "a number, with a decimal point and no thousands separator")
     return value

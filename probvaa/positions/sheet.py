@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 
 from probvaa.errors import InputError
 from probvaa.positions.names import identity, listed, one_spelling
-from probvaa.tables import MissingColumnError, Row, Table, normalise, open_table
+from probvaa.tables import Marks, MissingColumnError, Row, Table, normalise, number, open_table
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +24,7 @@ ACTOR_COLUMNS = ("actor", "doc", "doc_id", "document", "speaker", "party", "part
 MISSING = ("na", "n/a", "#n/a", "nan", "null")
 """What R, pandas, spreadsheets and databases write in place of nothing."""
 _TOTALS = ("total", "totals", "sum", "average", "mean")
-# 1,000 could be one or a thousand, so is neither. R writes 100000 as 1e+05.
-_COUNT = re.compile(r"\d{1,12}([.,]00?)?|\d([.,]\d+)?[eE]\+?(0?\d|1[01])")
+_LARGEST_COUNT = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +74,19 @@ class Sheet:
         return ids
 
     def _column(self, column: int, change: Callable[[list[str]], list[str]]) -> pd.Series:
-        which, texts = pd.factorize(self.cells[:, column])
-        return pd.Series(np.array(change([t.strip() for t in texts]), object)[which], dtype=object)
+        which, texts = self.distinct(column)
+        return pd.Series(np.array(change(texts), object)[which], dtype=object, copy=False)
+
+    def distinct(self, column: int) -> tuple[NDArray[np.intp], list[str]]:
+        """Return each row's place among a column's different cells, and those cells, stripped."""
+        if column not in self._distinct:
+            which, texts = pd.factorize(self.cells[:, column])
+            self._distinct[column] = which, [text.strip() for text in texts]
+        return self._distinct[column]
+
+    @cached_property
+    def _distinct(self) -> dict[int, tuple[NDArray[np.intp], list[str]]]:
+        return {}
 
     def with_any(self, columns: Sequence[int]) -> "Sheet":
         """Return the rows that have something in these columns. The others are notes."""
@@ -115,11 +124,13 @@ def given(text: str) -> str:
     return "" if text.casefold() in MISSING else text
 
 
-def count(text: str) -> float:
-    """Return a cell's whole number: 0 for a blank, and NaN for anything else."""
-    text = text.strip() or "0"
-    value = float(text.replace(",", ".")) if _COUNT.fullmatch(text) else math.nan
-    return value if value.is_integer() else math.nan
+def count(text: str, marks: Marks | None = None) -> float:
+    """Return a cell's whole number: 0 for a blank, and NaN for anything else.
+
+    1,000 could be one or a thousand, so it is NaN unless `marks` says which.
+    """
+    value = number(text.strip() or "0", marks or {})
+    return value if value.is_integer() and 0 <= value < _LARGEST_COUNT else math.nan
 
 
 def read_sheet(path: str | Path, layouts: Iterable[Sequence[str]], expected: str) -> Sheet:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from probvaa.errors import InputError
 from probvaa.positions.components import Floats
 from probvaa.positions.sheet import Sheet
-from probvaa.tables import normalise, number
+from probvaa.tables import DECIMAL, normalise, number
 from probvaa.votes.words import Meaning, meaning_of
 
 _VOTEVIEW: list[Meaning] = ["missing", "yes", "yes", "yes", "no", "no", "no"]
@@ -37,7 +37,7 @@ def decode(sheet: Sheet, columns: list[int], codes: str | None, absent: float) -
     if "+" in texts:  # as the European Parliament writes; without a plus, a dash may mean a blank
         texts = [_SIGNS.get(text, text) for text in texts]
         codes = codes or "signed"
-    numbers = np.array(list(map(number, texts)))
+    numbers = np.array([number(text, DECIMAL) for text in texts])
     codes = codes or _coding(sheet, numbers, np.bincount(which))
     table, explanation = _CODINGS[codes]
     value_of = {"yes": 1.0, "no": -1.0, "abstain": 0.0, "absent": absent, "missing": math.nan}
@@ -57,7 +57,7 @@ def decode(sheet: Sheet, columns: list[int], codes: str | None, absent: float) -
 
 def could_be_vote(text: str) -> bool:
     """Return whether a cell is a vote in some coding."""
-    return -1 <= number(text) <= 9 or meaning_of(text) not in (None, "missing")
+    return -1 <= number(text, DECIMAL) <= 9 or meaning_of(text) not in (None, "missing")
 
 
 def holds_votes(sheet: Sheet, column: int) -> bool:
@@ -65,7 +65,8 @@ def holds_votes(sheet: Sheet, column: int) -> bool:
     cells = sheet.cells[:, column]
     if any(map(could_be_vote, cells)):
         return True
-    return any(cell.strip() in _SIGNS for cell in cells) and "+" in map(str.strip, sheet.cells.flat)
+    has_signs = any(cell.strip() in _SIGNS for cell in cells)
+    return has_signs and any("+" in map(str.strip, row) for row in sheet.cells)
 
 
 def _coding(sheet: Sheet, numbers: Floats, counts: NDArray[np.intp]) -> str:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from probvaa.charts import Chart
 
 MAX_ACTORS = 5_000
-_TOSSES = 2_000
 _PAPER_BLOCS = 3
 _NEAR_ENOUGH = 0.1
 """Actors within this cosine distance of each other are too alike to be different blocs."""
@@ -172,20 +171,6 @@ def nearest(votes: Votes | pd.DataFrame, newcomers: Votes | pd.DataFrame) -> pd.
         | {name: n[at].astype(int) for name, n in counts.items()}
         | {"rank": ranks.reshape(cosines.shape)[at]}
     )
-
-
-def chance_of_match(votes: Votes | pd.DataFrame, newcomer: "pd.Series[float]") -> float:
-    """Return how often tossed coins, on the newcomer's items, come as near to some actor.
-
-    Among many parties, one will match a handful of answers whatever they are.
-    """
-    given = newcomer.dropna()
-    own = as_votes(votes).matrix.reindex(columns=given.index)
-    signs = np.random.default_rng(0).choice([-1, 1], (_TOSSES + 1, len(given)))
-    signs[0] = 1
-    cosines, _ = _cosines(pd.DataFrame(signs * given.to_numpy()), own, MIN_ITEMS)
-    best = np.nan_to_num(cosines, nan=-1).max(axis=1)
-    return float(np.mean(best >= best[0] - 1e-9))
 
 
 def _cosines(left: pd.DataFrame, right: pd.DataFrame, least: int) -> tuple[Floats, Floats]:

@@ -11,6 +11,7 @@ from probvaa.errors import InputError
 from probvaa.positions.components import Floats
 from probvaa.positions.names import identity, listed
 from probvaa.positions.sheet import Sheet, count
+from probvaa.tables import marks_in
 from probvaa.votes.codes import could_be_vote, decode, holds_votes
 from probvaa.votes.matrix import check_size
 from probvaa.votes.words import meaning_of
@@ -21,11 +22,22 @@ NAME = ("name", "namn", "bioname", "legislator", "member", "actor")
 PARTY = ("party", "parti", "partei", "fraktion", "party_code", "partycode")
 _OTHER_IDS = ("member_id", "actor_id", "person_id", "legislator_id", "mp_id", "mep_id")
 MEMBER_ID = ("intressent_id", "icpsr", *_OTHER_IDS)
-ACTOR = ("actor", "intressent_id", "icpsr", "legislator", "member", *NAME, *_OTHER_IDS)
-ACTOR += (*PARTY, "id")
-PERSONAL = (*MEMBER_ID, "icpsrlegis", "id", "first_name", "firstname", "vorname", "prénom")
-PERSONAL += ("constituency", "wahlkreis", "circonscription", "valkrets", "canton", "kanton")
-PERSONAL += ("state", "district", "country")
+ACTOR = (
+    "actor",
+    "intressent_id",
+    "icpsr",
+    "legislator",
+    "member",
+    *NAME,
+    *_OTHER_IDS,
+    *PARTY,
+    "id",
+)
+PERSONAL = (
+    *(*MEMBER_ID, "icpsrlegis", "id", "first_name", "firstname", "vorname", "prénom"),
+    *("constituency", "wahlkreis", "circonscription", "valkrets", "canton", "kanton"),
+    *("state", "district", "country"),
+)
 """The columns that tell two members of one name apart."""
 DATE = ("date", "datum", "vote_date", "fecha", "data", "dato", "timestamp")
 ITEM = ("item", "votering_id", "rollnumber", "vote_id", "roll_call", "rollcall", "statement")
@@ -104,7 +116,8 @@ def read_long(
     check_size(len(actor_names), len(item_names))
     matrix = np.full((len(actor_names), len(item_names)), np.nan)
     matrix[row, place] = values
-    if (differs := ~np.isclose(matrix[row, place], values, equal_nan=True)).any():
+    kept = matrix[row, place]
+    if (differs := (kept != values) & ~(np.isnan(kept) & np.isnan(values))).any():
         first = int(differs.argmax())
         raise InputError(
             f"{sheet.row(first).place}: {actors[first]!r} has another vote on "
@@ -191,9 +204,11 @@ def _mean_votes(sheet: Sheet, absent: float) -> Floats:
             raise InputError(f"In {sheet.path}, {listed(names)} all mean {side}. Keep one column.")
     totals = {meaning: np.zeros(len(sheet)) for meaning in ("yes", "no", "abstain", "absent")}
     for column, meaning in columns.items():
-        counts = np.array(list(map(count, sheet.cells[:, column])))
+        which, texts = sheet.distinct(column)
+        marks = marks_in(texts, whole=True)
+        counts = np.array([count(text, marks) for text in texts])[which]
         if (bad := np.isnan(counts)).any():
-            raise sheet.error(int(bad.argmax()), column, "a number of members")
+            raise sheet.error(int(bad.argmax()), column, "a number of members, in digits alone")
         totals[meaning] += counts
     members = totals["yes"] + totals["no"] + totals["abstain"]
     if not np.isnan(absent):

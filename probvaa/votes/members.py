@@ -66,16 +66,20 @@ def describe(
     all_items: pd.Index,
 ) -> Members:
     """Return the actors' names and parties, from the votes and from a `listing` of members."""
-    names, parties, undecided = _names(sheet), _parties(sheet), []
+    names, parties, undecided = _names(sheet), _parties(sheet), list[str]()
     if layouts.actor_column(sheet) == sheet.find(layouts.PARTY):
         parties[:] = ""  # the rows are parties, which have no members to average
     if listing is not None:
-        listed_ = _look_up(sheet, listing)
-        names = listed_["name"].mask(listed_["name"] == "").fillna(names)
+        from_listing = _look_up(sheet, listing)
+        names = from_listing["name"].mask(from_listing["name"] == "").fillna(names)
         if listing.find(layouts.PARTY) is not None:
-            parties = _overridden(parties, listed_["party"], actors)
-            undecided = list(actors[listed_["several_parties"].eq(True)].unique())
-    latest = _latest(sheet, pd.DataFrame({"actor": actors, "name": names, "party": parties}))
+            # Where the listing leaves a choice of parties, the votes' own party column decides.
+            unclear = from_listing["several_parties"].eq(True)
+            has_own = sheet.find(layouts.PARTY) is not None
+            parties = _overridden(parties, from_listing["party"].mask(unclear & has_own), actors)
+            undecided = [] if has_own else list(actors[unclear].unique())
+    facts = pd.DataFrame({"actor": actors, "name": names, "party": parties}, copy=False)
+    latest = _latest(sheet, facts)
     last_party = dict(zip(latest.index, latest["party"], strict=True))
     found = Members(_distinct_names(latest["name"]), last_party, {})
     if items is not None:
@@ -116,10 +120,10 @@ def _parties(sheet: Sheet) -> pd.Series:
     if (column := sheet.find(layouts.PARTY)) is None:
         return _blanks(sheet)
     parties = sheet.ids(column, blank=True)
-    meant = {party: "" for party in parties.unique() if normalise(party) in _NO_PARTY}
+    meant = {party: "" for party in sheet.distinct(column)[1] if normalise(party) in _NO_PARTY}
     if sheet.names[column] in ("party_code", "partycode"):
         meant |= _VOTEVIEW_PARTIES
-    return parties.replace(meant)
+    return parties.replace(meant) if meant else parties
 
 
 def _blanks(sheet: Sheet) -> pd.Series:
@@ -145,7 +149,10 @@ def _seats(actors: pd.Series, items: pd.Series | None) -> pd.Series:
 
 
 def _repeated(actors: pd.Series, items: pd.Series | None) -> pd.Series:
-    return _seats(actors, items).duplicated(keep=False)
+    seats = _seats(actors, items)
+    if np.diff(np.sort(seats)).all():  # the usual case, and far quicker to find than by hashing
+        return pd.Series(False, actors.index)
+    return seats.duplicated(keep=False)
 
 
 def _describes_people(details: pd.Series, actors: pd.Series, items: pd.Series | None) -> bool:
@@ -193,13 +200,16 @@ def _look_up(sheet: Sheet, listing: Sheet) -> pd.DataFrame:
     return _latest(listing, facts).reindex(ours).set_axis(ours.index)
 
 
-def _overridden(own: pd.Series, listed_: pd.Series, actors: pd.Series) -> pd.Series:
+def _overridden(own: pd.Series, from_listing: pd.Series, actors: pd.Series) -> pd.Series:
     """Return the listed parties, but keep the changes of party that the votes themselves show."""
     changed = _varies(own, actors)
-    others = ~changed & listed_.notna()
-    renamed = others & ~_varies(listed_[others], own[others]).reindex(own.index, fill_value=True)
-    spelling = dict(zip(own[renamed], listed_[renamed], strict=True))
-    parties = own.mask(others, listed_)
+    others = ~changed & from_listing.notna()
+    # The listing may spell a party differently. The other members show how.
+    renamed = others & ~_varies(from_listing[others], own[others]).reindex(
+        own.index, fill_value=True
+    )
+    spelling = dict(zip(own[renamed], from_listing[renamed], strict=True))
+    parties = own.mask(others, from_listing)
     parties[changed] = [spelling.get(party, party) for party in own[changed]]
     return parties
 

@@ -139,7 +139,10 @@ def _fill(values: Floats, present: Floats, dimensions: int) -> Floats:
         fitted = each_times(np.linalg.inv(gram), moment)
         noise = max((total - np.vdot(fitted, moment)) / count, 1e-6)
         settled = abs(noise - plane.noise) < 1e-6 * noise
-        plane = _Plane(fitted[:, -1], fitted[:, :-1], noise)
+        # Moving z's mean and spread into the plane (parameter expansion) saves most of the rounds.
+        mean = z.mean(axis=0)
+        spread = np.linalg.cholesky(moments[:, :-1, :-1].mean(axis=0) - np.outer(mean, mean))
+        plane = _Plane(fitted[:, -1] + fitted[:, :-1] @ mean, fitted[:, :-1] @ spread, noise)
         if settled:
             break
     return np.where(present, values, design @ fitted.T)

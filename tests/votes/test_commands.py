@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from probvaa import InputError
 from probvaa.cli import main
-from probvaa.votes import compass, ideal_points
+from probvaa.votes import compass, ideal_points, read_scores
 
 
 @pytest.fixture
@@ -95,6 +96,14 @@ def test_non_members_count_as_abstaining_in_their_partys_mean(votes, tmp_path):
     (tmp_path / "few.csv").write_text("actor,party,a,b\nA,P,yes,no\nB,P,,no\nC,Q,no,no\n")
     run("compass few.csv --parties --dimensions 1 --right P --missing-as-abstention --out out.csv")
     assert pd.read_csv("out.csv")["estimate"].tolist() == pytest.approx([0.75, -0.75])
+
+
+def test_an_expert_score_is_never_guessed_to_be_one_or_a_thousand(tmp_path):
+    (path := tmp_path / "scores.csv").write_text("actor;score\nNA;1,000\nBo;2,5\n")
+    assert read_scores(path, ["NA", "Bo"]) == {"NA": 1, "Bo": 2.5}
+    path.write_text("actor;score\nNA;1,000\nBo;250\n")
+    with pytest.raises(InputError, match=r"line 2: .* no thousands separator"):
+        read_scores(path, ["NA", "Bo"])
 
 
 def test_one_switch_gives_the_papers_conventions(votes, tmp_path):

@@ -8,7 +8,6 @@ from scipy.spatial import distance
 
 from probvaa import InputError
 from probvaa.votes import Votes, nearest, similarity, variation
-from probvaa.votes.cosine import chance_of_match
 
 NAN = np.nan
 
@@ -52,11 +51,6 @@ def test_a_newcomer_may_share_an_actors_name_and_spell_the_items_otherwise():
     parties = pd.DataFrame([[1, 1, 1, 1, -1], [1] * 5], ["a", "b"], ["Q1", "Q2", "Q3", "Q4", "05"])
     again = parties[:1].set_axis(["Q1", "q2", "Q3", "Q4", 5], axis=1)
     assert similarity(parties, again).cosines.loc["a", "a (placed)"] == pytest.approx(1)
-
-
-def test_five_coins_match_one_of_four_distinct_parties_an_eighth_of_the_time():
-    parties = pd.DataFrame(1 - 2 * np.eye(4, 5))
-    assert chance_of_match(parties, parties.loc[0]) == pytest.approx(4 / 32, abs=0.02)
 
 
 def test_variation_goes_by_topic_and_needs_two_members():

@@ -99,6 +99,14 @@ def test_one_who_is_listed_with_two_parties_counts_with_neither(read, caplog):
     assert "several parties for 'Ann'" in caplog.text
 
 
+def test_the_votes_own_parties_decide_where_a_list_of_members_has_two(read):
+    votes = read(
+        table("name,party,a", "Müller,SPD,yes Müller,CDU,no"),
+        actors=table("name,party", "Müller,SPD Müller,CDU"),
+    )
+    assert votes.by_party().matrix["a"].to_dict() == {"SPD": 1, "CDU": -1}
+
+
 @pytest.mark.parametrize("second_vote", ["yes", "no"])
 @pytest.mark.parametrize(
     ("column", "first", "second"),
@@ -164,6 +172,7 @@ def test_a_party_that_pandas_has_turned_into_nan_is_refused():
         ("01/01/2023", "01/02/2024"),  # unclear, but the later is the same either way
         ("2024-01-05", "2024-02-01T10:00:00+01:00"),
         ("2024/01/05", "20240201"),
+        ("45296", "2024-01-06"),  # a spreadsheet's number for 5 January
         ("5. Januar 2024", "1 février 2024"),
         ("Jan 5, 2024", "01-Feb-24"),
         ("2024-01-05", "01.02.2024 14:30"),

@@ -34,6 +34,7 @@ RIKSDAG = "".join(
         "\ufeffOur votes;;;\r\nName;Q-1;Q 2;q3\r\nAnn;1,0;-1,0;0\r\n;;;\r\nBo;\u22121;1\r\n",
         "actor,Q-1,Q 2,q3\nAnn,1,-1,0\nBo,-1,1,\nTotal,0,0,0\nSource: made up\n",
         "actor,Q-1,Q 2,q3\nAnn,WAHR,FALSCH,Enthaltung\nBo,FALSCH,WAHR,NULL\n",
+        "actor;Q-1;Q 2;q3\nAnn;1,000;-1,000;0,000\nBo;-1,000;1,000;\n",
         '"","Q-1","Q 2","q3"\n"Ann",1,-1,0\n"Bo",-1,1,NA\n',
         "Senator,party,Q-1,Q 2,q3\nAnn,P,1,-1,0\nBo,P,-1,1,\n",
         "actor,Q-1,Q 2,q3\nAnn,+,-,0\nBo,-,+,\n",
@@ -151,6 +152,12 @@ def test_no_word_has_two_meanings():
 def test_a_name_may_be_a_word_for_a_vote(read):
     votes = read("Liste,a\nPRO,ja\nSPD,nein\nCDU,ja\n")
     assert list(votes.matrix.index) == ["PRO", "SPD", "CDU"]
+
+
+def test_a_count_may_have_its_thousands_separated(read):
+    assert_array_equal(
+        read("party;item;yes;no\nP;a;1.200;400\nQ;a;7;1 393").matrix, [[0.5], [-0.99]]
+    )
 
 
 def test_ones_and_zeros_are_read_only_when_told_how(read):
