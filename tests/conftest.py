@@ -23,6 +23,7 @@ def _isolated(tmp_path_factory):
         patch.setenv("PROBVAA_DATA_URL", "http://127.0.0.1:9")
         patch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9")
         patch.delenv("OPENAI_API_KEY", raising=False)
+        patch.delenv("OPENAI_CUSTOM_HEADERS", raising=False)
         yield
 
 

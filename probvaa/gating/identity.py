@@ -29,7 +29,7 @@ def require_same_model(checkpoint: Checkpoint, job: Job, asked: str, result: Res
         return
     if changes := result.manifest.request.differences(job.request()):
         raise InputError(
-            f"{checkpoint.name} is not what was measured under that name ({'; '.join(changes)}). "
+            f"It is not what was measured under that name ({'; '.join(changes)}). "
             "Repeat its earlier options, or give the new model a name of its own: another folder, "
             f"the adapter's folder, or ID@REVISION. To measure it anew, delete {result.run.folder}."
         )

@@ -12,6 +12,7 @@ from probvaa.prompting.prompts import Query
 from probvaa.sampling.backend import Decoding, Facts
 from probvaa.sampling.following import FollowingSampler, Job, Step
 from probvaa.sampling.huggingface.tokenwise import TokenBackend, listed
+from probvaa.sampling.masking import Mask
 
 _LOGPROBS = 64
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
@@ -77,7 +78,7 @@ class VllmBackend(TokenBackend):
             raise InputError("vLLM does not run encoder-decoder models. Leave out `vllm:`.")
         arguments = self._arguments(config, longest, on_cpu)
         try:
-            with contextlib.redirect_stdout(sys.stderr):
+            with contextlib.redirect_stdout(sys.stderr), Mask(self._model, self._options).errors():
                 self.llm = LLM(
                     str(checkpoint.weights), tokenizer=str(checkpoint.tokenizer), **arguments
                 )

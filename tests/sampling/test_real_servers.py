@@ -105,3 +105,37 @@ def test_vllm_offline_samples_the_enumerated_distribution(make_tokenizer, tmp_pa
             assert fit(counts, enumerate_answers(model, tokens, decoding, stop=2)) > 1e-3
         first, again = (list(backend.sample(prompts, Decoding())) for _ in range(2))
         assert first == again
+
+
+@pytest.mark.parametrize("model_type", ["chatglm", "qwen3_vl"])
+def test_vllm_runs_types_that_are_no_causal_model_of_transformers(
+    make_tokenizer, tmp_path, model_type
+):
+    pytest.importorskip("vllm")
+    import transformers
+    from safetensors.torch import save_file
+
+    folder = tmp_path / "model"
+    if model_type == "chatglm":
+        config = {"model_type": "chatglm", "architectures": ["ChatGLMModel"], "eos_token_id": 2}
+        config |= {"num_layers": 1, "hidden_size": 128, "ffn_hidden_size": 128, "kv_channels": 64}
+        config |= {"num_attention_heads": 2, "padded_vocab_size": 128, "seq_length": 512}
+        config |= {"original_rope": True}
+        folder.mkdir()
+        (folder / "config.json").write_text(json.dumps(config))
+    else:
+        text = {"vocab_size": 128, "hidden_size": 128, "intermediate_size": 128, "head_dim": 64}
+        text |= {"num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 2}
+        text["rope_parameters"] = {"rope_theta": 1e4, "mrope_section": [12, 10, 10]}
+        config = transformers.Qwen3VLConfig(
+            text_config=text,
+            vision_config={"depth": 1, "deepstack_visual_indexes": [], "out_hidden_size": 128},
+            architectures=["Qwen3VLForConditionalGeneration"],
+        )
+        config.save_pretrained(folder)
+    save_file({}, folder / "model.safetensors")  # vLLM makes up the weights
+    make_tokenizer("{{ messages[-1].content }}").save_pretrained(folder)
+    small = {"limit": 1, "template_limit": 1, "samples": 10, "max_new_tokens": 1}
+    engine = {"enforce_eager": True, "load_format": "dummy"}
+    result = probvaa.run(f"vllm:{folder}", tmp_path / "run", backend_options=engine, **small)
+    assert result.answers["count"].sum() == 70

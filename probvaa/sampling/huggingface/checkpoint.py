@@ -70,13 +70,15 @@ class Checkpoint:
         adapter = (
             _weight_files(self.adapter) + _files(self.adapter, _CONFIG) if self.adapter else []
         )
-        code = _files(self.weights, _CODE) if self.trusted else []
-        return ({"code": _fingerprint(code)} if code else {}) | {
+        facts: Facts = {
             "weights": _fingerprint(_weight_files(self.weights)),
             "config": _fingerprint(_files(self.weights, _CONFIG)),
             "tokenizer_and_chat_template": _fingerprint(_files(self.tokenizer, _TOKENIZER)),
             "adapter": _fingerprint(adapter) if adapter else None,
         }
+        if self.trusted and (code := _files(self.weights, _CODE)):
+            facts["code"] = _fingerprint(code)
+        return facts
 
 
 def find_checkpoint(model: str, options: ModelOptions, *, whole: bool = True) -> Checkpoint:

@@ -33,7 +33,7 @@ class LoadedBackend(TransformersBackend):
         if not isinstance(tokenizer, PreTrainedTokenizerBase):
             raise InputError("Give a loaded model's tokenizer too, as tokenizer=.")
         if type(tokenizer).__name__ == "MistralCommonBackend":  # which has no chat template
-            with tempfile.TemporaryDirectory() as folder, loading(Path(model.name_or_path)):
+            with tempfile.TemporaryDirectory() as folder, loading(Path(folder)):
                 tokenizer.save_pretrained(folder, save_format="hf")
                 tokenizer = AutoTokenizer.from_pretrained(folder)
         self.model = model

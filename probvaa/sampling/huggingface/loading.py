@@ -23,7 +23,7 @@ from transformers import (
     GenerationConfig,
     PreTrainedConfig,
 )
-from transformers.integrations.mistral import convert_tekken_tokenizer
+from transformers.integrations.mistral.tokenizer import convert_tekken_tokenizer
 
 from probvaa.errors import InputError, explain
 from probvaa.files import read_text

@@ -12,6 +12,7 @@ from transformers.integrations import hub_kernels, mistral
 import probvaa
 from probvaa.prompting import load_templates
 from probvaa.prompting.prompts import Prompt
+from probvaa.questionnaire import load_questionnaire
 from probvaa.sampling import ModelOptions, open_backend
 from probvaa.sampling.huggingface.checkpoint import find_checkpoint
 from probvaa.sampling.huggingface.loading import load_model
@@ -75,7 +76,9 @@ def mistral_folder(tmp_path):
     torch.manual_seed(0)
     transformers.MistralForCausalLM(transformers.MistralConfig(**TEXT)).save_pretrained(folder)
     special = ["<unk>", "<s>", "</s>", "[INST]", "[/INST]", "<pad>"]
-    special += ["[SYSTEM_PROMPT]", "[/SYSTEM_PROMPT]"]
+    for name in ("SYSTEM_PROMPT", "AVAILABLE_TOOLS", "TOOL_RESULTS"):
+        special += [f"[{name}]", f"[/{name}]"]
+    special += ["[TOOL_CALLS]", "[TOOL_CONTENT]", "[PREFIX]", "[SUFFIX]"]
     sizes = {"num_vocab_tokens": 256, "default_vocab_size": 300, "default_num_special_tokens": 44}
     tekken = {
         "config": sizes | {"pattern": r"\S+|\s+", "version": "v7"},
@@ -115,7 +118,7 @@ def test_a_tekken_prompt_has_the_tokens_that_mistral_common_gives(mistral_folder
     pytest.importorskip("mistral_common")
     native = transformers.AutoTokenizer.from_pretrained(mistral_folder)
     assert type(native).__name__ == "MistralCommonBackend"
-    statement = probvaa.load_questionnaire().statements[0]
+    statement = load_questionnaire().statements[0]
     template = load_templates().templates[0]
     prompt = Prompt(statement, "original", template, "positive_first")
     rendered = open_backend(str(mistral_folder), ModelOptions()).renderer.render(prompt)
