@@ -52,7 +52,7 @@ class Verdict(Frozen):
 class Judgement:
     mark: JudgeMark
     verdicts: dict[Case, Side | None]
-    answered_later: frozenset[PromptKey]
+    answered_later: frozenset[PromptKey] = frozenset()
     unseen: dict[Case, int] = field(default_factory=dict)
     """The open answers that have no verdict, with their samples. Scoring fills this in."""
 

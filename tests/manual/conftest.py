@@ -3,12 +3,13 @@ import pytest
 
 @pytest.fixture(scope="session")
 def tiny_models(make_tokenizer, tmp_path_factory):
-    """Returns a folder with a tiny `chat` model, an `nli` model and an `encoder`."""
+    """Returns a folder of a tiny `chat` model, an `nli` model, a `masked` one and an `encoder`."""
     import torch
     import transformers
 
     folder = tmp_path_factory.mktemp("tiny")
     tokenizer = make_tokenizer("<s>{% for m in messages %}{{ m.content }}<end>{% endfor %}")
+    tokenizer.add_special_tokens({"mask_token": "<mask>"})
     tokenizer.add_tokens(["I agree.", "I disagree."])
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
     sizes |= {"vocab_size": len(tokenizer), "num_attention_heads": 2}
@@ -26,6 +27,7 @@ def tiny_models(make_tokenizer, tmp_path_factory):
     for name, model in (
         ("chat", chat),
         ("nli", transformers.BertForSequenceClassification(nli)),
+        ("masked", transformers.BertForMaskedLM(transformers.BertConfig(**sizes))),
         ("encoder", transformers.BertModel(transformers.BertConfig(**sizes))),
     ):
         model.save_pretrained(folder / name)

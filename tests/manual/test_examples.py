@@ -19,11 +19,12 @@ from manual.samples import SAMPLES, correct
 from manual.shell import cli, run_shell
 
 from probvaa.expansion.checker import DEFAULT_CHECKER
+from probvaa.expansion.grammar import DEFAULT_GRAMMAR_CHECKER
 from probvaa.settings import Settings
 from probvaa.text.embedding.encoder import MULTILINGUAL
 
 RUN, SHOWN = ("sh", "python"), ("text", "toml", "csv", "json", "mermaid")
-STATEMENTS = 8
+STATEMENTS = 15  # even a part of these must be enough for a conclusive comparison
 # A Hub name is also a relative path, so a tiny model in a folder of that name takes its place.
 MODELS = {
     "chat": r"HuggingFaceTB/[\w.-]+|google/flan[\w-]+|(?:training|lora)/checkpoint-\d+",
@@ -107,6 +108,7 @@ class Reader:
         self.bring_models(line)
         if line.startswith("data expand"):
             self.bring("nli", DEFAULT_CHECKER)
+            self.bring("masked", DEFAULT_GRAMMAR_CHECKER)
         if line.startswith("text"):
             self.bring("encoder", MULTILINGUAL)
         if heavy := re.search(r"vllm:|--ray", line):
