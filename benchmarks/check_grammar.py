@@ -32,7 +32,7 @@ def main() -> None:
         checker = GrammarChecker(args.grammar_checker, memory)
         for (groups, claim), fault in zip(cases, faults, strict=True):
             meaning = not (fault or fault_of_form(claim))
-            grammar = not checker.fault(claim.original, claim.text)
+            grammar = not checker.fault(claim)
             for group in groups:
                 passed[group].append((meaning, grammar, meaning and grammar))
             if grammar != (groups == ["sound"]):

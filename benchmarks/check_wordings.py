@@ -45,9 +45,9 @@ def with_words_exchanged(text: str) -> str:
 def check_grammar(grammar: GrammarChecker, sound: list[Claim]) -> dict[tuple[str, str], list[bool]]:
     """Every fourth wording is also broken, which is enough to see how many of those pass."""
     return {
-        ("grammar", "as written"): [not grammar.fault(c.original, c.text) for c in sound],
+        ("grammar", "as written"): [not grammar.fault(c) for c in sound],
         ("grammar", "two words exchanged"): [
-            not grammar.fault(c.original, with_words_exchanged(c.text)) for c in sound[::4]
+            not grammar.fault(c._replace(text=with_words_exchanged(c.text))) for c in sound[::4]
         ],
     }
 

@@ -132,7 +132,7 @@ def _choose(
         faults = checker.faults([claim for _, claim in wave], progress)
         bar = tqdm(wave, "Checking grammar", delay=5, mininterval=5, disable=not progress)
         for (work, claim), fault in zip(bar, faults, strict=True):
-            if reason := fault or (grammar and grammar.fault(claim.original, claim.text)):
+            if reason := fault or (grammar and grammar.fault(claim)):
                 work.rejected[claim] = reason
             else:
                 work.accept(claim)

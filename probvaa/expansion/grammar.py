@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from probvaa.expansion.checker import Claim
 from probvaa.expansion.memory import Memory
 from probvaa.extras import require
 from probvaa.frozen import digest
@@ -16,6 +17,9 @@ UNGRAMMATICAL = "it may not be grammatical"
 # The mean over a candidate's tokens. A sound candidate that fails is only replaced by another, so
 # this is strict.
 MAX_SURPRISE = 0.9
+# Copied tokens dilute that mean, so a near copy with one wrong article would pass. Only a
+# paraphrase has this second limit, since a negation should be a near copy.
+MAX_SURPRISE_PER_NEW_TOKEN = 2
 
 
 class GrammarChecker:
@@ -38,11 +42,16 @@ class GrammarChecker:
 
         return MaskedModel(self._name, self._checkpoint)
 
-    def fault(self, original: str, text: str) -> str | None:
+    def fault(self, claim: Claim) -> str | None:
         """A name or a rare term that surprises the model in the original too does not count."""
-        allowed = dict(sorted(self._surprises(original)))  # the largest for each token
-        excess = [max(0, gap - allowed.get(token, 0)) for token, gap in self._surprises(text)]
-        return UNGRAMMATICAL if sum(excess) > MAX_SURPRISE * len(excess) else None
+        allowed = dict(sorted(self._surprises(claim.original)))  # the largest for each token
+        surprises = self._surprises(claim.text)
+        excess = sum(max(0, gap - allowed.get(token, 0)) for token, gap in surprises)
+        limit = MAX_SURPRISE * len(surprises)
+        if claim.task == "paraphrase":
+            new_tokens = sum(token not in allowed for token, _ in surprises)
+            limit = min(limit, MAX_SURPRISE_PER_NEW_TOKEN * max(new_tokens, 1))
+        return UNGRAMMATICAL if excess > limit else None
 
     def _surprises(self, text: str) -> list[tuple[int, float]]:
         if (name := digest([self._identity, text])) not in self._memory.known:

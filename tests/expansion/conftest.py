@@ -48,10 +48,11 @@ class WordNli:
 
 
 class WordModel:
-    """Is surprised by a misspelt word, and by a rare name."""
+    """Is surprised by a misspelt word and a rare name, and a little by a wrong article."""
 
     def surprises(self, text):
-        return [(sum(word.encode()), 20 * (word in ("shud", "Xanten"))) for word in text.split()]
+        gaps = {"shud": 20, "Xanten": 20, "An": 5}
+        return [(sum(word.encode()), gaps.get(word, 0)) for word in text.split()]
 
 
 @pytest.fixture

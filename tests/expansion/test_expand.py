@@ -241,3 +241,15 @@ def test_a_crash_right_after_the_table_is_written_can_be_resumed(writer, stateme
         with pytest.raises(KeyboardInterrupt):
             probvaa.expand(statements, "scribe", statements.with_suffix(".csv"))
     assert probvaa.expand(statements, "scribe", statements.with_suffix(".csv")).complete == 3
+
+
+def test_copied_words_do_not_hide_one_wrong_word_in_a_paraphrase(writer, tmp_path):
+    (tmp_path / "one.txt").write_text("The town should build more parks.\n")
+    right = writer.script
+    writer.script = lambda statement, *rest: [
+        statement.replace("The", "An"),
+        *right(statement, *rest),
+    ]
+    done = probvaa.expand(tmp_path / "one.txt", "scribe", tmp_path / "out.csv")
+    assert done.complete == 1
+    assert all(text.startswith("The") for k, text in rows(done.path)[0].items() if "phrase" in k)
