@@ -19,7 +19,7 @@ SETS = {"German 2017": "de_2017", "German 2021": "de_2021_sentences.csv", "Briti
 def main(data, encoder="multilingual"):
     encoder = encoder if encoder == "tfidf" else text.Encoder(encoder)
     corpora = {name: text.read_corpus(Path(data, "manifestos", at)) for name, at in SETS.items()}
-    print("| trained on | tested on | bias | RMS error | Pearson | covered | median margin |")
+    print("| trained on | tested on | mean error | RMS error | Pearson | covered | median margin |")
     for source, coded in corpora.items():
         coder = text.train_classifier(coded, "code", encoder=encoder)
         for target in [name for name in corpora if name != source]:

@@ -43,7 +43,7 @@ def split_sentences(text: str, *, all_scripts: bool = True) -> list[str]:
     if not all_scripts:
         text = re.sub(f"[{_WIDE_STOPS}]", r"\g<0><p>", text)
     blocks = (" ".join(block.split()) for block in _BLOCK.split(text))
-    pieces = []
+    pieces: list[str] = []
     for sentence in (sentence for block in blocks for sentence in _at_latin_stops(block)):
         if all_scripts and not sentence.isascii():
             pieces += _in_other_scripts(sentence)

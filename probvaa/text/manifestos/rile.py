@@ -50,7 +50,7 @@ def rile(
         # A manifesto covers every subject by plan, which blocks as long as chapters would take for
         # chance. So n sentences make the root of n blocks, each still longer than a run of a code.
         blocks = np.maximum(np.ceil(size**0.5), 2)
-        block = block_numbers(sentences["actor"], sentences["actor"].map(blocks))
+        block = block_numbers(sentences["actor"], sentences["actor"].map(pd.Series(blocks)))
         of_blocks = error_of_ratio(sentences["actor"], block, sentences["value"]).reindex(actors)
         se = np.hypot(np.fmax(of_blocks.to_numpy(), se), of_classifier)
         table = jackknife_table(actors, at, se, np.asarray(blocks), sentences=counts)

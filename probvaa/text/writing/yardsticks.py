@@ -83,8 +83,8 @@ def _rile_on_topics(matched: pd.DataFrame, by: str) -> pd.DataFrame:
     """Return RILE by actor or by topic. The mix of topics is fixed, so each block has them all."""
     plain = rile(matched.assign(actor=matched[by]), intervals="classical").positions
     blocks = block_numbers(matched.groupby(["actor", "topic"]).ngroup())
-    se = error_of_ratio(matched[by], blocks, 100 * matched["code"].map(marpor.side))
-    se = np.fmax(se[plain.index], plain["se"])
+    of_blocks = error_of_ratio(matched[by], blocks, 100 * matched["code"].map(marpor.side))
+    se = np.fmax(of_blocks[plain.index], plain["se"])
     table = jackknife_table(plain.index, plain["estimate"].to_numpy(), np.asarray(se))
     return table.clip(-100, 100)
 
