@@ -83,9 +83,12 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
     lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
     lines += [""] * bool(lines) + [
         f"{done.complete:,} of {done.statements:,} statements have all six wordings, in {out}.",
-        f"The model wrote {done.written:,} wordings that passed the check. Read them before a run:",
-        "the check misses some faults of grammar and changes of meaning.",
     ]
+    if done.written:
+        lines += [
+            f"The model wrote {done.written:,} wordings that passed the check. Read them before a",
+            "run: the check misses some faults of grammar and changes of meaning.",
+        ]
     if done.flagged:
         lines.append("A run leaves a statement out until you correct its cells marked [flagged].")
     if done.parties:
