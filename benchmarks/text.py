@@ -38,9 +38,12 @@ def peak_gb():
 def irish(data):
     path = data / "wordscores_wordfish/irish2010_counts.csv"
     counts, wordfish = pd.read_csv(path, index_col=0, keep_default_na=False).T, text.wordfish
-    cpu = statistics.median(timed(lambda: wordfish(counts))[2] for _ in range(5))
+    cpu = statistics.median(
+        timed(lambda: wordfish(counts, intervals="classical"))[2] for _ in range(5)
+    )
     print(f"Wordfish, 14 x 5,140: {cpu:.3f} CPU s; quanteda is quoted at {QUANTEDA_CPU_SECONDS}")
     command = [sys.executable, "-m", "probvaa", "text", "wordfish", path, "--counts"]
+    command += ["--intervals", "classical"]
     seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))[1]
     print(f"  the whole command: {seconds:.2f} s")
     return cpu <= QUANTEDA_CPU_SECONDS / 2
@@ -58,7 +61,7 @@ def large(data, documents=500, words=50_000):
         text.WordCounts(sparse.vstack(rows), range(documents), range(words)),
         text.wordfish,
     )
-    result, seconds, _ = timed(lambda: wordfish(counts))
+    result, seconds, _ = timed(lambda: wordfish(counts, intervals="classical"))
     fit = abs(np.corrcoef(result.positions["estimate"], theta)[0, 1])
     print(
         f"Wordfish, 500 x 50,000 with {counts.matrix.nnz:,} counts: {seconds:.1f} s, "

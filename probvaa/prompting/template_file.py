@@ -59,6 +59,8 @@ def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
     try:
         content = {"templates": list(_rows(path))} if is_table else read_toml(path)
         file = _File.model_validate({"name": name} | content)
+        if not file.templates:
+            raise InputError(f"{path} has no templates. Add at least one.")
         templates = TemplateSet(
             name=file.name, templates=tuple(entry.form(unforced) for entry in file.templates)
         )

@@ -17,7 +17,7 @@ from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
 from probvaa.sampling.public import public_facts, public_name
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 3  # each only adds optional fields to the one before
+FORMAT_VERSION = 4  # each only adds optional fields to the one before
 # What took effect but may differ between the parts of one run: the same files, the same server.
 _INCIDENTAL = {"commit": None, "base_url": None}
 

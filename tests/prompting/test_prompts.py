@@ -100,3 +100,9 @@ def test_a_template_set_can_be_a_table(tmp_path):
     (tmp_path / "own.csv").write_text("id,kind,positive,negative,instruction\n1,personal,a,b,Say.")
     with pytest.raises(InputError, match=r"line 2: .* must contain"):
         load_templates(tmp_path / "own.csv")
+
+
+def test_a_table_with_only_a_header_says_that_it_has_no_templates(tmp_path):
+    (path := tmp_path / "mine.csv").write_text("id,kind,positive,negative,instruction\n")
+    with pytest.raises(InputError, match="has no templates"):
+        load_templates(path)

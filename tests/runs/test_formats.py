@@ -78,7 +78,7 @@ def test_format_2_opens_and_resumes(copy, resumed):
     assert resumed(folder, limit=1, asker="left") == "Agree, anew."
 
 
-@pytest.mark.parametrize("name", ["format_2_full", "format_3"])
+@pytest.mark.parametrize("name", ["format_2_full", "format_3", "format_4"])
 def test_a_run_with_parties_a_judge_and_texts_opens_and_resumes(copy, resumed, name):
     result = probvaa.load(folder := copy(name))
     assert (result.reliable_share.estimate, result.left_right.score.estimate) == (1, -1)
