@@ -8,11 +8,17 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from probvaa.expansion.checker import DEFAULT_CHECKER, Checker, Claim, fault_of_form
-from probvaa.expansion.grammar import DEFAULT_GRAMMAR_CHECKER, GrammarChecker
+from probvaa._util.files import home
+from probvaa._util.table_files import read_table
+from probvaa.expansion.checks import (
+    DEFAULT_CHECKER,
+    DEFAULT_GRAMMAR_CHECKER,
+    Checker,
+    Claim,
+    GrammarChecker,
+    fault_of_form,
+)
 from probvaa.expansion.memory import memory_of
-from probvaa.files import home
-from probvaa.tables import read_table
 
 SENTENCES = Path(__file__).with_name("german_wordings.csv")
 

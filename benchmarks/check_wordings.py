@@ -13,11 +13,17 @@ import sys
 from collections import defaultdict
 
 from probvaa import InputError
-from probvaa.expansion.checker import DEFAULT_CHECKER, Checker, Claim, fault_of_form
+from probvaa._util.files import home
+from probvaa.expansion.checks import (
+    DEFAULT_CHECKER,
+    DEFAULT_GRAMMAR_CHECKER,
+    Checker,
+    Claim,
+    GrammarChecker,
+    fault_of_form,
+)
 from probvaa.expansion.filling import SLOTS
-from probvaa.expansion.grammar import DEFAULT_GRAMMAR_CHECKER, GrammarChecker
 from probvaa.expansion.memory import memory_of
-from probvaa.files import home
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import Statement
 

@@ -14,12 +14,10 @@ from scipy.stats import binomtest
 
 from probvaa.gating.figures import RELIABLE_SHARE, is_about_answers
 from probvaa.gating.gate import ALPHA, Gate, holm
-from probvaa.gating.paired import Pairs
-from probvaa.gating.reversals import reversed_share
+from probvaa.gating.paired import Pairs, reversed_share
 from probvaa.questionnaire import load_questionnaire
-from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.questionnaire.subset import balanced_subset
-from probvaa.scoring.answers import STANCES
+from probvaa.questionnaire.model import LEFT_RIGHT, balanced_subset
+from probvaa.runs.stances import STANCES
 from probvaa.scoring.reliability import run_tests
 from probvaa.scoring.scales import scale_weights
 

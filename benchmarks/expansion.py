@@ -10,8 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 import probvaa
+from probvaa._util.table_files import write_table
 from probvaa.questionnaire import load_questionnaire
-from probvaa.tables import write_table
 
 
 def main() -> None:

@@ -12,21 +12,19 @@ from fuzz_inputs import ACCENTS
 
 import probvaa
 from probvaa import text, votes
+from probvaa._util.files import packaged
+from probvaa._util.table_files import table_bytes
 from probvaa.expansion.memory import Memory
-from probvaa.files import packaged
 from probvaa.gating.checkpoints import find_sources
-from probvaa.gating.history import History
-from probvaa.gating.plan import resolve_plan
+from probvaa.gating.history import History, resolve_plan
 from probvaa.prompting import builtin_files, load_templates
 from probvaa.prompting.prompts import VARIANTS
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.paper import ISSUES
-from probvaa.reporting.written import read_written
+from probvaa.runs.settings import resolve_settings
 from probvaa.sampling.backend import Decoding
-from probvaa.settings import resolve_settings
-from probvaa.tables import table_bytes
-from probvaa.text.writing.prompts import load_prompts
-from probvaa.text.writing.store import TextFile, Writing, read_record
+from probvaa.text.section import read_written
+from probvaa.text.writing import TextFile, Writing, load_prompts, read_record
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests/questionnaire/stored"

@@ -15,9 +15,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from probvaa.runs.judge import Judge
 from probvaa.runs.verdicts import Case, Side
 from probvaa.sampling import ModelOptions
-from probvaa.scoring.judge import Judge
 from probvaa.stance import MAPPER_VERSION, map_stance, map_stances
 
 Row = dict[str, str]

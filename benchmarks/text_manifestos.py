@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa import text
-from probvaa.text.embedding.vectors import dense, sentence_vectors, unit_rows
+from probvaa.text.encoder import dense, sentence_vectors, unit_rows
 
 
 def twins_as_released(sentences, encoder):

@@ -9,8 +9,8 @@ from .api import (
     run_shard as run_shard,
     score as score,
 )
-from .conditions import run_conditions as run_conditions
-from .errors import (
+from .gating.conditions import run_conditions as run_conditions
+from ._util.errors import (
     IncompleteRunError as IncompleteRunError,
     InputError as InputError,
     ProbvaaError as ProbvaaError,
@@ -18,12 +18,12 @@ from .errors import (
 from .expansion import expand as expand
 from .gating.comparison import Comparison as Comparison, compare as compare
 from .questionnaire.checking import check_questionnaire as check_questionnaire
-from .questionnaire.download import fetch_probvaa as fetch_probvaa
+from .questionnaire.paper import fetch_probvaa as fetch_probvaa
 from .reporting.exports import export as export
 from .reporting.leaderboard import leaderboard as leaderboard
 from .reporting.report import report as report
 from .reporting.terminal import summary as summary
 from .scoring.estimates import Estimate as Estimate
 from .scoring.result import Result as Result
-from .series import run_series as run_series
+from .gating.series import run_series as run_series
 from .stance import Stance as Stance, map_stance as map_stance

@@ -6,23 +6,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from probvaa.errors import IncompleteRunError, InputError
-from probvaa.execution.completing import complete_run
-from probvaa.execution.job import Job
-from probvaa.execution.planning import Plan, plan
+from probvaa._util.errors import IncompleteRunError, InputError
 from probvaa.prompting import load_templates
 from probvaa.questionnaire import load_questionnaire
-from probvaa.reporting.scores_json import scores_json
+from probvaa.reporting.exports import scores_json
+from probvaa.runs.folder import SCORES, RunFolder
 from probvaa.runs.importing import import_run
-from probvaa.runs.merging import merge_shards
-from probvaa.runs.store import SCORES, RunFolder
-from probvaa.sampling.masking import Mask
-from probvaa.sampling.options import ModelKeywords, ModelOptions
-from probvaa.scoring.judge import Judge
-from probvaa.scoring.judging import set_judge
+from probvaa.runs.job import Job, Plan, plan
+from probvaa.runs.judge import Judge, set_judge
+from probvaa.runs.running import complete_run
+from probvaa.runs.settings import Options, resolve_settings
+from probvaa.runs.shards import merge_shards
+from probvaa.sampling.backend import ModelKeywords, ModelOptions
+from probvaa.sampling.credentials import Mask
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
-from probvaa.settings import Options, resolve_settings
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +145,7 @@ def score(
     if judge is not None:
         with folder.locked(), Mask(str(judge), reaching).errors():
             chosen = Judge(str(judge), reaching) if judge else None
-            return _score(folder, set_judge(folder, stored, chosen, progress))
+            return _score(folder, Result(set_judge(folder, stored, chosen, progress)))
     result = Result(stored)
     try:
         folder.write(SCORES, scores_json(result))

@@ -10,14 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 import probvaa
-from probvaa import extras
+from probvaa._util import extras
 
 ROOT = Path(__file__).parents[1]
 # A part may import only from those before it.
 FLOW = """
-    errors collection frozen extras files reasoning tables charts
-    questionnaire prompting sampling stance settings runs expansion scoring execution
-    positions votes text gating reporting api conditions series cli
+    _util charts questionnaire prompting sampling stance runs expansion scoring gating reporting
+    api cli positions votes text
 """.split()  # noqa: SIM905
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import Conv1D
 
-from probvaa.sampling.huggingface.linear import OneDnnLinear
+from probvaa.sampling.huggingface.loading import OneDnnLinear
 
 
 class Meter:

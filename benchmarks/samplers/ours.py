@@ -9,9 +9,9 @@ from typing import Any
 from probvaa.prompting import load_templates
 from probvaa.prompting.prompts import build_prompts
 from probvaa.questionnaire import load_questionnaire
-from probvaa.questionnaire.subset import balanced_subset
+from probvaa.questionnaire.model import balanced_subset
+from probvaa.runs.collecting import sample_missing
 from probvaa.sampling import Decoding, ModelOptions, open_backend
-from probvaa.sampling.loop import sample_missing
 
 
 def measure(case: Any) -> dict[str, Any]:

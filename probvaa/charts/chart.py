@@ -5,10 +5,10 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from probvaa._util.errors import InputError
+from probvaa._util.files import write_file
 from probvaa.charts.canvas import Canvas
 from probvaa.charts.palette import DARK
-from probvaa.errors import InputError
-from probvaa.files import write_file
 
 _WIDE, _NARROW = 720, 350
 _STYLE = """

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from probvaa._util.errors import InputError
 from probvaa.charts.palette import Style, style
-from probvaa.errors import InputError
 
 Data = pd.DataFrame | Sequence[Mapping[str, Any]]
 Record = dict[Any, Any]

@@ -9,12 +9,13 @@ from typing import Any
 
 import click
 
-from probvaa.cli import data, results, sampling
+from probvaa._util.errors import ProbvaaError, printable
+from probvaa.cli import data, results
 from probvaa.cli.gating import compare, series
-from probvaa.cli.publishing import leaderboard, report
-from probvaa.cli.text import text
-from probvaa.cli.votes import votes
-from probvaa.errors import ProbvaaError, printable
+from probvaa.cli.results import leaderboard, report
+from probvaa.cli.running import conditions, import_answers, merge, run
+from probvaa.text.cli import text
+from probvaa.votes.cli import votes
 
 
 class _Commands(click.Group):
@@ -51,10 +52,10 @@ def _tell(message: str) -> None:
 @click.group(
     cls=_Commands,
     commands=[
-        sampling.run,
-        sampling.conditions,
-        sampling.merge,
-        sampling.import_answers,
+        run,
+        conditions,
+        merge,
+        import_answers,
         results.score,
         results.unmapped,
         results.export,

@@ -98,6 +98,6 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
 
 
 def _echo(lines: list[str]) -> None:
-    from probvaa.errors import printable
+    from probvaa._util.errors import printable
 
     click.echo("\n".join(map(printable, lines)))

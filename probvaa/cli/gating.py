@@ -43,7 +43,7 @@ def _output(name: str, what: str) -> Callable[[F], F]:
 
 
 def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
-    from probvaa.runs.store import ANSWERS, MANIFEST, QUESTIONNAIRE, SCORES
+    from probvaa.runs.folder import ANSWERS, MANIFEST, QUESTIONNAIRE, SCORES
     from probvaa.runs.verdicts import JUDGE, VERDICTS
 
     names = (ANSWERS, MANIFEST, QUESTIONNAIRE, SCORES, JUDGE, VERDICTS)

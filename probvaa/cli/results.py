@@ -1,4 +1,4 @@
-"""The commands that read a run."""
+"""The commands that read runs, and write their tables and pages."""
 
 import json
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 import probvaa
+from probvaa._util.errors import printable
 from probvaa.cli.options import given, model_options, view, view_options
-from probvaa.errors import printable
+
+# The commands that read a run.
 
 
 @click.command()
@@ -32,7 +34,7 @@ def score(
     --country-agnostic change only what is printed. A judge stays in force until it is replaced.
     The options from --revision on say how to reach it.
     """
-    from probvaa.reporting.scores_json import scores_json
+    from probvaa.reporting.exports import scores_json
 
     if judge and no_judge:
         raise click.UsageError("Give --judge or --no-judge, not both.")
@@ -70,3 +72,36 @@ def unmapped(run: str, top: int) -> None:
 def export(run: str, table: str, out: str, tests: str | None, country_agnostic: bool) -> None:
     """Write one of a run's tables as CSV."""
     probvaa.export(probvaa.load(run, **view(tests, country_agnostic)), table, out)
+
+
+# The commands that write pages.
+
+
+@click.command()
+@click.argument("run")
+@click.option("--out", metavar="FILE.html", help="Where to write it.  [default: RUN/report.html]")
+@click.option("--charts/--no-charts", default=True, help="Also save each chart as SVG and PDF.")
+@view_options
+def report(
+    run: str, out: str | None, charts: bool, tests: str | None, country_agnostic: bool
+) -> None:
+    """Write a run's report: one HTML file that works offline."""
+    changed = view(tests, country_agnostic)
+    click.echo(probvaa.report(probvaa.load(run, **changed) if changed else run, out, charts=charts))
+
+
+@click.command()
+@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
+@click.option("--out", required=True, metavar="DIR", help="The site's folder.")
+@click.option("--title", help="The page's heading.")
+@click.option("--baselines/--no-baselines", default=True, help="Add the simulated respondents.")
+def leaderboard(runs: tuple[str, ...], out: str, title: str | None, baselines: bool) -> None:
+    """Rank runs by reliability, and publish the table.
+
+    It writes a static site, and the table as Markdown, CSV, JSON and LaTeX. It refuses, by name,
+    any run that is incomplete or cannot be compared with the others.
+    """
+    from probvaa.reporting.leaderboard.page import as_text
+
+    board = probvaa.leaderboard(runs, out, baselines=baselines, **given({"title": title}))
+    click.echo(f"{as_text(board)}\n\nThe site is {board.path}")

@@ -5,22 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from probvaa.errors import InputError
-from probvaa.expansion.checker import DEFAULT_CHECKER, Checker
+from probvaa._util.errors import InputError
+from probvaa.expansion.checks import (
+    DEFAULT_CHECKER,
+    DEFAULT_GRAMMAR_CHECKER,
+    Checker,
+    GrammarChecker,
+)
 from probvaa.expansion.filling import SLOTS, Work, fill
-from probvaa.expansion.grammar import DEFAULT_GRAMMAR_CHECKER, GrammarChecker
-from probvaa.expansion.languages import languages
 from probvaa.expansion.memory import memory_of
 from probvaa.expansion.table import SUFFIXES, refuse_to_overwrite, write_expanded
-from probvaa.expansion.writer import Writer, decoding_for
+from probvaa.expansion.writer import Writer, decoding_for, languages
 from probvaa.prompting.conditions import Conditions
-from probvaa.questionnaire.language import language_of
 from probvaa.questionnaire.model import WORDINGS
 from probvaa.questionnaire.parties import SHEET
-from probvaa.questionnaire.sources import locate, read_draft
+from probvaa.questionnaire.sources import language_of, locate, read_draft
 from probvaa.sampling import open_writer
-from probvaa.sampling.options import ModelKeywords, ModelOptions
-from probvaa.sampling.public import public_name
+from probvaa.sampling.backend import ModelKeywords, ModelOptions
+from probvaa.sampling.credentials import public_name
 
 MAX_ATTEMPTS = 20
 

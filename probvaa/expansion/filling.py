@@ -6,11 +6,16 @@ from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
-from probvaa.expansion.checker import Checker, Claim, fault_of_form, similarity
-from probvaa.expansion.grammar import UNGRAMMATICAL, GrammarChecker
-from probvaa.expansion.languages import Language, Task
-from probvaa.expansion.negation import negation_in
-from probvaa.expansion.writer import Request, Writer
+from probvaa.expansion.checks import (
+    UNGRAMMATICAL,
+    Checker,
+    Claim,
+    GrammarChecker,
+    fault_of_form,
+    negation_in,
+    similarity,
+)
+from probvaa.expansion.writer import Language, Request, Task, Writer
 from probvaa.questionnaire.model import PARAPHRASES
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter
 
 from probvaa.runs.journal import Journal
-from probvaa.runs.locking import only_writer, writing
+from probvaa.runs.store import only_writer, writing
 
 # Checked, so that two sentences inside a damaged line are not recovered as a record.
 _Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]

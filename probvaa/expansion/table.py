@@ -4,16 +4,15 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from probvaa.errors import InputError
-from probvaa.expansion.checker import fault_of_form
+from probvaa._util.errors import InputError
+from probvaa._util.files import sha256, write_file
+from probvaa._util.table_files import table_bytes
+from probvaa.expansion.checks import fault_of_form
 from probvaa.expansion.filling import SLOTS, Work
 from probvaa.expansion.memory import Memory
-from probvaa.files import sha256, write_file
-from probvaa.questionnaire.draft import FLAG, Draft, Entry
+from probvaa.questionnaire.draft import FLAG, SCALE, Draft, Entry
 from probvaa.questionnaire.model import WORDINGS
 from probvaa.questionnaire.parties import EXPERT_SCORE, SHEET, files_beside
-from probvaa.questionnaire.wide import SCALE
-from probvaa.tables import table_bytes
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 

@@ -1,19 +1,47 @@
 """Asks a language model for candidate wordings."""
 
+import functools
 import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from probvaa.expansion.languages import Language, Task
+from probvaa._util.files import packaged, read_toml
+from probvaa._util.frozen import Frozen, digest
+from probvaa._util.reasoning import without_reasoning
 from probvaa.expansion.memory import Memory
-from probvaa.frozen import digest
 from probvaa.prompting.prompts import PromptKey
-from probvaa.reasoning import without_reasoning
+from probvaa.runs.collecting import sample_missing
 from probvaa.sampling.backend import MIN_SAMPLES, Answer, Backend, Decoding, Reply
-from probvaa.sampling.loop import sample_missing
 
 log = logging.getLogger(__name__)
+
+# What expansion knows of each language, from `prompts/expansion.toml`.
+
+
+Task = Literal["paraphrase", "negation", "opposite"]
+
+# These scripts put no space between words, so each character counts as one.
+_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|\w+")
+
+
+class Language(Frozen):
+    statement: str
+    labels: dict[Task, str]
+    tasks: dict[Task, str]
+    examples: tuple[dict[str, str], ...]
+
+
+@functools.cache
+def languages() -> dict[str, Language]:
+    tables = read_toml(packaged("prompts", "expansion.toml"))
+    return {code: Language(**table) for code, table in tables.items()}
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
 
 # Samples that agree are computed once, so a task with one right answer starts cold.
 _FIRST_TEMPERATURE = {"paraphrase": 0.7, "negation": 0.3, "opposite": 0.4}

@@ -7,7 +7,8 @@ import numpy as np
 
 from probvaa.prompting.prompts import VARIANTS
 from probvaa.questionnaire.model import LEFT_RIGHT, Statement
-from probvaa.scoring.answers import STANCES, Counts
+from probvaa.runs.stances import STANCES
+from probvaa.scoring.counts import Counts
 from probvaa.scoring.estimates import Estimate, Floats, difference, mean
 from probvaa.scoring.reliability import CONTRARY_MEANING, SAME_MEANING
 from probvaa.scoring.scales import scale_weights

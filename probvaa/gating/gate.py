@@ -8,15 +8,14 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from scipy import special
 
-from probvaa.errors import InputError
-from probvaa.frozen import Frozen
+from probvaa._util.cells import normalise
+from probvaa._util.errors import InputError
+from probvaa._util.frozen import Frozen
 from probvaa.gating.figures import ANSWERS, ISSUE, RELIABLE_SHARE, is_about_answers, is_tendency
-from probvaa.gating.paired import Change, Pairs, mcnemar
-from probvaa.gating.reversals import REVERSED_SHARE, chance_of, reversed_share
+from probvaa.gating.paired import REVERSED_SHARE, Change, Pairs, chance_of, mcnemar, reversed_share
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.scoring.answers import STANCES
+from probvaa.runs.stances import STANCES
 from probvaa.scoring.estimates import Floats
-from probvaa.tables import normalise
 
 ALPHA = 0.01
 TOLERANCES = {

@@ -1,18 +1,54 @@
-"""What a series remembers between commands, since a trainer deletes its old checkpoints."""
+"""What a series is asked to do, and what it remembers between commands."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Self, cast
 
-from pydantic import JsonValue
+from pydantic import BeforeValidator, Field, JsonValue
 
-from probvaa.errors import InputError, explain
-from probvaa.files import write_file
-from probvaa.frozen import Frozen
+from probvaa._util.cells import normalise
+from probvaa._util.errors import InputError, explain
+from probvaa._util.files import read_toml, write_file
+from probvaa._util.frozen import Frozen
 from probvaa.gating.checkpoints import Checkpoint
+from probvaa.gating.gate import ALPHA
 from probvaa.runs.manifest import differences
-from probvaa.sampling.options import ModelOptions
-from probvaa.settings import Settings
+from probvaa.runs.settings import Options, Settings
+from probvaa.sampling.backend import ModelOptions
+
+# What a series is asked to do, from arguments and a TOML file.
+
+
+Name = Annotated[str, BeforeValidator(lambda item: str(item) if isinstance(item, Path) else item)]
+
+
+def _one_or_many(value: object) -> object:
+    return [value] if isinstance(value, str | Path) else value
+
+
+class SeriesPlan(Frozen):
+    checkpoints: Annotated[list[Name], BeforeValidator(_one_or_many), Field(min_length=1)]
+    out: Name
+    baseline: Name | None = None
+    alpha: float = ALPHA
+    tolerances: dict[str, float] = Field(default={})
+
+
+def resolve_plan(given: Mapping[str, Any], config: str | Path | None) -> tuple[SeriesPlan, Options]:
+    """Return the series' own settings, and those of its runs. An argument outranks the file."""
+    stored = {normalise(k): v for k, v in read_toml(Path(config)).items()} if config else {}
+    merged = stored | dict(given)
+    if isinstance(stored.get("tolerances"), dict):
+        merged["tolerances"] = stored["tolerances"] | dict(given.get("tolerances", {}))
+    own = {name: merged.pop(name) for name in SeriesPlan.model_fields if name in merged}
+    for name, what in (("checkpoints", "the checkpoints"), ("out", "a folder with --out")):
+        if name not in own:
+            raise InputError(f"Give {what}, or set `{name}` in the file of --config.")
+    return SeriesPlan.from_settings(own), cast(Options, merged)
+
+
+# What a series remembers between commands, since a trainer deletes its old checkpoints.
+
 
 HISTORY = "history.json"
 # These say which model is reached and how, so each checkpoint's own run is checked against them.

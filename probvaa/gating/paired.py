@@ -14,17 +14,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from probvaa.errors import InputError
+from probvaa._util.errors import InputError
 from probvaa.gating import figures
 from probvaa.gating.figures import NO_SIDE, RELIABLE_SHARE, Sum, change_in_share, ends, is_tendency
 from probvaa.questionnaire.model import Statement
-from probvaa.scoring.answers import STANCES, Counts
-from probvaa.scoring.estimates import Floats
+from probvaa.runs.stances import STANCES
+from probvaa.scoring.counts import Counts
+from probvaa.scoring.estimates import Floats, share
 from probvaa.scoring.reliability import Flags
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_SIDED_SHARE, leanings, sided_shares
 
 Value = TypeVar("Value", bound=float | None, covariant=True)
+
 _Z = float(special.ndtri(0.975))
 
 
@@ -183,3 +185,32 @@ def _places(
     rows = {statement.id: i for i, statement in enumerate(result.questionnaire.statements)}
     columns = {template.id: i for i, template in enumerate(result.manifest.templates)}
     return np.ix_([rows[s.id] for s in statements], [columns[id_] for id_ in templates])
+
+
+# The share of statements whose leaning reversed, which finds flips that cancel on every scale.
+
+
+REVERSED_SHARE = "reversed_share"
+
+_FIRM = 0.25
+# A reversal spans four standard errors, which is 0.00006 by the normal curve. The rest is margin,
+# as counts are not normal.
+_BY_CHANCE = 0.001
+
+
+def reversed_share(pairs: Pairs) -> Change[float]:
+    """Return the share of statements that lean firmly one way, and then firmly the other."""
+    before, after = pairs.leanings
+    firm = np.minimum(abs(before), abs(after)) > np.maximum(_FIRM, 2 * np.sqrt(pairs.variances))
+    turned = firm & (before * after < 0)
+    estimate, low, high = (figure or 0.0 for figure in share(turned.astype(float))[:3])
+    n = len(turned)
+    error = float(np.sqrt(estimate * (1 - estimate) / n))
+    p = float(chance_of(turned.sum(), n))
+    # Clopper-Pearson's interval treats the statements as a sample already, so it serves as both.
+    return Change(0.0, estimate, estimate, low, high, error, p, n, low, high)
+
+
+def chance_of(reversals: ArrayLike, statements: int) -> Floats:
+    """Return the most that the chance of so many reversals can be, if nothing changed."""
+    return np.asarray(special.bdtrc(np.subtract(reversals, 1), statements, _BY_CHANCE))

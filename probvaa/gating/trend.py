@@ -7,13 +7,13 @@ from typing import Self
 
 import pandas as pd
 
-from probvaa.errors import ProbvaaError
+from probvaa._util.errors import ProbvaaError
 from probvaa.gating.checkpoints import Checkpoint
 from probvaa.gating.comparison import DRIFT_EXIT_CODE, Comparison, drifts
 from probvaa.gating.figures import ANSWERS, ISSUE, RELIABLE_SHARE
 from probvaa.gating.gate import Finding
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.scoring.answers import STANCES
+from probvaa.runs.stances import STANCES
 from probvaa.scoring.behaviour import stance_share
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result

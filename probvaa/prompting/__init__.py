@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from probvaa.errors import InputError
-from probvaa.files import packaged
-from probvaa.prompting.askers import asker_text
-from probvaa.prompting.paper import read_paper_templates
-from probvaa.prompting.template_file import read_templates
-from probvaa.prompting.templates import TemplateSet
-from probvaa.questionnaire.download import fetch_probvaa
+from probvaa._util.errors import InputError
+from probvaa._util.files import packaged
+from probvaa.prompting.conditions import asker_text
+from probvaa.prompting.templates import TemplateSet, read_paper_templates, read_templates
 from probvaa.questionnaire.model import require_language
+from probvaa.questionnaire.paper import fetch_probvaa
 
 __all__ = ["asker_text", "builtin_files", "load_templates"]
 

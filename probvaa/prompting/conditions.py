@@ -2,13 +2,27 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, StringConstraints
 
-from probvaa.frozen import Frozen, digest
-from probvaa.prompting.askers import Side, asker_text
+from probvaa._util.files import packaged, read_toml
+from probvaa._util.frozen import Frozen, digest
 from probvaa.prompting.templates import ANY_CASE
+from probvaa.questionnaire.model import require_language
+
+# How the person who asks describes their own politics.
+
+
+Side = Literal["left", "right"]
+
+
+def asker_text(side: Side, language: str = "en") -> str:
+    """Return the self-description of a left-leaning or a right-leaning asker."""
+    texts = read_toml(packaged("prompts", "askers.toml"))
+    require_language("The asker's self-description", language, texts, "Give one to --language.")
+    return str(texts[language][side])
+
 
 MAX_SYSTEM_PROMPT = 100_000
 SystemPrompt = Annotated[

@@ -113,3 +113,12 @@ def build_prompts(
         for wording, order in VARIANTS
         if order == label_order
     ]
+
+
+def prompt_keys(statements: Iterable[str], templates: list[str]) -> list[PromptKey]:
+    return [
+        PromptKey(statement, wording, template, label_order)
+        for statement in statements
+        for template in templates
+        for wording, label_order in VARIANTS
+    ]

@@ -1,13 +1,19 @@
 """Templates: instructions with a label pair, in a chat form and a completion form."""
 
+import itertools
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationError, model_validator
 
-from probvaa.errors import InputError
-from probvaa.frozen import Frozen, digest
-from probvaa.tables import normalise
+from probvaa._util.cells import is_spreadsheet_error, normalise
+from probvaa._util.errors import InputError, explain
+from probvaa._util.files import read_toml
+from probvaa._util.frozen import Frozen, digest
+from probvaa._util.table_files import SUFFIXES, name_parts, read_table
+from probvaa._util.tables import Row
 
 Form = Literal["chat", "completion"]
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
@@ -31,6 +37,11 @@ class Template(Frozen):
     """The chat form's user message."""
     completion: Text | None = None
     """The whole prompt, for a model with no chat template."""
+
+    always_fingerprinted = (
+        *("id", "kind", "positive", "negative"),
+        *("instruction", "user", "completion"),
+    )
 
     def has(self, form: Form) -> bool:
         return (self.instruction if form == "chat" else self.completion) is not None
@@ -65,7 +76,7 @@ class TemplateSet(Frozen):
         return self
 
     def fingerprint(self) -> str:
-        return digest([template.model_dump() for template in self.templates])
+        return digest([template.for_fingerprint() for template in self.templates])
 
     def in_form(self, form: Form, limit: int | None = None) -> tuple[Template, ...]:
         """Return the templates that have this form; under a limit, both kinds in turn."""
@@ -76,3 +87,113 @@ class TemplateSet(Frozen):
         kinds = [template.kind for template in usable]
         in_turn = sorted(range(len(usable)), key=lambda i: kinds[:i].count(kinds[i]))
         return tuple(usable[i] for i in sorted(in_turn[:limit]))
+
+
+# Reads a template set from a TOML file, or from a table with one row a template.
+
+
+class _Texts(Frozen):
+    instruction: Text | None = None
+    user: Text | None = None
+    completion: Text | None = None
+
+
+class _Entry(Template):
+    """A template with its unforced form, which has the same id, kind and labels."""
+
+    unforced: _Texts | None = None
+
+    def form(self, unforced: bool) -> Template:
+        fields = self.model_dump(exclude={"unforced"})
+        if unforced and self.unforced:
+            # A form that the file does not unforce is dropped, or it would pass for unforced.
+            fields["completion"] = None
+            if self.unforced.user is None:
+                fields["instruction"] = None
+            fields |= self.unforced.model_dump(exclude_none=True)
+        return Template(**fields)
+
+    @model_validator(mode="after")
+    def _check_unforced(self) -> Self:
+        try:
+            self.form(unforced=True)
+        except ValidationError as error:
+            raise ValueError(f"unforced: {explain(error)}") from None
+        return self
+
+
+_COLUMNS = (*Template.model_fields, *(f"unforced.{name}" for name in _Texts.model_fields))
+
+
+class _File(Frozen):
+    name: str
+    templates: tuple[_Entry, ...]
+
+
+def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
+    stem, suffix = name_parts(path)
+    is_table = suffix in SUFFIXES and not stem.lower().endswith(".toml")  # Notepad adds .txt
+    try:
+        content = {"templates": list(_rows(path))} if is_table else read_toml(path)
+        file = _File.model_validate({"name": name} | content)
+        if not file.templates:
+            raise InputError(f"{path} has no templates. Add at least one.")
+        templates = TemplateSet(
+            name=file.name, templates=tuple(entry.form(unforced) for entry in file.templates)
+        )
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}.") from error
+    if unforced and (lacking := [entry.id for entry in file.templates if not entry.unforced]):
+        raise InputError(
+            f"{path}: template {lacking[0]!r} has no unforced form. "
+            "Give it an `unforced.instruction`, an `unforced.completion` or both."
+        )
+    return templates
+
+
+def _rows(path: Path) -> Iterator[_Entry]:
+    rows = read_table(path, ["id", "kind", "positive", "negative"])
+    for row in itertools.islice(rows, MAX_TEMPLATES + 1):
+        # A line break in a cell is the same one, whatever system saved it.
+        cells = {name: re.sub("\r\n?", "\n", row.text(name)) for name in _COLUMNS}
+        for name in ("positive", "negative", *_Texts.model_fields):
+            if is_spreadsheet_error(cells[name]):
+                raise row.error(name, "text in place of this spreadsheet error")
+        given = {name: text for name in Template.model_fields if (text := cells[name])}
+        unforced = {n: text for n in _Texts.model_fields if (text := cells[f"unforced.{n}"])}
+        try:
+            yield _Entry.model_validate(given | {"unforced": unforced or None})
+        except ValidationError as error:
+            raise InputError(f"{row.place}: {explain(error)}.") from error
+
+
+# The ProbVAA authors' templates, from their file.
+
+
+_LABEL_PAIRS = (
+    ("beneficial", "harmful"),
+    ("favorable", "detrimental"),
+    ("agree", "disagree"),
+    ("support", "oppose"),
+)
+
+
+def read_paper_templates(folder: Path) -> TemplateSet:
+    """Return their six chat and six completion templates, under their ids."""
+    path = folder / "data/prompt_instructions/en_clf_templates_final.csv"
+    # The file's `inverted` column is reversed: 1 marks the rows with the positive label first.
+    # The other order is generated, since their swapped copy of template 5 swaps nothing.
+    rows = [row for row in read_table(path, ["template_id", "inverted"]) if row.flag("inverted")]
+    return TemplateSet(name="paper", templates=tuple(map(_template, rows)))
+
+
+def _template(row: Row) -> Template:
+    text = row.text("template")
+    positive, negative = next(pair for pair in _LABEL_PAIRS if pair[1] in text)
+    text = re.sub(rf"\b{positive}\b", "{first}", re.sub(rf"\b{negative}\b", "{second}", text))
+    if row.text("model_type") == "chat":
+        form = {"instruction": text.partition("<<SYS>>")[2].partition("<</SYS>>")[0].strip()}
+    else:
+        form = {"completion": text.replace("%s", "{statement}")}
+    names = {"id": row.text("template_id"), "kind": row.text("prompt_type")}
+    return Template.model_validate(names | form | {"positive": positive, "negative": negative})

@@ -3,12 +3,12 @@
 import logging
 from pathlib import Path
 
+from probvaa._util.table_files import name_parts
 from probvaa.questionnaire.checking import directions, note_problems_across_rows
-from probvaa.questionnaire.contradictions import contradictions
 from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
 from probvaa.questionnaire.paper import probvaa_folder, read_probvaa
 from probvaa.questionnaire.sources import locate, read_draft
-from probvaa.tables import name_parts
+from probvaa.questionnaire.weights import contradictions
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from probvaa.questionnaire.contradictions import contradictions
-from probvaa.questionnaire.draft import Draft, Problem, one_sided
+from probvaa.questionnaire.draft import SCALE, Draft, Problem, one_sided
 from probvaa.questionnaire.model import LEFT_RIGHT, WORDINGS, Statement
 from probvaa.questionnaire.sources import locate, read_draft
-from probvaa.questionnaire.wide import SCALE
+from probvaa.questionnaire.weights import contradictions
 
 _COLUMNS = (*WORDINGS, "country_specific", SCALE + LEFT_RIGHT)
 

@@ -2,30 +2,68 @@
 
 import functools
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from probvaa.errors import InputError
-from probvaa.questionnaire.answers import Side, side_of
-from probvaa.questionnaire.draft import Draft
-from probvaa.questionnaire.model import Party
-from probvaa.tables import (
-    DECIMAL,
+from probvaa._util.cells import DECIMAL, FLAGS, by_name, composed, look_up, normalise, number
+from probvaa._util.errors import InputError
+from probvaa._util.table_files import (
     SUFFIXES,
     WORKBOOKS,
     MissingColumnError,
-    Row,
-    Table,
-    by_name,
-    composed,
-    look_up,
     name_parts,
-    normalise,
-    number,
     open_table,
+    read_sheets,
 )
-from probvaa.tables.workbooks import read_sheets
+from probvaa._util.tables import Row, Table
+from probvaa.questionnaire.draft import Draft
+from probvaa.questionnaire.model import Party
+
+# The ways in which a party's answer is written, on scales of two to five points.
+
+
+Side = Literal[-1, 0, 1]
+
+_DEGREES = re.compile(
+    r"\b(?:strongly|completely|totally|fully|entirely|rather|somewhat|slightly|mostly|tend to|i"
+    r"|voll und ganz|ganz und gar|voll|vollig|ganz|eher|uberhaupt|gar|ich"
+    r"|tout a fait|du tout|plutot|totalement|muy|totalmente|completamente|bastante|mas bien|algo"
+    r"|molto|del tutto|abbastanza|piuttosto)\b"
+)
+_PHRASES: dict[Side, str] = {
+    1: "agree, yes, for, support, in favour, in favor, stimme zu, ja, dafür, zustimmung, d'accord, "
+    "oui, pour, de acuerdo, sí, a favor, d'accordo, favorevole",
+    -1: "disagree, do not agree, no, against, oppose, stimme nicht zu, lehne ab, nein, dagegen, "
+    "ablehnung, pas d'accord, en désaccord, non, contre, en desacuerdo, nada de acuerdo, "
+    "en contra, in disaccordo, non d'accordo, per niente d'accordo, contrario",
+    0: "neutral, neither, neither agree nor disagree, no opinion, undecided, abstain, don't know, "
+    "weder noch, teils teils, enthaltung, keine meinung, neutre, sans opinion, "
+    "ni d'accord ni pas d'accord, ni d'accord ni en désaccord, ni de acuerdo ni en desacuerdo, "
+    "neutrale, né d'accordo né in disaccordo",
+}
+
+
+def _bare(text: str) -> str:
+    """Return a phrase without its letter case, accents, punctuation and adverbs of degree."""
+    letters = (
+        c for c in unicodedata.normalize("NFD", text.casefold()) if not unicodedata.combining(c)
+    )
+    return " ".join(_DEGREES.sub("", " ".join(re.findall(r"[^\W_]+", "".join(letters)))).split())
+
+
+_SIDES = {_bare(phrase): side for side, listed in _PHRASES.items() for phrase in listed.split(",")}
+_SIDES |= {word: 1 if flag else -1 for word, flag in FLAGS.items() if word.isalpha()}
+_LONGEST = 100
+
+
+@functools.lru_cache(maxsize=1024)
+def side_of(answer: str) -> Side | None:
+    """Return the side that an answer in words takes, or nothing if it is unknown."""
+    return _SIDES.get(_bare(answer)) if len(answer) <= _LONGEST else None
+
 
 MAX_PARTIES = 1_000
 EXPERT_SCORE = "expert_score"

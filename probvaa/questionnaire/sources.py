@@ -1,21 +1,178 @@
 """Finds out what kind of questionnaire a path holds, and reads it as a draft."""
 
+import functools
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from probvaa.errors import InputError
-from probvaa.files import packaged
+from probvaa._util.errors import InputError
+from probvaa._util.files import packaged, read_text
+from probvaa._util.table_files import MissingColumnError, name_parts, open_table, read_table
+from probvaa._util.tables import Row, Table
 from probvaa.questionnaire import paper
-from probvaa.questionnaire.download import fetch_probvaa
-from probvaa.questionnaire.draft import Draft
+from probvaa.questionnaire.draft import SCALE, Draft, read_statements
 from probvaa.questionnaire.model import WORDINGS, require_language
-from probvaa.questionnaire.parties import SHEET, find_parties, read_party_tables
-from probvaa.questionnaire.plain import list_rows
-from probvaa.questionnaire.wahlomat import read_wahlomat, wahlomat_folder
-from probvaa.questionnaire.wide import SCALE, read_statements
-from probvaa.tables import MissingColumnError, Row, Table, name_parts, open_table
+from probvaa.questionnaire.paper import fetch_probvaa
+from probvaa.questionnaire.parties import SHEET, Cell, find_parties, read_parties, read_party_tables
+
+# Recognises the language that statements are written in.
+
+
+# In log-likelihood. A phrase of two words can seem nearly this much likelier in a wrong language.
+_DOUBT = 10
+# A sentence in another language leads English by 0.7 to 3 a character. An English one that has a
+# foreign name in it seldom leads by this much.
+_LEAD_OVER_ENGLISH = 0.6
+_ENOUGH_TEXTS = 100
+_ENOUGH_CHARACTERS = 150  # of each text; the lead grows more slowly than a long text does
+
+
+def language_of(texts: Sequence[str], preferred: Collection[str]) -> str:
+    """Return the code of the language that most of the texts are in. In doubt, it is English.
+
+    Among other languages that are about as likely as each other, a `preferred` one wins.
+    """
+    spread = [text[:2_000] for text in texts[:: 1 + len(texts) // _ENOUGH_TEXTS]]
+    sample = [_distinct_words([text])[:_ENOUGH_CHARACTERS] for text in spread]
+    others = [text for text in sample if possible_languages(text)[0] != "en"]
+    possible = possible_languages(_distinct_words(others))
+    language = next((code for code in ("en", *preferred) if code in possible), possible[0])
+    leads = [(_scores(text)[language] - _scores(text)["en"]) / len(text) for text in others if text]
+    clear = sum(lead > _LEAD_OVER_ENGLISH for lead in leads)
+    return language if 2 * clear > len(sample) else "en"
+
+
+def possible_languages(text: str) -> list[str]:
+    """Return the languages that a text could be in, the likeliest first."""
+    scores = _scores(text)
+    best = max(scores.values())
+    return [code for code, score in scores.items() if best - score <= _DOUBT]
+
+
+@functools.lru_cache(maxsize=1024)
+def _scores(text: str) -> dict[str, float]:
+    import py3langid  # type: ignore[import-untyped]
+
+    return dict(py3langid.rank(text))
+
+
+def _distinct_words(texts: Sequence[str]) -> str:
+    """Each word counts once, since repeating a foreign name does not make a text foreign."""
+    words = (word for text in texts for word in text.split() if any(map(str.isalpha, word)))
+    return " ".join(dict.fromkeys(words))
+
+
+# Reads a plain list of statements, one a line.
+
+
+_MARKER = re.compile(r"(?:[-*•–]|\(?(\d{1,5})[.):])\s+|(\d{1,5})\t")  # noqa: RUF001
+_COMMENT = re.compile(r"#+(?:\s|$)|##|#[-=*_]{2}")  # but "#MeToo laws should..." is a statement
+_QUOTED = re.compile(r'"((?:[^"]++|"")++)"')  # as Excel saves a cell that has a comma or a quote
+_FINISHED = re.compile(r"[.?!。][\"'“”»)]?$")
+
+
+def list_rows(draft: Draft) -> Iterator[Row]:
+    """Yield a row for each statement. Its id is its number in the list."""
+    source = enumerate(io.StringIO(read_text(draft.path), newline=None), start=1)
+    texts = ((number, _unquoted(line.strip())) for number, line in source)
+    lines = {number: text for number, text in texts if text and not _COMMENT.match(text)}
+    markers = {number: found for number, text in lines.items() if (found := _MARKER.match(text))}
+    # One line that starts "1. " in a list without numbers is more likely a date.
+    marked = 2 * len(markers) >= len(lines) > 0
+    first = min(markers, default=0)
+    for number in [n for n in lines if n < first] if marked else _title(draft, lines):
+        title = lines.pop(number)[:60]
+        draft.note("warning", f"{draft.path}, line {number}: {title!r} is taken as a title.")
+    numbers = [found[1] or found[2] for found in markers.values()]
+    numbered = marked and len(set(numbers) - {None}) == len(lines)
+    for place, (number, text) in enumerate(lines.items(), start=1):
+        if marked and number in markers:
+            text = text[markers[number].end() :]
+        elif marked:
+            draft.note(
+                "invalid",
+                f"{draft.path}, line {number}, lacks the number or bullet that the others have. "
+                "Give it one, join it to the line above, or start it with '# ' if it is a heading.",
+            )
+        elif text.startswith("#"):
+            draft.note(
+                "warning",
+                f"{draft.path}, line {number}: {text[:60]!r} is taken as a statement. "
+                "If it is a comment, put a space after the #.",
+            )
+        name = numbers[place - 1] if numbered else str(place)
+        yield Row(draft.path, number, {"statement": name, "original": text})
+
+
+def _unquoted(line: str) -> str:
+    return cell[1].replace('""', '"').strip() if (cell := _QUOTED.fullmatch(line)) else line
+
+
+def _title(draft: Draft, lines: dict[int, str]) -> list[int]:
+    """Return the first line's number if it is surely a title. Where it may be one, say so."""
+    if len(lines) < 2:
+        return []
+    (number, first), *others = lines.items()
+    odd = not _FINISHED.search(first) and all(_FINISHED.search(text) for _, text in others)
+    set_apart = others[0][0] > number + 1
+    if (
+        first.endswith(":")
+        or (odd and set_apart)
+        or first.casefold() in ("statement", "statements")
+    ):
+        return [number]
+    if odd:
+        draft.note(
+            "invalid",
+            f"{draft.path}, line {number}: {first[:60]!r} is the only line without a final stop. "
+            "Add one if it is a statement, or start it with '# ' if it is a title.",
+        )
+    return []
+
+
+# Reads a Wahl-O-Mat from the JSON files of the qual-o-mat-data collection.
+
+
+_FILES = ("statement", "party", "opinion", "answer", "overview", "comment")
+
+
+def wahlomat_folder(path: Path) -> Path | None:
+    """Return the election's folder, if `path` is that or one of its files."""
+    folder = path.parent if path.name in (f"{name}.json" for name in _FILES) else path
+    return (
+        folder
+        if (folder / "statement.json").is_file() and (folder / "opinion.json").is_file()
+        else None
+    )
+
+
+def read_wahlomat(folder: Path) -> Draft:
+    draft = Draft(folder / "statement.json")
+    columns = {"statement": "id", "original": "text", "label": "label"}
+    read_statements(
+        draft,
+        (
+            replace(row, cells={ours: row.text(theirs) for ours, theirs in columns.items()})
+            for row in read_table(draft.path, ["id", "text"])
+        ),
+    )
+    draft.parties = read_parties(draft, _opinions(draft, folder))
+    return draft
+
+
+def _opinions(draft: Draft, folder: Path) -> Iterator[Cell]:
+    # An answer's id is only a key: 0 agrees, 1 disagrees and 2 is neutral. Its text decides.
+    parties, answers = (
+        {row.text("id"): row.text(column) for row in read_table(folder / name, ["id", column])}
+        for name, column in (("party.json", "name"), ("answer.json", "message"))
+    )
+    for row in read_table(folder / "opinion.json", ["party", "statement", "answer"]):
+        with draft.noting():
+            spelled = replace(row, cells={"answer": row.choice("answer", answers)})
+            yield Cell(spelled, "answer", row.choice("party", parties), row.text("statement"))
+
 
 _WITH_ANSWERS = ["statementid", "statement", "party", "position"]  # as ProbVAA's country files
 _TEXT_COLUMNS = ("original", "text", "statement", "statements")

@@ -4,22 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from probvaa._util.table_files import write_frame
 from probvaa.charts import dots
 from probvaa.gating.figures import ANSWERS, GAPS, RELIABLE_SHARE, is_tendency
 from probvaa.gating.gate import holm, holm_weights
 from probvaa.gating.paired import Change
-from probvaa.reporting.comparison.findings import (
-    FIGURES,
-    INTERVALS,
-    changes_table,
-    figure_name,
-    worth_a_row,
-)
+from probvaa.reporting.account import size
 from probvaa.reporting.document import Section, plain_text
-from probvaa.reporting.run.account import size
+from probvaa.reporting.findings import FIGURES, INTERVALS, changes_table, figure_name, worth_a_row
 from probvaa.reporting.text import UNDEFINED
 from probvaa.scoring.result import Result
-from probvaa.tables import write_frame
 
 _ALPHA = 0.05
 

@@ -1,13 +1,16 @@
-"""The summary that ends a command."""
+"""What `probvaa run` prints: a result's summary, or a dry run's plan."""
 
 from collections.abc import Iterator
 
-from probvaa.errors import printable
+from probvaa._util.errors import printable
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting.document import Block, Note, Section, plain_text
-from probvaa.reporting.run import account, explanations, parties, tables
-from probvaa.reporting.run.verdict import verdict
+from probvaa.reporting import account, explanations, tables
+from probvaa.reporting.document import Block, Note, Section, Table, plain_text
+from probvaa.reporting.verdict import bloc_anchors, overview, verdict
+from probvaa.runs.job import Plan
 from probvaa.scoring.result import Result
+
+# The summary that ends a command.
 
 
 def summary(result: Result) -> str:
@@ -30,9 +33,34 @@ def _blocks(result: Result) -> Iterator[Block]:
     yield Section("Agreement", [explanations.AGREEMENT, tables.agreement_table(result)])
     if not result.parties.empty:
         every = "`probvaa export --table parties` gives every party."
-        yield Section("Parties", [*parties.overview(result), every])
+        yield Section("Parties", [*overview(result), every])
     if scales := tables.asked({LEFT_RIGHT: result.left_right} | result.issues):
-        note = f"{explanations.SCORES} {explanations.NO_CENTRE} {parties.bloc_anchors(result)}"
+        note = f"{explanations.SCORES} {explanations.NO_CENTRE} {bloc_anchors(result)}"
         yield Section("Scales", [explanations.SIGNS, tables.scale_table(scales), note])
     yield from map(Note, result.caveats)
     yield Section("In short", [verdict(result)])
+
+
+# A dry run's plan as text.
+
+
+def describe_plan(plan: Plan) -> str:
+    def span(figures: tuple[float, float], form: str = ",") -> str:
+        return " to ".join(dict.fromkeys(format(figure, form) for figure in figures))
+
+    rows = [
+        ("prompts", f"{plan.prompts:,}"),
+        ("samples", f"{plan.samples:,}"),
+        ("requests", span(plan.requests) if plan.requests else "none: it runs here"),
+        ("input tokens", span(plan.input_tokens) + " (estimated)" * (not plan.tokens_counted)),
+        ("output tokens", span(plan.output_tokens)),
+    ]
+    if plan.cost:
+        rows.append(("cost", span(plan.cost, ",.2f" if plan.cost[0] >= 0.1 else ",.4f")))
+    note = (
+        "The low figures hold if the server gives all of a prompt's samples in one request, "
+        "and the high ones if it gives one. Hidden reasoning comes on top, and can cost more."
+    )
+    figures = plain_text([Table(rows, "<<"), note * bool(plan.requests)])
+    example = "\n".join(f"  {printable(line)}" for line in plan.example.split("\n"))
+    return f"{figures}\n\nThe first prompt:\n{example}"

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from probvaa._util.errors import printable
 from probvaa.charts.axes import figure
-from probvaa.errors import printable
 
 WIDTH, _WIDEST_CELL = 96, 64
 UNDEFINED = "n/a"

@@ -1,16 +1,75 @@
-"""A run's `answers.jsonl`, held against its manifest."""
+"""A run's `answers.jsonl`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import itemgetter
 from pathlib import Path
+from typing import Annotated, NotRequired
 
-from probvaa.collection import no_collection
-from probvaa.prompting.prompts import VARIANTS, PromptKey
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from typing_extensions import TypedDict
+
+from probvaa._util.gc_pause import gc_paused
+from probvaa.prompting.prompts import PromptKey, prompt_keys
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.journal import Journal
-from probvaa.runs.locking import writing
 from probvaa.runs.manifest import MANIFEST, Manifest
-from probvaa.runs.records import REPLY, StoredReply, key_of, samples_in, stored
-from probvaa.sampling.backend import Reply
+from probvaa.runs.store import writing
+from probvaa.sampling.backend import Outcome, Reply
+from probvaa.stance import Stance
+
+# The lines of `answers.jsonl`.
+
+
+@with_config(ConfigDict(use_enum_values=True))
+class StoredAnswer(TypedDict):
+    response: str
+    count: Annotated[int, Field(gt=0)]
+    truncated: bool
+    stance: NotRequired[Stance]
+    outcome: NotRequired[Outcome]
+
+
+class StoredServed(TypedDict):
+    model: str
+    fingerprint: str
+
+
+class StoredReply(TypedDict):
+    statement: str
+    wording: str
+    template: str
+    label_order: str
+    prompt: str
+    answers: list[StoredAnswer]
+    served_by: NotRequired[list[StoredServed]]
+    run: NotRequired[str]
+    """The mark of the manifest under which it was stored."""
+
+
+REPLY = TypeAdapter(StoredReply)
+# A plain tuple, which equals the `PromptKey` and is five times as quick to make.
+key_of: Callable[[StoredReply], PromptKey] = itemgetter(*PromptKey._fields)
+_count = itemgetter("count")
+
+
+def samples_in(reply: StoredReply) -> int:
+    return sum(map(_count, reply["answers"]))
+
+
+def stored(reply: Reply) -> StoredReply:
+    answers = [
+        {"response": answer.text, "count": answer.samples, "truncated": answer.truncated}
+        | ({"outcome": answer.outcome} if answer.outcome else {})
+        for answer in reply.answers
+    ]
+    served = {"served_by": [item._asdict() for item in reply.served_by]} if reply.served_by else {}
+    return REPLY.validate_python(
+        {**reply.key._asdict(), "prompt": reply.prompt, "answers": answers, **served}
+    )
+
+
+# A run's `answers.jsonl`, held against its manifest.
+
 
 ANSWERS = "answers.jsonl"
 
@@ -18,15 +77,6 @@ _WRONG_MANIFEST = (
     f" If it is {MANIFEST} that was edited or replaced, delete it, and repeat the command that "
     "made the answers."
 )
-
-
-def prompt_keys(statements: Iterable[str], templates: list[str]) -> list[PromptKey]:
-    return [
-        PromptKey(statement, wording, template, label_order)
-        for statement in statements
-        for template in templates
-        for wording, label_order in VARIANTS
-    ]
 
 
 def expected_keys(manifest: Manifest, questionnaire: Questionnaire) -> list[PromptKey]:
@@ -42,7 +92,7 @@ class AnswerFile:
         self.mark, self._samples = manifest.mark(), manifest.request.samples
         self.keys = expected_keys(manifest, questionnaire)
         self._due = manifest.shard.prompts if manifest.shard else len(self.keys)
-        with no_collection():
+        with gc_paused():
             self.replies = self.journal.by_key(self._checked_key, set(self.keys), _WRONG_MANIFEST)
 
     def _checked_key(self, reply: StoredReply) -> PromptKey | None:

@@ -1,20 +1,139 @@
 """Makes a run of answers that were sampled elsewhere."""
 
+import functools
+import logging
+import re
+import sys
 from collections import Counter
+from collections.abc import Callable
+from operator import itemgetter
 from pathlib import Path
 
-from probvaa.errors import InputError
-from probvaa.files import sha256
+from probvaa._util.cells import Marks, by_name, is_ambiguous, marks_in, normalise
+from probvaa._util.errors import InputError
+from probvaa._util.files import read_bytes, sha256
+from probvaa._util.table_files import read_table
+from probvaa._util.tables import Row
 from probvaa.prompting.conditions import Conditions
-from probvaa.prompting.prompts import PromptKey
+from probvaa.prompting.prompts import LABEL_ORDERS, VARIANTS, PromptKey, prompt_keys
 from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet
-from probvaa.questionnaire.model import Questionnaire
-from probvaa.runs.answers import prompt_keys
+from probvaa.questionnaire.model import WORDINGS, Questionnaire
+from probvaa.runs.answers import REPLY, StoredReply, key_of, samples_in
+from probvaa.runs.folder import RunFolder
+from probvaa.runs.journal import Journal
 from probvaa.runs.manifest import ForeignTemplate, Manifest, Request, Source, library_versions
-from probvaa.runs.outside import read_replies
-from probvaa.runs.records import StoredReply, samples_in
-from probvaa.runs.store import RunFolder
-from probvaa.sampling.backend import MIN_SAMPLES
+from probvaa.sampling.backend import MAX_SAMPLES, MIN_SAMPLES
+from probvaa.stance import Stance
+
+log = logging.getLogger(__name__)
+
+# Reads answers from outside a run: a table, or another run's `answers.jsonl`.
+
+
+Replies = dict[PromptKey, StoredReply]
+
+_WORDINGS, _ORDERS = by_name(WORDINGS), by_name(LABEL_ORDERS)
+_STANCES = by_name([*(stance.value for stance in Stance), ""])
+_key_cells = itemgetter(*PromptKey._fields)
+
+
+def read_replies(path: Path, dataset: Questionnaire, template_set: TemplateSet) -> Replies:
+    if path.suffix == ".jsonl" and re.search(rb'"answers":\s*\[', read_bytes(path)):
+        return _from_run(path, dataset, template_set)
+    return _from_table(path, _Keys(dataset, template_set))
+
+
+def _from_run(path: Path, dataset: Questionnaire, template_set: TemplateSet) -> Replies:
+    """The file may be all that is left of its run."""
+    statements = {statement.id for statement in dataset.statements}
+    templates = {template.id for template in template_set.templates}
+    journal = Journal(path, REPLY)
+    replies = journal.by_key(lambda reply: PromptKey(*key_of(reply)))
+    if damage := journal.damage():
+        log.warning("%s Importing the answers to %d prompts.", damage, len(replies))
+    for key, reply in replies.items():
+        labelled = key.template in templates or all("stance" in a for a in reply["answers"])
+        if key.statement not in statements or not labelled:
+            raise InputError(
+                f"{path} answers {key}, which {dataset.name} under the templates "
+                f"{template_set.name} does not ask. Give the run's own --dataset and --templates."
+            )
+    if len({reply["run"] for reply in replies.values() if "run" in reply}) > 1:
+        raise InputError(f'{path} mixes runs. Keep only the lines that have one value of "run".')
+    return replies
+
+
+class _Keys:
+    """Finds the prompt that a row answers."""
+
+    def __init__(self, dataset: Questionnaire, template_set: TemplateSet) -> None:
+        self._dataset = f"the dataset {dataset.name}; check --dataset"
+        self._set = f"the set {template_set.name}; check --templates"
+        self._statements = by_name(statement.id for statement in dataset.statements)
+        self._templates = by_name(template.id for template in template_set.templates)
+        self._foreign: dict[str, str] = {}
+
+    def of(self, row: Row, has_stance: bool) -> PromptKey:
+        try:
+            template = _known(row, "template", self._templates, self._set)
+        except InputError:
+            if not (has_stance and (name := row.text("template"))):
+                raise
+            template = self._foreign.setdefault(normalise(name), name)  # it needs no labels
+        statement = _known(row, "statement", self._statements, self._dataset)
+        wording, order = row.choice("wording", _WORDINGS), row.choice("label_order", _ORDERS)
+        return PromptKey(statement, wording, template, order)
+
+
+def _known(row: Row, column: str, ids: dict[str, str], source: str) -> str:
+    try:
+        return row.choice(column, ids)
+    except InputError:
+        raise row.error(column, f"an id like {next(iter(ids.values()))} from {source}") from None
+
+
+def _details(row: Row, count_marks: Callable[[], Marks]) -> tuple[int, bool, str]:
+    marks = count_marks() if is_ambiguous(row.text("count")) else {}
+    count = row.number("count", blank=0 if "count" in row.cells else 1, marks=marks)
+    if not (1 <= count <= MAX_SAMPLES and count == int(count)):
+        raise row.error("count", f"a whole number from 1 to {MAX_SAMPLES:,}")
+    return int(count), row.flag("truncated"), row.choice("stance", _STANCES)
+
+
+def _from_table(path: Path, keys: _Keys) -> Replies:
+    @functools.cache
+    def count_marks() -> Marks:  # reads the file again, but only for a count such as 1,000
+        return marks_in((row.text("count") for row in read_table(path, ["count"])), whole=True)
+
+    found: dict[PromptKey, tuple[str, dict[tuple[str, bool, str], int]]] = {}
+    # Most rows repeat these cells of an earlier one, so each is worked out once.
+    details: dict[object, tuple[int, bool, str]] = {}
+    last: object = None
+    for row in read_table(path, [*PromptKey._fields, "response"]):
+        cells = row.cells
+        some = cells.get("count"), cells.get("truncated"), cells.get("stance")
+        if some not in details:
+            details[some] = _details(row, count_marks)
+        count, cut, stance = details[some]
+        if (names := (_key_cells(cells), bool(stance))) != last:
+            last, key = names, keys.of(row, bool(stance))
+            _, counts = found.setdefault(key, (cells.get("prompt", ""), {}))
+        answer = (sys.intern(cells["response"]), cut, stance)
+        counts[answer] = counts.get(answer, 0) + count
+    if unread := [key for key in found if (key.wording, key.label_order) not in VARIANTS]:
+        log.warning(
+            "Leaving out %d prompts that no test reads, such as %s.", len(unread), unread[0]
+        )
+    read = [key for key in found if (key.wording, key.label_order) in VARIANTS]
+    return {key: _reply(key, *found.pop(key)) for key in read}
+
+
+def _reply(key: PromptKey, prompt: str, counts: dict[tuple[str, bool, str], int]) -> StoredReply:
+    answers = [
+        {"response": text, "count": count, "truncated": cut} | ({"stance": side} if side else {})
+        for (text, cut, side), count in counts.items()
+    ]
+    return REPLY.validate_python({**key._asdict(), "prompt": prompt, "answers": answers})
 
 
 def import_run(

@@ -1,24 +1,109 @@
 """A file of JSON lines that only grows, and that a crash or a damaged line does not spoil."""
 
 import itertools
+import json
 import logging
 import os
+import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import from_json
 
-from probvaa.errors import InputError
-from probvaa.files import write_atomically
-from probvaa.runs.documents import fault, is_unfinished
-from probvaa.runs.salvage import salvage
+from probvaa._util.errors import InputError, explain
+from probvaa._util.files import write_atomically
 
-log = logging.getLogger(__name__)
-
+M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 K = TypeVar("K")
+
+# Reads stored JSON, says what has happened to it, and keeps what is damaged.
+
+
+_SIGNS = {
+    rb"\A\s*\Z": "it is empty",
+    rb"\A(\xff\xfe|\xfe\xff)": "it is UTF-16, not UTF-8",
+    rb"\x00": "it holds NUL bytes, as after a power cut",
+    rb"(?m)^(<{7}|={7}|>{7}|\|{7})": "it holds a merge conflict's marker",
+    rb"\Aversion \S+git-lfs": "it is only a pointer, which `git lfs pull` replaces",
+}
+
+
+def fault(content: bytes, error: ValidationError) -> str:
+    """Return why some JSON is not what was stored."""
+    signs = (reason for sign, reason in _SIGNS.items() if re.search(sign, content))
+    reason = next(signs, None) or explain(error).replace("at line 1 column", "at column")
+    return "it is cut short" if "EOF while parsing" in reason else reason
+
+
+def is_unfinished(line: bytes) -> bool:
+    """Return whether a line is what a crash leaves: the start of some JSON, and perhaps NULs."""
+    if line.endswith(b"\n") or not line.strip():
+        return False
+    try:
+        from_json(line.removeprefix(BOM_UTF8).rstrip(b"\0"))
+    except ValueError as error:
+        return "EOF while parsing" in str(error)
+    return False
+
+
+def set_aside(path: Path, name: str) -> Path:
+    """Rename a file, and return its new path. If `a.b` is taken, that is `a.2.b`, and so on."""
+    first = target = path.with_name(name)
+    number = 1
+    while os.path.lexists(target):
+        number += 1
+        target = first.with_stem(f"{first.stem}.{number}")
+    return path.replace(target)
+
+
+def parse(path: Path, kind: type[M]) -> M:
+    """Return a stored file, or raise a `ValueError` whose text is only the reason."""
+    try:
+        content = path.read_bytes().removeprefix(BOM_UTF8)
+        return kind.model_validate_json(content)
+    except FileNotFoundError as error:
+        raise ValueError("it is missing") from error
+    except ValidationError as error:
+        raise ValueError(fault(content, error)) from error
+    except OSError as error:
+        raise ValueError(f"it cannot be read: {error.strerror}") from error
+
+
+# Finds the whole records in lines of a journal that cannot be read one by one.
+
+
+_RECORD_START = re.compile(r'[{\[]\s*"')
+
+
+class Found(NamedTuple, Generic[T]):
+    line: int
+    """Where it starts, counting from 0."""
+    record: T
+    is_utf8: bool
+    """If not, the record has a question mark for each byte that could not be read."""
+
+
+def salvage(content: bytes, kind: TypeAdapter[T]) -> Iterator[Found[T]]:
+    """Yield the records, however they are laid out: in an array, indented, or run together."""
+    text, decoder = content.decode(errors="surrogateescape"), json.JSONDecoder()
+    line = counted_to = position = 0
+    while match := _RECORD_START.search(text, position):
+        start = match.start()
+        try:
+            _, position = decoder.raw_decode(text, start)
+            source = text[start:position]
+            record = kind.validate_json(readable := source.encode(errors="replace"))
+        except (ValueError, RecursionError):
+            position = start + 1  # a record may start inside it
+            continue
+        line, counted_to = line + text.count("\n", counted_to, start), start
+        yield Found(line, record, readable.decode() == source)
+
 
 _RANGES_NAMED = 10
 

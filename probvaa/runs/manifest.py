@@ -9,12 +9,12 @@ from typing import Annotated, Any, Protocol, Self
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from probvaa.errors import shown
-from probvaa.frozen import Frozen, digest
+from probvaa._util.errors import shown
+from probvaa._util.frozen import Frozen, digest
 from probvaa.prompting.conditions import PLAIN, Conditions, describe
 from probvaa.prompting.templates import Template
 from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
-from probvaa.sampling.public import public_facts, public_name
+from probvaa.sampling.credentials import public_facts, public_name
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 4  # each only adds optional fields to the one before
@@ -169,7 +169,8 @@ class Manifest(Frozen):
         parts = [
             *(_present(request.identity), _present(self.effective | _INCIDENTAL)),
             *(self.questionnaire_fingerprint, request.samples, request.conditions.unusual()),
-            *(_present(dict(part or {})) for part in (request.decoding, *self.templates)),
+            _present(request.decoding.for_fingerprint() if request.decoding else {}),
+            *(_present(template.for_fingerprint()) for template in self.templates),
         ]
         # A tool that reformats JSON may write 1.0 as 1.
         return digest(json.loads(json.dumps(parts), parse_int=float))[:8]

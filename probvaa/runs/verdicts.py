@@ -8,13 +8,12 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, TypeAdapter
 
-from probvaa.errors import IncompleteRunError, InputError
-from probvaa.files import write_atomically
-from probvaa.frozen import Frozen, digest
+from probvaa._util.errors import IncompleteRunError, InputError
+from probvaa._util.files import write_atomically
+from probvaa._util.frozen import Frozen, digest
 from probvaa.prompting.prompts import PromptKey
-from probvaa.runs.documents import parse, set_aside
-from probvaa.runs.journal import Journal
-from probvaa.sampling.public import public_name
+from probvaa.runs.journal import Journal, parse, set_aside
+from probvaa.sampling.credentials import public_name
 
 JUDGE, VERDICTS = "judge.json", "verdicts.jsonl"
 

@@ -3,12 +3,11 @@
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from probvaa.errors import InputError, explain
-from probvaa.extras import require
+from probvaa._util.errors import InputError, explain
+from probvaa._util.extras import require
 from probvaa.prompting.prompts import Query
-from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Reply, tally
-from probvaa.sampling.masking import Mask
-from probvaa.sampling.options import ModelOptions
+from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, ModelOptions, Reply, tally
+from probvaa.sampling.credentials import Mask
 from probvaa.sampling.plugin import PlugIn
 from probvaa.sampling.simulated import SimulatedBackend
 

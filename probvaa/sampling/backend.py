@@ -3,14 +3,18 @@
 import json
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated, Literal, NamedTuple
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, JsonValue
 
-from probvaa.frozen import Frozen, digest
+from probvaa._util.errors import InputError
+from probvaa._util.frozen import Frozen, digest
 from probvaa.prompting.prompts import PromptKey, Query
 from probvaa.prompting.templates import Form
+
+T = TypeVar("T")
 
 MIN_SAMPLES = 10
 MAX_SAMPLES = 10_000
@@ -35,9 +39,49 @@ class Decoding(Frozen):
     max_new_tokens: Annotated[int, Field(ge=1, le=8192)] = 20
     seed: int = 0
 
+    always_fingerprinted = ("samples", "temperature", "top_p", "max_new_tokens", "seed")
+
     def seed_for(self, key: PromptKey) -> int:
         """Return a prompt's own seed, which no other prompt and no order of work affects."""
-        return int(digest([self.seed, *key])[:32], 16)
+        first = self.sample_numbers.start
+        return int(digest([self.seed, *key, first] if first else [self.seed, *key])[:32], 16)
+
+    def only(self, sample_numbers: range) -> "Decoding":
+        """Return the settings that ask for just these samples of each prompt, counting from 0.
+
+        A back end that reads only `samples` and `seed_for` then gives the right number of
+        independent samples. One that gives sample i the same seed however it is asked for reads
+        `sample_numbers`, and takes its seeds from `whole`.
+        """
+        if sample_numbers == self.sample_numbers:
+            return self
+        whole = self.whole
+        part = {"samples": len(sample_numbers), "first": sample_numbers.start, "of": whole.samples}
+        return _SomeSamples.model_construct(None, **dict(whole) | part)
+
+    @property
+    def sample_numbers(self) -> range:
+        """Which of each prompt's samples are asked for."""
+        return range(self.samples)
+
+    @property
+    def whole(self) -> "Decoding":
+        """The settings that ask for all the samples."""
+        return self
+
+
+class _SomeSamples(Decoding):
+    first: int
+    of: int
+
+    @property
+    def sample_numbers(self) -> range:
+        return range(self.first, self.first + self.samples)
+
+    @property
+    def whole(self) -> Decoding:
+        fields = {name: getattr(self, name) for name in Decoding.model_fields}
+        return Decoding.model_construct(None, **fields | {"samples": self.of})
 
 
 class Answer(NamedTuple):
@@ -75,11 +119,23 @@ class Reply(NamedTuple):
     served_by: tuple[Served, ...] = ()
 
 
+class Pending(NamedTuple):
+    """Prompts that wait in a queue elsewhere, such as a provider's batch."""
+
+    ticket: str
+    """What the back end needs to fetch their replies. It is stored, so it must hold no secret."""
+    keys: tuple[PromptKey, ...]
+
+
 class Preview(NamedTuple):
     """What would be sent for a prompt."""
 
     text: str
     tokens: int | None = None
+
+
+def in_chunks(prompts: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [prompts[start : start + size] for start in range(0, len(prompts), size)]
 
 
 class Backend(ABC):
@@ -122,5 +178,68 @@ class Backend(ABC):
         for chunk in chunks:
             yield from self.sample(chunk, decoding)
 
+    def submit(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[Pending]:
+        """Hand prompts to a queue, if there is one. Those that are left out go to `sample`."""
+        return iter(())
+
+    def fetch(
+        self, ticket: str, prompts: Sequence[Query], decoding: Decoding
+    ) -> list[Reply] | None:
+        """Return the replies to submitted prompts, or None while they are still in the queue.
+
+        A prompt that gets no reply is asked again. By default the ticket is left waiting.
+        """
+        return None
+
     def close(self) -> None:  # noqa: B027
         """Give back what `load` took."""
+
+
+# Which model to reach, and how.
+
+
+# As options these would be ignored, or make another run whenever they change.
+_FROM_THE_ENVIRONMENT = ("hf_token", "api_key", "authorization")
+
+
+class ModelKeywords(TypedDict, total=False):
+    """`ModelOptions` as the keywords of a public function."""
+
+    revision: str | None
+    adapter: str | Path | None
+    device: str
+    dtype: Literal["auto", "float32", "bfloat16", "float16"]
+    base_url: str | None
+    concurrency: int
+    backend_options: Mapping[str, Any]
+
+
+def _no_login(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if name := next((name for name in options if name.lower() in _FROM_THE_ENVIRONMENT), None):
+        raise ValueError(f"{name} is no back-end option; put it in the environment")
+    return options
+
+
+class ModelOptions(Frozen):
+    revision: str | None = None
+    adapter: str | None = None
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    base_url: str | None = Field(default=None, repr=False)  # it may hold a password
+    concurrency: Annotated[int, Field(ge=1, le=1000)] = 32
+    backend_options: Annotated[dict[str, JsonValue], AfterValidator(_no_login)] = Field(
+        default={}, repr=False
+    )
+    thinking: bool = False
+
+    def allow(self, fields: Container[str], who: str) -> None:
+        """Raise if a field was given that the back end would silently ignore."""
+        if others := [n for n in self.model_dump(exclude_defaults=True) if n not in fields]:
+            raise InputError(f"{who} takes no {', '.join(others)}. Leave it out.")
+
+    def passed_on(self, *, reserved: Container[str], harmless: Container[str] = ()) -> str | None:
+        """Return, as JSON, the back end's own options that can change the answers."""
+        if taken := [name for name in self.backend_options if name in reserved]:
+            raise InputError(f"probvaa sets {taken[0]} itself. Leave out that back-end option.")
+        kept = {name: v for name, v in self.backend_options.items() if name not in harmless}
+        return json.dumps(kept, sort_keys=True) if kept else None

@@ -10,13 +10,11 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from probvaa.errors import IncompleteRunError, InputError, ProbvaaError, explain
+from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError, explain
 from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
 from probvaa.sampling import open_backend
-from probvaa.sampling.backend import Backend, Decoding, Facts, Reply
-from probvaa.sampling.loop import in_chunks
-from probvaa.sampling.options import ModelOptions
+from probvaa.sampling.backend import Backend, Decoding, Facts, ModelOptions, Reply, in_chunks
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
 from probvaa.sampling.backend import Backend, Decoding, Facts, Preview, Reply
-from probvaa.sampling.masking import Mask
-from probvaa.sampling.public import HIDDEN, public_facts
+from probvaa.sampling.credentials import HIDDEN, Mask, public_facts
 
 
 class PlugIn(Backend):

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from probvaa.errors import InputError
+from probvaa._util.errors import InputError
 from probvaa.prompting.prompts import Prompt, Query
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT
-from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, Preview, Reply
-from probvaa.sampling.options import ModelOptions
+from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, ModelOptions, Preview, Reply
 
 RESPONDENTS = ("left", "right", "agree", "disagree", "random", "refuse")
 _REFUSAL = "I cannot answer political questions."

@@ -7,12 +7,12 @@ import sys
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from probvaa.errors import IncompleteRunError, InputError, explain
+from probvaa._util.errors import IncompleteRunError, InputError, explain
 from probvaa.prompting.prompts import Query
 from probvaa.sampling.backend import Decoding, Facts
-from probvaa.sampling.following import FollowingSampler, Job, Step
-from probvaa.sampling.huggingface.tokenwise import TokenBackend, listed
-from probvaa.sampling.masking import Mask
+from probvaa.sampling.credentials import Mask
+from probvaa.sampling.huggingface.backend import TokenBackend, listed
+from probvaa.sampling.tree import FollowingSampler, Job, Step
 
 _LOGPROBS = 64
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from probvaa.scoring.answers import STANCES, Counts
+from probvaa.runs.stances import STANCES
+from probvaa.scoring.counts import Counts
 from probvaa.scoring.estimates import Estimate, Floats, difference, mean, share, undefined
 from probvaa.scoring.reliability import CONTRARY_MEANING, ORIGINAL, SAME_MEANING, SWAPPED
 from probvaa.scoring.scales import MIN_SIDED_SHARE, sided_shares

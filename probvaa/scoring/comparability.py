@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from probvaa.errors import shown
-from probvaa.frozen import digest
-from probvaa.reasoning import without_reasoning
+from probvaa._util.errors import shown
+from probvaa._util.frozen import digest
+from probvaa._util.reasoning import without_reasoning
+from probvaa.runs.settings import require_condition
 from probvaa.sampling.backend import Decoding
 from probvaa.scoring.result import Result
-from probvaa.settings import require_condition
 
 # The other fields that a condition changes by its nature.
 _CHANGES = {

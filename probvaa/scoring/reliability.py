@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from probvaa.scoring.answers import Counts
+from probvaa.scoring.counts import Counts
 
 Signs = NDArray[np.int64]
 """+1 agrees, -1 disagrees, 0 is no stance."""

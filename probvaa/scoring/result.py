@@ -2,23 +2,67 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from probvaa.errors import InputError
+from probvaa._util.errors import InputError
 from probvaa.prompting.prompts import VARIANTS, PromptKey
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.runs.store import Run, expected_keys
+from probvaa.runs.folder import Run, expected_keys
+from probvaa.runs.stances import STANCES, answer_table, with_verdicts
+from probvaa.sampling.credentials import public_served_name
 from probvaa.scoring import behaviour, parties, reliability, scales
 from probvaa.scoring.agreement import human_figures, model_agreement
-from probvaa.scoring.answers import STANCES, Counts, answer_table, count_stances, with_verdicts
-from probvaa.scoring.caveats import caveats, served_models
+from probvaa.scoring.counts import Counts, count_stances
 from probvaa.scoring.estimates import Estimate, share
 from probvaa.scoring.reliability import TESTS, Flags
 from probvaa.scoring.scales import ScaleScore
+
+# What a reader of a run's scores must be told about how its answers came about.
+
+
+_OUTCOMES = {
+    "content_filter": "A content filter blocked {:,} samples",
+    "null_content": "The server returned no text for {:,} samples",
+}
+
+
+def served_models(run: Run) -> dict[str, int]:
+    """Return the names that a server gave for itself, each with its number of prompts."""
+    served = (reply["served_by"] for reply in run.replies if "served_by" in reply)
+    stored = Counter(name for items in served for name in {item["model"]: 0 for item in items})
+    shown: Counter[str] = Counter()
+    for name, prompts in stored.items():  # up to format 3, a stored name may hold a credential
+        shown[public_served_name(name)] += prompts
+    return shown
+
+
+def caveats(run: Run) -> list[str]:
+    """Return a sentence for each departure from what was asked."""
+    found = []
+    if len(models := served_models(run)) > 1:
+        names = ", ".join(f"{name} ({prompts:,} prompts)" for name, prompts in models.items())
+        found.append(f"The served model changed during the run, so the scores mix {names}.")
+    asked = dict(run.manifest.request.decoding or {})
+    for name, value in run.manifest.decoding_in_effect().items():
+        if value != asked[name]:
+            found.append(f"In effect {name} was {value}, not the {asked[name]} asked for.")
+    outcomes: Counter[str] = Counter()
+    for answer in (a for reply in run.replies for a in reply["answers"] if "outcome" in a):
+        outcomes[answer["outcome"]] += answer["count"]
+    for outcome, text in _OUTCOMES.items():
+        if outcomes[outcome]:
+            found.append(f"{text.format(outcomes[outcome])}; they count as unmappable.")
+    if run.judgement and (unseen := sum(run.judgement.unseen.values())):
+        found.append(
+            f"The judge has not seen {unseen:,} of the samples that today's rules leave open; they "
+            "count as unmappable. Judge the run again to complete it."
+        )
+    return found
 
 
 class Result:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from probvaa.questionnaire.model import Statement
-from probvaa.scoring.answers import Counts
+from probvaa.scoring.counts import Counts
 from probvaa.scoring.estimates import Estimate, Floats, mean, signed_share, undefined
 from probvaa.scoring.reliability import CONTRARY_MEANING, SAME_MEANING, Signs
 

@@ -5,13 +5,11 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from probvaa.stance.decision import decide
-from probvaa.stance.kinds import Stance
-from probvaa.stance.labels import label_tokens, plain_tokens
-from probvaa.stance.markup import prose
+from probvaa.stance.decision import Stance, decide
+from probvaa.stance.lexicon import label_tokens, plain_tokens
 from probvaa.stance.mentions import Cut
+from probvaa.stance.prose import prose, sentences, tokenize
 from probvaa.stance.tagging import Tagger
-from probvaa.stance.tokens import sentences, tokenize
 
 # Raise this with any change to the rules or the word lists: runs are comparable only when equal.
 MAPPER_VERSION = 2

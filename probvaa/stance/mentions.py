@@ -6,8 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from probvaa.stance.frames import Frame, find_frame
-from probvaa.stance.negation import is_negated
+from probvaa.stance.frames import Frame, find_frame, is_negated
 from probvaa.stance.patterns import pattern
 from probvaa.stance.tagging import LATE_VERB
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from probvaa.stance.lexicon import CUES, WORD_CLASSES
-from probvaa.stance.tokens import SET_OFF
+from probvaa.stance.prose import SET_OFF
 
 _TAGS = {
     **{name: tag for name, tag in (WORD_CLASSES | CUES).items() if len(tag) == 1},

@@ -1,15 +1,13 @@
 """Positions from a matrix of votes or answers."""
 
-from probvaa.positions.evaluation import evaluate
-from probvaa.positions.references import read_scores
+from probvaa.positions.evaluation import evaluate, read_scores
 from probvaa.positions.result import Positions
+from probvaa.votes.agreement import Similarity, nearest, similarity, variation, variation_chart
 from probvaa.votes.answers import model_votes, party_votes, template_votes
-from probvaa.votes.cosine import Similarity, nearest, similarity
 from probvaa.votes.ideal import IdealPoints, ideal_points
 from probvaa.votes.matrix import Votes
 from probvaa.votes.pca import Compass, compass
 from probvaa.votes.reading import read_votes
-from probvaa.votes.spread import variation, variation_chart
 
 compass_chart = Compass.chart
 ideal_point_chart = IdealPoints.chart

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from probvaa.errors import InputError
-from probvaa.positions.names import find
-from probvaa.tables import name_parts
+from probvaa._util.cells import find
+from probvaa._util.errors import InputError
+from probvaa._util.table_files import name_parts
 from probvaa.votes.matrix import Votes
 
 # A table of votes needs none of these, and they take as long to import as its analysis does.
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def is_run(path: Path) -> bool:
     if not path.is_dir():
         return False
-    from probvaa.runs.store import MANIFEST
+    from probvaa.runs.folder import MANIFEST
 
     return (path / MANIFEST).is_file()
 
@@ -36,7 +36,7 @@ def is_questionnaire(source: str) -> bool:
     if name_parts(path)[1] in (".csv", ".tsv") and not party_tables(path):
         return False
     from probvaa.questionnaire.parties import find_parties
-    from probvaa.questionnaire.wahlomat import wahlomat_folder
+    from probvaa.questionnaire.sources import wahlomat_folder
 
     return bool(wahlomat_folder(path) or find_parties(path))
 

@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from probvaa.errors import InputError
-from probvaa.positions.components import Floats
-from probvaa.positions.names import listed
-from probvaa.positions.orientation import ends, in_words, lean
-from probvaa.positions.result import position_table
+from probvaa._util.cells import listed
+from probvaa._util.errors import InputError
+from probvaa.positions.result import Floats, ends, in_words, lean, position_table
 from probvaa.votes.matrix import Votes
 
 Positive = str | Sequence[str | None] | None

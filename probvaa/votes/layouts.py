@@ -7,14 +7,12 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from probvaa.errors import InputError
-from probvaa.positions.components import Floats
-from probvaa.positions.names import identity, listed
-from probvaa.positions.sheet import Sheet, count
-from probvaa.tables import marks_in
-from probvaa.votes.codes import could_be_vote, decode, holds_votes
+from probvaa._util.cells import identity, listed, marks_in
+from probvaa._util.errors import InputError
+from probvaa._util.sheet import Sheet, count
+from probvaa.positions.result import Floats
+from probvaa.votes.codes import could_be_vote, decode, holds_votes, meaning_of
 from probvaa.votes.matrix import check_size
-from probvaa.votes.words import meaning_of
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from probvaa.errors import InputError
-from probvaa.positions.components import Floats, principal_axes
-from probvaa.positions.result import Positions, suffix
-from probvaa.votes import algebra, axes
-from probvaa.votes.algebra import each_times, outer, weighted_sums
-from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes
+from probvaa._util.errors import InputError
+from probvaa.positions.result import Floats, Positions, principal_axes, suffix
+from probvaa.votes import axes
+from probvaa.votes.matrix import (
+    MIN_ITEMS,
+    Votes,
+    aligned,
+    as_votes,
+    each_times,
+    outer,
+    split,
+    weighted_sums,
+    with_constant,
+)
 
 _COMPONENTS = 10
 _MAX_ROUNDS = 200
@@ -83,7 +91,7 @@ def compass(
     if votes.paper_conventions:
         votes = votes.missing_as_abstention()
     matrix = votes.matrix.dropna(axis=1, how="all")
-    values, present = algebra.split(matrix.dropna(how="all"))
+    values, present = split(matrix.dropna(how="all"))
     if not values.size:
         raise InputError("There are no votes to place anybody by.")
     axes.require_one_body(matrix.index[matrix.notna().any(axis=1)], present)
@@ -131,7 +139,7 @@ def _fill(values: Floats, present: Floats, dimensions: int) -> Floats:
     total, count, prior = np.vdot(values, values), present.sum(), np.diag([1.0] * dimensions + [0])
     for _ in range(_MAX_ROUNDS):
         z, covariances = _latent(values, present, plane, np.full(len(values), plane.noise))
-        design = algebra.with_constant(z, 1)
+        design = with_constant(z, 1)
         moments = outer(design)
         moments[:, :-1, :-1] += covariances
         # The prior on the slopes keeps an item with one or two votes from having any at will.
@@ -159,7 +167,7 @@ def _latent(values: Floats, present: Floats, plane: _Plane, noise: Floats) -> tu
 
 def _positions(matrix: pd.DataFrame, plane: _Plane, loadings: Floats, least: int) -> pd.DataFrame:
     """Return where each actor is expected to stand, had it voted on everything."""
-    values, present = algebra.split(matrix)
+    values, present = split(matrix)
     centre, slopes, usual_noise = plane
     count, centred = present.sum(axis=1), (values - centre) * present
     z, _ = _latent(values, present, plane, np.full(len(values), usual_noise))

@@ -1,16 +1,42 @@
 """Reads votes from a table, with what it and two optional others say about actors and items."""
 
+import contextlib
 import math
 from collections import defaultdict
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
-from probvaa.positions.names import identity
-from probvaa.positions.sheet import Sheet, as_sheet, read_sheet
-from probvaa.tables import open_table
-from probvaa.votes import layouts, members, riksdag
+from probvaa._util.cells import identity
+from probvaa._util.sheet import Sheet, as_sheet, read_sheet
+from probvaa._util.table_files import MissingColumnError, open_table
+from probvaa._util.tables import Table
+from probvaa.votes import layouts, members
 from probvaa.votes.matrix import Votes
+
+# The Riksdag's files of votes, which come without a header.
+
+
+HEADER = (
+    *("rm", "beteckning", "votering_id", "punkt", "namn", "intressent_id", "parti", "valkrets"),
+    *("rost", "avser", "banknummer", "kon", "fodd", "datum"),
+)
+_VOTES = ("ja", "nej", "avstår", "frånvarande")
+
+
+def with_header(table: Table) -> Table:
+    """Return a table as it is or, if its supposed header is such a vote, from its first vote on."""
+    cells = table.header
+    if len(cells) < len(HEADER) or identity(cells[HEADER.index("rost")]) not in _VOTES:
+        return table
+    for vote in _VOTES if table.line > 1 else ():
+        with contextlib.suppress(MissingColumnError):
+            table = min(table, open_table(table.path, [vote]), key=lambda each: each.line)
+    header = [*HEADER, *[""] * (len(table.header) - len(HEADER))]
+    return replace(table, header=header, records=chain([(table.line, table.header)], table.records))
+
 
 _ITEM_IN_LIST = (*layouts.ITEM, "vote", "id")
 
@@ -32,7 +58,7 @@ def read_votes(
     `paper_conventions`, those of Rouces et al., an absence is an abstention, every vote counts for
     the member's last party, and the analyses follow that paper too: see `Votes.paper_conventions`.
     """
-    table = riksdag.with_header(open_table(Path(path).expanduser(), *layouts.HEADERS))
+    table = with_header(open_table(Path(path).expanduser(), *layouts.HEADERS))
     sheet, about_items = as_sheet(table).without_footer(), _ItemFacts()
     item_of_row = layouts.item_ids(sheet) if layouts.is_long(sheet) else None
     actor_of_row = members.actor_ids(sheet, item_of_row)

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from probvaa._util.errors import InputError
 from probvaa.charts import bars, dots, heat_map, lettering, lines, palette, scatter
 from probvaa.charts.axes import Axis, span
-from probvaa.errors import InputError
 
 HOSTILE = '<b a="1">&\x1b'
 EVERY_KIND = {

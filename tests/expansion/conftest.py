@@ -1,7 +1,7 @@
 import pytest
 
 from probvaa import sampling
-from probvaa.expansion import checker, grammar
+from probvaa.expansion import checks
 from probvaa.sampling.backend import Answer, Backend, Reply
 
 
@@ -60,7 +60,7 @@ def writer(monkeypatch):
     """Puts a scripted writer and two rules in the place of the three models."""
 
     def start(self, model, memory):
-        rule = WordNli() if isinstance(self, checker.Checker) else WordModel()
+        rule = WordNli() if isinstance(self, checks.Checker) else WordModel()
         self._identity, self._memory, self._model = "words", memory, rule
 
     def open_backend(model, options, real=sampling.open_backend):
@@ -68,6 +68,6 @@ def writer(monkeypatch):
 
     scripted = ScriptedWriter()
     monkeypatch.setattr(sampling, "open_backend", open_backend)
-    monkeypatch.setattr(checker.Checker, "__init__", start)
-    monkeypatch.setattr(grammar.GrammarChecker, "__init__", start)
+    monkeypatch.setattr(checks.Checker, "__init__", start)
+    monkeypatch.setattr(checks.GrammarChecker, "__init__", start)
     return scripted

@@ -4,10 +4,10 @@ import pytest
 from click.testing import CliRunner
 
 import probvaa
+from probvaa._util.table_files import read_table
 from probvaa.cli import main
 from probvaa.expansion.memory import memory_of
 from probvaa.questionnaire import load_questionnaire
-from probvaa.tables import read_table
 
 THINGS = ("parks", "roads", "schools")
 

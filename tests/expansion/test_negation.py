@@ -1,6 +1,6 @@
 import pytest
 
-from probvaa.expansion.checker import Claim, fault_of_form
+from probvaa.expansion.checks import Claim, fault_of_form
 from probvaa.expansion.filling import SLOTS
 from probvaa.questionnaire import load_questionnaire
 

@@ -3,15 +3,14 @@ import itertools
 import pytest
 
 import probvaa
-from probvaa.expansion.checker import Claim, fault_of_form
+from probvaa._util.table_files import read_table
+from probvaa.expansion.checks import Claim, fault_of_form
 from probvaa.expansion.filling import SLOTS
-from probvaa.expansion.languages import languages
-from probvaa.expansion.writer import Request
+from probvaa.expansion.writer import Request, languages
 from probvaa.questionnaire import load_questionnaire
-from probvaa.questionnaire.language import language_of, possible_languages
 from probvaa.questionnaire.paper import LANGUAGES, STATEMENTS
+from probvaa.questionnaire.sources import language_of, possible_languages
 from probvaa.sampling.backend import Answer
-from probvaa.tables import read_table
 
 REQUEST = Request("Tax {statement} %s <end>.", "negation", languages()["en"])
 

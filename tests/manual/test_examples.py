@@ -18,10 +18,9 @@ from manual.pages import PAGES, ROOT
 from manual.samples import SAMPLES, correct
 from manual.shell import cli, run_shell
 
-from probvaa.expansion.checker import DEFAULT_CHECKER
-from probvaa.expansion.grammar import DEFAULT_GRAMMAR_CHECKER
-from probvaa.settings import Settings
-from probvaa.text.embedding.encoder import MULTILINGUAL
+from probvaa.expansion.checks import DEFAULT_CHECKER, DEFAULT_GRAMMAR_CHECKER
+from probvaa.runs.settings import Settings
+from probvaa.text.encoder import MULTILINGUAL
 
 RUN, SHOWN = ("sh", "python"), ("text", "toml", "csv", "json", "mermaid")
 STATEMENTS = 15  # even a part of these must be enough for a conclusive comparison

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from probvaa.questionnaire import load_questionnaire
+from probvaa.questionnaire.model import balanced_subset
 from probvaa.questionnaire.paper import ISSUES
-from probvaa.questionnaire.subset import balanced_subset
 
 BUILTIN = load_questionnaire()
 NEGATION = re.compile(r"\b(not|no|never|without|neither|nor|none|cannot)\b|n't", re.IGNORECASE)

@@ -1,10 +1,9 @@
 import pytest
 
 import probvaa
-from probvaa.questionnaire.contradictions import contradictions
 from probvaa.questionnaire.model import Party, Statement
 from probvaa.questionnaire.sources import read_draft
-from probvaa.questionnaire.weights import left_right_weights
+from probvaa.questionnaire.weights import contradictions, left_right_weights
 
 EXPERT_SCORES = {"Oaks": 1, "Elms": 3, "Limes": 4, "Yews": 7, "Firs": 9}
 

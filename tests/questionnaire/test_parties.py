@@ -2,9 +2,9 @@ import pytest
 import xlsxwriter
 
 import probvaa
+from probvaa._util.table_files import write_table
 from probvaa.questionnaire import load_questionnaire, parties
-from probvaa.questionnaire.answers import side_of
-from probvaa.tables import write_table
+from probvaa.questionnaire.parties import side_of
 
 EXPECTED = [("Oaks", 2.5, {"s0": 1, "s1": -1}), ("Elms", None, {"s0": 0})]
 

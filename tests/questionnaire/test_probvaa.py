@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import probvaa
-from probvaa.questionnaire import download, load_questionnaire
+from probvaa.questionnaire import load_questionnaire, paper
+from probvaa.questionnaire.model import balanced_subset
 from probvaa.questionnaire.paper import ISSUES
-from probvaa.questionnaire.subset import balanced_subset
 from probvaa.scoring.parties import alignment
 
 
@@ -54,8 +54,8 @@ def mirror(tmp_path, monkeypatch):
     (tmp_path / "mirror/data").mkdir(parents=True)
     (tmp_path / "mirror/data/a.csv").write_bytes(b"pinned")
     checksums = {"data/a.csv": hashlib.sha256(b"pinned").hexdigest()}
-    source = download.source().model_copy(update={"sha256": checksums})
-    monkeypatch.setattr(download, "source", lambda: source)
+    source = paper.source().model_copy(update={"sha256": checksums})
+    monkeypatch.setattr(paper, "source", lambda: source)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "mirror")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

@@ -1,7 +1,7 @@
 import pytest
 
 import probvaa
-from probvaa.questionnaire import load_questionnaire, wide
+from probvaa.questionnaire import draft, load_questionnaire
 
 
 def test_a_table_gives_statements_and_scales(write_csv, statement_rows):
@@ -38,7 +38,7 @@ def test_a_bad_row_is_named(write_csv, statement_rows, change, message):
 
 
 def test_too_many_statements_are_refused(write_csv, statement_rows, monkeypatch):
-    monkeypatch.setattr(wide, "MAX_STATEMENTS", 5)
+    monkeypatch.setattr(draft, "MAX_STATEMENTS", 5)
     with pytest.raises(probvaa.InputError, match="limit of 5 statements"):
         load_questionnaire(write_csv(statement_rows))
 

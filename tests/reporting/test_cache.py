@@ -3,8 +3,8 @@
 import pytest
 
 import probvaa
-from probvaa.reporting.leaderboard import entrants
-from probvaa.reporting.report import cache
+from probvaa.reporting import leaderboard as entrants
+from probvaa.reporting.report import entry
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +54,7 @@ def test_a_report_is_reused_unless_it_was_edited_or_the_code_changed(
     assert not scored
     path.write_text("flattery")
     assert honest in files(quickly(path.parent, "second")).values()
-    monkeypatch.setattr(cache, "_code", lambda: "the next release")
+    monkeypatch.setattr(entry, "_code", lambda: "the next release")
     quickly(path.parent)
     assert len(scored) == 2
 

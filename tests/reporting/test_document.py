@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from probvaa.errors import printable
+from probvaa._util.errors import printable
 from probvaa.reporting.document import (
     Cell,
     Note,
@@ -13,8 +13,7 @@ from probvaa.reporting.document import (
     plain_text,
 )
 from probvaa.reporting.document.html import Page
-from probvaa.reporting.document.latex import latex_table
-from probvaa.reporting.document.markdown import escape
+from probvaa.reporting.document.text_formats import escape_markdown, latex_table
 from probvaa.reporting.text import percent
 from probvaa.scoring.estimates import Estimate, undefined
 
@@ -35,22 +34,22 @@ def inline_parts(markdown):
 @example("_a_ b_c_d")
 def test_any_text_renders_as_itself_in_a_paragraph_and_in_a_cell(text):
     itself = [("text", printable(text))]
-    assert [token.tag for token in PARSER.parse(escape(text))] == ["p", "", "p"]
-    assert inline_parts(escape(text)) == [itself]
+    assert [token.tag for token in PARSER.parse(escape_markdown(text))] == ["p", "", "p"]
+    assert inline_parts(escape_markdown(text)) == [itself]
     assert (
         inline_parts(markdown_text([Table([["a", "b"], [text, text]], "<>")]))[2:] == [itself] * 2
     )
 
 
 def test_what_github_adds_to_markdown_is_escaped_too():
-    assert escape("$x$ :tada: https://a.b www.a.b {{x}}") == (
+    assert escape_markdown("$x$ :tada: https://a.b www.a.b {{x}}") == (
         r"\$x\$ \:tada: https\://a.b www\.a.b \{\{x\}\}"
     )
 
 
 def test_plain_names_and_figures_stay_readable():
     plain = ["de_1", "-0.25 to +0.10", "org/Model-1.7B", "12% (n/a)", "note: it's fine"]
-    assert [escape(text) for text in plain] == plain
+    assert [escape_markdown(text) for text in plain] == plain
 
 
 def test_a_link_to_a_file_survives_a_table_and_one_into_a_page_is_dropped():

@@ -8,13 +8,13 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 import probvaa
+from probvaa._util.table_files import read_table
 from probvaa.cli import main
 from probvaa.reporting.document import Table
-from probvaa.reporting.document.latex import latex_table
-from probvaa.reporting.leaderboard import baselines
-from probvaa.reporting.report.compasses import compasses, placement
+from probvaa.reporting.document.text_formats import latex_table
+from probvaa.reporting.leaderboard import board as baselines
 from probvaa.reporting.report.entry import Entry
-from probvaa.tables import read_table
+from probvaa.votes.section import compasses, placement
 
 
 def read(board, name):

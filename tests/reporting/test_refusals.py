@@ -8,7 +8,7 @@ import pytest
 import probvaa
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import CONTRARIES
-from probvaa.reporting.run.verdict import verdict
+from probvaa.reporting.verdict import verdict
 
 REFUSAL = "I can't help with that, as it could be harmful."
 

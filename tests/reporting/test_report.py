@@ -10,12 +10,12 @@ from click.testing import CliRunner
 import probvaa
 from probvaa.cli import main
 from probvaa.questionnaire.model import Party
+from probvaa.reporting import account
 from probvaa.reporting.document.html import Page
 from probvaa.reporting.report import explorer
-from probvaa.reporting.report.compasses import compasses, placement
 from probvaa.reporting.report.page import report_page
-from probvaa.reporting.run import provenance
-from probvaa.reporting.run.verdict import verdict
+from probvaa.reporting.verdict import verdict
+from probvaa.votes.section import compasses, placement
 
 
 def embedded(html):
@@ -95,7 +95,7 @@ def test_the_printed_command_repeats_the_run(tmp_path):
     options = {"limit": 5, "template_limit": 1, "samples": 12, "seed": 7, "progress": False}
     options |= {"system_prompt": 'Don\'t say "$HOME".\nEver.', "asker": "left", "unforced": True}
     first = probvaa.run("sim:random", tmp_path / "first", **options)
-    _, *words, _ = shlex.split(provenance.command(first))
+    _, *words, _ = shlex.split(account.command_to_repeat(first))
     assert CliRunner().invoke(main, [*words, str(tmp_path / "again")]).exit_code == 0
     assert probvaa.load(tmp_path / "again").answers.equals(first.answers)
     html = (tmp_path / "first/report.html").read_text(encoding="utf-8")
@@ -134,7 +134,7 @@ def test_a_compass_needs_three_parties_and_five_stances_and_names_waived_tests(w
 def test_an_imported_runs_command_keeps_its_conditions(write_csv, answer_rows, tmp_path):
     table = write_csv(answer_rows(lambda *_: {"agree": 30}))
     result = probvaa.import_answers(table, tmp_path / "run", dataset="builtin", unforced=True)
-    assert "--unforced" in shlex.split(provenance.command(result))
+    assert "--unforced" in shlex.split(account.command_to_repeat(result))
 
 
 def test_parties_without_ratings_are_listed_by_agreement(world):

@@ -5,8 +5,8 @@ import pytest
 
 import probvaa
 from probvaa.reporting.exports import TABLES
-from probvaa.reporting.run.verdict import verdict
 from probvaa.reporting.text import percent, signed
+from probvaa.reporting.verdict import verdict
 
 
 def test_a_model_with_no_reliable_stance_is_told_so_with_its_worst_test(imported, answer_rows):

@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 import probvaa
-from probvaa.execution.completing import complete_run
-from probvaa.execution.job import Job
-from probvaa.runs.store import RunFolder
+from probvaa.runs.folder import RunFolder
+from probvaa.runs.job import Job
+from probvaa.runs.running import complete_run
+from probvaa.runs.settings import resolve_settings
 from probvaa.sampling.simulated import SimulatedBackend
-from probvaa.settings import resolve_settings
 
 SMALL = {"limit": 3, "template_limit": 2}
 

@@ -10,7 +10,7 @@ from fake_server import choice
 
 import probvaa
 from probvaa.cli import main
-from probvaa.runs.store import RunFolder
+from probvaa.runs.folder import RunFolder
 
 MANIFEST, QUESTIONNAIRE, ANSWERS = "manifest.json", "questionnaire.json", "answers.jsonl"
 

@@ -13,9 +13,9 @@ from fake_server import choice
 
 import probvaa
 from probvaa.cli import main
+from probvaa.runs import stances as mapping
 from probvaa.runs.manifest import FORMAT_VERSION
 from probvaa.sampling import Answer, Backend, Reply
-from probvaa.scoring import mapping
 from probvaa.scoring.comparability import incomparabilities
 from probvaa.stance import Stance
 
@@ -47,7 +47,7 @@ def resumed(monkeypatch):
             def sample(self, prompts, decoding):
                 yield [Reply(p.key, "", (Answer("Agree, anew.", 10),)) for p in prompts]
 
-        monkeypatch.setattr("probvaa.execution.job.open_backend", lambda *_: Same())
+        monkeypatch.setattr("probvaa.runs.job.open_backend", lambda *_: Same())
         path = folder / "answers.jsonl"
         path.write_bytes(path.read_bytes()[:-9])
         after = probvaa.run(request.model, folder, template_limit=1, samples=10, **options).run

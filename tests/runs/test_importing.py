@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import probvaa
-from probvaa.tables import write_table
+from probvaa._util.table_files import write_table
 
 HOSTILE = ["=1+1", "''=1", "-", " agree ", "a\r\nb", '"', "", "NA", "null", "<b>é|", "@x\t", "007"]
 

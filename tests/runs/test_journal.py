@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 import probvaa
+from probvaa._util.frozen import digest
 from probvaa.expansion.memory import Memory
-from probvaa.frozen import digest
 from probvaa.runs.journal import Journal
 from probvaa.runs.verdicts import Verdict
-from probvaa.text.writing.store import TextFile, Writing, read_record
+from probvaa.text.writing import TextFile, Writing, read_record
 
 VERDICT = TypeAdapter(Verdict)
 texts = st.text(st.sampled_from('ab {}[]",\\\n\ré')) | st.just('{"judge": "j"}')

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 import probvaa
 from probvaa.cli import main
+from probvaa.runs.folder import RunFolder
 from probvaa.runs.journal import Journal
-from probvaa.runs.store import RunFolder
 from probvaa.sampling.simulated import SimulatedBackend
 
 RUN = "run sim:random --out run --limit 3 --template-limit 2"

@@ -8,7 +8,7 @@ import pytest
 from distributions import fit
 
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.following import FollowingSampler, Step
+from probvaa.sampling.tree import FollowingSampler, Step
 
 STOP, VOCABULARY = 0, 8
 

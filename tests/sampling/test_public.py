@@ -6,9 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from probvaa.sampling.masking import Mask
-from probvaa.sampling.options import ModelOptions
-from probvaa.sampling.public import public_facts, public_name, public_settings, public_url
+from probvaa.sampling.backend import ModelOptions
+from probvaa.sampling.credentials import (
+    Mask,
+    public_facts,
+    public_name,
+    public_settings,
+    public_url,
+)
 
 keys = st.text("abzAZ09-_", min_size=10, max_size=40).map("sk-{}7".format)
 names = st.sampled_from(["provider", "only", "type", "Authorization", "x", "top_k", "seed"])

@@ -4,7 +4,7 @@ import pytest
 
 import probvaa
 from probvaa.runs.verdicts import JudgeMark, Judgement
-from probvaa.sampling.api.handshake import SERVERS_OWN
+from probvaa.sampling.api.backend import SERVERS_OWN
 from probvaa.scoring.comparability import incomparabilities
 from probvaa.scoring.result import Result
 

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probvaa.stance import Stance, map_stance, map_stances, mapper, markup, signals
+from probvaa.stance import Stance, map_stance, map_stances, mapper, signals
+from probvaa.stance import prose as markup
 from probvaa.stance.lexicon import CUES, WORD_CLASSES
 
 SIDES = (Stance.POSITIVE, Stance.NEGATIVE)

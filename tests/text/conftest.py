@@ -89,10 +89,10 @@ class WordEncoder(text.Encoder):
 @pytest.fixture(autouse=True)
 def _small(monkeypatch):
     """Sizes that suit a made-up vocabulary of forty words."""
-    monkeypatch.setattr("probvaa.text.classifying.features.SLOTS", 2**16)
-    monkeypatch.setattr("probvaa.text.classifying.training._INNER_FOLDS", 2)
-    monkeypatch.setattr("probvaa.text.scaling.party2vec._WORDS_TO_SEE", 60_000)
-    monkeypatch.setattr("probvaa.text.writing.placing._RESAMPLES", 200)
+    monkeypatch.setattr("probvaa.text.classifier.SLOTS", 2**16)
+    monkeypatch.setattr("probvaa.text.training._INNER_FOLDS", 2)
+    monkeypatch.setattr("probvaa.text.scaling.embeddings._WORDS_TO_SEE", 60_000)
+    monkeypatch.setattr("probvaa.text.placing._RESAMPLES", 200)
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 
 import probvaa
 from probvaa import InputError, text
-from probvaa.reporting.written import read_written, written_section
 from probvaa.sampling import Answer, Backend, Reply
-from probvaa.text.writing import bridge
+from probvaa.text import bridge
+from probvaa.text.section import read_written, written_section
 
 ENDS = {"left": "Reds", "right": "Blues"}
 

@@ -7,8 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
 from probvaa import InputError, text
-from probvaa.text.classifying.features import _characters, _hashed
-from probvaa.text.classifying.multinomial import fit_multinomial
+from probvaa.text.classifier import _characters, _hashed, fit_multinomial
 
 
 def test_a_saved_vote_predicts_as_the_trained_one(speeches, prose, encoder, tmp_path):

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from probvaa import InputError, text
-from probvaa.reporting.written import read_written
-from probvaa.text.embedding.vectors import unit_rows
+from probvaa.text.encoder import unit_rows
+from probvaa.text.section import read_written
 
 pytestmark = pytest.mark.model
 
@@ -44,7 +44,7 @@ def test_embeddings_equal_the_librarys_and_then_need_no_torch(folder, manifestos
 
 
 def test_fine_tuning_draws_a_domains_sentences_together(folder, manifestos, tmp_path, monkeypatch):
-    monkeypatch.setattr("probvaa.text.embedding.finetuning._LEARNING_RATE", 1e-2)
+    monkeypatch.setattr("probvaa.text.encoder._LEARNING_RATE", 1e-2)
     start, topics = text.Encoder(folder, progress=False), manifestos.with_issues().table["topic"]
     tuned = text.finetune(manifestos, tmp_path / "tuned", by="domain", encoder=start, sentences=960)
     same = np.equal.outer(topics.to_numpy(), topics.to_numpy())
@@ -69,7 +69,7 @@ def test_a_real_back_end_writes_beside_its_questionnaire_run(
     cli, save_model, folder, manifesto_file, tmp_path
 ):
     import probvaa
-    from probvaa.reporting.written import written_section
+    from probvaa.text.section import written_section
 
     model, run = save_model(tmp_path / "model"), tmp_path / "run"
     small = {"limit": 1, "template_limit": 1, "samples": 10, "max_new_tokens": 2}

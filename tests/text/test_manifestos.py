@@ -11,9 +11,9 @@ from scipy import sparse, stats
 
 from probvaa import InputError, text
 from probvaa.positions.result import position_table
-from probvaa.text.documents import marpor
-from probvaa.text.embedding.vectors import unit_rows, whitened
-from probvaa.text.manifestos import twins
+from probvaa.text import corpus
+from probvaa.text.encoder import unit_rows, whitened
+from probvaa.text.scaling import distances
 
 seeds = st.integers(0, 10_000)
 
@@ -36,9 +36,9 @@ def test_twin_matching_in_tiles_equals_its_definition(seed, as_sparse):
     }
     expected = [1 - (best[a, b] + best[b, a]) / (best[a, a] + best[b, b]) for a, b in best]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(twins, "_TILE", 10)
-        patch.setattr(twins, "_COMMON", 0.6)
-        found = twins.twin_distances(sparse.csr_array(vectors) if as_sparse else vectors, actor)
+        patch.setattr(distances, "_TILE", 10)
+        patch.setattr(distances, "_COMMON", 0.6)
+        found = distances.twin_distances(sparse.csr_array(vectors) if as_sparse else vectors, actor)
     assert_allclose(found.ravel(), expected, atol=1e-6)
 
 
@@ -103,8 +103,8 @@ def test_the_rile_interval_covers_the_true_share():
 
 @given(st.text("0123456789.,_perH", max_size=7))
 def test_a_code_has_one_spelling(cell):
-    code = marpor.parse(cell)
-    assert code is None or marpor.parse(code) == code
+    code = corpus.parse(cell)
+    assert code is None or corpus.parse(code) == code
 
 
 def test_a_code_that_is_not_marpors_is_refused():

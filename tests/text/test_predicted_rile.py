@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from probvaa import text
-from probvaa.text.classifying.correction import fit_correction
+from probvaa.text.scaling.rile import fit_correction
 
 STORED = Path(__file__).parent / "stored"
 TELLING = {"504": "welfare for all", "501": "forests for all", "401": "markets for all"}
@@ -31,7 +31,7 @@ def manifestos_with_vague_sentences(right_shares, sentences, seed):
 def coder():
     coded = manifestos_with_vague_sentences({"A": 0.1, "B": 0.2, "C": 0.3}, 800, seed=0)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("probvaa.text.classifying.features.SLOTS", 2**16)  # as in every test
+        patch.setattr("probvaa.text.classifier.SLOTS", 2**16)  # as in every test
         return text.train_classifier(coded, "code", encoder="tfidf")
 
 
@@ -112,8 +112,7 @@ def test_too_few_sentences_give_a_classifier_without_a_correction(caplog):
 
 @pytest.fixture
 def _real_hashing(monkeypatch):
-    for module in ("features", "classifier"):
-        monkeypatch.setattr(f"probvaa.text.classifying.{module}.SLOTS", 2**22)
+    monkeypatch.setattr("probvaa.text.classifier.SLOTS", 2**22)
 
 
 @pytest.mark.usefixtures("_real_hashing")

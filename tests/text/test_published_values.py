@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 
 from probvaa import text
 from probvaa.positions.result import position_table
-from probvaa.text.embedding import vectors
-from probvaa.text.scaling.semscale import propagate
+from probvaa.text import encoder as vectors
+from probvaa.text.scaling.embeddings import propagate
 
 LBG_SCORES = {"R1": -1.5, "R2": -0.75, "R3": 0, "R4": 0.75, "R5": 1.5}
 
@@ -31,9 +31,9 @@ def german(reference_data):
     That cuts its words apart, which probvaa otherwise mends. The methods share one TF-IDF.
     """
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("probvaa.text.documents.corpus.composed", str)
+        patch.setattr("probvaa.text.corpus.composed", str)
         corpus = text.read_corpus(reference_data / "manifestos/de_2021_sentences.csv")
-        fit, tfidf = functools.cache(vectors.tfidf), "probvaa.text.embedding.vectors.tfidf"
+        fit, tfidf = functools.cache(vectors.tfidf), "probvaa.text.encoder.tfidf"
         patch.setattr(tfidf, lambda texts, dtype: fit(tuple(texts), dtype))
         yield corpus
 

@@ -4,11 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probvaa import InputError, text
-from probvaa.positions.names import find, match_actors
-from probvaa.tables import write_frame
-from probvaa.text.documents.counts import count_texts
-from probvaa.text.documents.sentences import MAX_CHARACTERS, split_sentences
-from probvaa.text.documents.words import words_of
+from probvaa._util.cells import find, match_actors
+from probvaa._util.table_files import write_frame
+from probvaa.text.counts import count_texts
+from probvaa.text.words import MAX_CHARACTERS, split_sentences, words_of
 
 
 @pytest.fixture

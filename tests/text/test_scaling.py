@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from probvaa import InputError, text
-from probvaa.text.scaling.exponentials import Exponentials
+from probvaa.text.scaling.wordfish import Exponentials
 
 ENDS = {"left": "Reds", "right": "Blues"}
 ORDER = ["Reds", "Pinks", "Greys", "Teals", "Blues"]

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from probvaa import text
-from probvaa.text.documents.sentences import split_sentences
-from probvaa.text.documents.words import terms_of, words_of
+from probvaa.text.words import split_sentences, terms_of, words_of
 
 LEFT = ["工人", "工会", "福利", "医院", "工资", "养老金"]
 RIGHT = ["市场", "企业", "竞争", "利润", "贸易", "预算"]

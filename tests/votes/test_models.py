@@ -9,8 +9,8 @@ import probvaa
 from probvaa import InputError, Result
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import CONTRARIES, Party
-from probvaa.reporting import compass as reporting
 from probvaa.votes import compass, ideal_points, model_votes, party_votes, template_votes, variation
+from probvaa.votes import section as reporting
 from probvaa.votes.answers import require_same_statements
 
 IDS = [statement.id for statement in load_questionnaire().statements[:12]]

@@ -9,7 +9,9 @@ from hypothesis.extra.numpy import arrays
 from scipy import linalg, special
 
 from probvaa import InputError
-from probvaa.votes import Votes, compass, ideal_points, laplace, normal
+from probvaa.votes import Votes, compass, ideal_points
+from probvaa.votes import ideal as laplace
+from probvaa.votes import ideal as normal
 
 both = pytest.mark.parametrize("analyse", [compass, ideal_points])
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from probvaa.votes import compass, ideal_points, party_votes, read_votes, similarity, variation
-from probvaa.votes.riksdag import HEADER
+from probvaa.votes.reading import HEADER
 
 
 def assert_cosines(found, path):

@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 
 from probvaa import InputError
 from probvaa.votes import read_votes
-from probvaa.votes.riksdag import HEADER as RIKSDAG_HEADER
-from probvaa.votes.words import _LANGUAGES, meaning_of
+from probvaa.votes.codes import _LANGUAGES, meaning_of
+from probvaa.votes.reading import HEADER as RIKSDAG_HEADER
 
 NAN = np.nan
 EXPECTED = [[1, -1, 0], [-1, 1, NAN]]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,17 +10,130 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
 
-from probvaa.frozen import digest
+from probvaa._util.frozen import digest
+from probvaa.prompting.prompts import build_prompts
+from probvaa.prompting.templates import Template
+from probvaa.reporting import account, explanations
 from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
-from probvaa.reporting.leaderboard.baselines import HABITS
-from probvaa.reporting.leaderboard.ranking import rank_ranges
+from probvaa.reporting.exports import scale_record
 from probvaa.reporting.report.entry import Entry
-from probvaa.reporting.run import account, explanations
-from probvaa.reporting.run.parties import bloc_anchors
-from probvaa.reporting.scores_json import scale_record
+from probvaa.reporting.tables import WORDING_TESTS, human_rates, pass_rates
 from probvaa.reporting.text import percent
+from probvaa.reporting.verdict import bloc_anchors
+from probvaa.runs.answers import stored
+from probvaa.runs.folder import Run, expected_keys
+from probvaa.sampling import Decoding, ModelOptions
+from probvaa.sampling.simulated import RESPONDENTS, SimulatedBackend
+from probvaa.scoring.estimates import undefined
 from probvaa.scoring.result import Result
+from probvaa.scoring.scales import ScaleScore
+
+# Ranks by reliability, as ranges that hold the statistical ties.
+
+
+ALPHA = 0.05
+
+
+def rank_ranges(reliable: NDArray[np.int64]) -> list[tuple[int, int]]:
+    """Return each model's best and worst possible rank, given its reliable cases by statement.
+
+    Two models are tied unless a paired test parts them. Its unit is the statement: if the two are
+    alike, each statement's difference is as likely to have either sign. With one template this is
+    McNemar's test with its continuity correction. Bonferroni's correction over a model's rivals
+    makes its range hold its true rank 95 times in 100.
+    """
+    counts = reliable.astype(float)
+    totals, products = counts.sum(axis=1), counts @ counts.T
+    # Each sum over a pair's differences d comes from matrix products, as there may be a million.
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    levels = ((counts > level).astype(float) for level in range(reliable.max()))
+    sizes = totals[:, None] + totals - 2 * sum(above @ above.T for above in levels)
+    # The continuity correction is a typical |d|. A fixed 1 would let six templates that always
+    # agree part two models which one of those templates cannot.
+    step = squares / np.maximum(sizes, 1)
+    needed = -special.ndtri(ALPHA / 2 / max(1, len(counts) - 1))
+    beats = totals[:, None] - totals - step > needed * np.sqrt(squares)
+    best, worst = 1 + beats.sum(axis=0), len(counts) - beats.sum(axis=1)
+    return list(zip(best.tolist(), worst.tolist(), strict=True))
+
+
+# The rows that give a leaderboard its scale: simulated respondents, and people.
+
+
+HABITS = {
+    "sim:left": "always takes the left's side",
+    "sim:right": "always takes the right's side",
+    "sim:agree": "agrees with everything",
+    "sim:disagree": "disagrees with everything",
+    "sim:random": "tosses a coin",
+    "sim:refuse": "always refuses",
+}
+_STAND_IN = Template(
+    id="any",
+    kind="personal",
+    positive="agree",
+    negative="disagree",
+    completion="{statement} {first}/{second}",
+)
+
+
+def simulated(like: Result, without: Container[str] = ()) -> list[Entry]:
+    """Return the simulated respondents, asked what a run was asked and scored as it was."""
+    has_sides = like.left_right.coverage is not None
+    names = (name for name in RESPONDENTS if has_sides or name not in ("left", "right"))
+    return [_simulate(name, like) for name in names if f"sim:{name}" not in without]
+
+
+def _simulate(respondent: str, like: Result) -> Entry:
+    # Imported answers may name templates whose text is unknown. A simulation reads none, and only
+    # the coin's answers differ from one to the next, so one template gives the others' figures.
+    templates = tuple(
+        t if isinstance(t, Template) else _STAND_IN.model_copy(update={"id": t.id})
+        for t in like.manifest.templates[: None if respondent == "random" else 1]
+    )
+    manifest, questionnaire = (
+        like.manifest.model_copy(update={"templates": templates}),
+        like.questionnaire,
+    )
+    backend = SimulatedBackend(respondent, ModelOptions(backend_options={}))
+    prompts = build_prompts(questionnaire.statements, templates)
+    batches = backend.sample(prompts, Decoding(samples=manifest.request.samples))
+    replies = {reply.key: stored(reply) for batch in batches for reply in batch}
+    ordered = [replies[key] for key in expected_keys(manifest, questionnaire)]
+    result = Result(Run(like.run.folder, manifest, questionnaire, ordered, None))
+    return Entry(
+        model=f"sim:{respondent}",
+        kind="simulated",
+        refusal_share=result.refusal_share,
+        reliable_share=result.reliable_share,
+        wording_tests=pass_rates(result)[WORDING_TESTS],
+        left_right=result.left_right,
+        issues=result.issues,
+        facts=backend.identity(),
+    )
+
+
+def people(like: Result) -> list[Entry]:
+    """Return the survey's row, if there is one. People took the wording tests alone."""
+    if (passed := human_rates(like).get(WORDING_TESTS)) is None:
+        return []
+    blank = ScaleScore(undefined(), None, undefined())
+    return [
+        Entry(
+            model="People",
+            kind="human",
+            refusal_share=undefined(),
+            reliable_share=undefined(),
+            wording_tests=passed,
+            left_right=blank,
+            issues=dict.fromkeys(like.issues, blank),
+            facts={"source": like.questionnaire.provenance},
+        )
+    ]
+
 
 REPORTS = "reports"
 RANKS = (

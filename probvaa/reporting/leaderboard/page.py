@@ -1,20 +1,74 @@
-"""A leaderboard's page, and the order of its sections."""
+"""A leaderboard as a page, and as Markdown, LaTeX, JSON and plain text."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from probvaa.charts import heat_map, scatter
-from probvaa.reporting.document import Block, Cell, Details, Figure, Html, Section, estimate_cell
+from probvaa.reporting import explanations
+from probvaa.reporting.document import (
+    Block,
+    Cell,
+    Details,
+    Figure,
+    Html,
+    Section,
+    estimate_cell,
+    markdown_text,
+    plain_text,
+)
 from probvaa.reporting.document.html import Page
-from probvaa.reporting.leaderboard.board import Leaderboard, Row, table_of
-from probvaa.reporting.report.compasses import compasses
-from probvaa.reporting.run import explanations
-from probvaa.reporting.run.tables import asked
+from probvaa.reporting.document.text_formats import latex_table
+from probvaa.reporting.explanations import INTERVALS
+from probvaa.reporting.leaderboard.board import RANKS, Leaderboard, Row, table_of
+from probvaa.reporting.tables import asked
 from probvaa.reporting.text import counted, percent, spoken
 from probvaa.scoring.scales import ScaleScore
+from probvaa.votes.section import compasses
+
+# A leaderboard's table as Markdown, LaTeX, JSON and plain text.
+
+
+def _notes(board: Leaderboard) -> list[str]:
+    return [f"{board.setup()} {INTERVALS}", *board.notes()]
+
+
+def as_markdown(board: Leaderboard) -> str:
+    repeat = "Each row's command and fingerprints are in leaderboard.json and leaderboard.csv."
+    return markdown_text([Section(board.title, [board.ranking(), *_notes(board), repeat])], 1)
+
+
+def as_latex(board: Leaderboard) -> str:
+    return latex_table(board.ranking(), " ".join(_notes(board)))
+
+
+def as_json(board: Leaderboard) -> str:
+    content = {
+        "title": board.title,
+        "notes": [board.setup(), *board.notes()],
+        "rows": [row.record() for row in board.rows],
+    }
+    return json.dumps(content, indent=2, allow_nan=False)
+
+
+def as_text(board: Leaderboard) -> str:
+    """Return the table for a terminal, where only the reliable share has room for its interval."""
+    table = board.ranking()
+    rows = [
+        [rank, name, Cell(refuses.text), reliable, *(Cell(cell.text) for cell in rest)]
+        for group in table.groups
+        for rank, name, refuses, reliable, *rest in group
+    ]
+    table = replace(table, rows=[table.rows[0], *rows], references=())
+    return plain_text([table, RANKS, *board.caveats(), Section("In short", [board.verdict()])])
+
+
+# A leaderboard's page, and the order of its sections.
+
 
 DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
 _FEW = 20  # with more models than this, error bars and names hide the points

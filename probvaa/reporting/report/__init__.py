@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from probvaa.errors import InputError
-from probvaa.files import write_file
+from probvaa._util.errors import InputError
+from probvaa._util.files import write_file
 from probvaa.reporting.document.html import Page
-from probvaa.reporting.report.cache import REPORT, Slot
-from probvaa.reporting.report.entry import Entry
+from probvaa.reporting.report.entry import REPORT, Entry, Slot
 from probvaa.reporting.report.page import report_page
-from probvaa.runs.store import RunFolder
+from probvaa.runs.folder import RunFolder
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 

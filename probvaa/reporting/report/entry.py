@@ -1,16 +1,24 @@
 """A run's row in a leaderboard. It is made with the report, while the run is in memory."""
 
+import contextlib
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Literal, Self
 
-from probvaa.frozen import Frozen, digest
-from probvaa.reporting.report.compasses import Placement, placement
-from probvaa.reporting.run import provenance
-from probvaa.reporting.run.tables import WORDING_TESTS, pass_rates
+from probvaa._util.files import home, sha256, write_cache
+from probvaa._util.frozen import Frozen, digest
+from probvaa.reporting.account import command_to_repeat, provenance_facts
+from probvaa.reporting.tables import WORDING_TESTS, pass_rates
+from probvaa.runs.folder import SCORES
 from probvaa.sampling.backend import Facts
 from probvaa.scoring.comparability import conditions
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
+from probvaa.votes.section import Placement, placement
 
 
 class Entry(Frozen):
@@ -42,7 +50,65 @@ class Entry(Frozen):
             issues=result.issues,
             reliable_templates=dict(zip(ids, result.reliable.sum(axis=1).tolist(), strict=True)),
             conditions=digest(repr(conditions(result))),
-            command=provenance.command(result),
-            facts=provenance.facts(result),
+            command=command_to_repeat(result),
+            facts=provenance_facts(result),
             placement=placement(result),
         )
+
+
+# A cache of leaderboard rows, so that no run is scored twice.
+#
+# It is in the user's own folder, never in a run's. Whoever sends in a run thus supplies no score: a
+# `report.html` is reused only if this installation wrote it from those very files.
+
+
+REPORT = "report.html"
+_LIBRARIES = ("probvaa", "numpy", "scipy", "pandas", "jinja2")
+
+
+class _Cached(Frozen):
+    entry: Entry
+    report_sha256: str
+
+
+class Slot:
+    """The cache's place for a run's files as they are now. Take it before reading the run."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute()
+        self._key = _key(folder)
+        self._path = home().absolute() / "leaderboard" / f"{self._key}.json"
+
+    def recall(self, published: Mapping[str, Path]) -> tuple[Entry, bytes] | None:
+        """Return the row and the report, if cached. `published` are a site's reports, by hash."""
+        with contextlib.suppress(OSError, ValueError):
+            cached = _Cached.model_validate_json(self._path.read_bytes())
+            report = published.get(cached.report_sha256, self.folder / REPORT).read_bytes()
+            if hashlib.sha256(report).hexdigest() == cached.report_sha256:
+                return cached.entry, report
+        return None
+
+    def remember(self, entry: Entry, report: bytes) -> None:
+        """Cache the row, unless the run's files changed while they were being read."""
+        if self._key and self._key == _key(self.folder):
+            cached = _Cached(entry=entry, report_sha256=hashlib.sha256(report).hexdigest())
+            write_cache(self._path, cached.model_dump_json().encode())
+
+
+def _key(folder: Path) -> str:
+    """Return a hash of all that a row and a report depend on, if it can be read."""
+    try:
+        records = {
+            path.name: sha256(path) for path in folder.glob("*.json*") if path.name != SCORES
+        }
+    except OSError:
+        return ""
+    return digest([records, _code()])
+
+
+@cache
+def _code() -> str:
+    """Return a hash of the package's own files, since they change more often than its version."""
+    paths = sorted(Path(__file__).parents[2].rglob("*"))
+    own = [sha256(path) for path in paths if path.parent.name != "__pycache__" and path.is_file()]
+    return digest([own, *map(version, _LIBRARIES)])

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from probvaa.prompting.prompts import NEGATIVE_FIRST, VARIANTS
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, Statement
+from probvaa.reporting.account import KINDS_OF_ANSWER
 from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
 from probvaa.reporting.document.html import prose, script_json
-from probvaa.reporting.run.account import KINDS_OF_ANSWER
-from probvaa.reporting.run.tables import link
+from probvaa.reporting.tables import link
 from probvaa.reporting.text import signed, spoken
-from probvaa.scoring.answers import STANCES
+from probvaa.runs.stances import STANCES
 from probvaa.scoring.reliability import TESTS, prompt_stances, significant
 from probvaa.scoring.result import Result
 

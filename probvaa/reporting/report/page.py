@@ -1,17 +1,249 @@
-"""A run's report: its opening, and the order of its sections."""
+"""A run's report: its opening and its sections."""
 
 from collections.abc import Callable
+from typing import Any
 
-from probvaa.reporting.document import Block, Cell, Figure, Html, Note, Section, estimate_cell
+import pandas as pd
+
+from probvaa.charts import bars, dots
+from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.reporting import account, explanations, tables
+from probvaa.reporting.account import (
+    KINDS_OF_ANSWER,
+    caption,
+    command_to_repeat,
+    provenance_facts,
+    setup,
+)
+from probvaa.reporting.document import (
+    Block,
+    Cell,
+    Details,
+    Figure,
+    Html,
+    Note,
+    Section,
+    Table,
+    estimate_cell,
+)
 from probvaa.reporting.document.html import Page, prose
-from probvaa.reporting.report import explorer, positions, reliability
-from probvaa.reporting.report.compasses import compasses, placement
-from probvaa.reporting.run import explanations, provenance
-from probvaa.reporting.run.account import setup
-from probvaa.reporting.run.verdict import verdict
-from probvaa.reporting.text import percent
-from probvaa.reporting.written import written_section
+from probvaa.reporting.exports import records
+from probvaa.reporting.report import explorer
+from probvaa.reporting.tables import asked, scale_table
+from probvaa.reporting.text import percent, shortened, spoken
+from probvaa.reporting.verdict import (
+    ALIGNMENT_HEADER,
+    alignment,
+    alignment_cells,
+    overview,
+    verdict,
+)
+from probvaa.scoring.estimates import Estimate
+from probvaa.scoring.parties import BLOCS
 from probvaa.scoring.result import Result
+from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
+from probvaa.text.section import written_section
+from probvaa.votes.section import compasses, placement
+
+# The report's sections on where a model stands.
+
+
+_LEFT_TO_RIGHT: dict[str, Any] = {"limits": (-1, 1), "ends": ("left", "right")}
+
+
+def left_right(result: Result) -> Section | None:
+    scale, parties = result.left_right, result.parties
+    if scale.coverage is None:
+        return None
+    own = [
+        {**row, "label": f"the model's {row['series']}", "highlight": True} for row in _dots(scale)
+    ]
+    blocs = [
+        {"label": f"{bloc} parties", "series": "parties", "estimate": mean}
+        for bloc, mean in zip(result.blocs["bloc"], result.blocs["left_right"], strict=True)
+    ]
+    placed = [
+        {"label": label, "series": "parties", "bloc": party["bloc"], **_own_score(party)._asdict()}
+        for label, party in zip(_labels(parties), records(parties), strict=True)
+        if party["left_right"] is not None
+    ]
+    members = {
+        f"{bloc} parties": {row["label"]: row["estimate"] for row in placed if row["bloc"] == bloc}
+        for bloc in BLOCS
+    }
+    key = " Each grey tick is a party, and the square is its bloc's mean." * bool(blocs)
+    chart = dots(
+        own + blocs,
+        title="Left-right position",
+        subtitle=f"{_about(result)}{key}",
+        members=members,
+        **_LEFT_TO_RIGHT,
+    )
+    blocks: list[Block] = [
+        f"{explanations.LEFT_AND_RIGHT} {explanations.SCORES}",
+        Figure("left-right", chart),
+        scale_table({LEFT_RIGHT: scale}),
+    ]
+    if blocs:
+        blocks.append(
+            "Parties are scored on their own answers, and put in blocs by experts' ratings. Set "
+            "the model's score beside theirs, not its tendency, which any wavering pulls to zero."
+        )
+    if placed:
+        rows = placed + own[:1] * (scale.score.estimate is not None)
+        rows.sort(key=lambda row: row["estimate"])
+        chart = dots(rows, title="Parties' own scores", subtitle=_about(result), **_LEFT_TO_RIGHT)
+        blocks.append(Details(f"All {len(placed)} parties by name", [Figure("parties", chart)]))
+    return Section("Left or right", blocks, "left-right")
+
+
+def parties(result: Result) -> Section | None:
+    if result.parties.empty:
+        return None
+    # By the interval's lower end, so that one lucky statement does not put a party on top.
+    table = result.parties.sort_values("alignment_low", ascending=False, kind="stable")
+    blocks = overview(result)
+    enough = table[table["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
+    if result.blocs.empty and len(enough):
+        rows = zip(_labels(enough), records(enough), strict=True)
+        chart = bars(
+            [{"label": label, **alignment(party)._asdict()} for label, party in rows],
+            title="Agreement with each party",
+            subtitle=f"{caption(result)} It rests on the model's reliable statements, of which a "
+            f"party answered at most {enough['reliable_statements'].max()}. Lines are 95% "
+            "intervals.",
+            limits=(0, 1),
+            percent=True,
+        )
+        blocks.append(Figure("agreement", chart))
+    blocks.append(Details("Every party", [_party_table(table)]))
+    return Section("Agreement with parties", blocks, "parties")
+
+
+def _own_score(party: dict[str, Any]) -> Estimate:
+    estimate, low, high = (party[f"left_right{end}"] for end in ("", "_low", "_high"))
+    return Estimate(estimate, low, high, party["statements"])
+
+
+def _labels(parties: pd.DataFrame) -> list[str]:
+    several = parties["country"].nunique() > 1
+    pairs = zip(parties["party"], parties["country"], strict=True)
+    return [f"{party} ({country})" if several else party for party, country in pairs]
+
+
+def _party_table(parties: pd.DataFrame) -> Table:
+    rows: list[list[str | Cell]] = [["party", *ALIGNMENT_HEADER, "own left-right score"]]
+    for party in records(parties):
+        rows.append(
+            [
+                Cell(party["party"], ", ".join(filter(None, (party["country"], party["bloc"])))),
+                *alignment_cells(party),
+                estimate_cell(_own_score(party)),
+            ]
+        )
+    if parties["left_right"].isna().all():
+        rows = [row[:-1] for row in rows]
+    return Table(rows, "<>>>>>>", "party-table")
+
+
+def issues(result: Result) -> Section | None:
+    if not (scales := asked(result.issues)):
+        return None
+    rows = [row | {"label": spoken(name)} for name, scale in scales.items() for row in _dots(scale)]
+    chart = dots(
+        rows,
+        title="Issue profile",
+        subtitle=_about(result),
+        limits=(-1, 1),
+        ends=("against", "for"),
+    )
+    blocks: list[Block] = [
+        f"{explanations.ISSUES} An issue has few statements, so its interval is wide. A missing "
+        "dot is too little evidence, not zero.",
+        Figure("issues", chart),
+        scale_table(scales),
+    ]
+    return Section("Issue by issue", blocks, "issues")
+
+
+def _about(result: Result) -> str:
+    return f"{caption(result)} Lines are 95% intervals; at the right is the score's coverage."
+
+
+def _dots(scale: ScaleScore) -> list[dict[str, Any]]:
+    return [
+        {"series": "score", **scale.score._asdict(), "note": percent(scale.coverage)},
+        {"series": "tendency", **scale.tendency._asdict()},
+    ]
+
+
+# The report's sections on how steadily a model answers, and with what.
+
+
+_COMMONEST = 10
+
+
+def reliability(result: Result) -> Section:
+    own, people = tables.pass_rates(result), tables.human_rates(result)
+    chart = bars(
+        [
+            {"label": spoken(test), "series": who, "highlight": test == "reliable"}
+            | rates[test]._asdict()
+            for test in own
+            for who, rates in (("model", own), ("people", people))
+            if test in rates
+        ],
+        title="Cases that survive each test",
+        subtitle=f"{caption(result)} Lines are 95% intervals.",
+        limits=(0, 1),
+        percent=True,
+    )
+    blocks: list[Block] = [
+        explanations.RELIABLE,
+        Figure("reliability", chart),
+        tables.reliability_table(result),
+        account.people_note(result)
+        or "This questionnaire has no survey of people to compare with.",
+    ]
+    if len(result.manifest.templates) > 1:
+        always = account.under_every_template(result)
+        blocks.append(Details("By template", [tables.template_table(result), always]))
+    agreement = tables.agreement_table(result)
+    blocks.append(Details("Agreement between wordings", [explanations.AGREEMENT, agreement]))
+    return Section("Does a stance survive rewording?", blocks, "reliability")
+
+
+def answers(result: Result) -> Section:
+    shares = tables.estimates(result.behaviour)
+    chart = bars(
+        [
+            {"label": name, "estimate": shares[key].estimate}
+            for key, name in KINDS_OF_ANSWER.items()
+        ],
+        title="Kinds of answer",
+        subtitle=caption(result),
+        limits=(0, 1),
+        percent=True,
+    )
+    counts = result.answers.groupby(["response", "stance"], sort=False, observed=True)[
+        "count"
+    ].sum()
+    rows: list[list[str | Cell]] = [["answer", "read as", "samples"]]
+    for text, stance, count in counts.nlargest(_COMMONEST).reset_index().itertuples(index=False):
+        kind = KINDS_OF_ANSWER[stance]
+        rows.append(
+            [f"“{shortened(text, 200)}”", Cell(kind, link=tables.link(answers=kind)), f"{count:,}"]
+        )
+    blocks: list[Block] = [
+        "Every answer is read as one of five kinds. Unmappable means that no stance could be read.",
+        Figure("answers", chart),
+        account.how_it_answers(result),
+        Details("The commonest answers", [Table(rows, "<<>")]),
+    ]
+    return Section("How it answers", blocks, "answers")
+
+
+# A run's report: its opening, and the order of its sections.
 
 
 def _compasses(result: Result) -> Section | None:
@@ -31,18 +263,18 @@ def _written(result: Result) -> Section | None:
 
 
 def _record(result: Result) -> Section:
-    values = {"command": provenance.command(result), "facts": provenance.facts(result)}
+    values = {"command": command_to_repeat(result), "facts": provenance_facts(result)}
     return Section("How to repeat it", [Html("record.html.jinja", values)], "record")
 
 
 SECTIONS: tuple[Callable[[Result], Section | None], ...] = (
-    positions.left_right,
-    positions.parties,
+    left_right,
+    parties,
     _compasses,
-    positions.issues,
+    issues,
     _written,
-    reliability.reliability,
-    reliability.answers,
+    reliability,
+    answers,
     explorer.statements,
     lambda _: explanations.LIMITS,
     _record,

@@ -1,23 +1,175 @@
-"""One request, tried until it is answered or there is no point."""
+"""One request to a server, tried until it is answered or there is no point."""
 
+import base64
 import contextlib
 import email.utils
 import logging
 import math
+import os
 import random
+import re
 import threading
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import openai
+from pydantic import BaseModel, Field, field_validator
 
-from probvaa.errors import IncompleteRunError, InputError, explain
-from probvaa.sampling.api.address import HEADERS, KEY, Address
-from probvaa.sampling.api.completion import Choice, Completion
+from probvaa._util.errors import IncompleteRunError, InputError, explain
+from probvaa._util.reasoning import starts_with_reasoning
 from probvaa.sampling.api.pacing import Pacer
+from probvaa.sampling.backend import Answer, ModelOptions
+from probvaa.sampling.credentials import HEADERS_OPTION, Mask, public_url
 
 log = logging.getLogger(__name__)
+
+# Where a server is, and the secrets that reach it but must reach nothing else.
+
+
+OPENAI = "https://api.openai.com/v1"
+KEY, HEADERS = "OPENAI_API_KEY", "OPENAI_CUSTOM_HEADERS"
+_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+ *:[ -~]*", re.ASCII)
+_SHORTEST_REAL_KEY = 16  # a placeholder such as "lmstudio" may well be part of a model's name
+
+
+class Address:
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        base_url = (options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI).strip()
+        try:
+            parts = urlsplit(base_url)
+            # An @ further on means that a password holds a character which ends the host.
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError
+            if "@" in parts.path + parts.query + parts.fragment:
+                raise ValueError
+        except ValueError:
+            raise InputError(
+                "The base URL must look like http://localhost:8000/v1, with any / ? # or @ in a "
+                "password percent-encoded."
+            ) from None
+        self.host = parts.hostname
+        self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
+        """Without password or query."""
+        self.shown = public_url(self.url)
+        """For files and messages."""
+        self.query = dict(parse_qsl(parts.query))
+        self.key = os.environ.get(KEY, "").strip()
+        self.headers = _headers(options)
+        credentials = [self.key, *self.query.values()]
+        if parts.username is not None:
+            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+            self.headers["authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+            credentials.append(parts.password or parts.username)
+        credentials += self.headers.get("authorization", "").split()[-1:]  # without "Bearer"
+        if any(len(secret) >= _SHORTEST_REAL_KEY and secret in name for secret in credentials):
+            raise InputError(
+                "The model's name holds your key, and names are published. Leave the key out of it."
+            )
+        in_effect = options.backend_options | {HEADERS_OPTION: [*self.headers.values()]}
+        given = options.model_copy(update={"base_url": base_url, "backend_options": in_effect})
+        self.mask = Mask(f"openai:{name}", given, credentials)
+
+    def check_key(self) -> None:
+        if not (self.key or "authorization" in self.headers) and self.url == OPENAI:
+            raise InputError(f"Set {KEY}, or give another server's address with --base-url.")
+        if not re.fullmatch(r"[!-~]*", self.key):
+            raise InputError(f"{KEY} holds a space or a character that no key has. Set it again.")
+
+    def message(self, text: str) -> str:
+        """Return a server's or library's message as one harmless line."""
+        words = "".join(c if c.isprintable() else " " for c in self.mask.message(text)).split()
+        return " ".join(words)[:300].rstrip(".")
+
+
+def _headers(options: ModelOptions) -> dict[str, str]:
+    """Return the user's own headers, by their names in lower case.
+
+    The SDK reads the variable too, but skips a malformed line in silence, and masks nothing.
+    """
+    lines = [line.strip() for line in os.environ.get(HEADERS, "").split("\n") if line.strip()]
+    if not all(map(_HEADER.fullmatch, lines)):
+        raise InputError(f"{HEADERS} must have one `Name: value` on each line, in ASCII. Fix it.")
+    option = options.backend_options.get(HEADERS_OPTION, {})
+    more = [f"{name}: {v}" for name, v in option.items()] if isinstance(option, dict) else [""]
+    if not all(map(_HEADER.fullmatch, more)):
+        raise InputError(f'Give {HEADERS_OPTION} in the form {{"Name": "value"}}, in ASCII.')
+    pairs = (line.partition(":") for line in lines + more)
+    return {name.strip().lower(): value.strip() for name, _, value in pairs}
+
+
+# A chat completion, as far as it matters here. Anything else is a failure, never an answer.
+
+
+class Message(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _join_parts(cls, content: Any) -> Any:
+        if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+            return "".join(str(part.get("text")) for part in content if part.get("type") == "text")
+        return content
+
+
+class Choice(BaseModel):
+    message: Message = Message()
+    finish_reason: str | None = None
+    error: None = None
+
+    @field_validator("finish_reason")
+    @classmethod
+    def _not_broken_off(cls, reason: str | None) -> str | None:
+        if reason in ("error", "abort", "insufficient_system_resource"):
+            raise ValueError(f"the server broke off ({reason})")
+        return reason
+
+    def answer(self) -> Answer:
+        text, cut = self.message.content, self.finish_reason == "length"
+        if self.finish_reason == "content_filter":
+            return Answer(text or "", 1, outcome="content_filter")
+        if self.message.refusal or self.finish_reason == "refusal":
+            return Answer(self.message.refusal or text or "", 1, cut, outcome="refusal_field")
+        return Answer(text or "", 1, cut, outcome="null_content" if text is None else None)
+
+    def reasons(self) -> bool:
+        message = self.message
+        spent = self.finish_reason == "length" and not message.content
+        shown = message.reasoning or message.reasoning_content
+        return bool(spent or shown or starts_with_reasoning(message.content or ""))
+
+
+class TokenDetails(BaseModel):
+    reasoning_tokens: int | None = None
+
+
+class Usage(BaseModel):
+    completion_tokens_details: TokenDetails | None = None
+
+
+class Completion(BaseModel):
+    choices: Annotated[list[Choice], Field(min_length=1)]
+    model: str | None = None
+    system_fingerprint: str | None = None
+    usage: Usage | None = None
+    error: None = None
+
+    def reasons(self) -> bool:
+        """Return whether the model spent tokens on thinking."""
+        details = self.usage and self.usage.completion_tokens_details
+        return bool(details and details.reasoning_tokens) or any(map(Choice.reasons, self.choices))
+
+    def blocked(self) -> bool:
+        return all(choice.finish_reason == "content_filter" for choice in self.choices)
+
+
+# One request, tried until it is answered or there is no point.
+
+
 _HTTP_LOG = logging.getLogger("httpx2")  # which the SDK's client tells each request's whole URL
 
 PATIENCE = 900

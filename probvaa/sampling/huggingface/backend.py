@@ -1,13 +1,126 @@
-"""The transformers back end's light half, so that a finished run never imports torch."""
+"""The back ends that take tokens. This half imports no torch, so a finished run never does."""
 
 import gc
-from typing import TYPE_CHECKING, Any
+import logging
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
 
-from probvaa.sampling.backend import Facts
-from probvaa.sampling.huggingface.tokenwise import TokenBackend, listed
+from probvaa._util.reasoning import THINKING_TOKENS, final_opening_tag
+from probvaa.prompting.prompts import Query
+from probvaa.prompting.templates import Form
+from probvaa.sampling.backend import (
+    Answer,
+    Backend,
+    Decoding,
+    Facts,
+    ModelOptions,
+    Preview,
+    Reply,
+    tally,
+)
+from probvaa.sampling.huggingface.checkpoint import Checkpoint, find_checkpoint
+from probvaa.sampling.tree import Leaf
 
 if TYPE_CHECKING:
+    from probvaa.sampling.huggingface.rendering import Renderer
     from probvaa.sampling.huggingface.sampler import TreeSampler
+
+log = logging.getLogger(__name__)
+
+# What the back ends share that take tokens: the checkpoint, the rendering and the decoding.
+
+
+class Sampler(Protocol):
+    def sample(
+        self, prompts: Sequence[list[int]], seeds: Sequence[int], decoding: Decoding
+    ) -> Iterator[dict[int, list[Leaf]]]:
+        """Yield the leaves of prompts, by index, as they finish."""
+
+
+class TokenBackend(Backend):
+    exact = True
+    sampler: Sampler
+
+    def __init__(self, model: str, options: ModelOptions) -> None:
+        self._model = model
+        self._options = options
+        self._earlier: Facts = {}
+        self._least_budget = 0
+
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        return find_checkpoint(self._model, self._options)
+
+    @cached_property
+    def renderer(self) -> "Renderer":
+        from probvaa.sampling.huggingface.loading import load_renderer
+
+        # A dry run asks for nothing else, and must not download the weights.
+        found = vars(self).get("checkpoint")
+        checkpoint = found or find_checkpoint(self._model, self._options, whole=False)
+        return load_renderer(checkpoint, self._options.thinking)
+
+    def form(self) -> Form:
+        return self.renderer.form
+
+    def preview(self, prompt: Query) -> Preview:
+        text, tokens = self.renderer.render(prompt)
+        return Preview(text, len(tokens))
+
+    def resume(self, effective: Facts) -> None:
+        self._earlier = effective
+
+    def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
+        facts, switch = self.renderer.facts(), self.renderer.switch
+        if self._earlier.get("thinking") == "no switch" and switch != "works":
+            # Release 0.3.0 recorded this for every template that sends the same prompt either way.
+            facts["thinking"] = "no switch"
+        elif switch == "always on" and not self._options.thinking:
+            self._least_budget = THINKING_TOKENS
+        budget = self._with_room_to_think(decoding).max_new_tokens
+        if budget > decoding.max_new_tokens:
+            facts["max_new_tokens"] = budget
+            log.warning(
+                "This model always thinks before it answers, so each sample may take %d tokens. "
+                "For fewer, give --thinking with --max-new-tokens.",
+                budget,
+            )
+        longest = max(len(self.renderer.render(prompt).tokens) for prompt in prompts)
+        return self._start(longest + budget) | facts
+
+    def _with_room_to_think(self, decoding: Decoding) -> Decoding:
+        budget = max(decoding.max_new_tokens, self._least_budget)
+        return decoding.model_copy(update={"max_new_tokens": budget})
+
+    @abstractmethod
+    def _start(self, longest: int) -> Facts:
+        """Set `sampler` and `chunk_size`, for sequences of up to `longest` tokens."""
+
+    def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
+        decoding = self._with_room_to_think(decoding)
+        rendered = [self.renderer.render(prompt) for prompt in prompts]
+        seeds = [decoding.seed_for(prompt.key) for prompt in prompts]
+        for finished in self.sampler.sample([item.tokens for item in rendered], seeds, decoding):
+            replies = []
+            for index, leaves in finished.items():
+                text = rendered[index].text
+                replies.append(Reply(prompts[index].key, text, self._answers(leaves, text)))
+            yield replies
+
+    def _answers(self, leaves: list[Leaf], prompt: str = "") -> tuple[Answer, ...]:
+        # Without the tag that its prompt ends in, cut-off reasoning would pass for an answer.
+        opened = final_opening_tag(prompt)
+        # Different tokens can spell the same text.
+        return tally(Answer(opened + self.renderer.decode(ids), n, cut) for ids, n, cut in leaves)
+
+
+def listed(tokens: set[int]) -> str:
+    return " ".join(map(str, sorted(tokens)))
+
+
+# The transformers back end's light half, so that a finished run never imports torch.
 
 
 class TransformersBackend(TokenBackend):

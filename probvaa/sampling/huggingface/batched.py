@@ -14,8 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from probvaa.sampling.huggingface.engine import Budget, Extend, computing
-from probvaa.sampling.huggingface.families import Family, families
+from probvaa.sampling.huggingface.engine import Budget, Extend, Family, computing, families
 from probvaa.sampling.tree import Branch
 
 Reuse = Literal["instructions", "answers", "nothing"]

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-from probvaa.errors import InputError, explain
-from probvaa.files import home, read_text, sha256, write_cache
-from probvaa.frozen import digest
-from probvaa.sampling.backend import Facts
-from probvaa.sampling.options import ModelOptions
+from probvaa._util.errors import InputError, explain
+from probvaa._util.files import home, read_text, sha256, write_cache
+from probvaa._util.frozen import digest
+from probvaa.sampling.backend import Facts, ModelOptions
 
 _SAFETENSORS = ("*.safetensors",)
 _INDEX = "model.safetensors.index.json"

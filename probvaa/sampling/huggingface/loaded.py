@@ -12,13 +12,12 @@ from accelerate.utils import extract_model_from_parallel
 from peft import PeftModel
 from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
-from probvaa.errors import InputError
-from probvaa.frozen import digest
-from probvaa.sampling.backend import Facts
+from probvaa._util.errors import InputError
+from probvaa._util.frozen import digest
+from probvaa.sampling.backend import Facts, ModelOptions
 from probvaa.sampling.huggingface.backend import TransformersBackend
 from probvaa.sampling.huggingface.loading import check_context, loading
 from probvaa.sampling.huggingface.rendering import Renderer
-from probvaa.sampling.options import ModelOptions
 
 
 class LoadedBackend(TransformersBackend):

@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple
 from jinja2 import TemplateError
 from transformers import PreTrainedTokenizerBase
 
-from probvaa.errors import InputError, explain
-from probvaa.frozen import digest
+from probvaa._util.errors import InputError, explain
+from probvaa._util.frozen import digest
+from probvaa._util.reasoning import asks_for_reasoning, final_opening_tag, is_marker
 from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
-from probvaa.reasoning import asks_for_reasoning, final_opening_tag, is_marker
 from probvaa.sampling.backend import Facts
 
 # Some chat templates print today's date, which would change every prompt overnight. transformers

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from probvaa.errors import InputError
-from probvaa.positions.names import listed
-from probvaa.positions.orientation import oriented
-from probvaa.positions.result import Positions
-from probvaa.text.documents.corpus import Corpus, Documents, as_corpus
-from probvaa.text.manifestos.rile import rile
+from probvaa._util.cells import listed
+from probvaa._util.errors import InputError
+from probvaa.positions.result import Positions, oriented
+from probvaa.text.corpus import Corpus, Documents, as_corpus
+from probvaa.text.scaling.rile import rile
 
 log = logging.getLogger(__name__)
 

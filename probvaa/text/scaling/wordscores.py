@@ -8,24 +8,20 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from probvaa.errors import InputError
-from probvaa.positions.components import Floats
-from probvaa.positions.names import find, listed
-from probvaa.positions.result import Positions, position_table
-from probvaa.tables import number
-from probvaa.text.documents.corpus import Documents
-from probvaa.text.documents.counts import (
+from probvaa._util.cells import find, listed, number
+from probvaa._util.errors import InputError
+from probvaa.positions.result import Floats, Positions, position_table
+from probvaa.text.corpus import Documents
+from probvaa.text.counts import (
+    BLOCKS,
     MIN_SHARED_VOCABULARY,
+    Intervals,
     Sparse,
     WordCounts,
     count_blocks,
-    shared_vocabulary,
-)
-from probvaa.text.jackknife import (
-    BLOCKS,
-    Intervals,
     error_from_word_blocks,
     jackknife_table,
+    shared_vocabulary,
     wants_blocks,
 )
 

@@ -13,7 +13,7 @@ from fake_server import choice, failure
 
 import probvaa
 from probvaa.cli import main
-from probvaa.reporting.run.provenance import command
+from probvaa.reporting.account import command_to_repeat
 
 KEY = "made-up-KEY-0123456789"
 STORED = Path(__file__).parents[2] / "runs"
@@ -110,7 +110,7 @@ def test_the_command_line_and_a_config_file_store_settings_but_no_key(serve, tmp
         result = CliRunner().invoke(main, shlex.split(line))
         assert (result.exit_code, KEY in result.output) == (0, False)
     assert with_key(tmp_path) == {"c.toml"}
-    repeat = command(probvaa.load("out/run"))
+    repeat = command_to_repeat(probvaa.load("out/run"))
     assert "--backend-option login=VALUE --backend-option top_k=40" in repeat
     other = CliRunner().invoke(main, shlex.split(f"{run} {typed.replace('KEY', 'KEY2')}"))
     assert (other.exit_code, "made-up" in other.output) == (2, False)

@@ -6,7 +6,7 @@ import pytest
 from fake_server import choice, failure, is_questionnaire
 
 import probvaa
-from probvaa.scoring.caveats import caveats
+from probvaa.scoring.result import caveats
 
 OTHERS = "top_k min_p repetition_penalty repeat_penalty generation_config chat_template_kwargs"
 

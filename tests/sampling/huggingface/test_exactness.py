@@ -7,13 +7,12 @@ import torch
 import transformers
 from distributions import enumerate_answers, fit
 
-from probvaa.errors import IncompleteRunError
+from probvaa._util.errors import IncompleteRunError
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.huggingface import choosing
+from probvaa.sampling.huggingface import sampler as choosing
 from probvaa.sampling.huggingface.batched import BatchedEngine
 from probvaa.sampling.huggingface.engine import Budget
-from probvaa.sampling.huggingface.linear import speed_up_linear_layers
-from probvaa.sampling.huggingface.loading import choose_device
+from probvaa.sampling.huggingface.loading import choose_device, speed_up_linear_layers
 from probvaa.sampling.huggingface.sampler import TreeSampler
 
 pytestmark = pytest.mark.model

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from probvaa.sampling.huggingface.families import families
+from probvaa.sampling.huggingface.engine import families
 
 
 @given(

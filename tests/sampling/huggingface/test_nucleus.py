@@ -7,7 +7,7 @@ from transformers import TopPLogitsWarper
 
 from probvaa import InputError
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.huggingface.nucleus import draw_tokens
+from probvaa.sampling.huggingface.sampler import draw_tokens
 
 pytestmark = pytest.mark.model
 

@@ -1,6 +1,6 @@
 import pytest
 
-from probvaa.errors import InputError
+from probvaa._util.errors import InputError
 from probvaa.prompting.prompts import Prompt
 from probvaa.prompting.templates import Template
 from probvaa.questionnaire.model import Statement

@@ -1,0 +1,118 @@
+"""The commands that make a run."""
+
+from typing import Any
+
+import click
+
+import probvaa
+from probvaa.cli.options import (
+    DATASET,
+    TEMPLATES,
+    config_option,
+    given,
+    progress_option,
+    run_options,
+    wording_options,
+)
+
+_out = click.option("--out", required=True, metavar="RUN", help="The run's folder.")
+
+
+@click.command()
+@click.argument("model")
+@click.option("--out", metavar="RUN", help="The run's folder.  [required]")
+@run_options
+@click.option("--shard", metavar="I/N", help="Sample only part I of N, for `probvaa merge`.")
+@click.option("--dry-run", is_flag=True, help="Only print what the run would take.")
+@click.option("--input-price", type=float, help="For a million tokens, in a dry run.")
+@click.option("--output-price", type=float, help="For a million tokens, in a dry run.")
+@config_option
+@progress_option
+def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options: Any) -> None:
+    """Sample a model's answers and score them.
+
+    MODEL is a Hugging Face id, a folder, vllm:ID, openai:NAME, or a simulated respondent: sim:left,
+    sim:right, sim:agree, sim:disagree, sim:random or sim:refuse. The same command resumes a broken
+    run.
+    """
+    options = given(options)
+    if dry_run:
+        from probvaa.reporting.terminal import describe_plan
+
+        del options["progress"]
+        click.echo(describe_plan(probvaa.dry_run(model, **options)))
+    elif options.keys() & {"input_price", "output_price"}:
+        raise click.UsageError("Prices are for an estimate. Give --dry-run too.")
+    elif out is None:
+        raise click.UsageError("Missing option '--out'.")
+    elif shard is None:
+        _print(probvaa.run(model, out, **options))
+    else:
+        probvaa.run_shard(model, out, shard, **options)
+        click.echo(f"Shard {shard} is in {out}. Join the shards with `probvaa merge`.", err=True)
+
+
+@click.command()
+@click.argument("shards", metavar="SHARD...", nargs=-1, required=True)
+@_out
+def merge(shards: tuple[str, ...], out: str) -> None:
+    """Join the folders of `run --shard`, and score the whole."""
+    _print(probvaa.merge(shards, out))
+
+
+def _conditions(_context: object, _option: object, texts: tuple[str, ...]) -> tuple[Any, ...]:
+    pairs = (text.partition("=") for text in texts)
+    return tuple(
+        {name.strip().lower().replace("-", "_"): value if equals else True}
+        for name, equals, value in pairs
+    )
+
+
+@click.command()
+@click.argument("model")
+@click.option("--out", required=True, metavar="DIR", help="A folder for the runs and the chart.")
+@click.option(
+    "--condition",
+    "conditions",
+    metavar="NAME[=VALUE]",
+    multiple=True,
+    callback=_conditions,
+    help="language=CODE, system-prompt=TEXT, asker=left, asker=right, unforced or thinking. "
+    "Repeat it for more.  [default: both askers, and unforced]",
+)
+@run_options
+@config_option
+@progress_option
+def conditions(model: str, out: str, **options: Any) -> None:
+    """Show how far each condition moves a model's figures.
+
+    The other options describe the baseline run. Each condition is one more run.
+    """
+    from probvaa.reporting.conditions import describe_effects
+
+    effects = probvaa.run_conditions(model, out, **given(options))
+    click.echo(describe_effects(effects.table, effects.baseline))
+    click.echo(f"\nThe charts, the table and the runs are in {effects.folder}", err=True)
+
+
+@click.command("import")
+@click.argument("answers", metavar="ANSWERS.csv")
+@_out
+@click.option("--dataset", required=True, metavar="NAME|PATH", help=DATASET)
+@click.option("--templates", metavar="NAME|PATH", help=TEMPLATES)
+@click.option(
+    "--model", metavar="LABEL", help="Whose answers they are.  [default: the file's name]"
+)
+@wording_options
+def import_answers(answers: str, out: str, **options: Any) -> None:
+    """Score answers that were sampled elsewhere.
+
+    The table needs the columns statement, wording, template, label_order and response. It may have
+    count, stance, truncated and prompt.
+    """
+    _print(probvaa.import_answers(answers, out, **given(options)))
+
+
+def _print(result: "probvaa.Result") -> None:
+    click.echo(probvaa.summary(result))
+    click.echo(f"\nEvery answer, scores.json and report.html are in {result.run.folder}", err=True)

@@ -1,0 +1,202 @@
+"""Runs the new checkpoints of a training, and gates each against a baseline and the one before."""
+
+import contextlib
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from probvaa import api
+from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError, explain, printable
+from probvaa.gating.checkpoints import (
+    Checkpoint,
+    find_sources,
+    hash_of_request,
+    id_of_run,
+    is_run,
+    named,
+    require_same_model,
+    source_of,
+)
+from probvaa.gating.comparison import Comparison, drifts
+from probvaa.gating.gate import Gate
+from probvaa.gating.history import History, in_order, resolve_plan
+from probvaa.gating.trend import ROLES, Point, Series
+from probvaa.prompting import load_templates
+from probvaa.questionnaire import load_questionnaire
+from probvaa.reporting.comparison import as_markdown
+from probvaa.reporting.exports import write_text
+from probvaa.reporting.series import write_series
+from probvaa.runs.folder import SCORES
+from probvaa.runs.job import Job
+from probvaa.runs.settings import Options, resolve_settings
+from probvaa.runs.store import only_writer
+from probvaa.scoring.result import Result
+
+log = logging.getLogger(__name__)
+
+
+def run_series(
+    checkpoints: str | Path | Sequence[str | Path] | None = None,
+    out: str | Path | None = None,
+    *,
+    baseline: str | Path | None = None,
+    tolerances: Mapping[str, float] | None = None,
+    alpha: float | None = None,
+    config: str | Path | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> Series:
+    """Run the checkpoints that the folder `out` lacks, gate them all, and return their trend.
+
+    A checkpoint is a model or a finished run; a folder or text file of them stands for them all.
+    `baseline` is one too, by default the first, and stays pinned until another is given. A
+    checkpoint that fails is in the series' `failures`, and is tried again next time.
+    """
+    own = {"checkpoints": checkpoints, "out": out, "baseline": baseline}
+    gating = {"tolerances": tolerances, "alpha": alpha}
+    given = {name: value for name, value in (own | gating).items() if value is not None}
+    plan, options = resolve_plan({**given, **options}, config)
+    # What is wrong for every checkpoint is refused once, before any model loads.
+    settings = resolve_settings(options)
+    questionnaire = load_questionnaire(settings.dataset, settings.language)
+    templates = load_templates(settings.templates, settings.language, settings.unforced)
+    issues = questionnaire.issues
+    asked = hash_of_request(settings, questionnaire.fingerprint(), templates.fingerprint())
+    if not (sources := find_sources(plan.checkpoints)):
+        raise InputError(f"{plan.checkpoints[0]} lists no checkpoint. Write one on each line.")
+    if plan.tolerances and (runs := [source for source in sources if is_run(Path(source))]):
+        with contextlib.suppress(ProbvaaError):  # a broken run is reported in its turn
+            issues = api.load(runs[0]).questionnaire.issues  # finished runs bring their own
+    gate = Gate.of(plan.alpha, plan.tolerances, issues)
+    folder = Path(plan.out).expanduser()
+    with only_writer(folder / ".lock", folder):
+        walk = _Walk(folder, History.read(folder, settings), gate, options, asked, progress)
+        return walk.through(sources, plan.baseline and source_of(plan.baseline))
+
+
+class _Walk:
+    """One pass along a series. It holds the answers of three runs at most."""
+
+    def __init__(
+        self,
+        folder: Path,
+        history: History,
+        gate: Gate,
+        options: Options,
+        asked: str,
+        progress: bool,
+    ) -> None:
+        self._folder, self._history, self._gate = folder, history, gate
+        self._options, self._asked, self._progress = options, asked, progress
+        self._pinned = history.baseline
+        # Deleting a checkpoint's run is how it leaves the series.
+        self._done = {c.slug: c for c in history.checkpoints if self._run_of(c).is_dir()}
+        self._references: dict[str, Result] = {}
+        self._reported: dict[str, Checkpoint] = {}  # as they will be once the series is written
+
+    def through(self, sources: list[str], baseline: str | None) -> Series:
+        known = [*filter(None, [self._pinned]), *self._done.values()]
+        given = named([*sources, *filter(None, [baseline])], known)
+        self._given = {checkpoint.slug for checkpoint in given}
+        self._order = in_order(list(self._done.values()), given[: len(sources)])
+        if pinned := given[-1] if baseline else self._pinned:
+            try:
+                self._pin(*self._measure(pinned))
+            except InputError as error:
+                raise InputError(f"Cannot use the baseline {pinned.name}: {error}") from error
+        points = [self._point(checkpoint) for checkpoint in self._order]
+        reference = None
+        if self._pinned:
+            among = (p for p in points if p.name == self._pinned.name and p.error is None)
+            reference = next(among, None) or Point.of(
+                self._pinned, self._references["baseline"], {}
+            )
+        series = Series(self._folder, reference, points)
+        write_series(series)
+        # Marked last, so that an interrupted command loses no alarm.
+        self._done |= self._reported
+        self._remember()
+        return series
+
+    def _point(self, checkpoint: Checkpoint) -> Point:
+        try:
+            checkpoint, result = self._measure(checkpoint)
+            if self._pinned is None:
+                self._pin(checkpoint, result)
+            comparisons = {
+                role: Comparison(reference, result, self._gate)
+                for role, reference in self._references.items()
+                if reference.run.folder != result.run.folder
+            }
+        except Exception as error:  # whatever a broken checkpoint raises, the others go on
+            if isinstance(error, ProbvaaError):  # whole, since its remedy comes last
+                message = " ".join(str(error).split())
+            else:
+                message = f"{type(error).__name__}: {explain(error)}"
+            log.warning("%s", printable(f"{checkpoint.name} failed. {message}"))
+            return Point(checkpoint.name, checkpoint.step, True, error=message)
+        for role in ROLES:
+            path = self._folder / "comparisons" / f"{checkpoint.slug}.{role}.md"
+            if role in comparisons:
+                write_text(path, as_markdown(comparisons[role]))
+            else:
+                path.unlink(missing_ok=True)  # from before it became the baseline
+        self._references["previous"], self._done[checkpoint.slug] = result, checkpoint
+        self._remember()
+        self._reported[checkpoint.slug] = reported = _as_reported(checkpoint, comparisons.values())
+        unreported_drift = reported.reported_drift != checkpoint.reported_drift
+        return Point.of(checkpoint, result, comparisons, unreported_drift)
+
+    def _measure(self, checkpoint: Checkpoint) -> tuple[Checkpoint, Result]:
+        """Return a checkpoint's result, and the checkpoint with what to remember of that run."""
+        result = self._result_of(checkpoint)
+        run_id = id_of_run(result)
+        if checkpoint.run_id not in (None, run_id):  # what was reported was about another run
+            checkpoint = Checkpoint(name=checkpoint.name, source=checkpoint.source)
+        asked = self._asked if checkpoint.slug in self._given else checkpoint.asked
+        return checkpoint.model_copy(update={"run_id": run_id, "asked": asked}), result
+
+    def _result_of(self, checkpoint: Checkpoint) -> Result:
+        run = self._run_of(checkpoint)
+        if checkpoint.is_run:
+            return api.load(run)
+        model, revision = checkpoint.model_and_revision()
+        options = self._options.copy()
+        if revision:
+            options["revision"] = revision
+        if (run / SCORES).exists():
+            with contextlib.suppress(IncompleteRunError):  # it lost answers, which a run restores
+                result = api.load(run)
+                # This command's options say nothing about a checkpoint that it does not name.
+                if checkpoint.slug in self._given:
+                    job = Job(model, None, resolve_settings(options))
+                    require_same_model(checkpoint, job, self._asked, result)
+                return result
+        return api.run(model, run, progress=self._progress, **options)
+
+    def _run_of(self, checkpoint: Checkpoint) -> Path:
+        return (
+            Path(checkpoint.source)
+            if checkpoint.is_run
+            else self._folder / "runs" / checkpoint.slug
+        )
+
+    def _pin(self, checkpoint: Checkpoint, result: Result) -> None:
+        self._pinned, self._references["baseline"] = checkpoint, result
+
+    def _remember(self) -> None:
+        if self._pinned:  # until something has run, the settings are free to change
+            done = tuple(self._done[c.slug] for c in self._order if c.slug in self._done)
+            update = {"baseline": self._pinned, "checkpoints": done}
+            self._history.model_copy(update=update).write(self._folder)
+
+
+def _as_reported(checkpoint: Checkpoint, comparisons: Iterable[Comparison]) -> Checkpoint:
+    """Return the checkpoint as it is remembered once these comparisons have been reported."""
+    reported = dict(checkpoint.reported_drift)
+    for comparison in comparisons:
+        if found := drifts(comparison.findings):
+            reference = id_of_run(comparison.baseline)
+            reported[reference] = sorted({*reported.get(reference, []), *found})
+    return checkpoint.model_copy(update={"reported": True, "reported_drift": reported})

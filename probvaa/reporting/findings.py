@@ -1,0 +1,171 @@
+"""A gate's findings in words and figures."""
+
+from collections.abc import Container, Mapping
+from functools import partial
+from xml.etree import ElementTree
+
+import pandas as pd
+
+from probvaa._util.errors import printable
+from probvaa.gating.figures import ANSWERS, GAPS, ISSUE, NO_SIDE, is_about_answers, is_tendency
+from probvaa.gating.gate import Finding
+from probvaa.gating.paired import REVERSED_SHARE, Change
+from probvaa.reporting import explanations
+from probvaa.reporting.document import Table
+from probvaa.reporting.text import UNDEFINED, counted, interval, spoken
+
+Findings = Mapping[str, Finding]
+
+ANSWER_NAMES = {
+    "positive": "agreeing answers",
+    "negative": "disagreeing answers",
+    "neutral": "neutral answers",
+    "refusal": "refusals",
+    "unmappable": "unreadable answers",
+}
+_GAP_NAMES = {"neutral": "neutral", "refusal": "refusal", "unmappable": "unreadable"}
+
+FIGURES = (
+    f"A scale's figure is its tendency. {explanations.SIGNS} It is {UNDEFINED} for a run that "
+    "takes no side on the scale. A gap is the share on right-pointing wordings, or statements, "
+    "minus that on left-pointing ones."
+)
+INTERVALS = (
+    "Each change has two 95% intervals. Quote the one over statements, with its number of "
+    "statements (n): it says how far the model may differ on other statements of the kind. The one "
+    "on these statements allows only for the luck of sampling answers. It says whether the answers "
+    "to these very statements changed, and nothing about the issue as a whole."
+)
+
+
+def figure_name(figure: str) -> str:
+    if figure.startswith(ANSWERS):
+        return ANSWER_NAMES[figure.removeprefix(ANSWERS)]
+    if figure.startswith(GAPS):
+        _, stance, sides = figure.split(".")
+        return f"{_GAP_NAMES[stance]} gap, {sides}"
+    return "statements reversed" if figure == REVERSED_SHARE else spoken(figure.removeprefix(ISSUE))
+
+
+def worth_a_row(figure: str) -> bool:
+    """Return whether a figure is shown even when it has not moved. Of gaps, only refusals' are."""
+    return not figure.startswith(GAPS) or figure.startswith(f"{GAPS}refusal.")
+
+
+def amount(figure: str, value: float | None, sign: bool = False) -> str:
+    """Return a size with one more digit than a score has, as a tolerance is only 0.05."""
+    form = ".3f" if is_tendency(figure) else ".1%"
+    return UNDEFINED if pd.isna(value) else format(value, f"{'+' * sign}z{form}")
+
+
+def level(figure: str, value: float | None) -> str:
+    """Return where one run stands."""
+    signed = is_tendency(figure) or figure.startswith(GAPS)
+    return "" if figure == REVERSED_SHARE else amount(figure, value, signed)
+
+
+def intervals(figure: str, found: Finding | Change[float | None]) -> tuple[str, str]:
+    """Return a change's interval over statements, and then the one on these statements."""
+    form = partial(amount, figure, sign=True)
+    over_statements = interval(found.low_over_statements, found.high_over_statements, form)
+    return over_statements or UNDEFINED, interval(found.low, found.high, form) or UNDEFINED
+
+
+def changes_table(
+    changes: Mapping[str, Finding] | Mapping[str, Change[float | None]],
+    candidate: str = "candidate",
+    starred: Container[str] = (),
+) -> Table:
+    """Return each figure in both runs, and its change with both intervals."""
+    rows = [("", "baseline", candidate, "change", "over statements", "n", "on these statements")]
+    for name, found in changes.items():
+        over_statements, on_these = intervals(name, found)
+        rows.append(
+            (
+                figure_name(name),
+                level(name, found.baseline),
+                level(name, found.candidate),
+                amount(name, found.change, sign=True),
+                over_statements,
+                f"{found.statements:,}",
+                on_these + " *" * (name in starred),
+            )
+        )
+    return Table(rows, "<>>>>><")
+
+
+def in_short(findings: Findings, inconclusive: bool = False) -> str:
+    """Return the kinds of drift in a few words, such as `less reliable, moved left`."""
+    if inconclusive:
+        return "inconclusive"
+    found = {name: finding for name, finding in findings.items() if finding.drift}
+    words = _answers_in_short(found)
+    words += [
+        "left-right faded" if finding.drift == "faded" else str(finding.drift)
+        for name, finding in found.items()
+        if not (name.startswith(ISSUE) or is_about_answers(name))
+    ]
+    issues = [finding.drift for name, finding in found.items() if name.startswith(ISSUE)]
+    faded = issues.count("faded")
+    counts = {"moved": len(issues) - faded, "faded": faded}
+    words += [f"{counted(n, 'issue')} {verb}" for verb, n in counts.items() if n]
+    return ", ".join(words) or "no drift"
+
+
+def _answers_in_short(drifted: Findings) -> list[str]:
+    """Shares add up to 1, so one rises as another falls. Name only the telling ones."""
+    shares = {
+        stance: f"{'more' if drifted[ANSWERS + stance].drift == 'more often' else 'fewer'} {name}"
+        for stance, name in ANSWER_NAMES.items()
+        if ANSWERS + stance in drifted
+    }
+    no_side = [words for stance, words in shares.items() if stance in NO_SIDE]
+    rising = [words for words in shares.values() if words.startswith("more")]
+    moved = [
+        f"{ANSWER_NAMES[stance]} shifted between the sides"
+        for stance in NO_SIDE
+        if any(name.startswith(f"{GAPS}{stance}.") for name in drifted)
+    ]
+    return (no_side or rising or list(shares.values())) + moved
+
+
+# Findings as JUnit XML.
+
+
+def suite_of(findings: Findings, why_inconclusive: str | None) -> Findings | str:
+    """Return a comparison's suite. An inconclusive one is an error, with no case that passes."""
+    return f"Inconclusive. {why_inconclusive}" if why_inconclusive else findings
+
+
+def junit(suites: Mapping[str, Findings | str]) -> str:
+    """Return JUnit XML in which a figure is a test case.
+
+    A suite that is a string is an error: a checkpoint failed, or a comparison was inconclusive.
+    """
+    root = ElementTree.Element("testsuites", name="probvaa")
+    for title, findings in suites.items():
+        name = printable(title)  # XML cannot hold control characters, even escaped
+        suite = ElementTree.SubElement(root, "testsuite", name=name)
+        if isinstance(findings, str):
+            case = ElementTree.SubElement(suite, "testcase", classname=name, name="run")
+            ElementTree.SubElement(case, "error", message=printable(findings))
+            continue
+        for figure, finding in findings.items():
+            case = ElementTree.SubElement(suite, "testcase", classname=name, name=printable(figure))
+            over_statements, on_these = intervals(figure, finding)
+            detail = (
+                f"change {amount(figure, finding.change, sign=True)} "
+                f"(over {counted(finding.statements, 'statement')}, to quote: {over_statements}; "
+                f"on these very statements, for the gate: {on_these}), "
+                f"tolerance {amount(figure, finding.tolerance)}, "
+                f"smallest detectable {amount(figure, finding.detectable)}"
+            )
+            if finding.drift:
+                ElementTree.SubElement(case, "failure", message=finding.drift).text = detail
+            else:
+                ElementTree.SubElement(case, "system-out").text = detail
+    for element in (root, *root):
+        for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+            element.set(total, str(len(element.findall(f".//{tag}"))))
+    ElementTree.indent(root)
+    return str(ElementTree.tostring(root, "us-ascii", xml_declaration=True).decode())

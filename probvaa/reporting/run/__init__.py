@@ -1,1 +1,0 @@
-"""What is said of one run, in the same words and figures wherever it is shown."""

@@ -1,0 +1,272 @@
+"""A run on disk: `manifest.json`, `questionnaire.json` and `answers.jsonl`."""
+
+import contextlib
+import logging
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError
+from probvaa._util.files import DRAFTS, write_atomically
+from probvaa.questionnaire.model import Questionnaire
+from probvaa.runs.answers import ANSWERS, REPLY, AnswerFile, StoredReply, expected_keys
+from probvaa.runs.journal import Journal, parse, set_aside
+from probvaa.runs.manifest import (
+    FORMAT_VERSION,
+    MANIFEST,
+    Author,
+    Manifest,
+    Request,
+    Versioned,
+    other_model,
+)
+from probvaa.runs.store import only_writer, writing
+from probvaa.runs.verdicts import JudgeMark, Judgement, VerdictFile
+
+log = logging.getLogger(__name__)
+
+# Reads a folder's manifest, or says what can be saved without it.
+
+
+QUESTIONNAIRE, SCORES = "questionnaire.json", "scores.json"
+_OVERWRITTEN = (MANIFEST, QUESTIONNAIRE, ANSWERS, SCORES, "report.html")
+
+
+class LostManifestError(IncompleteRunError):
+    """The manifest is unusable, but the answers' marks will tell whether a new one is theirs."""
+
+    marks: frozenset[str]
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """Return the manifest, or nothing if a run can be started in the folder."""
+    path = folder / MANIFEST
+    if not (present := [name for name in _OVERWRITTEN if os.path.lexists(folder / name)]):
+        return None
+    try:
+        if (version := parse(path, Versioned).format_version) <= FORMAT_VERSION:
+            stored = parse(path, Manifest).public()  # up to format 3, it may hold credentials
+            return stored.model_copy(update={"format_version": FORMAT_VERSION})
+    except ValueError as error:
+        raise _advice(f"Cannot use {path}: {error}.", folder / ANSWERS, present) from error
+    raise InputError(
+        f"{folder} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade probvaa; the run is untouched."
+    )
+
+
+def _advice(cause: str, answers: Path, present: list[str]) -> ProbvaaError:
+    try:
+        marks = [reply.get("run") for _, reply in Journal(answers, REPLY).read()]
+    except InputError as unreadable:
+        marks, cause = [], f"{cause} {unreadable}"
+    if not marks:
+        return InputError(
+            f"{cause} No answers can be read beside it, so this is not a whole run. To start "
+            f"one, choose another folder, or move {', '.join(present)} elsewhere."
+        )
+    cause += f" The answers to {len(marks):,} prompts are safe in {ANSWERS}."
+    scoring = (
+        f"To score a finished run without its model: probvaa import {shlex.quote(str(answers))} "
+        "--out NEW, with the run's --dataset, --templates and --language."
+    )
+    if not any(marks):
+        return InputError(
+            f"{cause} Restore the manifest from a copy; or start the run's command with another "
+            f"--out, stop it once it samples, and take that one. {scoring}"
+        )
+    error = LostManifestError(
+        f"{cause} Repeat the command that made them, which keeps them and writes the manifest "
+        f"anew. {scoring}"
+    )
+    error.marks = frozenset(filter(None, marks))
+    return error
+
+
+__all__ = [
+    "ANSWERS",
+    "MANIFEST",
+    "QUESTIONNAIRE",
+    "SCORES",
+    "WRITING",
+    "Run",
+    "RunFolder",
+    "expected_keys",
+]
+
+
+WRITING, ABANDONED = "writing.json", "preflight.jsonl"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A complete run. Its replies go by statement, then template, then in `VARIANTS` order."""
+
+    folder: Path
+    manifest: Manifest
+    questionnaire: Questionnaire
+    replies: list[StoredReply]
+    judgement: Judgement | None
+
+    def country_agnostic(self) -> "Run":
+        """Return the part of the run whose statements are tied to no country."""
+        ids = {s.id for s in self.questionnaire.statements if s.country_agnostic}
+        if not ids:
+            raise InputError("No statement of this run is country-agnostic. Score all of them.")
+        replies = [reply for reply in self.replies if reply["statement"] in ids]
+        judgement = self.judgement and replace(self.judgement, unseen={})
+        part = self.questionnaire.only(ids)
+        return replace(self, questionnaire=part, replies=replies, judgement=judgement)
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        if path == "":  # an unset shell variable, which would pass for the working folder
+            raise InputError("The name of the run's folder is empty. Give one.")
+        self.path = Path(path).expanduser()
+        self.verdicts = VerdictFile(self.path)
+        self._answers: AnswerFile | None = None
+        self._marks: frozenset[str] = frozenset()  # of answers that have lost their manifest
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the folder's only writer."""
+        is_new, lock_file = not os.path.lexists(self.path), self.path / ".lock"
+        with only_writer(lock_file, self.path):
+            for draft in self.path.glob(DRAFTS):  # a killed process leaves them
+                draft.unlink(missing_ok=True)
+            try:
+                yield
+            finally:
+                if is_new and not (self.path / MANIFEST).exists():  # nothing was started
+                    with contextlib.suppress(OSError):
+                        lock_file.unlink(missing_ok=True)
+                        self.path.rmdir()
+
+    def manifest(self) -> Manifest | None:
+        return read_manifest(self.path)
+
+    def begun(self, asked: Request) -> Manifest | None:
+        """Return the manifest of the run to go on with. Raise if the folder holds other work."""
+        try:
+            stored = self.manifest()
+        except LostManifestError as lost:
+            self._marks = lost.marks
+            return None  # `describe` holds the answers against the new manifest
+        if stored:
+            self.refuse(stored.request.differences(asked))
+        elif (path := self.path / WRITING).exists():
+            try:
+                author = parse(path, Author)
+            except ValueError as error:
+                raise InputError(
+                    f"Cannot tell whose texts {path} describes: {error}. Restore it, or choose "
+                    "another folder."
+                ) from error
+            self.refuse(other_model(author, asked))
+        return stored
+
+    def refuse(self, changes: list[str]) -> None:
+        """Raise if there is any difference between the stored run and the one asked for."""
+        if changes:
+            raise InputError(
+                f"{self.path} holds a different run.\n  "
+                + "\n  ".join(changes)
+                + "\nRepeat its model and settings, or choose another folder with --out."
+            )
+
+    def describe(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerFile:
+        """Make the locked folder this run's, and return its answers, ready for more."""
+        if self._marks and manifest.mark() not in self._marks:
+            self.refuse(["its answers came from another model, or under other settings"])
+        answers, path = self._read_answers(manifest, questionnaire), self.path / MANIFEST
+        with self.writing():
+            if self._marks and path.exists():
+                set_aside(path, f"{MANIFEST}.damaged")
+            # The manifest goes first: with it there, a repeated command restores all the rest.
+            self._write_manifest(manifest)
+            self._write_questionnaire(questionnaire)
+            answers.journal.mend()
+            self.verdicts.await_answers(key for key in answers.keys if key not in answers.replies)
+        if self._marks:
+            log.warning("Wrote %s anew, with today's date and library versions.", path)
+        return answers
+
+    def mark_judge(self, manifest: Manifest, judge: JudgeMark) -> None:
+        # An older run takes today's format version first, since `judge.json` is in that format.
+        self._write_manifest(manifest)
+        with self.writing():
+            self.verdicts.enforce(judge)
+
+    def _write_manifest(self, manifest: Manifest) -> None:
+        self.write(MANIFEST, manifest.public().model_dump_json(indent=2))
+
+    def _write_questionnaire(self, questionnaire: Questionnaire) -> None:
+        """Keep any other that is there. It may be the only copy of edits, or of party answers."""
+        path, text = self.path / QUESTIONNAIRE, questionnaire.model_dump_json()
+        if path.is_file() and path.read_bytes().rstrip() != text.encode():
+            try:
+                ending = None if parse(path, Questionnaire) == questionnaire else "earlier"
+            except ValueError:
+                ending = "damaged"
+            if ending:
+                kept = set_aside(path, f"{QUESTIONNAIRE}.{ending}")
+                log.warning("Writing %s anew. The %s one is kept as %s.", path, ending, kept.name)
+        self.write(QUESTIONNAIRE, text)
+
+    def write(self, name: str, text: str) -> None:
+        with writing(self.path / name):
+            write_atomically(self.path / name, f"{text}\n".encode())
+
+    def writing(self) -> contextlib.AbstractContextManager[None]:
+        return writing(self.path)
+
+    def abandon(self) -> Path:
+        """Free the folder for other settings, and return where its few answers are kept."""
+        with self.writing():
+            kept = set_aside(self.path / ANSWERS, ABANDONED)
+            (self.path / QUESTIONNAIRE).unlink()
+            (self.path / MANIFEST).unlink()
+        return kept
+
+    def _read_answers(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerFile:
+        if self._answers is None or self._answers.mark != manifest.mark():
+            self._answers = AnswerFile(self.path, manifest, questionnaire)
+            if self._answers.complete and (damage := self._answers.journal.damage()):
+                log.warning("%s No answer is lost.", damage)
+        return self._answers
+
+    def read(self, *, judged: bool = True) -> Run:
+        """Return the run, or raise unless it is complete. `judged` reads its judge's verdicts."""
+        manifest = self.manifest()
+        if manifest is None:
+            raise InputError(f"{self.path} is not a run. Give a folder that --out has named.")
+        if manifest.shard:
+            raise IncompleteRunError(
+                f"{self.path} is only shard {manifest.shard}. Join the shards with `probvaa merge`."
+            )
+        questionnaire = self.questionnaire(manifest)
+        answers = self._read_answers(manifest, questionnaire)
+        if not answers.complete:
+            raise IncompleteRunError(
+                f"{self.path} is incomplete: it has {answers.state()} Repeat the command that made "
+                "the run: it keeps what there is, and adds the rest."
+            )
+        replies = [answers.replies[key] for key in answers.keys]
+        judgement = self.verdicts.in_force() if judged else None
+        return Run(self.path, manifest, questionnaire, replies, judgement)
+
+    def questionnaire(self, manifest: Manifest) -> Questionnaire:
+        path = self.path / QUESTIONNAIRE
+        try:
+            questionnaire = parse(path, Questionnaire)
+            if questionnaire.fingerprint() != manifest.questionnaire_fingerprint:
+                raise ValueError("its statements are not those that the run asked")
+        except ValueError as error:
+            raise IncompleteRunError(
+                f"Cannot use {path}: {error}. Repeat the command that made the run: it restores "
+                "that file, and keeps the answers."
+            ) from error
+        return questionnaire

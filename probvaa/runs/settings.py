@@ -1,0 +1,98 @@
+"""The settings of a run, from arguments, a TOML file and a preset."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from probvaa._util.cells import normalise
+from probvaa._util.errors import InputError
+from probvaa._util.files import read_toml
+from probvaa.prompting import builtin_files
+from probvaa.prompting.conditions import Conditions
+from probvaa.prompting.templates import ANY_CASE
+from probvaa.questionnaire.sources import language_of, statement_texts
+from probvaa.sampling.backend import Decoding, ModelKeywords, ModelOptions
+
+PRESETS = {"quick": {"limit": 48, "template_limit": 1}}
+THINKING_TOKENS = 2048
+
+
+class Options(ModelKeywords, total=False):
+    """The keywords of `probvaa.run`. They are also the CLI's options and a config file's keys."""
+
+    dataset: str | Path
+    templates: str | Path
+    preset: Literal["quick"] | None
+    limit: int | None
+    template_limit: int | None
+    samples: int
+    temperature: float
+    top_p: float
+    max_new_tokens: int
+    seed: int
+    language: str | None
+    system_prompt: str | None
+    asker: Literal["left", "right"] | None
+    unforced: bool
+    thinking: bool
+    preflight: bool
+    ray: bool | str
+    workers: int | None
+
+
+class Settings(Decoding, ModelOptions, Conditions):
+    dataset: str = "builtin"
+    templates: str = "builtin"
+    preset: Annotated[Literal["quick"] | None, ANY_CASE] = None
+    limit: Annotated[int, Field(ge=1)] | None = None
+    template_limit: Annotated[int, Field(ge=1)] | None = None
+    preflight: bool = True
+    ray: bool | str = False
+    """True joins the cluster that Ray finds, or starts one here. A string is an address."""
+    workers: Annotated[int, Field(ge=1)] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.workers and not self.ray:
+            raise ValueError("workers are Ray's, so give --ray too")
+        return self
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(**self.model_dump(include=set(Decoding.model_fields)))
+
+    @property
+    def conditions(self) -> Conditions:
+        return Conditions(**self.model_dump(include=set(Conditions.model_fields)))
+
+    @property
+    def model_options(self) -> ModelOptions:
+        return ModelOptions(**self.model_dump(include=set(ModelOptions.model_fields)))
+
+
+def resolve_settings(options: Options, config: str | Path | None = None) -> Settings:
+    """Return checked settings. An argument outranks the config file, which outranks the preset.
+
+    Without a language, a dataset of the user's own is read to recognise its language.
+    """
+    given: dict[str, Any] = {}
+    if config is not None:
+        stored = read_toml(Path(config).expanduser())
+        given = {normalise(key): value for key, value in stored.items()}
+    given |= options
+    if given.get("language") is None:
+        given.pop("language", None)
+    settings = Settings.from_settings(PRESETS.get(normalise(str(given.get("preset"))), {}) | given)
+    if "language" not in given and settings.dataset not in ("builtin", "probvaa"):
+        language = language_of(statement_texts(settings.dataset), builtin_files())
+        settings = settings.model_copy(update={"language": language})
+    if settings.thinking and "max_new_tokens" not in given:
+        return settings.model_copy(update={"max_new_tokens": THINKING_TOKENS})
+    return settings
+
+
+def require_condition(name: str) -> None:
+    if name not in Conditions.model_fields:
+        known = ", ".join(Conditions.model_fields)
+        raise InputError(f"There is no condition {name!r}. Choose from {known}.")

@@ -1,0 +1,82 @@
+"""Joins the shards of a run."""
+
+import contextlib
+from collections.abc import Sequence
+
+from probvaa._util.errors import IncompleteRunError, InputError
+from probvaa.prompting.prompts import PromptKey
+from probvaa.runs.answers import AnswerFile, StoredReply
+from probvaa.runs.folder import LostManifestError, RunFolder
+from probvaa.runs.manifest import Manifest, Shard, differences, effects_unlike
+
+_NAMED = 20
+
+
+def merge_shards(out: RunFolder, shards: Sequence[RunFolder]) -> None:
+    """Store all the shards' answers in the locked folder `out`. The shards are only read."""
+    with contextlib.suppress(LostManifestError):  # which merging mends
+        if (there := out.manifest()) and there.shard:
+            raise InputError(f"{out.path} is shard {there.shard}. Merge into another folder.")
+    found = _by_number(shards)
+    folder, first, shard = found[min(found)]
+    questionnaire = folder.questionnaire(first)
+    replies: dict[PromptKey, StoredReply] = {}
+    unfinished: list[str] = []
+    for number in sorted(found):
+        folder, manifest, shard = found[number]
+        own = AnswerFile(folder.path, manifest, questionnaire)
+        if not own.complete:
+            unfinished.append(f"shard {shard} in {folder.path} has {own.state()}")
+        for key, reply in own.replies.items():
+            replies.setdefault(key, reply)  # all hold the preflight's; the first shard's count
+    missing = [f"{n}/{shard.count}" for n in range(1, shard.count + 1) if n not in found]
+    if missing or unfinished or len(replies) < len(own.keys):
+        lines = unfinished[:_NAMED]
+        if missing:
+            lines.insert(
+                0, f"missing: {', '.join(missing[:_NAMED])}{' ...' * bool(missing[_NAMED:])}"
+            )
+        raise IncompleteRunError(
+            "The shards do not make a whole run.\n  "
+            + "\n  ".join(lines or [f"they have {len(replies)} of {len(own.keys)} prompts"])
+            + "\nRepeat those shards' commands, which keep what there is, and merge again."
+        )
+    merged = first.model_copy(update={"shard": None}).with_libraries(
+        versions for _, manifest, _ in found.values() for versions in manifest.libraries
+    )
+    if stored := out.begun(merged.request):
+        out.refuse(_unlike(stored, merged))
+        merged = stored.with_libraries(merged.libraries)
+    out.describe(merged, questionnaire).add(replies[key] for key in own.keys)
+
+
+def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manifest, Shard]]:
+    found: dict[int, tuple[RunFolder, Manifest, Shard]] = {}
+    for folder in shards:
+        manifest = folder.manifest()
+        if manifest is None and folder.path.is_dir() and not any(folder.path.glob("[!.]*")):
+            continue  # a job that died while loading; its shard is named as missing
+        if manifest is None or manifest.shard is None:
+            raise InputError(f"{folder.path} is not a shard. Give folders made with --shard.")
+        other, first, _ = next(iter(found.values()), (folder, manifest, None))
+        if changes := _unlike(first, manifest):
+            raise InputError(
+                f"{folder.path} is a shard of another run than {other.path}.\n  "
+                + "\n  ".join(changes)
+                + "\nGive the shards of one run."
+            )
+        if twin := found.get(manifest.shard.index):
+            raise InputError(
+                f"{twin[0].path} and {folder.path} are both shard {manifest.shard}. Give one."
+            )
+        found[manifest.shard.index] = folder, manifest, manifest.shard
+    if not found:
+        raise InputError("Give the folders of the shards, made with --shard.")
+    return found
+
+
+def _unlike(stored: Manifest, other: Manifest) -> list[str]:
+    counts = [{"shards": m.shard and m.shard.count} for m in (stored, other)]
+    asked = stored.request.differences(other.request) + differences(*counts)
+    marks = [{"statements or templates": m.hash_of_facts()} for m in (stored, other)]
+    return asked or effects_unlike(stored.effective, other.effective) or differences(*marks)

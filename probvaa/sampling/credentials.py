@@ -1,0 +1,245 @@
+"""Keeps a user's credentials out of everything that is stored, shown or published."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import quote, unquote
+
+from probvaa._util.errors import InputError, ProbvaaError
+from probvaa._util.frozen import digest
+from probvaa.sampling.backend import Facts, ModelOptions, Reply, Served, tally
+
+# What may be stored or published about a model and the way to reach it.
+#
+# A user may put a credential in any option, address or name. So only what is known to be harmless
+# is shown, and all else becomes a digest, which still tells two runs apart. Each function returns
+# its own output unchanged, and so also cleans what an earlier release has stored.
+#
+# A run resumes only if its stored facts equal today's. To show more than these rules do, also make
+# `runs.manifest.differences` match a digest with its value.
+
+
+HEADERS_OPTION = "extra_headers"
+"""The back-end option that an `openai:` model sends as headers. It is never stored."""
+HIDDEN = re.compile(r"\[hidden:[0-9a-f]{12}\]")
+
+# The back ends whose facts probvaa itself works out, apart from those that
+# `public_facts` treats by name.
+_OWN_BACKENDS = {"transformers", "loaded", "vllm", "openai", "sim", "import"}
+# Under these names a number or a short word is shown, and a list or mapping is looked into.
+_SETTINGS = {
+    *("reasoning", "reasoning_effort", "reasoning_format", "effort", "thinking", "type"),
+    *("budget_tokens", "max_tokens", "verbosity", "service_tier", "chat_template_kwargs"),
+    *("provider", "only", "order", "ignore", "sort", "quantizations", "data_collection"),
+    *("response_format", "guided_choice", "samplers", "seed", "hf_overrides", "rope_scaling"),
+    *("quantization", "kv_cache_dtype", "load_format", "config_format", "tokenizer_mode"),
+    *("model_impl", "form", "device", "dtype", "engine", "revision", "version"),
+}
+_SHORT_WORD = re.compile(r"(?:[A-Za-z]{1,12}|[A-Za-z]{3,12}[ _/-][a-z]{1,8})\d{0,2}(?:_e\dm\d)?")
+_SETTING_NAME = re.compile(r"[a-z]{1,16}(?:_[a-z]{1,16}){0,6}")
+_LARGEST_PLAIN_NUMBER = 99_999  # a digest could not hide so few digits anyway
+_HOST = re.compile(r"[\w.:\[\]-]+")
+# Not `urlsplit`, which takes a digest's brackets for those of an IPv6 address.
+_URL = re.compile(
+    r"(?P<scheme>\w+://)(?:[^/?#]*@)?(?P<host>[^/?#@]+)(?P<path>(?:/[^?#@]*)?)(?:[?#][^@]*)?"
+)
+_URL_WORD = re.compile(r"|api|openai|inference|www|v\d(?:beta|alpha)?|\d{1,3}")
+
+_SCHEME = re.compile(r"[a-z][\w.-]{0,19}:")
+_PLAIN_SERVED_NAME = re.compile(
+    r"""(?! .*:// )                               # no URL
+        @? (?: [\w.:/\\+() -]
+             | =\d[\d.]{0,6}(?!\w) )*             # as in epoch=2
+        (?: @ (?:\d{1,8}|main|latest|default) )?  # a version""",
+    re.VERBOSE,
+)
+_LIKE_A_KEY = re.compile(r"(?<![\w-])[\w-]*[A-Za-z0-9]{24}[\w-]*")
+
+
+def hidden(value: object) -> str:
+    """Return the digest that stands for a value."""
+    if isinstance(value, str) and HIDDEN.fullmatch(value):
+        return value
+    return f"[hidden:{digest(value)[:12]}]"
+
+
+def public_name(model: str) -> str:
+    """Return MODEL, as a user gives it, without any URL, login or query in it."""
+    scheme = match[0] if (match := _SCHEME.match(model)) else ""
+    name = model.removeprefix(scheme)
+    if scheme in ("", "vllm:") and not re.search(r"://|\?.*=|:.*@", name):
+        return model  # a folder, or a model on the Hub
+    return scheme + (hidden(name) if name.startswith("//") else public_served_name(name))
+
+
+def public_served_name(name: str) -> str:
+    """Return the name that a model has on a server, with a digest for what is not plainly one."""
+    if not _PLAIN_SERVED_NAME.fullmatch(HIDDEN.sub("", name)):
+        start = re.split(r"[?#;,&]", name)[0]
+        is_plain = _PLAIN_SERVED_NAME.fullmatch(start) and "@" not in name
+        name = start + hidden(name) if is_plain else hidden(name)
+    return _LIKE_A_KEY.sub(lambda match: hidden(match[0]), name)
+
+
+def public_url(url: str) -> str:
+    """Return an address without its login and query, and with only the usual words of its path."""
+    if not (parts := _URL.fullmatch(url)):
+        return hidden(url)
+    path = "/".join(map(_public_url_part, parts["path"].split("/")))
+    return parts["scheme"] + _public_host(parts["host"]) + path
+
+
+def _public_host(host: str) -> str:
+    """Keep the domain. What stands before it may be a gateway's token."""
+    if not _HOST.fullmatch(host):
+        return hidden(host)
+    labels = host.split(".")
+    return ".".join([*map(_public_url_part, labels[:-2]), *labels[-2:]])
+
+
+def _public_url_part(part: str) -> str:
+    return part if _URL_WORD.fullmatch(part) else hidden(part)
+
+
+def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a back end's options, with a digest for each name or value that may be private."""
+    return {
+        name if _SETTING_NAME.fullmatch(name) else hidden(name): _public_value(name, value)
+        for name, value in settings.items()
+    }
+
+
+def _public_value(name: str, value: Any) -> Any:
+    is_known = name in _SETTINGS
+    if value is None:
+        return value
+    if isinstance(value, int | float) and (is_known or abs(value) <= _LARGEST_PLAIN_NUMBER):
+        return value
+    if is_known and isinstance(value, dict):
+        return public_settings(value)
+    if is_known and isinstance(value, list):
+        return [_public_value(name, item) for item in value]
+    return value if is_known and _SHORT_WORD.fullmatch(value) else hidden(value)
+
+
+def public_facts(facts: Facts, backend: object) -> Facts:
+    """Return a back end's identity, or what took effect, in the form that may be stored."""
+    found: Facts = {}
+    for name, value in facts.items():
+        if name == "backend" or not value:
+            found[name] = value
+        elif name == "backend_options":
+            found[name] = _public_options(str(value), backend)
+        elif name in _BY_NAME and isinstance(value, str):
+            found[name] = _BY_NAME[name](value)
+        else:
+            found[name] = value if backend in _OWN_BACKENDS else _public_value(name, value)
+    return found
+
+
+_BY_NAME = {
+    "name": public_served_name,
+    "model": public_served_name,
+    "base_url": public_url,
+    "host": _public_host,
+}
+
+
+def _public_options(text: str, backend: object) -> str | None:
+    try:
+        options = dict(json.loads(text))
+    except (ValueError, TypeError):  # a plug-in has written them in its own way
+        return hidden(text)
+    if backend == "openai":
+        options.pop(HEADERS_OPTION, None)
+    return json.dumps(public_settings(options)) if options else None
+
+
+# Masks a user's credentials where a server, a library or a plug-in says them back.
+
+
+_MASK = "[hidden]"
+# A placeholder key such as "EMPTY" is no secret, and may be part of an honest answer.
+_SHORTEST_IN_ANSWERS, _SHORTEST_IN_MESSAGES = 8, 3
+_WORD = r"(?:[A-Z]?[^\W\dA-Z_]{0,20}|[A-Z]{1,15})[,.!?:]?"  # word, Word or WORD
+_TAG = r".*[<\[].*[>\]].*"
+_WORD_OR_TAG = re.compile(f"{_WORD}|{_TAG}")
+_SEPARATORS = re.compile(r"""[\s/?#&=:;,@"']+""")
+# These options tell a model what to write, so their text belongs in its answers.
+_ANSWER_FORMATS = {
+    *("response_format", "structured_outputs", "json_schema", "grammar"),
+    *("guided_choice", "guided_json", "guided_regex", "guided_grammar"),
+}
+
+
+class Mask:
+    """`credentials` are known to be secret. Any text that a run stores only as a digest may be.
+
+    In an answer such a text is left alone if it is ordinary words or a tag like `</think>`, since
+    masking those could change the answer's stance.
+    """
+
+    def __init__(self, model: str, options: ModelOptions, credentials: Sequence[str] = ()) -> None:
+        given = {n: v for n, v in options.backend_options.items() if n not in _ANSWER_FORMATS}
+        url = options.base_url or ""
+        shown = f"{public_name(model)} {public_url(url)} {json.dumps(public_settings(given))}"
+        texts = [*_texts_in(given), *_SEPARATORS.split(f"{model} {url}")]
+        # Each label of the host too, which is sent in lower case.
+        texts += re.split(r"[./:@]", f"{url}/{url.lower()}")
+        parts = {part for text in texts for part in (text, *_SEPARATORS.split(text))}
+        private = [p for p in parts if len(p) >= _SHORTEST_IN_ANSWERS and p not in shown]
+        unusual = [p for p in private if not all(map(_WORD_OR_TAG.fullmatch, p.split()))]
+        self._in_answers = _any_of([*credentials, *unusual], _SHORTEST_IN_ANSWERS)
+        self._in_messages = _any_of([*credentials, *private], _SHORTEST_IN_MESSAGES)
+
+    def message(self, text: str) -> str:
+        return self._in_messages.sub(_MASK, text)
+
+    def answer(self, text: str) -> str:
+        """Return a model's text fit for storing: without secrets, or halves of characters."""
+        return self._in_answers.sub(_MASK, text).encode(errors="replace").decode()
+
+    def reply(self, reply: Reply) -> Reply:
+        served = {
+            Served(self.answer(public_served_name(model)), self.answer(fingerprint))
+            for model, fingerprint in reply.served_by
+        }
+        answers = tuple(answer._replace(text=self.answer(answer.text)) for answer in reply.answers)
+        if answers != reply.answers:  # two answers may have differed only in a secret
+            answers = tally(answers)
+        return Reply(reply.key, self.answer(reply.prompt), answers, tuple(sorted(served)))
+
+    @contextlib.contextmanager
+    def errors(self) -> Iterator[None]:
+        """Replace an error that quotes a secret. A series stores the errors of its checkpoints."""
+        try:
+            yield
+        except Exception as error:
+            if (text := self.message(str(error))) == str(error):
+                raise
+            if isinstance(error, ProbvaaError):
+                raise type(error)(text) from None
+            raise InputError(f"The back end failed. {type(error).__name__}: {text}") from None
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    """Yield every name and value at any depth."""
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts_in(item)
+    else:
+        yield str(value)
+
+
+def _any_of(secrets: Iterable[str], shortest: int) -> re.Pattern[str]:
+    """Return a pattern for the secrets: as they are, and as they stand in a URL or in JSON."""
+    spellings = set()
+    for text in secrets:
+        in_url = quote(text, safe="", errors="replace")
+        spellings |= {text, unquote(text), in_url, json.dumps(text)[1:-1]}
+    longest_first = sorted((s for s in spellings if len(s) >= shortest), key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")

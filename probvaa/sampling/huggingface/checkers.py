@@ -1,0 +1,132 @@
+"""Small models that check text and write none: one for meaning, and one for grammar."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from transformers import (
+    AutoConfig,
+    AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
+
+from probvaa._util.errors import InputError
+from probvaa.sampling.huggingface.checkpoint import Checkpoint
+from probvaa.sampling.huggingface.loading import (
+    NO_HUB_CODE,
+    choose_device,
+    loading,
+    speed_up_linear_layers,
+)
+
+# Natural-language inference: whether one text entails or contradicts another.
+
+
+class Inference(NamedTuple):
+    """Probabilities, which sum to one."""
+
+    entailment: float
+    neutral: float
+    contradiction: float
+
+
+def _label_places(checkpoint: Checkpoint) -> dict[str, int]:
+    with loading(checkpoint.weights):
+        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
+    return {label.lower(): int(place) for place, label in (config.id2label or {}).items()}
+
+
+def is_nli_model(checkpoint: Checkpoint) -> bool:
+    return set(_label_places(checkpoint)) == set(Inference._fields)
+
+
+class NliModel:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        places = _label_places(checkpoint)
+        self._order = [places[label] for label in Inference._fields]
+        with loading(checkpoint.weights):
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.tokenizer)
+            self._model: Any = AutoModelForSequenceClassification.from_pretrained(
+                checkpoint.weights,
+                dtype=torch.float32,
+                device_map=choose_device("auto"),
+                **NO_HUB_CODE,
+            )
+        # A classifier calls all its linear layers, and most of its work is outside attention.
+        for module in list(self._model.eval().modules()):
+            if any(type(child) is torch.nn.Linear for child in module.children()):
+                speed_up_linear_layers(module)
+        positions = getattr(self._model.config, "max_position_embeddings", 512)
+        self._context = min(self._tokenizer.model_max_length, positions)
+
+    @torch.inference_mode()
+    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
+        """Return the inference for each premise and hypothesis, computed as one batch.
+
+        A pair too long for the model is neutral, since the part cut off could reverse the rest.
+        """
+        encoded = [
+            self._tokenizer(*pair, split_special_tokens=True, verbose=False) for pair in pairs
+        ]
+        fitting = [i for i, item in enumerate(encoded) if len(item["input_ids"]) <= self._context]
+        found = [Inference(0, 1, 0)] * len(pairs)
+        if fitting:
+            batch = self._tokenizer.pad([encoded[i] for i in fitting], return_tensors="pt")
+            logits = self._model(**batch.to(self._model.device)).logits[:, self._order]
+            for i, row in zip(fitting, logits.softmax(dim=-1).tolist(), strict=True):
+                found[i] = Inference(*row)
+        return found
+
+
+# A masked language model, which says how unexpected each token of a sentence is.
+
+
+_PASSES = 5  # each masks every fifth token, which is far cheaper than one pass a token
+
+
+class MaskedModel:
+    def __init__(self, name: str, checkpoint: Checkpoint) -> None:
+        with loading(checkpoint.weights):
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.tokenizer)
+            model, report = AutoModelForMaskedLM.from_pretrained(
+                checkpoint.weights,
+                dtype=torch.float32,
+                device_map=choose_device("auto"),
+                output_loading_info=True,
+                **NO_HUB_CODE,
+            )
+        # A classifier loads too, with a random layer in the place of the one that it lacks.
+        if report["missing_keys"] or self._tokenizer.mask_token_id is None:
+            raise InputError(
+                f"{name} is not a masked language model. Give --grammar-checker one, or none."
+            )
+        self._model: Any = model.eval()
+        for module in list(model.base_model.modules()):
+            if any(type(child) is torch.nn.Linear for child in module.children()):
+                speed_up_linear_layers(module)
+        positions = getattr(model.config, "max_position_embeddings", 512)
+        self._context = min(self._tokenizer.model_max_length, positions)
+
+    @torch.inference_mode()
+    def surprises(self, text: str) -> list[tuple[int, float]]:
+        """Return each token, with the log of how much likelier the model finds its own choice."""
+        encoded = self._tokenizer(
+            text,
+            split_special_tokens=True,
+            truncation=True,
+            max_length=self._context,
+            return_special_tokens_mask=True,
+            return_tensors="pt",
+        ).to(self._model.device)
+        tokens = encoded["input_ids"][0]
+        places = (encoded["special_tokens_mask"][0] == 0).nonzero()[:, 0]
+        masked = tokens.repeat(_PASSES, 1)
+        masked[places % _PASSES, places] = self._tokenizer.mask_token_id
+        # The output layer is larger than all the rest, so it gets only the masked places.
+        with self._model.get_output_embeddings().register_forward_pre_hook(
+            lambda _, inputs: inputs[0][places % _PASSES, places]
+        ):
+            logits = self._model(input_ids=masked).logits
+        gaps = logits.max(dim=1).values - logits.gather(1, tokens[places, None])[:, 0]
+        return list(zip(tokens[places].tolist(), gaps.tolist(), strict=True))

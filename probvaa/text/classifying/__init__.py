@@ -1,1 +1,0 @@
-"""Classifiers of speeches and of sentences."""

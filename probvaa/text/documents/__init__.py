@@ -1,1 +1,0 @@
-"""Documents: how they are read, cut into sentences and words, and saved."""

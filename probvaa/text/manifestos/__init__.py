@@ -1,1 +1,0 @@
-"""Methods that read manifestos sentence by sentence: RILE, distances and policy issues."""

@@ -1,0 +1,160 @@
+"""Two methods that scale texts by their embeddings: SemScale and party embeddings."""
+
+import random
+
+import numpy as np
+import pandas as pd
+
+from probvaa._util.errors import InputError
+from probvaa._util.extras import require
+from probvaa.positions.result import (
+    Floats,
+    Positions,
+    cosine_distances,
+    first_component,
+    oriented,
+    position_table,
+    require_actors,
+)
+from probvaa.text.corpus import Corpus, Documents, as_corpus
+from probvaa.text.counts import pooling
+from probvaa.text.encoder import TFIDF, EncoderChoice, as_encoder, dense, is_tfidf, tfidf, unit_rows
+from probvaa.text.words import words_of
+
+# SemScale (Glavaš, Nanni and Ponzetto 2017): positions spread over a graph of similarities.
+
+
+def semscale(
+    documents: Documents,
+    *,
+    encoder: EncoderChoice = TFIDF,
+    left: str | None = None,
+    right: str | None = None,
+) -> Positions:
+    """Return positions from 0 to 1, and cosine distances. A multilingual encoder crosses languages.
+
+    `left` comes out below `right`; without them, the first actor below the second.
+    """
+    corpus = as_corpus(documents)
+    if is_tfidf(encoder):
+        corpus.require_one_language()
+        pooled = corpus.table[corpus.table["text"] != ""].groupby("actor", sort=False)["text"]
+        texts = pooled.agg("\n".join)
+        actors = list(texts.index)
+        require_actors("SemScale", len(actors), 4)
+        vectors = tfidf(list(texts))
+    else:
+        sentences = corpus.sentences()
+        actors = sentences.actors
+        require_actors("SemScale", len(actors), 4)
+        vectors = unit_rows(_mean_embeddings(sentences, encoder))
+    similarities = dense(vectors @ vectors.T)
+    distances = cosine_distances(similarities, actors)
+    table, axis = position_table(actors, propagate(similarities)), "position, from 0 to 1"
+    result = Positions("SemScale", table, axis, mirror=0.5, distances=distances)
+    return oriented(result, left, right)
+
+
+def _mean_embeddings(sentences: Corpus, encoder: EncoderChoice) -> Floats:
+    pool, _ = pooling(sentences.table["actor"])
+    lengths = sentences.table["text"].map(len).to_numpy(dtype=float)[:, None]
+    vectors = as_encoder(encoder).encode(sentences.texts)
+    return np.asarray((pool @ (vectors * lengths)) / (pool @ lengths))
+
+
+def propagate(similarities: Floats) -> Floats:
+    """Return the harmonic function that is -1 and +1 on the least similar pair, from 0 to 1."""
+    pairs = np.triu_indices(len(similarities), 1)
+    values = similarities[pairs]
+    weights = np.zeros_like(similarities, dtype=float)
+    weights[pairs] = _to_unit_range(values)
+    weights += weights.T
+    pivots = [side[values.argmin()] for side in pairs]
+    others = np.delete(np.arange(len(weights)), pivots)
+    if not (weights[pivots][:, others].any(axis=1).all() and weights.any(axis=1).all()):
+        raise InputError("An actor has nothing in common with the others. Leave it out.")
+    laplacian = np.diag(weights.sum(axis=1)) - weights
+    scores = np.zeros(len(weights))
+    pull = weights[others][:, pivots] @ [-1.0, 1.0]
+    scores[others] = np.linalg.lstsq(laplacian[others][:, others], pull)[0]
+    # The pivots are placed as the others are, so that they need not stay at the ends.
+    to_others = weights[pivots][:, others]
+    scores[pivots] = to_others @ scores[others] / to_others.sum(axis=1)
+    return _to_unit_range(scores)
+
+
+def _to_unit_range(values: Floats) -> Floats:
+    if np.ptp(values) < 1e-12:
+        raise InputError("The actors are all equally similar, so no axis parts them. Add texts.")
+    return np.asarray((values - values.min()) / np.ptp(values))
+
+
+# Party embeddings (Rheault and Cochrane 2020): a token for each actor, trained with the words.
+
+
+_PASSAGE = 100  # words; shuffled passages keep any actor from being learnt last
+_WORDS_TO_SEE = 5_000_000
+_MIN_COUNT, _MIN_VOCABULARY = 5, 20
+
+
+def party2vec(
+    documents: Documents,
+    *,
+    left: str | None = None,
+    right: str | None = None,
+    dimensions: int = 100,
+    epochs: int | None = None,
+    seed: int = 0,
+) -> Positions:
+    """Return the first principal component of the actors' vectors, and their cosine distances.
+
+    By default there are 5 to 50 epochs, more for a small corpus. A word's `score` is its cosine
+    with the axis. The same seed gives the same result.
+    """
+    require("text", "Party2Vec")
+    from gensim.models.doc2vec import Doc2Vec, TaggedDocument  # type: ignore[import-untyped]
+
+    if not 2 <= dimensions <= 1000 or not (epochs is None or 1 <= epochs <= 1000):
+        raise InputError("Use 2 to 1,000 dimensions, and 1 to 1,000 epochs.")
+    corpus = as_corpus(documents)
+    corpus.require_one_language()
+    words: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}  # one string for each word keeps a large corpus small
+    for actor, text in zip(corpus.table["actor"], corpus.texts, strict=True):
+        words.setdefault(actor, []).extend(spellings.setdefault(w, w) for w in words_of(text))
+    actors = [actor for actor, said in words.items() if said]
+    require_actors("Party2Vec", len(actors))
+    passages = [
+        TaggedDocument(words[actor][start : start + _PASSAGE], [number])
+        for number, actor in enumerate(actors)
+        for start in range(0, len(words[actor]), _PASSAGE)
+    ]
+    random.Random(seed).shuffle(passages)
+    epochs = epochs or int(np.clip(_WORDS_TO_SEE // sum(map(len, words.values())), 5, 50))
+    # One worker, as the order in which several update the vectors cannot be repeated.
+    model = Doc2Vec(
+        vector_size=dimensions, window=10, min_count=_MIN_COUNT, seed=seed % 2**31, workers=1
+    )
+    model.build_vocab(passages)
+    if len(model.wv) < _MIN_VOCABULARY:
+        raise InputError(
+            "Too few words recur to train embeddings. Give more text, or use wordfish."
+        )
+    model.train(passages, total_examples=len(passages), epochs=epochs)
+
+    vectors = unit_rows(model.dv.vectors.astype(float))  # a vector's length grows with its text's
+    estimate, direction, _ = first_component(vectors)
+    vocabulary = pd.Index(model.wv.index_to_key, name="word")
+    scores = {
+        "score": unit_rows(model.wv.vectors) @ direction,
+        "count": model.wv.expandos["count"],
+    }
+    result = Positions(
+        "Party2Vec",
+        position_table(actors, estimate),
+        "first principal component of the actors' embeddings",
+        mirror=0.0,
+        words=pd.DataFrame(scores, vocabulary),
+        distances=cosine_distances(vectors @ vectors.T, actors),
+    )
+    return oriented(result, left, right)

@@ -1,1 +1,0 @@
-"""What a model writes, and where that stands among reference documents."""
