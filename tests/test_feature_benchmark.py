@@ -9,8 +9,8 @@ import pytest
 
 @pytest.fixture
 def features(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
-    return importlib.import_module("features")
+    monkeypatch.syspath_prepend(Path(__file__).parents[1])
+    return importlib.import_module("benchmarks.speed.features")
 
 
 def test_every_command_is_timed_and_a_new_one_is_noticed(features, monkeypatch):

@@ -21,7 +21,7 @@ import probvaa
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import CONTRARIES, WORDINGS
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from fake_server import FakeServer, choice
 
 ENGLISH = [t.split() for s in load_questionnaire("builtin").statements for t in s.wordings.values()]

@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Installs the last commit as a user would, and tries the three uses. Exits with 1 on a failure.
 #
-#     benchmarks/installs.sh ["wheel git"] ["none openai ray transformers text vllm"]
+#     benchmarks/validation/installs.sh ["wheel git"] ["none openai ray transformers text vllm"]
 #
 # Each pair of a source and one extra gets a fresh environment outside the checkout. PyPI's vLLM
 # needs a GPU. Without one, set VLLM_SITE to the site-packages of an environment with a CPU build.
 # shellcheck disable=SC2329 # the use_ functions are called by name
 set -uo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 sources=${1:-wheel git}
 extras=${2:-none openai ray transformers text vllm}
 small=HuggingFaceTB/SmolLM2-135M-Instruct

@@ -16,7 +16,7 @@ from probvaa.sampling import Decoding, ModelOptions, open_backend
 
 def measure(case: Any) -> dict[str, Any]:
     backend: Any = open_backend(case.model, ModelOptions())
-    from samplers.arithmetic import Meter, peak_operations
+    from benchmarks.speed.samplers.arithmetic import Meter, peak_operations
 
     decoding = Decoding(max_new_tokens=case.max_new_tokens)
     chosen = balanced_subset(load_questionnaire(case.dataset), case.statements).statements

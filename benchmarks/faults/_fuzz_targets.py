@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fuzz_inputs import ACCENTS
-
 import probvaa
+from benchmarks.faults._fuzz_inputs import ACCENTS
 from probvaa import text, votes
 from probvaa._util.files import packaged
 from probvaa._util.table_files import table_bytes
@@ -26,7 +25,7 @@ from probvaa.sampling.backend import Decoding
 from probvaa.text.section import read_written
 from probvaa.text.writing import TextFile, Writing, load_prompts, read_record
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 STORED = ROOT / "tests/questionnaire/stored"
 MARKUP = ["<think>", "</think>", "<a>", "</a>", "~~", "**", "[ ] ", '{"a": ', "1. ", ":\n", "</s>"]
 SMALL = {"limit": 1, "template_limit": 1, "samples": 10, "progress": False}

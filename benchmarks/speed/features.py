@@ -25,8 +25,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
-from features_list import FEATURES, SIZES, Feature
 
+from benchmarks.speed._feature_list import FEATURES, SIZES, Feature
 from probvaa.cli import main as cli
 
 WAYS = ("cli", "python")
@@ -91,9 +91,9 @@ def measure(way: str, line: str, folder: Path, url: str) -> Cost:
 
 
 def make_input(name: str, size: int, folder: Path) -> str:
-    import features_inputs
+    from benchmarks.speed import _feature_inputs
 
-    return features_inputs.make(name, size, folder)
+    return _feature_inputs.make(name, size, folder)
 
 
 def row(feature: Feature, way: str, scratch: Path, maker: Executor) -> tuple[list[str], list[str]]:

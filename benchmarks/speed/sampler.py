@@ -56,7 +56,7 @@ CASES = {
 
 
 def _call(module: str, function: str, *arguments: Any) -> Any:
-    return getattr(importlib.import_module(f"samplers.{module}"), function)(*arguments)
+    return getattr(importlib.import_module(f"benchmarks.speed.samplers.{module}"), function)(*arguments)
 
 
 def apart(module: str, function: str, *arguments: Any) -> Any:

@@ -25,9 +25,8 @@ from pathlib import Path
 os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 os.environ |= dict.fromkeys(["PROBVAA_DATA_URL", "OPENAI_BASE_URL"], "http://127.0.0.1:9")
 
-from fuzz_inputs import bombs, edits
-from fuzz_targets import Target, targets
-
+from benchmarks.faults._fuzz_inputs import bombs, edits
+from benchmarks.faults._fuzz_targets import Target, targets
 from probvaa import ProbvaaError
 
 CPU_SECONDS = 5

@@ -28,8 +28,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from faults_commands import NAMES, Command, commands
-
+from benchmarks.faults._recovery_commands import NAMES, Command, commands
 from probvaa.cli import main as cli
 
 SIGNALS = [signal.SIGKILL] * 4 + [signal.SIGTERM, signal.SIGINT]
