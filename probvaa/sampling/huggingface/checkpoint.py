@@ -1,11 +1,14 @@
 """Finds a model's files, on disk or on the Hub, and fingerprints them."""
 
+import contextlib
 import json
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from probvaa._util.errors import InputError, explain
 from probvaa._util.files import home, read_text, sha256, write_cache
@@ -29,6 +32,7 @@ _TOKENIZER = (
 )
 _READ_BY_VLLM = ("hf_quant_config.json", "*processor_config.json")
 _CODE = ("*.py",)
+_OTHER_FORMATS = ("*/*", "consolidated*")  # further copies of the same weights
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,35 @@ def find_checkpoint(model: str, options: ModelOptions, *, whole: bool = True) ->
     return Checkpoint(weights, adapter, trusted)
 
 
+def download(
+    name: str,
+    revision: str | None = None,
+    *,
+    only: Sequence[str] | None = None,
+    skip: Sequence[str] = (),
+    progress: bool = True,
+) -> Path:
+    """Return the local folder of a model on the Hub, downloading the files that are not cached.
+
+    `only` and `skip` are glob patterns that choose the files. The folder is named for the commit.
+    """
+    try:
+        with contextlib.nullcontext() if progress else disable_progress_bars():
+            folder = snapshot_download(
+                name,
+                revision=revision,
+                allow_patterns=None if only is None else list(only),
+                ignore_patterns=list(skip),
+            )
+    except Exception as error:  # the Hub's client also raises its HTTP library's errors
+        raise InputError(
+            f"{name!r} is not a folder, and could not be downloaded from the Hugging Face Hub. "
+            "Check the name, the revision and the network. A gated model needs HF_TOKEN. "
+            f"({explain(error)})"
+        ) from error
+    return Path(folder)
+
+
 def _base_model(path: Path, whole: bool, with_code: bool) -> Path:
     try:
         config = json.loads(read_text(path))
@@ -117,29 +150,14 @@ def _folder(name: str, revision: str | None, whole: bool, with_code: bool = Fals
         if revision:
             raise InputError(f"{name} is a folder, which has no revisions. Leave out --revision.")
     else:
-        wanted = (*(_SAFETENSORS if whole else ()), *(_CODE if with_code else ()))
-        folder = _download(name, revision, wanted)
+        wanted = [*_CONFIG, *_TOKENIZER, *_READ_BY_VLLM, *(_CODE if with_code else ())]
+        weights = _SAFETENSORS if whole else ()
+        folder = download(name, revision, only=[*wanted, *weights], skip=_OTHER_FORMATS)
         if whole and not _weight_files(folder):
-            folder = _download(name, revision, _PICKLED)
+            folder = download(name, revision, only=[*wanted, *_PICKLED], skip=_OTHER_FORMATS)
     if whole and not _weight_files(folder):
         raise InputError(f"{name} holds no weights. Give a model made by save_pretrained.")
     return folder
-
-
-def _download(name: str, revision: str | None, patterns: tuple[str, ...]) -> Path:
-    try:
-        folder = snapshot_download(
-            name,
-            revision=revision,
-            allow_patterns=[*patterns, *_CONFIG, *_TOKENIZER, *_READ_BY_VLLM],
-            ignore_patterns=["*/*", "consolidated*"],  # other formats of the same weights
-        )
-    except Exception as error:  # the Hub's client raises those of its HTTP library too
-        raise InputError(
-            f"{name!r} is not a folder, and the Hugging Face Hub did not give it. Check the name, "
-            f"the revision and the network; a gated model needs HF_TOKEN. ({explain(error)})"
-        ) from error
-    return Path(folder)
 
 
 def _files(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
