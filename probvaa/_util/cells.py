@@ -19,6 +19,12 @@ Name = TypeVar("Name")
 FLAGS = dict.fromkeys(["true", "yes", "1", "wahr", "vrai", "verdadero", "vero"], True)
 FLAGS |= dict.fromkeys(["false", "no", "0", "", "falsch", "faux", "falso"], False)
 
+MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "null")
+"""What R, pandas, spreadsheets and databases write for a missing value."""
+TOTAL_WORDS = ("total", "totals", "sum", "average", "mean")
+ACTOR_COLUMNS = ("actor", "doc", "doc_id", "document", "speaker", "party", "party_id")
+_LARGEST_COUNT = 1e12
+
 # Sorting a run of accents takes quadratic time, so a long text goes in pieces that end at a space.
 _PIECE = re.compile(r".{1,500}\S{0,500}", re.DOTALL)
 _SPACING = re.compile(r"[\s_-]+")
@@ -48,6 +54,11 @@ def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
 def is_spreadsheet_error(text: str) -> bool:
     """Return whether a cell holds what a failed formula leaves, such as #NAME? or #WERT!."""
     return bool(_ERROR_VALUE.fullmatch(text.strip()))
+
+
+def blank_if_missing(text: str) -> str:
+    """Return a cell, or "" if it holds a word for a missing value, such as NA."""
+    return "" if text.casefold() in MISSING_WORDS else text
 
 
 def by_name(names: Iterable[str]) -> dict[str, str]:
@@ -104,6 +115,15 @@ def number(text: str, marks: Marks = POINT) -> float:
     except ValueError:
         return math.nan
     return value if math.isfinite(value) and "_" not in text else math.nan
+
+
+def parse_count(text: str, marks: Marks | None = None) -> float:
+    """Return a cell's whole number: 0 for a blank, and NaN for anything else.
+
+    1,000 could be one or a thousand, so it is NaN unless `marks` says which.
+    """
+    value = number(text.strip() or "0", marks or {})
+    return value if value.is_integer() and 0 <= value < _LARGEST_COUNT else math.nan
 
 
 def is_ambiguous(text: str) -> bool:

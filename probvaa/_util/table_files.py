@@ -159,6 +159,19 @@ def read_table(
     yield from open_table(path, required).rows(repeatable)
 
 
+def load_table(path: str | Path, layouts: Iterable[Sequence[str]], expected: str) -> Table:
+    """Return `open_table`'s table with every row in memory, to be read by column.
+
+    `expected` describes the layouts to a user whose file has none of them.
+    """
+    try:
+        table = open_table(Path(path).expanduser(), *layouts)
+    except MissingColumnError as error:
+        raise MissingColumnError(f"Cannot use {path}: its header needs {expected}.") from error
+    table.load()
+    return table
+
+
 def open_table(path: Path, *layouts: Sequence[str], sheets: Callable[[str], bool] = bool) -> Table:
     """Return the table of the first layout, a list of normalised columns, that a header names.
 

@@ -208,7 +208,7 @@ def read_draft(path: Path, language: str) -> Draft:
         )
     draft, table = _without_parties(path, language)
     with draft.noting():
-        answered = table and set(table.names) >= {*_WITH_ANSWERS}
+        answered = table is not None and set(table.names) >= {*_WITH_ANSWERS}
         tables = [open_table(path, _WITH_ANSWERS)] if answered else find_parties(path)
         read_party_tables(draft, tables)
     return draft
@@ -224,7 +224,7 @@ def statement_texts(name: str | Path) -> list[str]:
 
 def _without_parties(path: Path, language: str) -> tuple[Draft, Table | None]:
     draft, table = Draft(path), _statement_table(path)
-    read_statements(draft, _wide_rows(table, language) if table else list_rows(draft))
+    read_statements(draft, list_rows(draft) if table is None else _wide_rows(table, language))
     return draft, table
 
 
