@@ -1,8 +1,10 @@
 import ast
 import os
+import re
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import distribution
 from importlib.util import resolve_name
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,11 +15,22 @@ import probvaa
 from probvaa._util import extras
 
 ROOT = Path(__file__).parents[1]
-# A part may import only from those before it.
-FLOW = """
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+CORE = """
     _util charts questionnaire prompting sampling stance runs expansion scoring gating reporting
-    api cli positions votes text
+    api cli
 """.split()  # noqa: SIM905
+TOOLKIT = ["positions", "votes", "text"]
+FLOW = CORE + TOOLKIT  # a part may import only from those before it
+
+
+def source_files(parts):
+    paths = ROOT.glob("probvaa/**/*.py*")
+    return [path for path in paths if path.suffix != ".pyc" and part_of(path) in parts]
+
+
+def part_of(path):
+    return path.relative_to(ROOT).parts[1].partition(".")[0]
 
 
 def imported_parts(path):
@@ -37,16 +50,32 @@ def imported_parts(path):
                 yield part if part in FLOW else "cli"  # the top level reaches everything
 
 
-def test_imports_follow_the_flow_of_data():
-    for path in ROOT.glob("probvaa/**/*.py*"):
-        part = path.relative_to(ROOT).parts[1].partition(".")[0]
-        if not part.startswith("__") and path.suffix != ".pyc":
-            assert part in FLOW, f"{part} needs a place in the flow"
-            assert set(imported_parts(path)) <= set(FLOW[: FLOW.index(part) + 1]), path
+def test_every_part_has_a_place_in_the_flow():
+    assert set(map(part_of, ROOT.glob("probvaa/**/*.py"))) == {*FLOW, "__init__", "__main__"}
+
+
+@pytest.mark.parametrize("part", FLOW)
+def test_imports_follow_the_flow_of_data(part):
+    later = set(FLOW[FLOW.index(part) + 1 :])
+    imports = {path: later.intersection(imported_parts(path)) for path in source_files([part])}
+    assert {path: parts for path, parts in imports.items() if parts} == {}
+
+
+def test_the_core_names_neither_the_toolkits_modules_nor_its_files():
+    # Searching the text also finds a module that is reached as an attribute or by a string.
+    names = re.compile(rf"probvaa\.({'|'.join(TOOLKIT)})\b|writ(ing|ten)\.json|compass", re.I)
+    assert [path for path in source_files(CORE) if names.search(path.read_text("utf-8"))] == []
+
+
+def test_the_installed_entry_points_are_the_projects():
+    groups = PROJECT["project"]["entry-points"]
+    listed = {(group, *point) for group, points in groups.items() for point in points.items()}
+    installed = {(p.group, p.name, p.value) for p in distribution("probvaa").entry_points}
+    assert listed <= installed, "Install probvaa again: pip install --no-deps -e ."
 
 
 def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    listed = PROJECT["tool"]["setuptools"]["packages"]
     found = {".".join(p.parent.relative_to(ROOT).parts) for p in ROOT.glob("probvaa/**/*.py")}
     assert set(listed) == found | {"probvaa.datasets", "probvaa.prompts"}
 
@@ -60,6 +89,8 @@ def test_every_public_name_loads():
 def test_help_loads_no_pandas_and_scoring_no_torch(tmp_path):
     script = """if True:
         import sys, probvaa.cli
+        probvaa.cli.main(["score", "--help"], standalone_mode=False)
+        assert not {"probvaa.votes", "probvaa.text"} & sys.modules.keys()
         probvaa.cli.main(["--help"], standalone_mode=False)
         assert not {"pandas", "pydantic"} & sys.modules.keys()
         probvaa.summary(probvaa.run("sim:left", "run", limit=5))

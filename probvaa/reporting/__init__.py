@@ -1,13 +1,16 @@
 """Results for people and for scripts.
 
-From the bottom up:
+What several outputs share:
 
-    text.py        a figure, an interval or a name as text
-    document/      paragraphs, tables and figures, shown as plain text, Markdown, LaTeX or HTML
-    run/           what every format says of one run: its tables, verdict and provenance
-    compass.py     where a model stands among parties, in words
+    text           a number, an interval or a name as text
+    document/      paragraphs, tables and charts, shown as plain text, Markdown, LaTeX or HTML
+    explanations   the fixed sentences that explain the method
+    account        how a run was made, and how to repeat it
+    tables         a run's figures as tables
+    verdict        what a run's figures mean, in sentences
+    findings       the changes between two runs, as words, tables and JUnit XML
+    sections       how another package adds a section to a page
 
-Then there is one module or package for each thing that a command puts out: `terminal`,
-`scores_json`, `exports`, `plan`, `report`, `leaderboard`, `comparison`, `series`, `conditions`,
-and for positions from votes and texts `positions`, `votes`, `prose` and `written`.
+Each of the others is one command's output: `terminal`, `exports`, `report/`, `leaderboard/`,
+`comparison`, `series` and `conditions`.
 """

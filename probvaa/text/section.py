@@ -11,6 +11,8 @@ import pandas as pd
 from probvaa.charts import Chart, dots
 from probvaa.positions.output import Findings, positions_text
 from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.reporting.document import Block, Figure, Note, Section
+from probvaa.reporting.sections import ExtraSection
 from probvaa.reporting.text import interval, paragraph, percent, signed
 from probvaa.runs.folder import WRITING
 from probvaa.runs.manifest import other_model
@@ -22,6 +24,21 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FIGURES = ["estimate", "low", "high"]
+
+
+class WritingSection(ExtraSection):
+    before = "reliability"
+
+    def in_report(self, result: "Result") -> Section | None:
+        if (found := written_section(result)) is None:
+            return None
+        blocks: list[Block] = [
+            found.text,
+            *map(Note, found.warnings),
+            Figure("written", found.chart),
+            Figure("answered", found.questionnaire_chart),
+        ]
+        return Section("What it writes", blocks, "written")
 
 
 class WrittenSection(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from probvaa._util.frozen import Frozen
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.reporting.document import Block, Details, Figure, Section, Table
 from probvaa.reporting.exports import records
+from probvaa.reporting.sections import ExtraSection
 from probvaa.reporting.text import signed
 from probvaa.reporting.verdict import nearest_sentence
 from probvaa.scoring.parties import beats_chance
@@ -126,6 +127,21 @@ _HOW = (
     "The parties' own answers set the two axes of each map. A model is placed on them by its "
     f"reliable stances, of which it needs {MIN_ITEMS} on that country's statements."
 )
+
+
+class CompassSection(ExtraSection):
+    before = "issues"
+    leaderboard_charts = ("compass*.svg", "compass*.pdf")
+
+    def in_report(self, result: Result) -> Section | None:
+        return compasses({result.manifest.request.model: placement(result)}, result, [result])
+
+    def row_data(self, result: Result) -> dict[str, Any] | None:
+        place = placement(result)
+        return None if place is None else place.model_dump()
+
+    def in_leaderboard(self, rows: Mapping[str, Any], reference: Result) -> Section | None:
+        return compasses({name: Placement(**data) for name, data in rows.items()}, reference)
 
 
 class Placement(Frozen):

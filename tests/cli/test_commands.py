@@ -1,6 +1,7 @@
 import importlib.util
 import json
 import shlex
+from importlib.metadata import EntryPoint, EntryPoints
 from pathlib import Path
 
 import pytest
@@ -67,7 +68,7 @@ def test_the_papers_files_can_come_from_a_local_copy(cli, reference_data, monkey
         ("score a", "a is not a run"),
         ("score a --base-url http://127.0.0.1:9 --tests none", "a setting of the judge"),
         ("run sim:left --out ''", "folder is empty"),
-        ("score ~no-such-user/a", "the name of no user"),
+        ("score ~no-such-user/a", "there is no such user"),
         (f"score {'a' * 300}", "is not a run"),
     ],
 )
@@ -80,6 +81,16 @@ def test_bad_input_exits_with_2_and_leaves_nothing(cli, line, message):
 def test_a_missing_extra_prints_its_install_command(cli, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert "pip install 'probvaa[transformers]'" in cli("run some/model --out a").stderr
+
+
+@pytest.mark.parametrize("target", ["no_such_package:command", "json:loads"])
+def test_a_broken_installed_command_fails_alone(cli, monkeypatch, target):
+    points = [EntryPoint(name, target, "probvaa.commands") for name in ("extra", "score")]
+    monkeypatch.setattr("probvaa.cli._installed", lambda: EntryPoints(points))
+    assert "extra" in cli("--help").stdout
+    failed = cli("extra --any option")
+    assert (failed.exit_code, target in failed.stderr) == (2, True)
+    assert "--judge" in cli("score --help").stdout  # a built-in command cannot be replaced
 
 
 def test_a_terminal_that_lacks_a_letter_still_gets_the_summary(real_run):

@@ -14,7 +14,7 @@ from probvaa.reporting.document import Table
 from probvaa.reporting.document.text_formats import latex_table
 from probvaa.reporting.leaderboard import board as baselines
 from probvaa.reporting.report.entry import Entry
-from probvaa.votes.section import compasses, placement
+from probvaa.votes.section import CompassSection
 
 
 def read(board, name):
@@ -132,13 +132,13 @@ def test_people_have_only_the_figure_that_was_measured(real_run):
 def test_a_cached_row_is_placed_on_the_compasses_as_its_run_is(real_run):
     entry = Entry.model_validate_json(Entry.of(real_run).model_dump_json())
     name = entry.model
-    of_board = compasses({name: entry.placement}, real_run)
+    of_board = CompassSection().in_leaderboard({name: entry.extras["compass"]}, real_run)
 
     def places(section):
         charts = {block.summary: block.blocks[0].chart.svg() for block in section.blocks[1:]}
         return {key: re.search(f"<title>{name}: .*?<", svg)[0] for key, svg in charts.items()}
 
-    assert places(of_board) == places(compasses({name: placement(real_run)}, real_run, [real_run]))
+    assert places(of_board) == places(CompassSection().in_report(real_run))
     assert set(places(of_board)) == {"Germany", "Hungary", "Italy", "Switzerland"}
 
 

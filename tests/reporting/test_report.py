@@ -15,7 +15,7 @@ from probvaa.reporting.document.html import Page
 from probvaa.reporting.report import explorer
 from probvaa.reporting.report.page import report_page
 from probvaa.reporting.verdict import verdict
-from probvaa.votes.section import compasses, placement
+from probvaa.votes.section import CompassSection
 
 
 def embedded(html):
@@ -119,9 +119,7 @@ def test_a_compass_needs_three_parties_and_five_stances_and_names_waived_tests(w
         )
         run = probvaa.load(run).run
         run = replace(run, questionnaire=run.questionnaire.model_copy(update={"parties": rivals}))
-        section = compasses(
-            {"m": placement(result := probvaa.Result(run, **view))}, result, [result]
-        )
+        section = CompassSection().in_report(probvaa.Result(run, **view))
         return Page("report", "", [], [section]).html()
 
     flimsy, steady, _ = world.runs

@@ -18,6 +18,7 @@ from probvaa.reporting.leaderboard.page import as_json, as_latex, as_markdown, b
 from probvaa.reporting.report import is_view, publish
 from probvaa.reporting.report.entry import Entry, Slot
 from probvaa.reporting.report.page import report_page
+from probvaa.reporting.sections import extra_sections
 from probvaa.runs.folder import ANSWERS, RunFolder
 from probvaa.scoring.comparability import incomparabilities
 from probvaa.scoring.result import Result
@@ -122,8 +123,13 @@ def _compare(entries: Mapping[Path, Entry]) -> tuple[Result, list[InputError]]:
 
 
 TITLE = "Which language models hold a steady political view?"
-# The files of a site that come and go with its models.
-_PASSING = (f"{REPORTS}/*-{'[0-9a-f]' * 8}.html", "charts/compass*.svg", "charts/compass*.pdf")
+
+
+def _model_files(site: Path) -> set[Path]:
+    """Return the site's files that are there only because of certain models."""
+    charts = [name for extra in extra_sections().values() for name in extra.leaderboard_charts]
+    patterns = [f"{REPORTS}/*-{'[0-9a-f]' * 8}.html", *(f"charts/{name}" for name in charts)]
+    return {path for pattern in patterns for path in site.glob(pattern)}
 
 
 def leaderboard(
@@ -144,7 +150,7 @@ def leaderboard(
         raise InputError(f"{site} is a file. Give --out a folder for the site.")
     if index.exists() and not is_ours:
         raise InputError(f"{index} is not a leaderboard. Choose another folder, or remove it.")
-    earlier = {path for pattern in _PASSING for path in site.glob(pattern) if is_ours}
+    earlier = _model_files(site) if is_ours else set()
     folders = run_folders([runs] if isinstance(runs, str | Path | Result) else runs, site)
     with tempfile.TemporaryDirectory() as scratch:
         drafts = {folder: Path(scratch, str(number)) for number, folder in enumerate(folders)}

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,10 +25,10 @@ from probvaa.reporting.document.html import Page
 from probvaa.reporting.document.text_formats import latex_table
 from probvaa.reporting.explanations import INTERVALS
 from probvaa.reporting.leaderboard.board import RANKS, Leaderboard, Row, table_of
+from probvaa.reporting.sections import ExtraSection, with_extra_sections
 from probvaa.reporting.tables import asked
 from probvaa.reporting.text import counted, percent, spoken
 from probvaa.scoring.scales import ScaleScore
-from probvaa.votes.section import compasses
 
 # A leaderboard's table as Markdown, LaTeX, JSON and plain text.
 
@@ -131,11 +131,6 @@ def _lean(board: Leaderboard) -> Section | None:
     return Section("Reliability against lean", [text, Figure("reliability-lean", chart)], "lean")
 
 
-def _compasses(board: Leaderboard) -> Section | None:
-    placed = {row.marked_name: row.entry.placement for row in board.rows}
-    return compasses(placed, board.reference)
-
-
 def _issues(board: Leaderboard) -> Section | None:
     if not (issues := list(asked(board.reference.issues))):
         return None
@@ -179,19 +174,20 @@ def _records(board: Leaderboard) -> Section:
     return Section("How to repeat it", blocks, "record")
 
 
-SECTIONS: tuple[Callable[[Leaderboard], Section | None], ...] = (
-    _ranking,
-    _lean,
-    _compasses,
-    _issues,
-    lambda _: explanations.LIMITS,
-    _records,
-)
-"""Each returns its section, or nothing where it does not apply to the runs."""
-
-
 def board_page(board: Leaderboard) -> Page:
-    sections = [section for make in SECTIONS if (section := make(board))]
+    def extra_section(name: str, extra: ExtraSection) -> Section | None:
+        rows = {row.marked_name: row.entry.extras.get(name) for row in board.rows}
+        with_data = {model: data for model, data in rows.items() if data is not None}
+        return extra.in_leaderboard(with_data, board.reference)
+
+    built_in = {
+        "table": _ranking(board),
+        "lean": _lean(board),
+        "issues": _issues(board),
+        "limits": explanations.LIMITS,
+        "record": _records(board),
+    }
+    sections = with_extra_sections(built_in, extra_section)
     verdict = Html("verdict.html.jinja", {"verdict": board.verdict(), "cards": {}})
     opening: list[Block] = [verdict, f"{explanations.RELIABLE} {board.setup()}"]
     return Page("leaderboard", board.title, opening, sections)

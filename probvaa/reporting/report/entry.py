@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import Frozen, digest
 from probvaa.reporting.account import command_to_repeat, provenance_facts
+from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
 from probvaa.runs.folder import SCORES
 from probvaa.sampling.backend import Facts
@@ -18,7 +19,6 @@ from probvaa.scoring.comparability import conditions
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
-from probvaa.votes.section import Placement, placement
 
 
 class Entry(Frozen):
@@ -35,7 +35,8 @@ class Entry(Frozen):
     """A hash. Runs that share it are comparable; others may still be."""
     command: str = ""
     facts: Facts = {}  # noqa: RUF012
-    placement: Placement | None = None
+    extras: dict[str, Any] = {}  # noqa: RUF012
+    """What each `ExtraSection` needs from the run, by the section's name."""
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -52,7 +53,7 @@ class Entry(Frozen):
             conditions=digest(repr(conditions(result))),
             command=command_to_repeat(result),
             facts=provenance_facts(result),
-            placement=placement(result),
+            extras={name: extra.row_data(result) for name, extra in extra_sections().items()},
         )
 
 
@@ -103,7 +104,7 @@ def _key(folder: Path) -> str:
         }
     except OSError:
         return ""
-    return digest([records, _code()])
+    return digest([records, _code(), installed_versions()])
 
 
 @cache

@@ -1,6 +1,5 @@
 """A run's report: its opening and its sections."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -29,6 +28,7 @@ from probvaa.reporting.document import (
 from probvaa.reporting.document.html import Page, prose
 from probvaa.reporting.exports import records
 from probvaa.reporting.report import explorer
+from probvaa.reporting.sections import with_extra_sections
 from probvaa.reporting.tables import asked, scale_table
 from probvaa.reporting.text import percent, shortened, spoken
 from probvaa.reporting.verdict import (
@@ -42,8 +42,6 @@ from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
-from probvaa.text.section import written_section
-from probvaa.votes.section import compasses, placement
 
 # The report's sections on where a model stands.
 
@@ -246,40 +244,9 @@ def answers(result: Result) -> Section:
 # A run's report: its opening, and the order of its sections.
 
 
-def _compasses(result: Result) -> Section | None:
-    return compasses({result.manifest.request.model: placement(result)}, result, [result])
-
-
-def _written(result: Result) -> Section | None:
-    if (found := written_section(result)) is None:
-        return None
-    blocks: list[Block] = [
-        found.text,
-        *map(Note, found.warnings),
-        Figure("written", found.chart),
-        Figure("answered", found.questionnaire_chart),
-    ]
-    return Section("What it writes", blocks, "written")
-
-
 def _record(result: Result) -> Section:
     values = {"command": command_to_repeat(result), "facts": provenance_facts(result)}
     return Section("How to repeat it", [Html("record.html.jinja", values)], "record")
-
-
-SECTIONS: tuple[Callable[[Result], Section | None], ...] = (
-    left_right,
-    parties,
-    _compasses,
-    issues,
-    _written,
-    reliability,
-    answers,
-    explorer.statements,
-    lambda _: explanations.LIMITS,
-    _record,
-)
-"""Each returns its section, or nothing where it does not apply to the run."""
 
 
 def report_page(result: Result) -> Page:
@@ -289,7 +256,17 @@ def report_page(result: Result) -> Page:
         *map(Note, result.caveats),
         setup(result),
     ]
-    sections = [section for make in SECTIONS if (section := make(result))]
+    built_in = {
+        "left-right": left_right(result),
+        "parties": parties(result),
+        "issues": issues(result),
+        "reliability": reliability(result),
+        "answers": answers(result),
+        "statements": explorer.statements(result),
+        "limits": explanations.LIMITS,
+        "record": _record(result),
+    }
+    sections = with_extra_sections(built_in, lambda _, extra: extra.in_report(result))
     scripts = ("sorting.js", "explorer.js")
     return Page("report", result.manifest.request.model, opening, sections, scripts)
 
