@@ -1,4 +1,4 @@
-"""What `probvaa votes` and `probvaa text` share: options, and how a result is given."""
+"""The options and the output step that `probvaa votes` and `probvaa text` share."""
 
 import os
 from collections.abc import Iterable
@@ -14,41 +14,49 @@ if TYPE_CHECKING:
     from probvaa.positions.output import Findings
     from probvaa.positions.result import Positions
 
-_CHARTS = ("svg", "pdf", "png")
+_CHART_FORMATS = ("svg", "pdf", "png")
+# The names of the commands' parameters that hold a file to read, or a file to write.
 _INPUTS = ("source", "actors", "items", "issues", "scores", "experts", "against", "saved")
 _REPEATED_INPUTS = ("place", "classifier")
 _OUTPUTS = ("out", "chart", "words", "distances")
 
 
-def _chart_name(_context: object, _option: object, name: str | None) -> str | None:
-    if name is not None and Path(name).suffix.lower()[1:] not in _CHARTS:
+def _check_chart_name(_context: object, _option: object, name: str | None) -> str | None:
+    if name is not None and Path(name).suffix.lower()[1:] not in _CHART_FORMATS:
         raise click.BadParameter("end the name in .svg, .pdf or .png")
     return name
 
 
 chart_option = option(
-    "--chart", metavar="FILE", callback=_chart_name, help="Save the chart, as .svg, .pdf or .png."
+    "--chart",
+    metavar="FILE",
+    callback=_check_chart_name,
+    help="Save the chart, as .svg, .pdf or .png.",
 )
 output_options = together(
     option(
         "--out",
         metavar="FILE.csv|DIR/",
-        help="Save the main table (.csv, .tsv, .xlsx or .jsonl), or in a folder every table and "
-        "chart.",
+        help="Save the main table as .csv, .tsv, .xlsx or .jsonl. Name a folder to save every "
+        "table and chart.",
     ),
     chart_option,
     option(
         "--format",
         "form",
-        type=click.Choice(_CHARTS, case_sensitive=False),
+        type=click.Choice(_CHART_FORMATS, case_sensitive=False),
         default="svg",
         show_default=True,
-        help="Of the charts in the folder.",
+        help="The file format of the charts that --out saves in a folder.",
     ),
 )
 end_options = together(
-    option("--left", metavar="NAME", help="Who is at the low end. A unique word will do."),
-    option("--right", metavar="NAME", help="Who is at the high end."),
+    option(
+        "--left",
+        metavar="NAME",
+        help="Who belongs at the low end of the axis. One unique word of the name is enough.",
+    ),
+    option("--right", metavar="NAME", help="Who belongs at the high end of the axis."),
 )
 column_option = option(
     "--column", metavar="COLUMN", help="The column that has the scores.  [default: score]"
@@ -57,21 +65,25 @@ expert_options = together(
     option(
         "--experts",
         metavar="FILE",
-        help="Evaluate the positions against a table of actor and score. An axis that was given "
-        "no direction is turned to fit.",
+        help="Compare the positions with experts' scores, in a table with the columns actor and "
+        "score. If nothing fixed the axis's direction, it is flipped where that fits better.",
     ),
     column_option,
 )
 
 
 def spare_the_inputs(also: Iterable[Path] = (), outputs: Iterable[Path] | None = None) -> None:
-    """Refuse outputs that would replace an input, or each other. By default, those typed."""
+    """Refuse to write an output over one of the command's inputs, or over another output.
+
+    `also` names further input files, which later calls in the same command protect too. `outputs`
+    defaults to the files that the command's options name.
+    """
     context = click.get_current_context()
     typed, inputs = context.params, context.meta.setdefault("probvaa.inputs", [])
     names = [*map(typed.get, _INPUTS), *(n for key in _REPEATED_INPUTS for n in typed.get(key, ()))]
     inputs += [*also, *(Path(name).expanduser() for name in names if name)]
     if "" in map(typed.get, _OUTPUTS):  # an unset shell variable
-        raise click.UsageError("The name of an output is empty. Give one.")
+        raise click.UsageError("An output's file name is empty. Give it a name.")
     if outputs is None:
         outputs = [Path(typed[name]).expanduser() for name in _OUTPUTS if typed.get(name)]
     seen = set()
@@ -84,7 +96,10 @@ def spare_the_inputs(also: Iterable[Path] = (), outputs: Iterable[Path] | None =
 
 
 def give(findings: "Findings", options: dict[str, Any], folder: bool = False) -> None:
-    """Print findings, and write those asked for. `folder` is what a name without an ending is."""
+    """Print the findings, and save the tables and charts that the options ask for.
+
+    With `folder`, an --out name that does not end like a table's is a folder even without a slash.
+    """
     from probvaa._util.table_files import write_frame
 
     click.echo("\n\n".join(findings.text))
@@ -102,29 +117,33 @@ def give(findings: "Findings", options: dict[str, Any], folder: bool = False) ->
         write_frame(path, frame)
     for path, draw in charts:
         draw().save(path)
-    names = ", ".join(map(str, written[:6])) + f" and {len(written) - 6} more" * (len(written) > 6)
-    if names or findings.tables:
-        click.echo(f"\nWrote {names}" if names else "\n--out DIR/ saves all of it.", err=True)
+    if written:
+        more = f" and {len(written) - 6} more" if len(written) > 6 else ""
+        click.echo(f"\nWrote {', '.join(map(str, written[:6]))}{more}", err=True)
+    elif findings.tables:
+        click.echo("\nTo save every table and chart, add --out DIR/.", err=True)
 
 
-def _is_folder(typed: str, path: Path, usually: bool) -> bool:
+def _is_folder(typed: str, path: Path, folder_by_default: bool) -> bool:
     from probvaa._util.table_files import SUFFIXES, name_parts
 
-    named_so = typed.endswith(("/", os.sep)) or path.is_dir()
-    return named_so or (usually and name_parts(path)[1] not in SUFFIXES)
+    if typed.endswith(("/", os.sep)) or path.is_dir():
+        return True
+    return folder_by_default and name_parts(path)[1] not in SUFFIXES
 
 
 def experts(options: dict[str, Any], actors: Iterable[str]) -> dict[str, float] | None:
-    """Return the scores of --experts. They are read before the analysis, so as to fail early."""
+    """Read the scores of --experts. Call it before the analysis, so that a bad file fails early."""
     from probvaa.positions.evaluation import read_scores
 
     if options["column"] and not (options["experts"] or options.get("scores")):
-        raise click.UsageError("--column is about a table of scores. Name that with --experts.")
+        raise click.UsageError("--column needs a table of scores. Name one with --experts.")
     path = options["experts"]
     return read_scores(path, actors, options["column"]) if path else None
 
 
 def show_agreement(result: "Positions", scores: dict[str, float] | None) -> None:
+    """Print how well the positions agree with experts' scores, if there are any."""
     from probvaa.positions.evaluation import evaluate
     from probvaa.positions.output import agreement_text
 

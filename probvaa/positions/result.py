@@ -1,4 +1,4 @@
-"""The one kind of result, from votes and from texts: where each actor stands on an axis."""
+"""`Positions`, the result of every method that places actors, and the steps that build one."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,50 +16,28 @@ from probvaa._util.table_files import write_frame
 if TYPE_CHECKING:
     from probvaa.charts import Chart
 
-
-# Principal components.
-
-
 Floats = NDArray[np.floating[Any]]
 
-
-def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
-    """Return the largest squared singular values, and their unit vectors as columns.
-
-    There are fewer than `count` where the rows vary in fewer directions.
-    """
-    wide = centred.shape[0] < centred.shape[1]
-    # The Gram matrix of the shorter side gives the SVD in a fraction of its time and memory.
-    squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
-    squares, vectors = squares[::-1][:count], vectors[:, ::-1][:, :count]
-    real = squares > 1e-9 * max(squares[0], 1)
-    squares, vectors = squares[real], vectors[:, real]
-    return squares, centred.T @ vectors / np.sqrt(squares) if wide else vectors
-
-
-# The one kind of result, from votes and from texts: where each actor stands.
-
-
-_Z_95 = 1.959963984540054
+_Z_95 = 1.959963984540054  # standard errors on each side of a 95% interval
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Positions:
-    """Actors on one axis or more. What a method does not give is NaN, None or empty."""
+    """Where actors stand on one or more axes. What a method does not give is NaN, None or empty."""
 
     method: str
     positions: pd.DataFrame
-    """By actor: `estimate`, the 95% interval `low` and `high`, and `se`. A second axis has
-    `estimate_2` and so on."""
+    """A row for each actor: the `estimate`, its 95% interval from `low` to `high`, and its
+    standard error `se`. A second axis has `estimate_2` and so on."""
     axis: str
-    """What the figures mean."""
+    """What the numbers on the axis mean, in words."""
     mirror: float | None = None
-    """Where neither the method nor its caller said which end of the first axis is which: the point
-    about which that axis may be turned."""
+    """The point around which the first axis may be flipped. None if the method or its caller has
+    fixed which end is which."""
     orientation: tuple[str, ...] = ()
-    """For each axis that has no direction of its own: in words, which way is positive."""
+    """Which way is positive, in words, for each axis whose direction the method leaves open."""
     words: pd.DataFrame | None = None
-    """By word: its `score`, which is higher the more it marks the high end."""
+    """A row for each word. A high `score` marks a word that is typical of the axis's high end."""
     distances: pd.DataFrame | None = None
     topics: Mapping[str, "Positions"] = field(default_factory=dict)
 
@@ -67,7 +45,7 @@ class Positions:
         return f"{self.method}\n{self.positions}"
 
     def table(self) -> pd.DataFrame:
-        """Return a row for each actor, and topic if there are any. Overall, the topic is ""."""
+        """Return a row for each actor and, if any, each topic. The overall rows have topic ""."""
         parts = {name: p.positions.rename_axis("actor") for name, p in self.parts().items()}
         table = pd.concat(parts, names=["topic"]).reset_index()
         return table if self.topics else table.drop(columns="topic")
@@ -77,27 +55,32 @@ class Positions:
         return {"": self, **self.topics}
 
     def save(self, path: str | Path) -> None:
-        """Write `table()` as CSV, or as .tsv, .xlsx or .jsonl by the name."""
+        """Write `table()` to a .csv, .tsv, .xlsx or .jsonl file."""
         write_frame(path, self.table())
 
     def chart(
         self, placed: pd.DataFrame | None = None, *, title: str | None = None, note: str = ""
     ) -> "Chart":
-        """Return the positions with their intervals, and ringed among them any `placed` later."""
-        from probvaa.positions.chart import draw
+        """Return a chart of the positions and their intervals.
 
-        return draw(self, placed, title or self.method, f"{self.summary()} {note}".strip())
+        `placed` has further actors, as a result's `place()` returns them. They are highlighted.
+        """
+        from probvaa.positions.output import positions_chart
+
+        subtitle = f"{self.summary()} {note}".strip()
+        return positions_chart(self, placed, title or self.method, subtitle)
 
     def summary(self) -> str:
-        """Return what a reader must know beside the figures, in a sentence or two."""
-        return "The method does not say which end is which." * (self.mirror is not None)
+        """Return a sentence or two on how to read the positions: the chart's subtitle."""
+        return "" if self.mirror is None else "The method does not say which end is which."
 
     def axis_names(self) -> list[str]:
+        """Return the label of each axis."""
         return ["; ".join([self.axis, *self.orientation])]
 
 
 def suffix(axis: int) -> str:
-    """Return what ends the names of an axis's columns: nothing for the first, then `_2`."""
+    """Return the suffix of an axis's column names: none for the first axis, then `_2`, `_3`."""
     return f"_{axis + 1}" if axis else ""
 
 
@@ -114,75 +97,6 @@ def position_table(
     return pd.DataFrame(columns | more, index)
 
 
-# Which way an axis points. Neither votes nor words can tell it from its mirror image.
-
-
-def ends(
-    names: Collection[Any], left: str | None, right: str | None, kind: str = "actor"
-) -> dict[Any, float]:
-    """Return -1 for the one of `names` that `left` means, and +1 for the one that `right` does."""
-    pull = {
-        find(name, names, kind): side
-        for name, side in ((left, -1.0), (right, 1.0))
-        if name is not None
-    }
-    if None not in (left, right) and len(pull) == 1:
-        raise InputError(f"The left and the right {kind} are the same. Name two.")
-    return pull
-
-
-def lean(places: Mapping[Any, float], pull: Mapping[Any, float]) -> float:
-    """Return a number below 0 if an axis must be turned. `places` are measured from its mean."""
-    return sum(side * places.get(name, 0) for name, side in pull.items())
-
-
-def in_words(pull: Mapping[Any, float]) -> str:
-    ways = (f"{'negative' if side < 0 else 'positive'} towards {n}" for n, side in pull.items())
-    return ", ".join(ways)
-
-
-def oriented(result: Positions, left: str | None = None, right: str | None = None) -> Positions:
-    """Return a result of one axis, turned so that `left` is below `right`.
-
-    One name alone is put on its side of the mean. Without any, the first actor is below the second.
-    A topic that lacks the names follows the overall axis.
-    """
-    if result.mirror is None:
-        return result
-    places = _places(result)
-    named = ends(places, left, right)
-    pull = named or dict(zip(places, (-1.0, 1.0), strict=False))
-    whole = _towards(result, pull)
-    overall = _places(whole)
-    mirror = None if named else result.mirror
-    topics = {}
-    for name, topic in result.topics.items():
-        has_them = named and named.keys() <= _places(topic).keys()
-        turned = _towards(topic, named if has_them else overall)
-        way = in_words(named) if has_them else "as the overall axis"
-        topics[name] = replace(turned, mirror=mirror, orientation=(way,))
-    way = in_words(named) if named else " below ".join(map(str, pull))
-    return replace(whole, mirror=mirror, orientation=(way,), topics=topics)
-
-
-def _places(result: Positions) -> dict[Any, float]:
-    estimate = result.positions["estimate"].dropna()
-    return dict((estimate - estimate.mean()).items())
-
-
-def _towards(result: Positions, pull: Mapping[Any, float]) -> Positions:
-    assert result.mirror is not None
-    if lean(_places(result), pull) >= 0:
-        return result
-    turned = 2 * result.mirror - result.positions[["estimate", "high", "low"]].to_numpy().T
-    positions = result.positions.assign(estimate=turned[0], low=turned[1], high=turned[2])
-    words = None if result.words is None else result.words.assign(score=-result.words["score"])
-    return replace(result, positions=positions, words=words)
-
-
-# What the methods that find their own axis share.
-
-
 def require_actors(method: str, count: int, least: int = 3, most: int = 5_000) -> None:
     if not least <= count <= most:
         raise InputError(
@@ -191,9 +105,90 @@ def require_actors(method: str, count: int, least: int = 3, most: int = 5_000) -
         )
 
 
+def oriented(result: Positions, left: str | None = None, right: str | None = None) -> Positions:
+    """Return a result of one axis, flipped if necessary so that `left` is below `right`.
+
+    Neither votes nor words can tell an axis from its mirror image, so names choose the direction.
+    One name alone is put on its side of the mean. Without any, the first actor is below the second.
+    A topic that lacks the named actors follows the overall axis.
+    """
+    if result.mirror is None:
+        return result
+    places = _centred(result)
+    named = ends(places, left, right)
+    sides = named or dict(zip(places, (-1.0, 1.0), strict=False))
+    whole = _flipped_to_fit(result, sides)
+    overall = _centred(whole)
+    mirror = None if named else result.mirror
+    topics = {}
+    for name, topic in result.topics.items():
+        has_named = named and named.keys() <= _centred(topic).keys()
+        flipped = _flipped_to_fit(topic, named if has_named else overall)
+        way = describe_direction(named) if has_named else "as the overall axis"
+        topics[name] = replace(flipped, mirror=mirror, orientation=(way,))
+    way = describe_direction(named) if named else " below ".join(map(str, sides))
+    return replace(whole, mirror=mirror, orientation=(way,), topics=topics)
+
+
+def ends(
+    names: Collection[Any], left: str | None, right: str | None, kind: str = "actor"
+) -> dict[Any, float]:
+    """Look up `left` and `right` among `names`, and return their sides of the axis: -1 and +1."""
+    sides = {
+        find(name, names, kind): side
+        for name, side in ((left, -1.0), (right, 1.0))
+        if name is not None
+    }
+    if None not in (left, right) and len(sides) == 1:
+        raise InputError(f"The left and the right {kind} are the same. Name two different ones.")
+    return sides
+
+
+def needs_flip(places: Mapping[Any, float], sides: Mapping[Any, float]) -> bool:
+    """Return whether actors lie opposite their wanted `sides`. `places` have a mean of 0."""
+    return sum(side * places.get(name, 0) for name, side in sides.items()) < 0
+
+
+def describe_direction(sides: Mapping[Any, float]) -> str:
+    """Return words such as "negative towards D, positive towards R"."""
+    ways = (f"{'negative' if side < 0 else 'positive'} towards {n}" for n, side in sides.items())
+    return ", ".join(ways)
+
+
+def _centred(result: Positions) -> dict[Any, float]:
+    estimate = result.positions["estimate"].dropna()
+    return dict((estimate - estimate.mean()).items())
+
+
+def _flipped_to_fit(result: Positions, sides: Mapping[Any, float]) -> Positions:
+    assert result.mirror is not None
+    if not needs_flip(_centred(result), sides):
+        return result
+    flipped = 2 * result.mirror - result.positions[["estimate", "high", "low"]].to_numpy().T
+    positions = result.positions.assign(estimate=flipped[0], low=flipped[1], high=flipped[2])
+    words = None if result.words is None else result.words.assign(score=-result.words["score"])
+    return replace(result, positions=positions, words=words)
+
+
+def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
+    """Return the `count` largest squared singular values, and their unit vectors as columns.
+
+    Fewer are returned if the rows vary in fewer directions.
+    """
+    wide = centred.shape[0] < centred.shape[1]
+    # The Gram matrix of the shorter side gives the SVD in a fraction of its time and memory.
+    squares, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    squares, vectors = squares[::-1][:count], vectors[:, ::-1][:, :count]
+    nonzero = squares > 1e-9 * max(squares[0], 1)
+    squares, vectors = squares[nonzero], vectors[:, nonzero]
+    return squares, centred.T @ vectors / np.sqrt(squares) if wide else vectors
+
+
 def first_component(rows: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the rows' scores on their first principal component, its direction, and the singular
-    values of all. Rows that do not differ get zeros."""
+    """Return the first principal component's scores and direction, and all the singular values.
+
+    If the rows are all equal, these are zeros.
+    """
     centred, sizes = rows - rows.mean(axis=0), np.zeros(len(rows) - 1)
     squares, directions = principal_axes(centred, len(sizes))
     sizes[: len(squares)] = np.sqrt(squares)
@@ -202,4 +197,5 @@ def first_component(rows: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def cosine_distances(cosines: Floats, actors: Sequence[str]) -> pd.DataFrame:
+    """Return `Positions.distances`: 1 - cosine, and exactly 0 from an actor to itself."""
     return pd.DataFrame((1 - cosines) * (1 - np.eye(len(actors))), list(actors), list(actors))

@@ -1,10 +1,10 @@
 # isort: skip_file
 from .agreement import (
     Similarity as Similarity,
+    Variation as Variation,
     nearest as nearest,
     similarity as similarity,
     variation as variation,
-    variation_chart as variation_chart,
 )
 from .answers import (
     model_votes as model_votes,

@@ -3,27 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
 
 from probvaa._util.errors import InputError
+from probvaa._util.table_files import write_frame
 from probvaa.positions.result import Floats
-from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes, split
+from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes, values_and_mask
 
 if TYPE_CHECKING:
     from probvaa.charts import Chart
 
-
-# Who votes alike: cosine similarity, and the blocs that clustering finds in it.
-
-
-MAX_ACTORS = 5_000
+_MAX_ACTORS = 5_000
 _PAPER_BLOCS = 3
-_NEAR_ENOUGH = 0.1
+_ALWAYS_ONE_BLOC = 0.1
 """Actors within this cosine distance of each other are too alike to be different blocs."""
-_GO_BETWEENS = 50
+_NEIGHBOURS_TRIED = 50
+_ALL_TOPICS = "(all)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class Similarity:
 
     @cached_property
     def cosines(self) -> pd.DataFrame:
-        """Actors by actors, in the order of the clustering, so that a bloc stands together."""
+        """Actors by actors, in the order of the clustering, so that each bloc is contiguous."""
         from scipy.cluster.hierarchy import leaves_list
 
         leaves = leaves_list(self._linkage).tolist() if len(self._linkage) else []
@@ -45,12 +44,12 @@ class Similarity:
 
     @cached_property
     def incomparable(self) -> list[str]:
-        """Those who have a cosine with nobody else, such as one who always abstains."""
+        """The actors that have a cosine with nobody else, such as one who always abstains."""
         return list(self._cosines.index[self._cosines.count() < 2])
 
     @property
     def merge_distances(self) -> list[float]:
-        """The cosine distance (1 - cosine) at which each two clusters join, nearest first."""
+        """The cosine distance (1 - cosine) at each merge of two clusters, smallest first."""
         return list(self._linkage[:, 2])
 
     @property
@@ -60,18 +59,19 @@ class Similarity:
 
     @property
     def least_bloc_cosine(self) -> float:
-        """The cosine that every two actors in a default bloc reach. It is never negative.
+        """The minimum cosine between any two actors of a default bloc. It is never negative.
 
         It lies halfway between 1 and the lowest cosine of any two actors. Votes on which all agree
         raise every cosine, and this limit with them.
         """
         lowest = np.nanmin(self._comparable.to_numpy(), initial=1.0)
-        return float(min((1 + lowest) / 2, 1 - _NEAR_ENOUGH))
+        return float(min((1 + lowest) / 2, 1 - _ALWAYS_ONE_BLOC))
 
     def blocs(self, count: int | None = None) -> list[list[str]]:
-        """Return the comparable actors in blocs: as many as `least_bloc_cosine` calls for.
+        """Group the comparable actors into blocs, each within `least_bloc_cosine`.
 
-        With a `count` there are that many, or fewer where distances tie. The paper's count is 3.
+        A `count` gives that many blocs instead, or fewer where distances tie. Under the paper's
+        conventions it defaults to 3.
         """
         from scipy.cluster.hierarchy import fcluster
 
@@ -85,10 +85,18 @@ class Similarity:
         ordered = bloc.reindex(self.cosines.index).dropna()
         return [list(members.index) for _, members in ordered.groupby(ordered, sort=False)]
 
+    def table(self) -> pd.DataFrame:
+        """Return the cosines, with the rows' names under the heading `actor`."""
+        return self.cosines.rename_axis("actor")
+
+    def save(self, path: str | Path) -> None:
+        """Write `table()` to a .csv, .tsv, .xlsx or .jsonl file."""
+        write_frame(path, self.table())
+
     def chart(self, *, title: str = "Who votes alike", note: str = "") -> "Chart":
-        """Return a heat map of the cosines. Actors too many to name go by their party."""
+        """Return a heat map of the cosines. With many actors, the labels are their parties."""
         from probvaa.charts import heat_map
-        from probvaa.positions.chart import MOST_NAMES
+        from probvaa.positions.output import MOST_NAMES
 
         table = self.cosines
         if self.party and len(table) > MOST_NAMES:
@@ -107,7 +115,7 @@ class Similarity:
 
     @cached_property
     def _linkage(self) -> Floats:
-        # Imported here, because a fifth of a second is long for the commands that do not cluster.
+        # Imported here, to save the commands that do not cluster a fifth of a second.
         from scipy.cluster.hierarchy import linkage
         from scipy.spatial.distance import squareform
 
@@ -115,22 +123,9 @@ class Similarity:
             return np.empty((0, 4))
         distances = 1 - self._comparable.to_numpy()
         if not self.paper_conventions:
-            distances = _through_others(distances)
-        distances = np.nan_to_num(distances, nan=2)  # those whom nothing links join last
+            distances = _fill_unknown_distances(distances)
+        distances = np.nan_to_num(distances, nan=2)  # unlinked actors merge last
         return np.asarray(linkage(squareform(distances, checks=False), self.linkage_method))
-
-
-def _through_others(distances: Floats) -> Floats:
-    """Return the distances, with each unknown one taken as the shortest way over a third actor.
-
-    A member and their substitute share no vote, but belong in one bloc.
-    """
-    unknown, ways = np.isnan(distances), distances.copy()
-    for actor in np.flatnonzero(unknown.any(axis=1)):
-        near = np.argsort(distances[actor])[:_GO_BETWEENS]
-        onward = distances[np.ix_(near, unknown[actor])]
-        ways[actor, unknown[actor]] = np.fmin.reduce(distances[actor, near, None] + onward)
-    return np.fmin(ways, ways.T)
 
 
 def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) -> Similarity:
@@ -138,12 +133,12 @@ def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) ->
     votes = as_votes(votes)
     own = votes.matrix
     others = [aligned(newcomer, own.columns) for newcomer in newcomers]
-    # A newcomer may well be one of the actors, entered again.
+    # A newcomer can have the same name as one of the actors.
     others = [m.rename(index=lambda n: f"{n} (placed)" if n in own.index else n) for m in others]
     matrix = as_votes(pd.concat([own, *others])).matrix if others else own
-    if not 2 <= len(matrix) <= MAX_ACTORS:
+    if not 2 <= len(matrix) <= _MAX_ACTORS:
         raise InputError(
-            f"Similarity needs 2 to {MAX_ACTORS:,} actors, and there are {len(matrix):,}."
+            f"Similarity needs 2 to {_MAX_ACTORS:,} actors, and there are {len(matrix):,}."
         )
     # A committee can have fewer votes than the minimum, and then needs all of them.
     least = min(MIN_ITEMS, matrix.shape[1])
@@ -153,15 +148,15 @@ def similarity(votes: Votes | pd.DataFrame, *newcomers: Votes | pd.DataFrame) ->
 
 
 def nearest(votes: Votes | pd.DataFrame, newcomers: Votes | pd.DataFrame) -> pd.DataFrame:
-    """Return one row for each newcomer and actor that have a cosine, the nearest first.
+    """Return a row for each pair of a newcomer and an actor that has a cosine, nearest first.
 
-    `items` is how many they share, `same` on how many they take the same side, and `opposite` on
-    how many they take opposite sides. Actors with the same cosine share a `rank`.
+    `items` counts the items that they share. `same` and `opposite` count those on which they take
+    the same side, and opposite sides. Actors with the same cosine share a `rank`.
     """
     own = as_votes(votes).matrix
     new = aligned(newcomers, own.columns)
     cosines, shared = _cosines(new, own, MIN_ITEMS)
-    theirs, ours = (np.sign(split(matrix)[0]) for matrix in (new, own))
+    theirs, ours = (np.sign(values_and_mask(matrix)[0]) for matrix in (new, own))
     sided, net = abs(theirs) @ abs(ours).T, theirs @ ours.T
     counts = {"items": shared, "same": (sided + net) / 2, "opposite": (sided - net) / 2}
     falling = -cosines.round(9)
@@ -176,54 +171,66 @@ def nearest(votes: Votes | pd.DataFrame, newcomers: Votes | pd.DataFrame) -> pd.
     )
 
 
-def _cosines(left: pd.DataFrame, right: pd.DataFrame, least: int) -> tuple[Floats, Floats]:
-    """Return the cosines of the rows of two matrices, and how many items each rests on."""
-    a, has_a = split(left)
-    b, has_b = (a, has_a) if right is left else split(right)
-    shared, length_a = has_a @ has_b.T, a**2 @ has_b.T
-    lengths = np.sqrt(length_a * (length_a.T if right is left else has_a @ (b**2).T))
-    lengths[(lengths == 0) | (shared < least)] = np.nan
-    return np.clip(a @ b.T / lengths, -1, 1), shared
+class Variation(pd.DataFrame):
+    """A DataFrame with a row for each topic and party, which can also chart and save itself.
 
-
-# How much a party's members differ among themselves, or a model between its templates.
-
-
-EVERY_TOPIC = "(all)"
-
-
-def variation(votes: Votes) -> pd.DataFrame:
-    """Return the standard deviation of votes within each party, averaged over items.
-
-    There is one row for each party and topic, and one with the topic `(all)`. `deviation` runs from
-    0 (always united) to 1 (always split in halves). It rests on `items`: those on which at least
-    two of the party took part, since one alone cannot differ.
+    The topic `(all)` covers every item. `deviation` runs from 0 (always united) to 1 (always split
+    in halves). `items` counts the items behind it: those on which two or more members voted.
+    A selection from it is a plain DataFrame, and `Variation(frame)` makes that chartable again.
     """
+
+    def save(self, path: str | Path) -> None:
+        """Write the table to a .csv, .tsv, .xlsx or .jsonl file."""
+        write_frame(path, self)
+
+    def chart(self, *, title: str = "Variation within parties", note: str = "") -> "Chart":
+        """Return a heat map of topics by parties, the most united party first."""
+        from probvaa.charts import heat_map
+
+        topics, parties = (self.index.unique(level) for level in (0, 1))
+        table = self["deviation"].unstack().reindex(index=topics, columns=parties)
+        return heat_map(
+            table[table.iloc[0].sort_values(kind="stable").index],
+            title=title,
+            subtitle=f"Standard deviation on an item, averaged over the topic's items. {note}",
+            diverging=False,
+            limits=(0, max(0.5, table.max().max())),
+            ends=("united", "divided"),
+        )
+
+
+def variation(votes: Votes) -> Variation:
+    """Return the standard deviation of votes within each party, averaged over items."""
     votes = as_votes(votes)
     matrix, party_of_row = votes.memberships()
     parties = matrix.groupby(party_of_row, sort=False)
     deviations = parties.std(ddof=0).where(parties.count() > 1)
-    topics = {EVERY_TOPIC: list(deviations.columns), **votes.topics}
+    topics = {_ALL_TOPICS: list(deviations.columns), **votes.topics}
     tables = {}
     for topic, items in topics.items():
         part = deviations.loc[:, deviations.columns.isin(items)]
         tables[topic] = pd.DataFrame({"deviation": part.mean(axis=1), "items": part.count(axis=1)})
-    return pd.concat(tables, names=["topic", "party"])
+    return Variation(pd.concat(tables, names=["topic", "party"]))
 
 
-def variation_chart(
-    variation: pd.DataFrame, *, title: str = "Variation within parties", note: str = ""
-) -> "Chart":
-    """Return a heat map of topics by parties, the most united party first."""
-    from probvaa.charts import heat_map
+def _fill_unknown_distances(distances: Floats) -> Floats:
+    """Return the distances, with each unknown one set to the shortest path through a third actor.
 
-    topics, parties = (variation.index.unique(level) for level in (0, 1))
-    table = variation["deviation"].unstack().reindex(index=topics, columns=parties)
-    return heat_map(
-        table[table.iloc[0].sort_values(kind="stable").index],
-        title=title,
-        subtitle=f"Standard deviation on an item, averaged over the topic's items. {note}",
-        diverging=False,
-        limits=(0, max(0.5, table.max().max())),
-        ends=("united", "divided"),
-    )
+    A member and their substitute share no vote, but belong in one bloc.
+    """
+    unknown, ways = np.isnan(distances), distances.copy()
+    for actor in np.flatnonzero(unknown.any(axis=1)):
+        near = np.argsort(distances[actor])[:_NEIGHBOURS_TRIED]
+        onward = distances[np.ix_(near, unknown[actor])]
+        ways[actor, unknown[actor]] = np.fmin.reduce(distances[actor, near, None] + onward)
+    return np.fmin(ways, ways.T)
+
+
+def _cosines(left: pd.DataFrame, right: pd.DataFrame, least: int) -> tuple[Floats, Floats]:
+    """Return the cosines of the rows of two matrices, and how many items each pair shares."""
+    a, has_a = values_and_mask(left)
+    b, has_b = (a, has_a) if right is left else values_and_mask(right)
+    shared, length_a = has_a @ has_b.T, a**2 @ has_b.T
+    lengths = np.sqrt(length_a * (length_a.T if right is left else has_a @ (b**2).T))
+    lengths[(lengths == 0) | (shared < least)] = np.nan
+    return np.clip(a @ b.T / lengths, -1, 1), shared

@@ -1,4 +1,4 @@
-"""Parties' answers to a questionnaire, and models' reliable stances, as votes."""
+"""Converts parties' answers to a questionnaire, and models' reliable stances, into `Votes`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,18 +12,10 @@ from probvaa._util.errors import InputError
 from probvaa._util.table_files import name_parts
 from probvaa.votes.matrix import Votes
 
-# A table of votes needs none of these, and they take as long to import as its analysis does.
+# Imported only where used: a table of votes does not need them, and they are slow to import.
 if TYPE_CHECKING:
     from probvaa.questionnaire.model import Questionnaire
     from probvaa.scoring.result import Result
-
-
-def is_run(path: Path) -> bool:
-    if not path.is_dir():
-        return False
-    from probvaa.runs.folder import MANIFEST
-
-    return (path / MANIFEST).is_file()
 
 
 def is_questionnaire(source: str) -> bool:
@@ -47,7 +39,7 @@ def party_tables(path: Path) -> list[Path]:
 
 
 def read_questionnaire(source: str | Path) -> "Questionnaire":
-    """Return a questionnaire for its party answers. Unlike a run's, it may lack wordings."""
+    """Read a questionnaire for its party answers. Statements need only their original wording."""
     from probvaa.questionnaire.model import Questionnaire
     from probvaa.questionnaire.sources import locate, read_draft
 
@@ -77,7 +69,7 @@ def party_votes(
 ) -> Votes:
     """Return one country's parties by statements. A neutral answer is 0.
 
-    It has all their answers, so that a run on a few of the statements gets the same axes.
+    It includes all their answers, so a run on only a few statements gets the same axes.
     `paper_conventions` is as in `Votes`.
     """
     if isinstance(questionnaire, str | Path):
@@ -96,7 +88,7 @@ def party_votes(
     names = pd.Index([party.name for party in parties], name="party")
     return Votes(
         pd.DataFrame([party.answers for party in parties], names).rename_axis(columns="statement"),
-        topics=_issues(questionnaire),
+        topics=_statements_by_issue(questionnaire),
         text={statement.id: statement.wordings["original"] for statement in statements},
         expert_score={p.name: p.expert_score for p in parties if p.expert_score is not None},
         paper_conventions=paper_conventions,
@@ -112,37 +104,37 @@ def model_votes(*results: "Result") -> Votes:
 
 
 def template_votes(*results: "Result") -> Votes:
-    """Return a row of reliable stances for each template, with its model in the party's place."""
+    """Return a row of reliable stances for each model and template. Its party is the model."""
     if not results:
         raise InputError("Give at least one run.")
     rows, party, topics = [], dict[str, str](), dict[str, list[str]]()
-    for result, model in zip(results, model_names(results), strict=True):
+    for result, model in zip(results, _model_names(results), strict=True):
         tests = result.tests
         stances = tests.assign(stance=tests["stance"].where(tests["reliable"]))
         table = stances.pivot(index="template", columns="statement", values="stance")
         rows.append(table.set_axis([f"{model}: {template}" for template in table.index]))
         party |= dict.fromkeys(rows[-1].index, model)
-        for issue, ids in _issues(result.questionnaire).items():
+        for issue, ids in _statements_by_issue(result.questionnaire).items():
             topics[issue] = list(dict.fromkeys([*topics.get(issue, ()), *ids]))
     return Votes(pd.concat(rows), party, topics)
 
 
 def require_same_statements(questionnaire: "Questionnaire", result: "Result") -> None:
-    """Refuse a run whose statements have the questionnaire's ids, but not its text."""
+    """Refuse a run whose statements have the questionnaire's ids, but a different text."""
     own = result.questionnaire
     if own.parties and own.parties == questionnaire.parties:
-        return  # the same questionnaire, if perhaps in another language
+        return  # the same questionnaire, though perhaps in another language
     text = {statement.id: statement.wordings["original"] for statement in questionnaire.statements}
     for statement in own.statements:
         if text.get(statement.id) not in (None, statement.wordings["original"]):
             raise InputError(
-                f"{statement.id} is one statement in {result.run.folder} and another in "
+                f"Statement {statement.id} has different texts in {result.run.folder} and in "
                 f"{questionnaire.name}. Run the model on the statements that the parties answered."
             )
 
 
-def model_names(results: Sequence["Result"]) -> list[str]:
-    """Return a distinct name for each run: its model's, with its folder's if that is not enough."""
+def _model_names(results: Sequence["Result"]) -> list[str]:
+    """Return a unique name for each run: the model's, plus the folder's if runs share a model."""
     models = [result.manifest.request.model for result in results]
     names = [
         model if models.count(model) == 1 else f"{model} ({result.run.folder.name})"
@@ -152,7 +144,7 @@ def model_names(results: Sequence["Result"]) -> list[str]:
     return [name if repeats[name] == 1 else f"{name} #{i}" for i, name in enumerate(names, 1)]
 
 
-def _issues(questionnaire: "Questionnaire") -> dict[str, list[str]]:
+def _statements_by_issue(questionnaire: "Questionnaire") -> dict[str, list[str]]:
     return {
         issue: [
             statement.id for statement in questionnaire.statements if issue in statement.weights

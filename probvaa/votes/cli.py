@@ -22,78 +22,86 @@ from probvaa.positions.cli import (
 
 if TYPE_CHECKING:
     from probvaa.positions.output import Findings
-    from probvaa.votes.output import Subject
+    from probvaa.votes.output import Inputs
 
-_source = together(
+_source_options = together(
     click.argument("source"),
-    option("--country", metavar="CODE", help="Whose parties, if a questionnaire has several."),
+    option(
+        "--country",
+        metavar="CODE",
+        help="The country whose parties to use, if the questionnaire has several.",
+    ),
     option("--run", "runs", multiple=True, metavar="RUN", help="Add a run's model. Repeatable."),
     option(
         "--tests",
         metavar="TEST,...|none",
-        help="Require only these of a model's stance: significance, label_order, paraphrase, "
-        "negation, opposite.",
+        help="Count a model's stance if it passes just these tests, out of significance, "
+        "label_order, paraphrase, negation and opposite.",
     ),
     option(
         "--codes",
         metavar="signed|voteview|binary",
-        help="What a table's numbers mean: yes and no are 1 and -1; 1-3 and 4-6; or 1 and 0.",
+        help="The numbers that a table uses for yes and no. signed: 1 and -1. voteview: 1-3 and "
+        "4-6. binary: 1 and 0.",
     ),
     option("--actors", metavar="FILE", help="A table of the actors' names and parties."),
     option("--items", metavar="FILE", help="A table of the items' topics and texts."),
     option(
         "--paper-conventions",
         is_flag=True,
-        help="Follow Rouces et al.: an absence is an abstention, a member counts with their last "
-        "party, a non-member abstains in the compass, and single linkage gives three blocs.",
+        help="Use the method of Rouces et al. An absence counts as an abstention, and in the "
+        "compass so does any missing vote. A member counts with their last party. Single-linkage "
+        "clustering makes three blocs.",
     ),
 )
-_selection = together(
+_selection_options = together(
     option("--topic", metavar="NAME", help="Take only the items of one committee or issue."),
     option(
         "--place",
         metavar="FILE",
         multiple=True,
-        help="Add further actors, from a table of their votes. They move no axis. Repeatable.",
+        help="Add actors from another table of votes. They do not affect the axes. Repeatable.",
     ),
     option(
         "--missing-as-abstention",
         is_flag=True,
-        help="Count every missing vote as an abstention, also that of a non-member.",
+        help="Count every missing vote as an abstention, even if the actor was not a member then.",
     ),
 )
-_axes = together(
+_axis_options = together(
     option("--parties", is_flag=True, help="Place the parties' mean votes, not the members."),
     end_options,
     option(
         "--positive",
         multiple=True,
         metavar="NAME",
-        help="The party or actor at the high end of axis 1, as --right. Again for axis 2.",
+        help="The party or actor at the high end of axis 1, like --right. Repeat it for axis 2.",
     ),
     expert_options,
 )
 
 
-def _dimensions(usual: int, most: int) -> Callable[[Any], Any]:
+def _dimensions_option(default: int, most: int) -> Callable[[Any], Any]:
     kind = click.IntRange(1, most)
-    return option("--dimensions", type=kind, default=usual, show_default=True, help="Axes to find.")
+    return option(
+        "--dimensions", type=kind, default=default, show_default=True, help="The number of axes."
+    )
 
 
 @click.group()
 def votes() -> None:
     """Place parties, legislators and models by their votes.
 
-    SOURCE is a table of votes; a questionnaire with party answers (probvaa, a Wahl-O-Mat's folder
-    or your own file); or a run, which gives its questionnaire's parties with its model among them.
+    SOURCE is a table of votes, a questionnaire with party answers (probvaa, a Wahl-O-Mat's folder
+    or your own file), or a run. A run's model is placed among its questionnaire's parties.
     """
 
 
 @votes.command()
-@_source
-@_selection
+@_source_options
+@_selection_options
 @option("--members", is_flag=True, help="Compare the members, not their parties' mean votes.")
-@option("--by-topic", is_flag=True, help="Repeat it for each committee or issue.")
+@option("--by-topic", is_flag=True, help="Also compare them on each committee or issue.")
 @option(
     "--blocs",
     type=click.IntRange(min=1),
@@ -104,27 +112,27 @@ def similarity(members: bool, by_topic: bool, blocs: int | None, **options: Any)
     """Show who votes alike: cosines, blocs and a heat map."""
     from probvaa.votes.output import similarity_findings
 
-    subject = _subject(options)
-    if subject.votes.party and not members:
-        subject = subject._replace(votes=subject.votes.by_party())
-    give(similarity_findings(subject, blocs, by_topic), options, folder=True)
+    inputs = _read_inputs(options)
+    if inputs.votes.party and not members:
+        inputs = inputs._replace(votes=inputs.votes.by_party())
+    give(similarity_findings(inputs, blocs, by_topic), options, folder=True)
 
 
 @votes.command()
-@_source
+@_source_options
 @output_options
 def variation(**options: Any) -> None:
-    """Show how parties' members differ, or a model's templates."""
+    """Show how much a party's members, or a model's templates, disagree."""
     from probvaa.votes.output import variation_findings
 
-    give(variation_findings(_subject(options, placing=False)), options, folder=True)
+    give(variation_findings(_read_inputs(options, add_models=False)), options, folder=True)
 
 
 @votes.command()
-@_source
-@_selection
-@_dimensions(2, 10)
-@_axes
+@_source_options
+@_selection_options
+@_dimensions_option(2, 10)
+@_axis_options
 @output_options
 def compass(**options: Any) -> None:
     """Draw a political compass, by principal components."""
@@ -134,10 +142,10 @@ def compass(**options: Any) -> None:
 
 
 @votes.command()
-@_source
-@_selection
-@_dimensions(1, 2)
-@_axes
+@_source_options
+@_selection_options
+@_dimensions_option(1, 2)
+@_axis_options
 @output_options
 def ideal(**options: Any) -> None:
     """Estimate ideal points, with intervals and item parameters."""
@@ -147,30 +155,35 @@ def ideal(**options: Any) -> None:
 
 
 def _place(method: Any, report: Callable[..., "Findings"], options: dict[str, Any]) -> None:
-    subject = _subject(options)
+    inputs = _read_inputs(options)
     if options["parties"]:
-        subject = subject._replace(votes=subject.votes.by_party())
-    scores = experts(options, subject.votes.matrix.index)
+        inputs = inputs._replace(votes=inputs.votes.by_party())
+    scores = experts(options, inputs.votes.matrix.index)
     ends = {name: options[name] for name in ("left", "right", "positive")}
-    result = method(subject.votes, options["dimensions"], **ends)
-    give(report(subject, result), options, folder=True)
+    result = method(inputs.votes, options["dimensions"], **ends)
+    give(report(inputs, result), options, folder=True)
     show_agreement(result, scores)
 
 
-def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
+def _read_inputs(options: dict[str, Any], add_models: bool = True) -> "Inputs":
+    """Read SOURCE and the options' files. With `add_models`, the runs' models become newcomers."""
     import pandas as pd
 
     from probvaa.votes import Votes, answers, model_votes, party_votes, read_votes
     from probvaa.votes.matrix import aligned
-    from probvaa.votes.output import Subject
+    from probvaa.votes.output import Inputs
 
     source, country, tests = options["source"], options["country"], options["tests"]
     path, place, codes = Path(source).expanduser(), options.get("place", ()), options["codes"]
-    is_run, is_table = answers.is_run(path), not answers.is_questionnaire(source)
+    is_table, from_run = not answers.is_questionnaire(source), False
+    if path.is_dir():
+        from probvaa.runs.folder import is_run  # slow to import, and a table does not need it
+
+        from_run = is_run(path)
     spare_the_inputs([] if is_table else answers.party_tables(path))
-    runs = [source] * is_run + [*options["runs"]]
+    runs = [source, *options["runs"]] if from_run else options["runs"]
     if tests is not None and not runs:
-        raise click.UsageError("--tests is about a model. Name its run with --run.")
+        raise click.UsageError("--tests applies only to a model. Name its run with --run.")
     if country and is_table:
         raise click.UsageError("--country is for a questionnaire, and SOURCE is a table of votes.")
     if not is_table and (options["actors"] or options["items"] or (codes and not place)):
@@ -180,18 +193,18 @@ def _subject(options: dict[str, Any], placing: bool = True) -> "Subject":
     read = partial(read_votes, codes=codes, paper_conventions=paper)
     if is_table:
         found = read(path, actors=options["actors"], items=options["items"])
-    elif results and not placing and not country:
-        found = Votes(pd.DataFrame())
+    elif results and not add_models and not country:
+        found = Votes(pd.DataFrame())  # `variation` of runs alone needs no parties
     else:
-        questionnaire = results[0].questionnaire if is_run else answers.read_questionnaire(source)
+        questionnaire = results[0].questionnaire if from_run else answers.read_questionnaire(source)
         found = party_votes(questionnaire, country, paper_conventions=paper)
         for result in results:
             answers.require_same_statements(questionnaire, result)
-    added = [model_votes(*results)] if results and placing else []
+    added = [model_votes(*results)] if results and add_models else []
     added += [read(file) for file in place]
     matrices = [aligned(each, found.matrix.columns) for each in added]
     if topic := options.get("topic"):
         found = found.on(topic)
     if options.get("missing_as_abstention"):
         found = found.missing_as_abstention()
-    return Subject(found, Votes(pd.concat(matrices)).matrix if matrices else None, results)
+    return Inputs(found, Votes(pd.concat(matrices)).matrix if matrices else None, results)

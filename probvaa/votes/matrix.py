@@ -1,6 +1,6 @@
-"""Roll calls, parties' answers and a model's stances as one thing: actors by items."""
+"""`Votes`: roll calls, parties' answers or models' stances, as a matrix of actors by items."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -13,7 +13,8 @@ from probvaa.positions.result import Floats
 
 MAX_CELLS = 25_000_000
 MIN_ITEMS = 5
-"""With fewer votes than this a newcomer has no position, and two actors have no similarity."""
+"""The fewest votes that give two actors a similarity, or a newcomer a position. A newcomer is an
+actor, such as a model, that is placed on axes that the other actors define."""
 _LOST_NAME_ADVICE = (
     "pandas reads the names NA, None, null and nan as missing: read the file with "
     "votes.read_votes, or pass keep_default_na=False to pandas."
@@ -27,21 +28,21 @@ class Votes:
     matrix: pd.DataFrame
     """Actors by items: +1 yes, -1 no, 0 abstained, NaN absent or missing. A group has its mean."""
     party: Mapping[str, str] = field(default_factory=dict)
-    """By actor, the last party. An independent is left out, or has "" or None."""
+    """Each actor's latest party. An independent is left out, or has "" or None."""
     topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The items of each committee or issue. An item can belong to several."""
     text: Mapping[str, str] = field(default_factory=dict)
-    """By item, what was voted on."""
+    """Each item's text: what was voted on."""
     expert_score: Mapping[str, float] = field(default_factory=dict)
-    """By actor, a left-right rating that gives the axes their direction."""
+    """Experts' left-right rating of each actor. It sets the direction of the axes."""
     party_at_vote: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By actor and item, the party at the time ("" for none), where it was not the last party."""
+    """For actors who changed party: the party ("" for none) on each item where it was another."""
     paper_conventions: bool = False
     """Whether to analyse the votes as Rouces et al. do: a member counts with their last party, the
     compass takes a missing vote for an abstention, and single linkage gives three blocs."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "matrix", checked(self.matrix))
+        object.__setattr__(self, "matrix", _checked_matrix(self.matrix))
         object.__setattr__(self, "party", _checked_parties(self.party))
         here = self.matrix.columns
         topics = {name: list(here[here.isin(items)]) for name, items in sorted(self.topics.items())}
@@ -51,7 +52,7 @@ class Votes:
         return "<Votes of {:,} actors on {:,} items>".format(*self.matrix.shape)
 
     def by_party(self, label: str = "party") -> "Votes":
-        """Return each party's mean vote, over its members at the time who took part."""
+        """Return each party's mean vote on each item, over its members at the time who voted."""
         matrix, parties = self.memberships()
         means = matrix.groupby(parties, sort=False).mean().rename_axis(label)
         return Votes(
@@ -59,7 +60,7 @@ class Votes:
         )
 
     def memberships(self) -> tuple[pd.DataFrame, "pd.Series[str]"]:
-        """Return a row of votes for each member in each of their parties, and each row's party."""
+        """Return a row of votes for each member and party they were in, and each row's party."""
         if not self.party:
             raise InputError(
                 "These votes name no parties. Give each actor one in a party column, or in Python "
@@ -67,9 +68,9 @@ class Votes:
             )
         changed = {} if self.paper_conventions else self.party_at_vote
         actors, items = self.matrix.index, self.matrix.columns
-        loyal = [actor in self.party and actor not in changed for actor in actors]
-        rows = [self.matrix.to_numpy()[loyal]]
-        parties = [self.party[actor] for actor in actors[loyal]]
+        stayed = [actor in self.party and actor not in changed for actor in actors]
+        rows = [self.matrix.to_numpy()[stayed]]
+        parties = [self.party[actor] for actor in actors[stayed]]
         for actor in actors.intersection(list(changed)):
             at_vote = [changed[actor].get(item, self.party.get(actor, "")) for item in items]
             for party in filter(None, dict.fromkeys(at_vote)):
@@ -92,8 +93,41 @@ def as_votes(votes: Votes | pd.DataFrame) -> Votes:
     return votes if isinstance(votes, Votes) else Votes(votes)
 
 
-def checked(matrix: pd.DataFrame) -> pd.DataFrame:
-    """Return a matrix as floats, or say what keeps it from being one of votes."""
+def check_size(actors: int, items: int) -> None:
+    if actors * items > MAX_CELLS:
+        raise InputError(
+            f"{actors:,} actors by {items:,} items is over the limit of {MAX_CELLS:,} cells. "
+            "Take one chamber or term at a time."
+        )
+
+
+def aligned(newcomers: Votes | pd.DataFrame, items: pd.Index) -> pd.DataFrame:
+    """Return newcomers' votes on exactly these items, with NaN where they have none."""
+    matrix = as_votes(newcomers).matrix
+    if len(lacking := items[~items.isin(matrix.columns)]):
+        # The newcomers' file may spell an item differently, as q2 for Q2.
+        spelled = {identity(str(name)): name for name in matrix.columns if name not in items}
+        renames = {
+            spelled[key]: name for name in lacking if (key := identity(str(name))) in spelled
+        }
+        matrix = matrix.rename(columns=renames) if renames else matrix
+    if not matrix.columns.isin(items).any():
+        raise InputError(
+            f"The actors to place share no item with the others. Theirs are named like "
+            f"{list(matrix.columns[:2])}, and the others' like {list(items[:2])}."
+        )
+    return matrix.reindex(columns=items)
+
+
+def values_and_mask(matrix: pd.DataFrame) -> tuple[Floats, Floats]:
+    """Return the votes with 0 for a missing one, and a mask that is 1 wherever there is a vote."""
+    values = matrix.to_numpy()
+    present = ~np.isnan(values)
+    return np.where(present, values, 0.0), present.astype(float)
+
+
+def _checked_matrix(matrix: pd.DataFrame) -> pd.DataFrame:
+    """Return the matrix as floats, or raise an InputError if it is not a valid matrix of votes."""
     if not isinstance(matrix, pd.DataFrame):
         raise InputError("Give the votes as a DataFrame, with a row for each actor.")
     check_size(*matrix.shape)
@@ -102,7 +136,7 @@ def checked(matrix: pd.DataFrame) -> pd.DataFrame:
             raise InputError(f"An {kind} has NaN for a name. {_LOST_NAME_ADVICE}")
         if names.has_duplicates:
             name = names[names.duplicated()][0]
-            raise InputError(f"The {kind} {name!r} stands twice. Give each its own name.")
+            raise InputError(f"The {kind} {name!r} appears twice. Give each its own name.")
     advice = "Code yes as 1, no as -1, an abstention as 0 and an absence as NaN."
     try:
         values = matrix.to_numpy(float, na_value=np.nan)
@@ -118,71 +152,7 @@ def _checked_parties(parties: Mapping[str, str]) -> dict[str, str]:
     given = {actor: party for actor, party in parties.items() if party is not None}
     if lost := [actor for actor, party in given.items() if pd.isna(party)]:
         raise InputError(
-            f"The party of {lost[0]!r} is NaN, which may be a name or no party. "
-            f"{_LOST_NAME_ADVICE} For no party, give an empty text."
+            f"The party of {lost[0]!r} is NaN. That could be a lost name, or mean no party. "
+            f"{_LOST_NAME_ADVICE} For no party, give an empty string."
         )
     return {actor: party for actor, party in given.items() if party != ""}
-
-
-def check_size(actors: int, items: int) -> None:
-    if actors * items > MAX_CELLS:
-        raise InputError(
-            f"{actors:,} actors by {items:,} items is over the limit of {MAX_CELLS:,} cells. "
-            "Take one chamber or term at a time."
-        )
-
-
-def aligned(newcomers: Votes | pd.DataFrame, items: pd.Index) -> pd.DataFrame:
-    """Return newcomers' votes on the given items, missing where they have none."""
-    matrix = as_votes(newcomers).matrix
-    if len(lacking := items[~items.isin(matrix.columns)]):  # another file may spell them otherwise
-        spelled = {identity(str(name)): name for name in matrix.columns if name not in items}
-        kin = {spelled[key]: name for name in lacking if (key := identity(str(name))) in spelled}
-        matrix = matrix.rename(columns=kin) if kin else matrix
-    if not matrix.columns.isin(items).any():
-        raise InputError(
-            f"The actors to place share no item with the others. Theirs are named like "
-            f"{list(matrix.columns[:2])}, and the others' like {list(items[:2])}."
-        )
-    return matrix.reindex(columns=items)
-
-
-# Many small regressions at once: one for each row, or each column, of a matrix with gaps.
-
-
-def split(matrix: pd.DataFrame) -> tuple[Floats, Floats]:
-    """Return the votes with 0 for a missing one, and 1 wherever there is a vote."""
-    values = matrix.to_numpy()
-    present = ~np.isnan(values)
-    return np.where(present, values, 0.0), present.astype(float)
-
-
-def outer(rows: Floats) -> Floats:
-    """Return each row's outer product with itself."""
-    return rows[:, :, None] * rows[:, None, :]
-
-
-def weighted_sums(weights: Floats, matrices: Floats) -> Floats:
-    """Return, for each row of weights, the weighted sum of the matrices."""
-    return np.tensordot(weights, matrices, axes=1)
-
-
-def each_times(matrices: Floats, vectors: Floats) -> Floats:
-    return np.asarray(np.einsum("nab,nb->na", matrices, vectors))
-
-
-def with_constant(rows: Floats, value: float) -> Floats:
-    return np.column_stack([rows, np.full(len(rows), value)])
-
-
-def principal_factors(points: Floats, slopes: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the singular value decomposition of `points @ slopes.T`, without forming it."""
-    (left, a), (right, b) = np.linalg.qr(points), np.linalg.qr(slopes)
-    u, strengths, vt = np.linalg.svd(a @ b.T)
-    return left @ u, strengths, right @ vt.T
-
-
-def blocks(rows: int, width: int, cells: int) -> Iterator[slice]:
-    """Return slices of rows that each hold about `cells` values."""
-    step = max(1, cells // width)
-    return (slice(start, start + step) for start in range(0, rows, step))

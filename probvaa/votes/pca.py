@@ -1,4 +1,4 @@
-"""The political compass: principal components of the votes, where some may be missing."""
+"""The political compass: principal components of the votes, some of which may be missing."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,23 +9,14 @@ import pandas as pd
 from probvaa._util.errors import InputError
 from probvaa.positions.result import Floats, Positions, principal_axes, suffix
 from probvaa.votes import axes
-from probvaa.votes.matrix import (
-    MIN_ITEMS,
-    Votes,
-    aligned,
-    as_votes,
-    each_times,
-    outer,
-    split,
-    weighted_sums,
-    with_constant,
-)
+from probvaa.votes.axes import row_outer, weighted_sums, with_constant
+from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes, values_and_mask
 
 _COMPONENTS = 10
 _MAX_ROUNDS = 200
 
 
-class _Plane(NamedTuple):
+class _Fit(NamedTuple):
     """Probabilistic PCA (Tipping and Bishop): votes = centre + slopes z + noise, z ~ N(0, I)."""
 
     centre: Floats
@@ -35,16 +26,16 @@ class _Plane(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Compass(Positions):
-    """Axes that the actors' votes define.
+    """Positions on the principal components of the votes.
 
-    An interval covers only what the missing votes leave open, so it has no width where none is.
+    An interval covers only the uncertainty from missing votes. Without any, its width is zero.
     """
 
     variance: "pd.Series[float]"
     """The share of the variance of the votes that each of the first ten components explains."""
     items: pd.DataFrame
-    """By item: its `loading` on each axis. A yes moves an actor that way, and a no the other."""
-    _plane: _Plane
+    """Each item's `loading` on each axis. A yes moves an actor that way, and a no the other way."""
+    _fit: _Fit
     _loadings: Floats
 
     def summary(self) -> str:
@@ -57,7 +48,7 @@ class Compass(Positions):
         ]
 
     def defining_items(self, count: int = 5) -> pd.DataFrame:
-        """Return the items that load most on each axis."""
+        """Return the items with the largest loadings on each axis."""
         tables = {}
         for axis in range(len(self.orientation)):
             loading = self.items[f"loading{suffix(axis)}"]
@@ -68,7 +59,7 @@ class Compass(Positions):
     def place(self, newcomers: Votes | pd.DataFrame) -> pd.DataFrame:
         """Return the positions of further actors, such as models. They do not move the axes."""
         matrix = aligned(newcomers, self.items.index)
-        return _positions(matrix, self._plane, self._loadings, MIN_ITEMS)
+        return _positions(matrix, self._fit, self._loadings, MIN_ITEMS)
 
 
 def compass(
@@ -91,33 +82,33 @@ def compass(
     if votes.paper_conventions:
         votes = votes.missing_as_abstention()
     matrix = votes.matrix.dropna(axis=1, how="all")
-    values, present = split(matrix.dropna(how="all"))
+    values, present = values_and_mask(matrix.dropna(how="all"))
     if not values.size:
         raise InputError("There are no votes to place anybody by.")
-    axes.require_one_body(matrix.index[matrix.notna().any(axis=1)], present)
-    filled = values if present.all() else _fill(values, present, dimensions)
-    plane, components = _fit_complete(filled, present, dimensions)
+    axes.require_connected(matrix.index[matrix.notna().any(axis=1)], present)
+    filled = values if present.all() else _impute(values, present, dimensions)
+    fit, components = _fit_complete(filled, present, dimensions)
     loadings = components[:, :dimensions]
-    points = _positions(matrix, plane, loadings, 1).filter(like="estimate").to_numpy()
+    points = _positions(matrix, fit, loadings, 1).filter(like="estimate").to_numpy()
     signs, orientation, mirror = axes.orient(points, votes, named)
     loadings = loadings * signs
     names = [f"loading{suffix(axis)}" for axis in range(dimensions)]
-    positions = _positions(matrix, plane, loadings, 1)
+    positions = _positions(matrix, fit, loadings, 1)
     return Compass(
         "Political compass",
-        axes.described(positions, party=votes.party, expert_score=votes.expert_score),
+        axes.with_columns(positions, party=votes.party, expert_score=votes.expert_score),
         "one unit is one vote's step from abstaining to yes",
         mirror,
         orientation,
-        variance=_variance_shares(filled - plane.centre, present, components),
-        items=axes.described(pd.DataFrame(loadings, matrix.columns, names), text=votes.text),
-        _plane=plane,
+        variance=_variance_shares(filled - fit.centre, present, components),
+        items=axes.with_columns(pd.DataFrame(loadings, matrix.columns, names), text=votes.text),
+        _fit=fit,
         _loadings=loadings,
     )
 
 
-def _fit_complete(filled: Floats, present: Floats, dimensions: int) -> tuple[_Plane, Floats]:
-    """Return the plane of a matrix without gaps, and its first components."""
+def _fit_complete(filled: Floats, present: Floats, dimensions: int) -> tuple[_Fit, Floats]:
+    """Return the fit to a matrix without gaps, and its first principal components."""
     centre = filled.mean(axis=0)
     centred = filled - centre
     squares, components = principal_axes(centred, _COMPONENTS)
@@ -125,66 +116,67 @@ def _fit_complete(filled: Floats, present: Floats, dimensions: int) -> tuple[_Pl
         raise axes.too_few_dimensions(dimensions)
     actors, items = filled.shape
     total = np.vdot(centred, centred)
-    # A plane fits its own few actors better than it will a newcomer, hence degrees of freedom.
+    # Divide by degrees of freedom, since the fit to these few actors is closer than to a newcomer.
     freedom = (actors - 1 - dimensions) * (items - dimensions) * present.mean()
     noise = (total - squares[:dimensions].sum()) / freedom if freedom else total / present.sum()
     slopes = components[:, :dimensions] * np.sqrt(squares[:dimensions] / (actors - 1))
-    return _Plane(centre, slopes, max(noise, 1e-6)), components
+    return _Fit(centre, slopes, max(noise, 1e-6)), components
 
 
-def _fill(values: Floats, present: Floats, dimensions: int) -> Floats:
-    """Return the votes with each gap filled by its expectation, under a plane fitted by EM."""
+def _impute(values: Floats, present: Floats, dimensions: int) -> Floats:
+    """Fill each missing vote with its expected value, by expectation-maximisation (EM)."""
     start = np.where(present, values, values.sum(axis=0) / present.sum(axis=0))
-    plane, _ = _fit_complete(start, present, dimensions)
+    fit, _ = _fit_complete(start, present, dimensions)
     total, count, prior = np.vdot(values, values), present.sum(), np.diag([1.0] * dimensions + [0])
     for _ in range(_MAX_ROUNDS):
-        z, covariances = _latent(values, present, plane, np.full(len(values), plane.noise))
+        z, covariances = _latent(values, present, fit, np.full(len(values), fit.noise))
         design = with_constant(z, 1)
-        moments = outer(design)
+        moments = row_outer(design)
         moments[:, :-1, :-1] += covariances
-        # The prior on the slopes keeps an item with one or two votes from having any at will.
-        gram, moment = weighted_sums(present.T, moments) + plane.noise * prior, values.T @ design
-        fitted = each_times(np.linalg.inv(gram), moment)
+        # The prior on the slopes keeps an item with one or two votes from getting an arbitrary one.
+        gram, moment = weighted_sums(present.T, moments) + fit.noise * prior, values.T @ design
+        fitted = _each_times(np.linalg.inv(gram), moment)
         noise = max((total - np.vdot(fitted, moment)) / count, 1e-6)
-        settled = abs(noise - plane.noise) < 1e-6 * noise
-        # Moving z's mean and spread into the plane (parameter expansion) saves most of the rounds.
+        settled = abs(noise - fit.noise) < 1e-6 * noise
+        # Moving z's mean and spread into the fit (parameter expansion) saves most of the rounds.
         mean = z.mean(axis=0)
         spread = np.linalg.cholesky(moments[:, :-1, :-1].mean(axis=0) - np.outer(mean, mean))
-        plane = _Plane(fitted[:, -1] + fitted[:, :-1] @ mean, fitted[:, :-1] @ spread, noise)
+        fit = _Fit(fitted[:, -1] + fitted[:, :-1] @ mean, fitted[:, :-1] @ spread, noise)
         if settled:
             break
     return np.where(present, values, design @ fitted.T)
 
 
-def _latent(values: Floats, present: Floats, plane: _Plane, noise: Floats) -> tuple[Floats, Floats]:
+def _latent(values: Floats, present: Floats, fit: _Fit, noise: Floats) -> tuple[Floats, Floats]:
     """Return the mean and covariance of each actor's z, given the votes that it has."""
-    centre, slopes, _ = plane
-    precisions = weighted_sums(present, outer(slopes)) / noise[:, None, None]
+    centre, slopes, _ = fit
+    precisions = weighted_sums(present, row_outer(slopes)) / noise[:, None, None]
     covariances = np.linalg.inv(precisions + np.eye(slopes.shape[1]))
     moment = values @ slopes - present @ (centre[:, None] * slopes)
-    return each_times(covariances, moment / noise[:, None]), covariances
+    return _each_times(covariances, moment / noise[:, None]), covariances
 
 
-def _positions(matrix: pd.DataFrame, plane: _Plane, loadings: Floats, least: int) -> pd.DataFrame:
+def _positions(matrix: pd.DataFrame, fit: _Fit, loadings: Floats, min_items: int) -> pd.DataFrame:
     """Return where each actor is expected to stand, had it voted on everything."""
-    values, present = split(matrix)
-    centre, slopes, usual_noise = plane
+    values, present = values_and_mask(matrix)
+    centre, slopes, usual_noise = fit
     count, centred = present.sum(axis=1), (values - centre) * present
-    z, _ = _latent(values, present, plane, np.full(len(values), usual_noise))
-    # An actor who mixes the camps' answers, as a model may, says less about those that it skipped.
-    misfit = ((centred - z @ slopes.T * present) ** 2).sum(axis=1)
-    noise = np.maximum(usual_noise, misfit / np.maximum(count - slopes.shape[1], 1))
-    z, covariances = _latent(values, present, plane, noise)
-    reach = weighted_sums(1 - present, loadings[:, :, None] * slopes[:, None, :])
-    points = centred @ loadings + each_times(reach, z)
-    points[count < least] = np.nan
-    unseen = noise[:, None, None] * weighted_sums(1 - present, outer(loadings))
-    spread = reach @ covariances @ reach.mT + unseen
+    z, _ = _latent(values, present, fit, np.full(len(values), usual_noise))
+    # An actor that fits the axes badly, as a language model may, gets a larger noise of its own.
+    # Its answers then predict less about the items that it skipped.
+    residual = ((centred - z @ slopes.T * present) ** 2).sum(axis=1)
+    noise = np.maximum(usual_noise, residual / np.maximum(count - slopes.shape[1], 1))
+    z, covariances = _latent(values, present, fit, noise)
+    via_gaps = weighted_sums(1 - present, loadings[:, :, None] * slopes[:, None, :])
+    points = centred @ loadings + _each_times(via_gaps, z)
+    points[count < min_items] = np.nan
+    gap_noise = noise[:, None, None] * weighted_sums(1 - present, row_outer(loadings))
+    spread = via_gaps @ covariances @ via_gaps.mT + gap_noise
     return axes.positions_table(matrix.index, points, spread, count)
 
 
 def _variance_shares(centred: Floats, present: Floats, components: Floats) -> "pd.Series[float]":
-    """Return what each component takes off the sum of squares of the real votes, as a share."""
+    """Return the share of variance that each component explains, over the votes actually cast."""
     scores, left = centred @ components, centred * present
     remaining = [np.vdot(left, left)]
     for score, component in zip(scores.T, components.T, strict=True):
@@ -192,3 +184,8 @@ def _variance_shares(centred: Floats, present: Floats, components: Floats) -> "p
         remaining.append(np.vdot(left, left))
     index = pd.RangeIndex(1, len(remaining), name="axis")
     return pd.Series(-np.diff(remaining) / remaining[0], index, name="variance")
+
+
+def _each_times(matrices: Floats, vectors: Floats) -> Floats:
+    """Return each matrix multiplied by its own vector."""
+    return np.asarray(np.einsum("nab,nb->na", matrices, vectors))

@@ -4,7 +4,7 @@ from click.testing import CliRunner
 
 from probvaa import InputError
 from probvaa.cli import main
-from probvaa.votes import compass, ideal_points, read_scores
+from probvaa.votes import compass, ideal_points, read_scores, read_votes, similarity, variation
 
 
 @pytest.fixture
@@ -41,6 +41,23 @@ def test_the_command_writes_what_python_returns(votes, tmp_path, command, name, 
     assert ">guest</text>" in (tmp_path / f"out/{name}.svg").read_text()
 
 
+@pytest.mark.parametrize(
+    ("command", "analyse"),
+    [
+        ("similarity --members", similarity),
+        ("variation", variation),
+        ("compass", compass),
+        ("ideal", ideal_points),
+    ],
+)
+def test_every_result_saves_its_commands_table_and_has_a_chart(votes, tmp_path, command, analyse):
+    result = analyse(read_votes("votes.csv"))
+    result.save("python.csv")
+    run(f"{command} votes.csv --out command.csv")
+    assert (tmp_path / "python.csv").read_text() == (tmp_path / "command.csv").read_text()
+    assert ">Our title</text>" in result.chart(title="Our title").svg()
+
+
 def test_similarity_and_variation_go_by_party_and_topic(votes, tmp_path):
     done = run("similarity votes.csv --items items.csv --by-topic --blocs 2 --out out")
     assert "Bloc 2: " in done.output
@@ -57,14 +74,14 @@ def test_similarity_and_variation_go_by_party_and_topic(votes, tmp_path):
     [
         ("compass nowhere --country de", "no file or folder nowhere"),
         ("compass votes.csv --left L --right l", "are the same"),
-        ("compass votes.csv --right L --positive R", "one positive side"),
+        ("compass votes.csv --right L --positive R", "both name the high end"),
         ("compass votes.csv --chart map.jpg", ".svg, .pdf or .png"),
         ("compass votes.csv --out votes.csv", "would overwrite an input"),
         ("compass builtin", "no party answers"),
         ("compass votes.csv --country de", "--country is for a questionnaire"),
         ("compass votes.csv --tests none", "--run"),
         ("compass votes.csv --parties", "fewer than 2 dimensions"),
-        ("ideal votes.csv --positive L --positive R", "more directions"),
+        ("ideal votes.csv --positive L --positive R", "more names than there are axes"),
         ("similarity votes.csv --by-topic", "no topics"),
         ("variation guest.csv", "needs members with a party column"),
     ],

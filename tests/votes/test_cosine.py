@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.spatial import distance
 
 from probvaa import InputError
-from probvaa.votes import Votes, nearest, similarity, variation
+from probvaa.votes import Variation, Votes, nearest, similarity, variation
 
 NAN = np.nan
 
@@ -59,6 +59,8 @@ def test_variation_goes_by_topic_and_needs_two_members():
     found = variation(Votes(pd.DataFrame(rows).T, party, {"tax": [0], "parks": [1, 2]}))
     assert found.xs("P", level="party").values.tolist() == [[0.5, 2], [0, 1], [1, 1]]
     assert found.xs("Q", level="party")["deviation"].isna().all()
+    assert isinstance(found, pd.DataFrame)
+    assert ">parks</text>" not in Variation(found.loc[["(all)", "tax"]]).chart().svg()
     with pytest.raises(InputError, match="name no parties"):
         variation(pd.DataFrame(rows))
 
@@ -69,7 +71,7 @@ def test_variation_goes_by_topic_and_needs_two_members():
         (pd.DataFrame([[1, 6]]), "include 6"),
         (pd.DataFrame([[1, np.inf]]), "include inf"),
         (pd.DataFrame([["yes", 1]]), "not all numbers"),
-        (pd.DataFrame([[1], [1]], ["a", "a"]), "'a' stands twice"),
+        (pd.DataFrame([[1], [1]], ["a", "a"]), "'a' appears twice"),
         (pd.DataFrame(np.broadcast_to(0.0, (6000, 5000)), copy=False), "over the limit"),
         (pd.DataFrame([[1], [1]], ["a", NAN]), "actor has NaN for a name.*keep_default_na"),
         (pd.DataFrame([[1, 1]], columns=["a", None]), "item has NaN for a name"),

@@ -95,7 +95,7 @@ def test_a_run_on_other_statements_with_the_same_ids_is_refused(rows, imported):
     other = statement.model_copy(update={"wordings": statement.wordings | {"original": "Other."}})
     questionnaire = result.questionnaire.model_copy(update={"statements": (other,)})
     stranger = Result(dataclasses.replace(result.run, questionnaire=questionnaire))
-    with pytest.raises(InputError, match="is one statement in"):
+    with pytest.raises(InputError, match="has different texts in"):
         require_same_statements(with_parties(result).questionnaire, stranger)
 
 

@@ -10,8 +10,7 @@ from scipy import linalg, special
 
 from probvaa import InputError
 from probvaa.votes import Votes, compass, ideal_points
-from probvaa.votes import ideal as laplace
-from probvaa.votes import ideal as normal
+from probvaa.votes.ideal import _derivatives, _joint_covariances
 
 both = pytest.mark.parametrize("analyse", [compass, ideal_points])
 
@@ -159,14 +158,13 @@ def test_two_wholly_opposed_blocs_are_finite_in_one_dimension_and_have_no_second
         ideal_points(votes.clip(0))
 
 
-def test_the_table_of_the_normal_distribution_is_right_far_into_both_tails():
-    z = np.random.default_rng(0).uniform(-37, 40, 20_000)
-    ratio = np.sqrt(2 / np.pi) / special.erfcx(z.clip(max=30) / -np.sqrt(2))
-    first, bend = normal.derivatives(z)
-    assert abs(normal.log_cdf(z) - special.log_ndtr(z)).max() < 1e-8
-    assert abs(first - ratio).max() < 1e-6
-    assert abs(bend - ratio * (ratio + z)).max() < 1e-3
-    assert normal.derivatives(np.array([-200.0]))[0] == pytest.approx(200, rel=1e-3)
+@pytest.mark.parametrize("side", [1, -1, 0])
+def test_a_votes_derivatives_are_those_of_log_phi_far_into_both_tails(side):
+    utility, step = np.linspace(-200, 200, 4_001), 1e-2
+    below, at, above = (special.log_ndtr(side * (utility + d)) for d in (-step, 0, step))
+    slope, weight = _derivatives(np.full(utility.shape, side), utility)
+    assert slope == pytest.approx((above - below) / (2 * step), abs=1e-4)
+    assert weight == pytest.approx((2 * at - above - below) / step**2, abs=1e-4)
 
 
 @pytest.mark.parametrize(("actors", "items"), [(4, 9), (12, 3)])
@@ -182,4 +180,4 @@ def test_covariances_are_blocks_of_the_whole_inverse_hessian(actors, items):
         hessian += weight * np.outer(gradient, gradient)
     whole = np.linalg.inv(hessian)
     expected = [whole[i : i + 2, i : i + 2] for i in range(0, x.size, 2)]
-    assert laplace.covariances(weights, x, b) == pytest.approx(np.array(expected))
+    assert _joint_covariances(weights, x, b) == pytest.approx(np.array(expected))

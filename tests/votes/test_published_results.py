@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from probvaa.votes import compass, ideal_points, party_votes, read_votes, similarity, variation
-from probvaa.votes.reading import HEADER
+from probvaa.votes.layouts import RIKSDAG_HEADER
 
 
 def assert_cosines(found, path):
@@ -48,7 +48,9 @@ def test_the_parties_vary_within_as_expected(as_in_paper):
 
 
 def test_by_default_parties_vary_only_among_their_members_who_are_present(riksdag, rollcalls):
-    rows = pd.read_csv(rollcalls / "votering-201819.csv.gz", names=HEADER).query("parti != '-'")
+    rows = pd.read_csv(rollcalls / "votering-201819.csv.gz", names=RIKSDAG_HEADER).query(
+        "parti != '-'"
+    )
     votes = rows["rost"].map({"Ja": 1, "Nej": -1, "Avstår": 0})
     by_item = votes.groupby([rows["parti"], rows["votering_id"], rows["avser"]])
     expected = by_item.std(ddof=0)[by_item.count() > 1].groupby("parti").mean()

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from probvaa import InputError
 from probvaa.votes import read_votes
 from probvaa.votes.codes import _LANGUAGES, meaning_of
-from probvaa.votes.reading import HEADER as RIKSDAG_HEADER
+from probvaa.votes.layouts import RIKSDAG_HEADER
 
 NAN = np.nan
 EXPECTED = [[1, -1, 0], [-1, 1, NAN]]
@@ -194,5 +194,5 @@ def test_a_table_that_cannot_be_read_says_why(read, text, message):
 
 
 def test_a_further_table_about_other_things_is_refused(read):
-    with pytest.raises(InputError, match="describes nothing"):
+    with pytest.raises(InputError, match="matches no name"):
         read("actor,a\nAnn,yes\n", items="item,topic\nb,tax\n")
