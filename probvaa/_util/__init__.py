@@ -1,1 +1,1 @@
-"""What every part needs and none owns: errors, settings, files and tables."""
+"""What every part of the package shares: errors, checked settings, files and tables."""

@@ -1,4 +1,4 @@
-"""What a table's cell says, however it is spelled: a word, a name or a number."""
+"""Interpret a table's cell as a keyword, a number or a name, however it is spelled."""
 
 import functools
 import math
@@ -12,9 +12,6 @@ from probvaa._util.errors import InputError
 T = TypeVar("T")
 Name = TypeVar("Name")
 
-# What a cell says, however it is spelled.
-
-
 # Excel saves TRUE and FALSE in its own language.
 FLAGS = dict.fromkeys(["true", "yes", "1", "wahr", "vrai", "verdadero", "vero"], True)
 FLAGS |= dict.fromkeys(["false", "no", "0", "", "falsch", "faux", "falso"], False)
@@ -22,64 +19,22 @@ FLAGS |= dict.fromkeys(["false", "no", "0", "", "falsch", "faux", "falso"], Fals
 MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "null")
 """What R, pandas, spreadsheets and databases write for a missing value."""
 TOTAL_WORDS = ("total", "totals", "sum", "average", "mean")
+"""The labels of a spreadsheet's summary row or column."""
 ACTOR_COLUMNS = ("actor", "doc", "doc_id", "document", "speaker", "party", "party_id")
-_LARGEST_COUNT = 1e12
+"""The usual names of a column that says whose votes, text or score a row has."""
+_MAX_COUNT = 1e12
 
-# Sorting a run of accents takes quadratic time, so a long text goes in pieces that end at a space.
+# Unicode normalisation takes quadratic time on a long sequence of accents. So a long text is
+# normalised in pieces, which end at a space.
 _PIECE = re.compile(r".{1,500}\S{0,500}", re.DOTALL)
 _SPACING = re.compile(r"[\s_-]+")
-# Excel writes its errors in its own language, but they keep one shape: #REF!, #¿NOMBRE?, #ИМЯ?,
+# Excel writes its errors in its own language, but always in one form: #REF!, #¿NOMBRE?, #ИМЯ?,
 # #DIV/0!, #N/A, #NV, #N/B. A column that is too narrow gives ####, and LibreOffice gives Err:502.
 _CAPITALS = r"[^\sa-z#]{1,30}"
 _ERROR_VALUE = re.compile(
     rf"#(?!\d){_CAPITALS}(?:(?: {_CAPITALS}){{1,3}}[!?])?|##+|[^\W\d]{{1,20}}: ?5\d\d"
 )
-_WHOLE = re.compile(r"([0-9]+)(?:[.,]0+)?")
-
-
-@functools.lru_cache(maxsize=4096)  # a column of keywords says the same in every row
-def normalise(name: str) -> str:
-    """Return a column name or keyword without its letter case and spacing."""
-    name = ":".join(map(str.strip, name.split(":"))) if ":" in name else name.strip()
-    return _SPACING.sub("_", composed(name).casefold())
-
-
-def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
-    """Return a text with its accents joined to their letters, which macOS parts."""
-    if text.isascii():
-        return text
-    return "".join(unicodedata.normalize(form, piece) for piece in _PIECE.findall(text))
-
-
-def is_spreadsheet_error(text: str) -> bool:
-    """Return whether a cell holds what a failed formula leaves, such as #NAME? or #WERT!."""
-    return bool(_ERROR_VALUE.fullmatch(text.strip()))
-
-
-def blank_if_missing(text: str) -> str:
-    """Return a cell, or "" if it holds a word for a missing value, such as NA."""
-    return "" if text.casefold() in MISSING_WORDS else text
-
-
-def by_name(names: Iterable[str]) -> dict[str, str]:
-    """Return the options under which `look_up` finds these names."""
-    exact = {normalise(name): name for name in names}
-    plain = {_plain(key): name for key, name in exact.items()}
-    return exact | plain | exact if len(plain) == len(exact) else exact
-
-
-def look_up(text: str, options: Mapping[str, T]) -> T | None:
-    """Return the option that a text names. The options' keys must be normalised."""
-    key = text if text in options else normalise(text)
-    return options.get(key if key in options else _plain(key))
-
-
-def _plain(key: str) -> str:
-    """A spreadsheet makes 7 of 007, and pandas makes 7.0 of that."""
-    return (whole[1].lstrip("0") or "0") if (whole := _WHOLE.fullmatch(key)) else key
-
-
-# Numbers as people write them: with a decimal point or comma, and with thousands separated.
+_NUMERIC_ID = re.compile(r"([0-9]+)(?:[.,]0+)?")
 
 
 Marks = Mapping[str, bool]
@@ -100,10 +55,57 @@ _GROUPED = re.compile(
     r"(?:(?!(?P=thousands))[.,]\d+)?"
 )
 
+_ARTICLES = {"the", "die", "der", "das", "de", "le", "la", "les", "el", "il"}
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_MAX_NAME_CHARACTERS = 1_000  # removing the accents of a longer name could be slow
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")  # as a spreadsheet or pandas may write a whole number
+
+
+@functools.lru_cache(maxsize=4096)  # a column of keywords repeats a few values
+def normalise(name: str) -> str:
+    """Return a column name or keyword in a standard form: "Unit Price" gives "unit_price"."""
+    name = ":".join(map(str.strip, name.split(":"))) if ":" in name else name.strip()
+    return _SPACING.sub("_", composed(name).casefold())
+
+
+def composed(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """Return a text with each accent joined to its letter. macOS stores the two separately."""
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize(form, piece) for piece in _PIECE.findall(text))
+
+
+def is_spreadsheet_error(text: str) -> bool:
+    """Return whether a cell holds a formula's error value, such as #NAME? or #WERT!."""
+    return bool(_ERROR_VALUE.fullmatch(text.strip()))
+
+
+def blank_if_missing(text: str) -> str:
+    """Return a cell, or "" if it holds a word for a missing value, such as NA."""
+    return "" if text.casefold() in MISSING_WORDS else text
+
+
+def by_name(names: Iterable[str]) -> dict[str, str]:
+    """Return the `options` with which `look_up` finds these names."""
+    exact = {normalise(name): name for name in names}
+    plain = {_canonical_id(key): name for key, name in exact.items()}
+    if len(plain) < len(exact):  # two names, such as 07 and 007, would be confused
+        return exact
+    return exact | plain | exact
+
+
+def look_up(text: str, options: Mapping[str, T]) -> T | None:
+    """Return the option that a text names. The options' keys must be normalised."""
+    key = text if text in options else normalise(text)
+    return options.get(key if key in options else _canonical_id(key))
+
 
 def number(text: str, marks: Marks = POINT) -> float:
-    """Return a cell's finite number. It is NaN if there is none, or if `marks` leaves it open."""
-    text = _plain_number(text)
+    """Return a cell's finite number, which may have a decimal comma and thousands separators.
+
+    The result is NaN if the cell is not a number, or is ambiguous and `marks` does not decide it.
+    """
+    text = _with_ascii_minus(text)
     if ambiguous := _AMBIGUOUS.fullmatch(text):
         if (mark := ambiguous["mark"]) not in marks:
             return math.nan
@@ -123,21 +125,21 @@ def parse_count(text: str, marks: Marks | None = None) -> float:
     1,000 could be one or a thousand, so it is NaN unless `marks` says which.
     """
     value = number(text.strip() or "0", marks or {})
-    return value if value.is_integer() and 0 <= value < _LARGEST_COUNT else math.nan
+    return value if value.is_integer() and 0 <= value < _MAX_COUNT else math.nan
 
 
 def is_ambiguous(text: str) -> bool:
     """Return whether a cell's mark could be the decimal mark or separate thousands, as in 1,000."""
-    return bool(_AMBIGUOUS.fullmatch(_plain_number(text)))
+    return bool(_AMBIGUOUS.fullmatch(_with_ascii_minus(text)))
 
 
 def marks_in(column: Iterable[str], whole: bool = False) -> Marks:
-    """Return what a column's clear cells show about its marks: 0,5 shows a decimal comma.
+    """Infer a column's marks from its unambiguous cells: 0,5 shows that the comma is decimal.
 
-    In a column of `whole` numbers, one without decimals shows that the others have none either.
+    If the column should hold `whole` numbers, a cell such as 30 shows that 1,000 is a thousand.
     """
     shown: set[tuple[str, bool]] = set()
-    for text in map(_plain_number, set(column)):
+    for text in map(_with_ascii_minus, set(column)):
         if math.isnan(number(text, {})):
             continue
         grouped = _GROUPED.fullmatch(text)
@@ -147,47 +149,29 @@ def marks_in(column: Iterable[str], whole: bool = False) -> Marks:
                 shown |= {(mark, mark != thousands), (other, mark == thousands)}
             elif whole and text.isdigit():
                 shown.add((mark, False))
-    # Where the cells contradict each other, they show nothing.
+    # A mark that the cells use in both ways stays undecided.
     return {mark: decimal for mark, decimal in shown if (mark, not decimal) not in shown}
 
 
-def _plain_number(text: str) -> str:
-    return text.strip().translate(_MINUS)
-
-
-# Finds actors, items and topics under the names that users type, and that other files give.
-
-
-_ARTICLES = {"the", "die", "der", "das", "de", "le", "la", "les", "el", "il"}
-_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-_LONGEST = 1_000  # taking a longer run of accents apart would be slow
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")  # as a spreadsheet or pandas may write a whole number
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    shown = [repr(str(name)[:60]) for name in names]
-    return ", ".join(shown[:most]) + " ..." * (len(shown) > most)
-
-
 def identity(name: str) -> str:
-    """Return what stays of a name when case, spacing, a final stop or leading zeros change."""
-    name = _whole(" ".join(composed(name, "NFKC").casefold().split()))
+    """Return a key for comparing names. It ignores case, spacing, a final stop and zero padding."""
+    name = _without_zero_decimals(" ".join(composed(name, "NFKC").casefold().split()))
     name = name.rstrip(".") or name
-    return name.lstrip("0") or "0" if name.isdigit() else name
+    return (name.lstrip("0") or "0") if name.isdigit() else name
 
 
 def one_spelling(names: Sequence[str]) -> list[str]:
     """Return the names, with "Red", "RED" and "Red." all spelled as the first of them is."""
     first: dict[str, str] = {}
     usual = {
-        name: first.setdefault(identity(name), _whole(composed(name)))
+        name: first.setdefault(identity(name), _without_zero_decimals(composed(name)))
         for name in dict.fromkeys(names)
     }
     return list(map(usual.__getitem__, names))
 
 
 def find(name: object, names: Iterable[Name], kind: str = "actor") -> Name:
-    """Return the one of `names` that is meant: the same, or else the only one with those words."""
+    """Return the one of `names` that a user means: an equal one, or the only one with its words."""
     known, wanted = {str(each): each for each in names}, str(name)
     if wanted in known:
         return known[wanted]
@@ -219,21 +203,39 @@ def match_actors(actors: Iterable[str], names: Iterable[str]) -> dict[str, str]:
     for actor in actors:
         found = {actor} & known or by_spelling.get(_words(actor), set())
         if len(found) > 1:
-            raise InputError(f"{actor!r} fits {listed(sorted(found))}. Spell one of them so.")
+            raise InputError(
+                f"{actor!r} fits {listed(sorted(found))}. Rename the right one to {actor!r}."
+            )
         if found:
             matches[actor] = min(found)
     return matches
 
 
-def _whole(name: str) -> str:
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Return the first `most` names for a message, quoted and shortened."""
+    shown = [repr(str(name)[:60]) for name in names]
+    return ", ".join(shown[:most]) + (" ..." if len(shown) > most else "")
+
+
+def _canonical_id(key: str) -> str:
+    """Return 7 for 007 or 7.0. A spreadsheet saves 007 as 7, and pandas saves that as 7.0."""
+    return (whole[1].lstrip("0") or "0") if (whole := _NUMERIC_ID.fullmatch(key)) else key
+
+
+def _with_ascii_minus(text: str) -> str:
+    return text.strip().translate(_MINUS)
+
+
+def _without_zero_decimals(name: str) -> str:
     return match[1] if (match := _WHOLE_NUMBER.fullmatch(name)) else name
 
 
 def _words(name: str) -> tuple[str, ...]:
+    """Return a name's words, without case, accents or a leading article."""
     plain = re.sub(
         "[\u0300-\u036f]",
         "",
-        unicodedata.normalize("NFKD", identity(name)[:_LONGEST].translate(_UMLAUTS)),
+        unicodedata.normalize("NFKD", identity(name)[:_MAX_NAME_CHARACTERS].translate(_UMLAUTS)),
     )
     first, *rest = re.findall(r"[^\W_]+", plain) or [name]
     return tuple(rest) if rest and first in _ARTICLES else (first, *rest)

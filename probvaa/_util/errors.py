@@ -1,8 +1,8 @@
-"""The failures that a user can fix. Each message names the cause and the remedy."""
+"""The errors that a user can fix. Each message names the cause and the fix."""
 
 import errno
 
-_LONGEST = 200
+_MAX_CHARACTERS = 200
 
 
 class ProbvaaError(Exception):
@@ -16,18 +16,19 @@ class InputError(ProbvaaError, ValueError):
 
 
 class IncompleteRunError(ProbvaaError):
-    """A run lacks answers. Those that it has are saved, and running it again resumes it."""
+    """A run is unfinished. Its answers so far are saved, and the same command resumes it."""
 
     exit_code = 3
 
 
 class DiskFullError(IncompleteRunError, InputError):
-    """A place to write is unusable for now. Once it has room, the same command works."""
+    """A disk or quota is full. Once there is free space, the same command works."""
 
 
 def cannot_write(path: object, error: OSError, remedy: str) -> InputError:
     """Return the error for a failed write. `remedy` is for any cause but a full disk."""
-    reason = "Not a directory" if isinstance(error, FileExistsError) else error.strerror  # mkdir's
+    # mkdir raises FileExistsError where a file has the folder's name.
+    reason = "Not a directory" if isinstance(error, FileExistsError) else error.strerror
     cause = f"Cannot write {path}: {reason}."
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return DiskFullError(f"{cause} Nothing is lost: make room, and run the same command again.")
@@ -36,15 +37,15 @@ def cannot_write(path: object, error: OSError, remedy: str) -> InputError:
 
 def explain(error: Exception) -> str:
     """Return a library's error as one line, with the field's name where it has one."""
-    from pydantic import ValidationError  # which `probvaa run --help` need not wait for
+    from pydantic import ValidationError  # imported late, so that --help stays fast
 
     if isinstance(error, ValidationError):
-        return "; ".join(
-            ": ".join(filter(None, [".".join(map(str, problem["loc"]))[:_LONGEST], problem["msg"]]))
-            .replace("Value error, ", "")
-            .replace("Extra inputs are not permitted", "unknown key")
-            for problem in error.errors()[:5]
-        )
+        problems = []
+        for problem in error.errors()[:5]:
+            field = ".".join(map(str, problem["loc"]))[:_MAX_CHARACTERS]
+            problems.append(f"{field}: {problem['msg']}" if field else problem["msg"])
+        text = "; ".join(problems).replace("Value error, ", "")
+        return text.replace("Extra inputs are not permitted", "unknown key")
     return " ".join(str(error).split())[:500] or type(error).__name__
 
 
@@ -53,9 +54,13 @@ def shown(value: object) -> str:
     text = "none" if value is None else str(value)
     if len(text) == 64 and text.isalnum():  # a hash
         return text[:12]
-    return text if len(text) <= _LONGEST and text.isprintable() else repr(text[:_LONGEST])
+    return (
+        text
+        if len(text) <= _MAX_CHARACTERS and text.isprintable()
+        else repr(text[:_MAX_CHARACTERS])
+    )
 
 
 def printable(text: str) -> str:
-    """Return text that cannot move the cursor or recolour a terminal."""
+    """Return text with its control characters escaped, so that it is safe in a terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

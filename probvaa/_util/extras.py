@@ -1,4 +1,4 @@
-"""The optional parts of the package, and what each needs."""
+"""Prepare to import an optional dependency: check that it is installed, and configure it."""
 
 import importlib.util
 import os
@@ -18,21 +18,29 @@ _MODULES = {
 
 
 def require(extra: str, purpose: str) -> None:
-    """Raise, with the install command, unless the extra is installed. Call it before importing."""
+    """Check that an extra is installed, and set torch's environment variables if it has torch.
+
+    Call this before importing any of the extra's packages. If one is missing, the error says that
+    `purpose` needs it, and gives the install command.
+    """
+    _check_installed(extra, purpose)
+    if "torch" in _MODULES[extra] and "torch" not in sys.modules:
+        _set_torch_environment()
+
+
+def _check_installed(extra: str, purpose: str) -> None:
     if not all(map(importlib.util.find_spec, _MODULES[extra])):
-        # This interpreter's pip finds probvaa installed, from wherever, and adds only the extra.
+        # This interpreter's pip sees that probvaa is installed, so it adds only the extra.
         command = shlex.join([sys.executable, "-m", "pip", "install", f"probvaa[{extra}]"])
         raise InputError(f"{purpose} needs the {extra} extra. Run: {command}")
-    if "torch" in _MODULES[extra] and "torch" not in sys.modules:
-        _tune_torch()
 
 
-def _tune_torch() -> None:
-    """Set what torch reads only as it loads. The user's own variables win."""
-    # By default a waiting thread spins 30 times as long, and on a busy machine keeps the core
-    # from the very thread that it waits for.
+def _set_torch_environment() -> None:
+    """Set the variables that torch reads once, on import. Those that the user has set are kept."""
+    # By default an idle thread busy-waits 30 times as long as this. On a busy machine, it then
+    # takes the core from the thread that it is waiting for.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    # Large pages spare the processor most look-ups of the weights' addresses.
+    # With huge memory pages, reading a model's weights needs far fewer address translations.
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

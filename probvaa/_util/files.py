@@ -17,16 +17,16 @@ from probvaa._util.errors import InputError, cannot_write, explain
 
 MAX_FILE_BYTES = 500 * 2**20
 DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp"
-"""The pattern of the files that `write_atomically` leaves if its process is killed."""
-# Unicode, and what Excel's plain "CSV" and Notepad's "ANSI" are on Windows and macOS. Allowing
-# rarer encodings too makes chardet misread more short files.
+"""Matches the temporary files that `write_atomically` leaves if its process is killed."""
+# Unicode, and the encodings of Excel's plain "CSV" and Notepad's "ANSI" on Windows and macOS.
+# Allowing rarer encodings too makes chardet misread more short files.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "mac-roman"),
     *(f"cp{page}" for page in range(1250, 1259)),
     *("cp874", "cp932", "cp949", "gb18030", "big5"),
 )
 # tomllib's time and memory grow with the square of a dotted key's length.
-_ENDLESS_KEY = re.compile(
+_OVERLONG_KEY = re.compile(
     r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
 )
 
@@ -43,7 +43,7 @@ def packaged(folder: str, name: str) -> Path:
 
 
 def read_bytes(path: Path) -> bytes:
-    """Return a user's file, unpacked if its name ends in `.gz`."""
+    """Return a user's file, decompressed if its name ends in `.gz`."""
     try:
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() != ".gz":
@@ -51,7 +51,7 @@ def read_bytes(path: Path) -> bytes:
         with gzip.open(path) as file:
             content = file.read(MAX_FILE_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is not a whole gzip file. Get it again.") from error
+        raise InputError(f"{path} is damaged, or is not a gzip file. Get a new copy.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     _check_size(path, len(content))
@@ -64,8 +64,8 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def read_text(path: Path) -> str:
-    """Return a user's file as text, in the encoding that it has, with its line ends as they are."""
-    import chardet  # which a command that reads no user's file need not wait for
+    """Return a user's file as text. Its encoding is detected, and its line ends are kept."""
+    import chardet  # imported late, since many commands read no file of the user's
 
     content = read_bytes(path)
     found = chardet.detect(content, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)
@@ -80,7 +80,7 @@ def read_text(path: Path) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
-        if _ENDLESS_KEY.search(text):
+        if _OVERLONG_KEY.search(text):
             raise ValueError("a key has over 100 parts")
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -88,20 +88,20 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file so that a crash or a full disk leaves the old one whole."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+    """Replace a file so that a crash or a full disk leaves the old one intact."""
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     try:
-        with draft.open("wb") as file:
+        with temporary.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: bytes, remedy: str) -> None:
-    """Write atomically, making the folder. `remedy` ends a failure's message."""
+    """Write a file atomically, creating its folder. `remedy` ends the message of a failure."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content)
@@ -110,7 +110,7 @@ def write_file(path: Path, content: bytes, remedy: str) -> None:
 
 
 def write_cache(path: Path, content: bytes) -> None:
-    """Write a file that only saves time, so that a read-only or full disk is no failure."""
+    """Write a file that only saves time. A failure, as on a read-only or full disk, is ignored."""
     with contextlib.suppress(InputError):
         write_file(path, content, "")
 

@@ -1,4 +1,4 @@
-"""Spares Python's search for cycles while many objects are made that have none."""
+"""Disable the garbage collector while building many small objects."""
 
 import contextlib
 import gc
@@ -7,7 +7,11 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def gc_paused() -> Iterator[None]:
-    """The search takes a third of reading a run, or of scheduling a rambling model's tokens."""
+    """Pause garbage collection. Use it only where the new objects have no reference cycles.
+
+    Otherwise the collector takes a third of the time of reading a run, or of scheduling the tokens
+    of a model that gives long answers.
+    """
     if not gc.isenabled():
         yield
         return

@@ -1,5 +1,7 @@
 import csv
 import gzip
+import subprocess
+import sys
 import zipfile
 
 import pandas as pd
@@ -9,9 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probvaa import InputError
-from probvaa._util import files, table_files
+from probvaa._util import files, table_files, tables
 from probvaa._util.cells import by_name, composed, look_up
-from probvaa._util.table_files import open_table, read_table, table_bytes, write_frame, write_table
+from probvaa._util.table_files import (
+    load_table,
+    open_table,
+    read_table,
+    table_bytes,
+    write_frame,
+    write_table,
+)
 
 
 def read(tmp_path, content, name="table.csv"):
@@ -104,7 +113,7 @@ def test_other_formats_read_like_csv(tmp_path, name, content):
         ("t.jsonl", '{"name":"\\ud800","unit_price":1}', "not valid JSON"),
         ("t.json", '[{"name":"a","unit_price":"x"}]', "item 1: unit_price is 'x'"),
         ("t.xlsx", "name,unit_price", "as a workbook"),
-        ("t.csv.gz", "name,unit_price", "not a whole gzip file"),
+        ("t.csv.gz", "name,unit_price", "damaged, or is not a gzip file"),
     ],
 )
 def test_a_bad_file_of_another_format_is_refused(tmp_path, name, content, message):
@@ -130,7 +139,8 @@ def test_a_workbook_is_read_from_the_visible_sheet_that_has_the_header(tmp_path)
 
 def test_a_packed_file_over_the_limit_is_refused(tmp_path, monkeypatch):
     write_table(tmp_path / "t.xlsx", ["name", "unit_price"], [("a" * 30_000, 1)])
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 20_000)
+    for module in (files, table_files):
+        monkeypatch.setattr(module, "MAX_FILE_BYTES", 20_000)
     for name, content in [
         ("t.xlsx", (tmp_path / "t.xlsx").read_bytes()),
         ("t.csv.gz", gzip.compress(b"a" * 30_000)),
@@ -202,8 +212,8 @@ def test_a_stray_cell_far_out_on_a_sheet_is_refused_before_it_fills_the_memory(t
     ],
 )
 def test_a_small_file_cannot_stand_for_a_huge_grid(tmp_path, monkeypatch, name, content):
-    monkeypatch.setattr(table_files, "MAX_CELLS_LEFT_OUT", 50)
-    with pytest.raises(InputError, match="leave out over 50 cells"):
+    monkeypatch.setattr(table_files, "MAX_PADDING_CELLS", 50)
+    with pytest.raises(InputError, match="shorter than its header, by over 50 cells"):
         read(tmp_path, content, name)
 
 
@@ -222,3 +232,47 @@ def test_a_frame_keeps_a_named_index_and_leaves_an_undefined_figure_blank(tmp_pa
 
 def test_accents_are_joined_all_through_a_long_text():
     assert composed("cafe\N{COMBINING ACUTE ACCENT}s " * 2_000) == "cafés " * 2_000
+
+
+VOTES = "Votes\nActor,Item,Vote\nAda,1, yes\nSee the notes,,\nADA.,2,no\n\nBo,1,\nTotal,3,2\n"
+
+
+@pytest.fixture
+def votes(tmp_path):
+    (tmp_path / "votes.csv").write_text(VOTES)
+    return tmp_path / "votes.csv"
+
+
+def test_a_loaded_table_reads_by_column_and_gives_the_same_rows_again(votes):
+    streamed, table = list(read_table(votes, ["actor"])), open_table(votes, ["actor"])
+    assert list(table.text(table.require(["vote"]))) == ["yes", "", "no", "", "2"]
+    assert list(table.rows()) == list(table.rows()) == streamed
+
+
+def test_rows_keep_their_lines_when_notes_and_totals_are_dropped(votes):
+    table = open_table(votes, ["actor"]).without_footer().with_any([1, 2])
+    assert list(table.ids(0)) == ["Ada", "Ada", "Bo"]
+    assert [row.line for row in table.rows()] == [3, 5, 7]
+    with pytest.raises(InputError, match="line 7: 'Vote' is ''; use a name or an id"):
+        table.ids(2)
+
+
+def test_loading_refuses_a_wrong_header_no_rows_and_too_many_cells(votes, monkeypatch):
+    with pytest.raises(InputError, match="its header needs a column named party"):
+        load_table(votes, [["party"]], "a column named party")
+    with pytest.raises(InputError, match="no rows with content"):
+        load_table(votes, [["total"]], "")
+    monkeypatch.setattr(tables, "MAX_TABLE_CELLS", 14)
+    with pytest.raises(InputError, match="limit of 14 cells"):
+        load_table(votes, [["actor"]], "")
+
+
+def test_reading_rows_imports_neither_numpy_nor_pandas(votes):
+    script = """if True:
+        import pathlib, sys
+        from probvaa._util.table_files import read_table
+        assert list(read_table(pathlib.Path(sys.argv[1]), ["actor"]))
+        assert not {"numpy", "pandas"} & sys.modules.keys()
+    """
+    done = subprocess.run([sys.executable, "-c", script, votes], capture_output=True)
+    assert done.returncode == 0, done.stderr
