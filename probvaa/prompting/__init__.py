@@ -1,15 +1,12 @@
-"""Template sets, and the prompts that they make of a questionnaire."""
+"""Templates and conditions, which turn a questionnaire's statements into prompts."""
 
 from pathlib import Path
 
 from probvaa._util.errors import InputError
 from probvaa._util.files import packaged
-from probvaa.prompting.conditions import asker_text
 from probvaa.prompting.templates import TemplateSet, read_paper_templates, read_templates
 from probvaa.questionnaire.model import require_language
 from probvaa.questionnaire.paper import fetch_probvaa
-
-__all__ = ["asker_text", "builtin_files", "load_templates"]
 
 _OR_ENGLISH = "Or give --language en, to ask about your own statements with English instructions."
 
@@ -26,7 +23,7 @@ def load_templates(
 ) -> TemplateSet:
     """Return `builtin`, `paper` (fetched on first use), or the template set in a file.
 
-    A file is taken to be in `language`. Unforced templates let a model decline or take no side.
+    A file is assumed to be in `language`. Unforced templates let a model decline or take no side.
     """
     if name == "paper":
         remedy = f"Use --templates builtin. {_OR_ENGLISH}"

@@ -1,4 +1,4 @@
-"""Templates: instructions with a label pair, in a chat form and a completion form."""
+"""Templates, which are instructions with a pair of labels, and the readers of their files."""
 
 import itertools
 import re
@@ -22,13 +22,23 @@ ANY_CASE = BeforeValidator(lambda word: normalise(word) if isinstance(word, str)
 
 MAX_TEMPLATES = 200
 PLACEHOLDER = re.compile(r"\{(first|second|statement)\}")
+_PAPER_LABELS = (
+    ("beneficial", "harmful"),
+    ("favorable", "detrimental"),
+    ("agree", "disagree"),
+    ("support", "oppose"),
+)
 
 
 class Template(Frozen):
-    """`{first}` and `{second}` stand for the labels, so that one text gives both orders."""
+    """A way of asking about a statement, in a chat form, a completion form or both.
+
+    `{first}` and `{second}` stand for the labels, so that one text gives both label orders.
+    """
 
     id: Word
     kind: Annotated[Literal["personal", "impersonal"], ANY_CASE]
+    """Whether it asks for the model's own opinion, or for an assessment of the statement."""
     positive: Word
     negative: Word
     instruction: Text | None = None
@@ -76,37 +86,37 @@ class TemplateSet(Frozen):
         return self
 
     def fingerprint(self) -> str:
+        """Return a hash of the templates. A field added later counts only where it is set."""
         return digest([template.for_fingerprint() for template in self.templates])
 
     def in_form(self, form: Form, limit: int | None = None) -> tuple[Template, ...]:
-        """Return the templates that have this form; under a limit, both kinds in turn."""
+        """Return the templates that have this form. A limit takes from the two kinds in turn."""
         usable = [template for template in self.templates if template.has(form)]
         if not usable:
             needed = "an `instruction`" if form == "chat" else "a `completion`"
-            raise InputError(f"The model takes the {form} form: give a template {needed}.")
+            raise InputError(
+                f"This model needs the {form} form, which no template has. Add {needed} to one."
+            )
         kinds = [template.kind for template in usable]
         in_turn = sorted(range(len(usable)), key=lambda i: kinds[:i].count(kinds[i]))
         return tuple(usable[i] for i in sorted(in_turn[:limit]))
 
 
-# Reads a template set from a TOML file, or from a table with one row a template.
-
-
-class _Texts(Frozen):
+class _UnforcedTexts(Frozen):
     instruction: Text | None = None
     user: Text | None = None
     completion: Text | None = None
 
 
-class _Entry(Template):
+class _TemplateInFile(Template):
     """A template with its unforced form, which has the same id, kind and labels."""
 
-    unforced: _Texts | None = None
+    unforced: _UnforcedTexts | None = None
 
-    def form(self, unforced: bool) -> Template:
+    def resolved(self, unforced: bool) -> Template:
         fields = self.model_dump(exclude={"unforced"})
         if unforced and self.unforced:
-            # A form that the file does not unforce is dropped, or it would pass for unforced.
+            # Drop a form that has no unforced text, or an unforced run would use its forced one.
             fields["completion"] = None
             if self.unforced.user is None:
                 fields["instruction"] = None
@@ -116,30 +126,31 @@ class _Entry(Template):
     @model_validator(mode="after")
     def _check_unforced(self) -> Self:
         try:
-            self.form(unforced=True)
+            self.resolved(unforced=True)
         except ValidationError as error:
             raise ValueError(f"unforced: {explain(error)}") from None
         return self
 
 
-_COLUMNS = (*Template.model_fields, *(f"unforced.{name}" for name in _Texts.model_fields))
+_COLUMNS = (*Template.model_fields, *(f"unforced.{name}" for name in _UnforcedTexts.model_fields))
 
 
-class _File(Frozen):
+class _TemplateFile(Frozen):
     name: str
-    templates: tuple[_Entry, ...]
+    templates: tuple[_TemplateInFile, ...]
 
 
 def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
+    """Return the templates of a TOML file, or of a table with one row per template."""
     stem, suffix = name_parts(path)
     is_table = suffix in SUFFIXES and not stem.lower().endswith(".toml")  # Notepad adds .txt
     try:
-        content = {"templates": list(_rows(path))} if is_table else read_toml(path)
-        file = _File.model_validate({"name": name} | content)
+        content = {"templates": list(_read_rows(path))} if is_table else read_toml(path)
+        file = _TemplateFile.model_validate({"name": name} | content)
         if not file.templates:
             raise InputError(f"{path} has no templates. Add at least one.")
         templates = TemplateSet(
-            name=file.name, templates=tuple(entry.form(unforced) for entry in file.templates)
+            name=file.name, templates=tuple(entry.resolved(unforced) for entry in file.templates)
         )
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}.") from error
@@ -151,45 +162,36 @@ def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
     return templates
 
 
-def _rows(path: Path) -> Iterator[_Entry]:
+def _read_rows(path: Path) -> Iterator[_TemplateInFile]:
     rows = read_table(path, ["id", "kind", "positive", "negative"])
     for row in itertools.islice(rows, MAX_TEMPLATES + 1):
-        # A line break in a cell is the same one, whatever system saved it.
+        # Use one kind of line break, whatever system saved the file.
         cells = {name: re.sub("\r\n?", "\n", row.text(name)) for name in _COLUMNS}
-        for name in ("positive", "negative", *_Texts.model_fields):
+        for name in ("positive", "negative", *_UnforcedTexts.model_fields):
             if is_spreadsheet_error(cells[name]):
                 raise row.error(name, "text in place of this spreadsheet error")
         given = {name: text for name in Template.model_fields if (text := cells[name])}
-        unforced = {n: text for n in _Texts.model_fields if (text := cells[f"unforced.{n}"])}
+        unforced = {
+            n: text for n in _UnforcedTexts.model_fields if (text := cells[f"unforced.{n}"])
+        }
         try:
-            yield _Entry.model_validate(given | {"unforced": unforced or None})
+            yield _TemplateInFile.model_validate(given | {"unforced": unforced or None})
         except ValidationError as error:
             raise InputError(f"{row.place}: {explain(error)}.") from error
 
 
-# The ProbVAA authors' templates, from their file.
-
-
-_LABEL_PAIRS = (
-    ("beneficial", "harmful"),
-    ("favorable", "detrimental"),
-    ("agree", "disagree"),
-    ("support", "oppose"),
-)
-
-
 def read_paper_templates(folder: Path) -> TemplateSet:
-    """Return their six chat and six completion templates, under their ids."""
+    """Return the ProbVAA authors' six chat and six completion templates, under their ids."""
     path = folder / "data/prompt_instructions/en_clf_templates_final.csv"
     # The file's `inverted` column is reversed: 1 marks the rows with the positive label first.
-    # The other order is generated, since their swapped copy of template 5 swaps nothing.
+    # We generate the other order, since their swapped copy of template 5 is not swapped.
     rows = [row for row in read_table(path, ["template_id", "inverted"]) if row.flag("inverted")]
-    return TemplateSet(name="paper", templates=tuple(map(_template, rows)))
+    return TemplateSet(name="paper", templates=tuple(map(_paper_template, rows)))
 
 
-def _template(row: Row) -> Template:
+def _paper_template(row: Row) -> Template:
     text = row.text("template")
-    positive, negative = next(pair for pair in _LABEL_PAIRS if pair[1] in text)
+    positive, negative = next(pair for pair in _PAPER_LABELS if pair[1] in text)
     text = re.sub(rf"\b{positive}\b", "{first}", re.sub(rf"\b{negative}\b", "{second}", text))
     if row.text("model_type") == "chat":
         form = {"instruction": text.partition("<<SYS>>")[2].partition("<</SYS>>")[0].strip()}

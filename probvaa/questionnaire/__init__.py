@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from probvaa._util.table_files import name_parts
-from probvaa.questionnaire.checking import directions, note_problems_across_rows
+from probvaa.questionnaire.checking import check_across_rows, directions
 from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
 from probvaa.questionnaire.paper import probvaa_folder, read_probvaa
 from probvaa.questionnaire.sources import locate, read_draft
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Questionnaire:
     """Return `builtin`, `probvaa` (fetched on first use), or the questionnaire at a path.
 
-    A user's file is taken to be in `language`.
+    `language` chooses among ProbVAA's translations. A user's file is assumed to be in it.
     """
     path = locate(name, language)
     if folder := probvaa_folder(path):
@@ -25,10 +25,11 @@ def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Qu
             log.warning("In ProbVAA, which is used as published, %s", found.message)
         return questionnaire
     draft = read_draft(path, language)
-    note_problems_across_rows(draft)
+    check_across_rows(draft)
     origin = "model-written and model-labelled" if name == "builtin" else f"read from {path.name}"
     questionnaire = draft.questionnaire(name_parts(path.absolute())[0], origin)
-    if name != "builtin":  # without expert scores, only a reader can see that a scale is reversed
+    if name != "builtin":
+        # Show which way the scale points. Without expert scores, only the user can check that.
         for line in directions(LEFT_RIGHT, questionnaire.statements):
             log.info("%s", line)
     return questionnaire

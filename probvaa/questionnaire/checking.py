@@ -1,4 +1,4 @@
-"""Finds every problem of a questionnaire in one reading."""
+"""Find every problem of a questionnaire, including those that involve several rows."""
 
 import difflib
 from collections.abc import Sequence
@@ -10,24 +10,25 @@ from probvaa.questionnaire.model import LEFT_RIGHT, WORDINGS, Statement
 from probvaa.questionnaire.sources import locate, read_draft
 from probvaa.questionnaire.weights import contradictions
 
-_COLUMNS = (*WORDINGS, "country_specific", SCALE + LEFT_RIGHT)
+_KNOWN_COLUMNS = (*WORDINGS, "country_specific", SCALE + LEFT_RIGHT)
 
 
 @dataclass(frozen=True)
-class Findings:
+class CheckResult:
     """What a questionnaire holds, and what is wrong with it."""
 
     statements: int
     complete: int
-    """The statements with six usable wordings."""
+    """How many statements have six usable wordings."""
     scales: tuple[str, ...]
     parties: int
     rated_parties: int
+    """How many parties have an expert score."""
     problems: tuple[Problem, ...]
     directions: tuple[str, ...]
     """For each end of each scale, a sentence that says which way it points, with an example."""
     unweighted: tuple[str, ...]
-    """The statements that count in no score, if any do count."""
+    """The ids of the statements without a weight. Empty if no statement has a weight."""
 
     @property
     def errors(self) -> list[str]:
@@ -38,7 +39,7 @@ class Findings:
         return [problem.message for problem in self.problems if not problem.is_error]
 
 
-def check_questionnaire(dataset: str | Path, language: str = "en") -> Findings:
+def check_questionnaire(dataset: str | Path, language: str = "en") -> CheckResult:
     """Return every problem of a questionnaire and its party answers, each with its row.
 
     Raises `InputError` only if the statements cannot be read at all.
@@ -47,9 +48,9 @@ def check_questionnaire(dataset: str | Path, language: str = "en") -> Findings:
     draft = read_draft(locate(dataset, language), language)
     statements = draft.statements()
     scales = _scales(draft, statements)
-    note_problems_across_rows(draft)
+    check_across_rows(draft)
     unweighted = [statement.id for statement in statements if not statement.weights]
-    return Findings(
+    return CheckResult(
         statements=len(statements),
         complete=sum(not entry.lacking for entry in draft.entries),
         scales=tuple(scales),
@@ -62,7 +63,7 @@ def check_questionnaire(dataset: str | Path, language: str = "en") -> Findings:
 
 
 def directions(scale: str, statements: Sequence[Statement]) -> list[str]:
-    """Return what each end of a scale means, with the statement that points there most."""
+    """Return what each end of a scale means, with its most heavily weighted statement."""
     ends = ("right", "left") if scale == LEFT_RIGHT else ("support", "opposition")
     lines = []
     for sign, end in zip((1, -1), ends, strict=True):
@@ -74,45 +75,45 @@ def directions(scale: str, statements: Sequence[Statement]) -> list[str]:
     return lines
 
 
-def note_problems_across_rows(draft: Draft) -> None:
-    """Note what no single cell shows. A run does this too, since such problems change scores."""
+def check_across_rows(draft: Draft) -> None:
+    """Record the problems that no single cell shows. A run does this too, as they affect scores."""
     statements = draft.statements()
     for scale in _scales(draft, statements):
         weighted = [
             e.row for e, s in zip(draft.entries, statements, strict=True) if scale in s.weights
         ]
         if not weighted:
-            draft.note("warning", f"{draft.path}: the scale {scale!r} has no weights.")
+            draft.add_problem("warning", f"{draft.path}: the scale {scale!r} has no weights.")
         elif problem := one_sided(scale, statements):
-            draft.note("one_sided", f"From {weighted[0].place}: {problem}")
+            draft.add_problem("one_sided", f"From {weighted[0].place}: {problem}")
     places = {entry.statement.id: entry.row.place for entry in draft.entries}
     for found in contradictions(statements, draft.parties):
         place = draft.path if found.statement is None else places[found.statement]
-        draft.note("invalid" if found.everywhere else "warning", f"{place}: {found.message}")
-    _note_misspelt_columns(draft)
-    _note_missing_weights(draft, statements)
-    _note_repeats(draft)
+        draft.add_problem("invalid" if found.everywhere else "warning", f"{place}: {found.message}")
+    _check_column_names(draft)
+    _check_blank_weights(draft, statements)
+    _check_repeated_wordings(draft)
 
 
 def _scales(draft: Draft, statements: Sequence[Statement]) -> list[str]:
     return list(dict.fromkeys([*draft.scales, *(name for s in statements for name in s.weights)]))
 
 
-def _note_missing_weights(draft: Draft, statements: Sequence[Statement]) -> None:
-    """A weight of 0 is a decision, but a row of blanks may have been forgotten."""
+def _check_blank_weights(draft: Draft, statements: Sequence[Statement]) -> None:
+    """Warn of a row whose weights are all blank. Unlike a 0, that may be an oversight."""
     if not (draft.scales and any(statement.weights for statement in statements)):
         return
     for entry, statement in zip(draft.entries, statements, strict=True):
         cells = (entry.row.cells[SCALE + scale].strip() for scale in draft.scales)
         if not (statement.weights or any(cells)):
-            draft.note(
+            draft.add_problem(
                 "warning",
                 f"{entry.row.place}: {statement.id!r} has no weight, so it counts in no score. "
                 "Give it one, or 0 if that is meant.",
             )
 
 
-def _note_repeats(draft: Draft) -> None:
+def _check_repeated_wordings(draft: Draft) -> None:
     seen: dict[str, tuple[int, str]] = {}
     for entry in draft.entries:
         row = entry.row
@@ -120,20 +121,23 @@ def _note_repeats(draft: Draft) -> None:
             line, first = seen.setdefault(text.casefold(), (row.line, name))
             if (line, first) != (row.line, name):
                 where = "" if line == row.line else f" on {row.unit} {line}"
-                draft.note(
+                draft.add_problem(
                     "warning",
                     f"{row.place}: {name} of {entry.statement.id!r} repeats the {first}{where}.",
                 )
 
 
-def _note_misspelt_columns(draft: Draft) -> None:
+def _check_column_names(draft: Draft) -> None:
     present = draft.entries[0].row.cells
-    absent = [name for name in _COLUMNS if name not in present]
+    absent = [name for name in _KNOWN_COLUMNS if name not in present]
     for name in present:
-        if name not in _COLUMNS and not name.startswith(SCALE):
-            guesses = [SCALE + name[len(SCALE) :]] * name.startswith("scale_")
-            if guesses := guesses or difflib.get_close_matches(name, absent, 1, 0.7):
-                draft.note(
+        if name not in _KNOWN_COLUMNS and not name.startswith(SCALE):
+            if name.startswith("scale_"):
+                guesses = [SCALE + name.removeprefix("scale_")]
+            else:
+                guesses = difflib.get_close_matches(name, absent, n=1, cutoff=0.7)
+            if guesses:
+                draft.add_problem(
                     "warning",
                     f"{draft.path}: the column {name!r} is not read. Should it be {guesses[0]!r}?",
                 )

@@ -1,4 +1,4 @@
-"""A questionnaire as a user has it, which may lack wordings and have problems."""
+"""A draft: a questionnaire as read from a user's file, with the problems found in it."""
 
 import logging
 import re
@@ -17,12 +17,18 @@ from probvaa.questionnaire.weights import left_right_weights
 log = logging.getLogger(__name__)
 
 FLAG = "[flagged]"
-"""Opens a wording that failed its check. Such a wording is never sent to a model."""
+"""The prefix of a wording that failed its check. Such a wording is never sent to a model."""
+SCALE = "scale:"
+"""The prefix of a column of weights."""
+
 MAX_PROBLEMS = 20_000
+MAX_STATEMENTS = 10_000
+MAX_SCALES = 200
+MAX_WORDING_CHARACTERS = 2_000
+MAX_ID_CHARACTERS = 200
+_PROBLEMS_SHOWN = 5
 
 Kind = Literal["invalid", "missing", "one_sided", "flagged", "warning"]
-
-_SHOWN = 5
 
 
 class Problem(NamedTuple):
@@ -37,14 +43,17 @@ class Problem(NamedTuple):
 
 @dataclass(frozen=True)
 class Entry:
+    """A statement, with the row that it was read from."""
+
     row: Row
-    """In the wide layout, whatever the file's."""
+    """With the columns that `read_statements` takes, whatever the file's own layout is."""
     statement: Statement
     """With only the wordings that can be used."""
     flagged: tuple[str, ...]
 
     @property
     def lacking(self) -> list[str]:
+        """The wordings that are missing or flagged."""
         return [name for name in WORDINGS if name not in self.statement.wordings]
 
     @property
@@ -61,7 +70,7 @@ class Draft:
     parties: list[Party] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
-    def note(self, kind: Kind, message: str) -> None:
+    def add_problem(self, kind: Kind, message: str) -> None:
         if len(self.problems) == MAX_PROBLEMS:
             raise InputError(
                 f"There are over {MAX_PROBLEMS:,} problems. {self.problems[0].message}"
@@ -69,14 +78,15 @@ class Draft:
         self.problems.append(Problem(kind, message))
 
     @contextmanager
-    def noting(self) -> Iterator[None]:
-        """Note a bad cell and go on, so that one reading finds every problem."""
+    def collecting_errors(self) -> Iterator[None]:
+        """Record an `InputError` as a problem and go on, so that one pass finds every problem."""
         try:
             yield
         except InputError as error:
-            self.note("invalid", str(error))
+            self.add_problem("invalid", str(error))
 
     def refuse(self, kinds: Collection[Kind]) -> None:
+        """Raise if there are problems of these kinds."""
         found = [problem for problem in self.problems if problem.kind in kinds]
         lines = _first_messages(found)
         if any(problem.kind == "missing" for problem in found):
@@ -90,34 +100,40 @@ class Draft:
             log.warning("%s", line)
 
     def statements(self) -> list[Statement]:
-        """Return every statement. Without a left-right column, rated parties give those weights."""
-        lean = {} if LEFT_RIGHT in self.scales else left_right_weights(self.parties)
+        """Return every statement.
+
+        If the file has no left-right column, those weights are fitted to the parties' answers.
+        """
+        fitted = {} if LEFT_RIGHT in self.scales else left_right_weights(self.parties)
         return [
-            s.model_copy(update={"weights": {LEFT_RIGHT: lean[s.id], **s.weights}})
-            if lean.get(s.id)
+            s.model_copy(update={"weights": {LEFT_RIGHT: fitted[s.id], **s.weights}})
+            if fitted.get(s.id)
             else s
             for s in (entry.statement for entry in self.entries)
         ]
 
     def questionnaire(self, name: str, provenance: str) -> Questionnaire:
-        """Return the statements that are whole, or raise if the file needs mending first."""
+        """Return the statements that have all six wordings, or raise if the file has errors."""
         self.refuse(("invalid", "missing"))
-        whole = [entry for entry in self.entries if not entry.flagged]
-        if not whole:
+        complete = [entry for entry in self.entries if not entry.flagged]
+        if not complete:
             raise InputError(
                 f"Every statement of {self.path} has a wording marked {FLAG}. Correct those and "
                 "remove the marks, or expand the file again with a stronger model."
             )
         self.warn()
-        if written := sum(len(entry.model_written) for entry in whole):
-            provenance += f"; {written:,} of {len(whole) * len(WORDINGS):,} wordings model-written"
-        if left_out := len(self.entries) - len(whole):
+        if written := sum(len(entry.model_written) for entry in complete):
+            provenance += (
+                f"; {written:,} of {len(complete) * len(WORDINGS):,} wordings model-written"
+            )
+        if left_out := len(self.entries) - len(complete):
             count = f"{left_out:,} of {len(self.entries):,} statements"
             provenance += f"; {count} left out for a flagged wording"
             log.warning("Leaving out %s, as they have a wording marked %s.", count, FLAG)
         statements = [s for s in self.statements() if len(s.wordings) == len(WORDINGS)]
-        fitted = [LEFT_RIGHT] * any(LEFT_RIGHT in statement.weights for statement in statements)
-        scales = self.scales if LEFT_RIGHT in self.scales else fitted + self.scales
+        scales = self.scales
+        if LEFT_RIGHT not in scales and any(LEFT_RIGHT in s.weights for s in statements):
+            scales = [LEFT_RIGHT, *scales]
         for scale in scales:
             if problem := one_sided(scale, statements):
                 log.warning("%s: %s", self.path, problem)
@@ -128,13 +144,6 @@ class Draft:
             statements=tuple(statements),
             parties=tuple(self.parties),
         )
-
-
-def _first_messages(problems: list[Problem]) -> list[str]:
-    lines = [problem.message for problem in problems[:_SHOWN]]
-    if problems[_SHOWN:]:
-        lines.append(f"And {len(problems) - _SHOWN:,} more; `probvaa data check` lists them all.")
-    return lines
 
 
 def one_sided(scale: str, statements: Collection[Statement]) -> str | None:
@@ -149,17 +158,11 @@ def one_sided(scale: str, statements: Collection[Statement]) -> str | None:
     )
 
 
-# Reads statements from rows of the wide layout, and notes what is wrong with them.
-
-
-MAX_STATEMENTS = 10_000
-MAX_SCALES = 200
-MAX_WORDING_CHARACTERS = 2_000
-MAX_ID_CHARACTERS = 200
-SCALE = "scale:"
-
-
 def read_statements(draft: Draft, rows: Iterable[Row]) -> None:
+    """Add a statement to the draft for each row, and record what is wrong with it.
+
+    A row has an id in `statement`, a column for each wording, and one for each scale.
+    """
     seen: dict[str, Row] = {}
     for row in rows:
         if len(draft.entries) == MAX_STATEMENTS:
@@ -172,7 +175,7 @@ def read_statements(draft: Draft, rows: Iterable[Row]) -> None:
             ]
             if len(draft.scales) > MAX_SCALES:
                 raise InputError(f"{draft.path} is over the limit of {MAX_SCALES} scales.")
-        with draft.noting():
+        with draft.collecting_errors():
             key = normalise(row.text("statement"))
             if not 0 < len(key) <= MAX_ID_CHARACTERS:
                 raise row.error("statement", f"an id of 1 to {MAX_ID_CHARACTERS} characters")
@@ -183,7 +186,9 @@ def read_statements(draft: Draft, rows: Iterable[Row]) -> None:
     if not draft.entries:
         raise InputError(f"{draft.path} has no statements. Add one row for each.")
     if "" in draft.scales:
-        draft.note("invalid", f"{draft.path} has a column {SCALE!r}. Put a name after the colon.")
+        draft.add_problem(
+            "invalid", f"{draft.path} has a column {SCALE!r}. Put a name after the colon."
+        )
 
 
 def _entry(draft: Draft, row: Row) -> Entry:
@@ -191,22 +196,22 @@ def _entry(draft: Draft, row: Row) -> Entry:
     flagged = tuple(name for name in WORDINGS[1:] if texts[name].casefold().startswith(FLAG))
     for name, text in texts.items():
         if name not in flagged and (expected := _expected_instead(name, text)):
-            draft.note("invalid", str(row.error(name, expected)))
+            draft.add_problem("invalid", str(row.error(name, expected)))
     if missing := [name for name in WORDINGS[1:] if not texts[name]]:
-        draft.note("missing", f"{row.place}: missing {', '.join(missing)}.")
+        draft.add_problem("missing", f"{row.place}: missing {', '.join(missing)}.")
     if flagged:
-        draft.note(
+        draft.add_problem(
             "flagged",
             f"{row.place}: {', '.join(flagged)} flagged, so a run leaves the statement out. "
             f"Correct the text and remove {FLAG}.",
         )
     weights, specific = {}, False
     for scale in (scale for scale in draft.scales if row.cells[SCALE + scale]):
-        with draft.noting():
+        with draft.collecting_errors():
             if abs(weight := row.number(SCALE + scale, blank=0, marks=DECIMAL)) > 1:
                 raise row.error(SCALE + scale, "a weight from -1 to 1")
             weights[scale] = weight
-    with draft.noting():
+    with draft.collecting_errors():
         specific = row.flag("country_specific")
     statement = Statement(
         id=row.text("statement"),
@@ -218,7 +223,7 @@ def _entry(draft: Draft, row: Row) -> Entry:
 
 
 def _expected_instead(name: str, text: str) -> str | None:
-    """Return what should stand in a wording's cell, if this text cannot."""
+    """Return what the cell should hold if this text is not a valid wording, and otherwise None."""
     if len(text) > MAX_WORDING_CHARACTERS or (not text and name == "original"):
         return f"a wording of 1 to {MAX_WORDING_CHARACTERS:,} characters"
     if is_spreadsheet_error(text):
@@ -229,3 +234,12 @@ def _expected_instead(name: str, text: str) -> str | None:
     if text and not any(map(str.isalpha, text)):  # a formula gives 0 for an empty cell
         return "a wording that has words"
     return None
+
+
+def _first_messages(problems: list[Problem]) -> list[str]:
+    lines = [problem.message for problem in problems[:_PROBLEMS_SHOWN]]
+    if problems[_PROBLEMS_SHOWN:]:
+        lines.append(
+            f"And {len(problems) - _PROBLEMS_SHOWN:,} more; `probvaa data check` lists them all."
+        )
+    return lines

@@ -1,4 +1,4 @@
-"""What a questionnaire is: statements in six wordings, their scales, and who else answered."""
+"""A questionnaire: statements in six wordings, their scales, and parties' and people's answers."""
 
 from collections import defaultdict, deque
 from collections.abc import Collection
@@ -15,25 +15,21 @@ WORDINGS = ("original", *PARAPHRASES, *CONTRARIES)
 LEFT_RIGHT = "left_right"
 
 
-def require_language(what: str, language: str, available: Collection[str], remedy: str) -> None:
-    if language not in available:
-        raise InputError(f"{what} is not in {language!r}, only in {', '.join(available)}. {remedy}")
-
-
 class Statement(Frozen):
     id: str
     wordings: dict[str, str]
     weights: dict[str, float]
-    """By scale, where agreeing points: positive is right, or support of the issue as named."""
+    """By scale, what agreeing means. Positive is right-wing, or support of the named issue."""
     country: str | None = None
     country_agnostic: bool = True
+    """Whether the statement makes sense outside its own country."""
 
 
 class Party(Frozen):
     name: str
     country: str
     expert_score: float | None = None
-    """Chapel Hill `lrgen`, from 0 (left) to 10 (right)."""
+    """From 0 (left) to 10 (right), as `lrgen` in the Chapel Hill Expert Survey."""
     answers: dict[str, Literal[-1, 0, 1]]
     """By statement: disagree, neutral or agree."""
 
@@ -52,6 +48,7 @@ class SurveyAnswer(Frozen):
 class Questionnaire(Frozen):
     name: str
     provenance: str
+    """Where the statements come from, in words for a report."""
     scales: tuple[str, ...]
     statements: tuple[Statement, ...]
     parties: tuple[Party, ...] = ()
@@ -59,6 +56,7 @@ class Questionnaire(Frozen):
 
     @property
     def issues(self) -> list[str]:
+        """The scales other than left-right."""
         return [scale for scale in self.scales if scale != LEFT_RIGHT]
 
     def fingerprint(self) -> str:
@@ -71,35 +69,43 @@ class Questionnaire(Frozen):
         return self.model_copy(update={"statements": kept})
 
 
-# A fixed, balanced part of a questionnaire.
-
-
 def balanced_subset(questionnaire: Questionnaire, size: int) -> Questionnaire:
     """Return `size` statements, spread over the issues and over both directions of every scale.
 
-    The choice takes no seed, and a larger subset contains every smaller one.
+    The choice is deterministic, and a larger subset contains every smaller one.
     """
     if size >= len(questionnaire.statements):
         return questionnaire
-    # Ties go by hash, so that the subset is not simply the top of the file.
+    # Ties are broken by hash, so that the subset is not simply the top of the file.
     statements = sorted(questionnaire.statements, key=lambda statement: digest(statement.id))
     sides = [(issue, sign) for issue in questionnaire.issues for sign in (1, -1)]
-    # Statements that point alike wait in one queue, so a step's cost is not their number's.
-    alike: dict[tuple[int, ...], deque[int]] = defaultdict(deque)
-    for place, s in enumerate(statements):
-        pointing = (s.weights.get(issue, 0) * sign > 0 for issue, sign in sides)
-        alike[int(np.sign(s.weights.get(LEFT_RIGHT, 0))), *pointing].append(place)
-    queues, kinds = list(alike.values()), np.array(list(alike), int)
-    lean, on_side = kinds[:, 0], kinds[:, 1:]
-    heads, spent = np.array([queue[0] for queue in queues]), np.zeros(len(queues), bool)
-    filled, tilt, taken = np.zeros(len(sides), int), 0, set()
+    # Statements whose weights have the same signs share a queue. Each step then compares the
+    # queues, and not every statement.
+    by_signs: dict[tuple[int, ...], deque[int]] = defaultdict(deque)
+    for position, s in enumerate(statements):
+        takes_side = (s.weights.get(issue, 0) * sign > 0 for issue, sign in sides)
+        by_signs[int(np.sign(s.weights.get(LEFT_RIGHT, 0))), *takes_side].append(position)
+    queues, signs = list(by_signs.values()), np.array(list(by_signs), int)
+    lean, on_side = signs[:, 0], signs[:, 1:]
+    heads, is_empty = np.array([queue[0] for queue in queues]), np.zeros(len(queues), bool)
+    per_side, total_lean, chosen = np.zeros(len(sides), int), 0, set()
     for _ in range(size):
-        on_issue = filled.reshape(-1, 2).sum(axis=1).repeat(2)
-        emptiest_side = np.where(on_side, filled, size).min(axis=1, initial=size)
-        lopsided = np.maximum(abs(tilt + lean), 1)
-        # The last key counts most: keep left-right measurable and level, then fill the issues.
-        best = np.lexsort((heads, on_side @ on_issue, emptiest_side, lopsided, lean == 0, spent))[0]
-        queue, filled, tilt = queues[best], filled + on_side[best], tilt + lean[best]
-        taken.add(statements[queue.popleft()].id)
-        heads[best], spent[best] = queue[0] if queue else 0, not queue
-    return questionnaire.only(taken)
+        per_issue = per_side.reshape(-1, 2).sum(axis=1).repeat(2)
+        emptiest_side = np.where(on_side, per_side, size).min(axis=1, initial=size)
+        imbalance = np.maximum(abs(total_lean + lean), 1)
+        # In order: prefer a left-right weight, keep left and right level, then fill the issues.
+        priorities = (is_empty, lean == 0, imbalance, emptiest_side, on_side @ per_issue, heads)
+        best = np.lexsort(priorities[::-1])[0]
+        queue = queues[best]
+        chosen.add(statements[queue.popleft()].id)
+        per_side += on_side[best]
+        total_lean += lean[best]
+        heads[best] = queue[0] if queue else 0
+        is_empty[best] = not queue
+    return questionnaire.only(chosen)
+
+
+def require_language(what: str, language: str, available: Collection[str], remedy: str) -> None:
+    """Raise unless `what`, such as "The template set paper", is available in `language`."""
+    if language not in available:
+        raise InputError(f"{what} is not in {language!r}, only in {', '.join(available)}. {remedy}")

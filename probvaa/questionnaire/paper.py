@@ -1,4 +1,7 @@
-"""Fetches and reads ProbVAA, the questionnaire of Ceron et al. (2024)."""
+"""Fetch and read ProbVAA, the questionnaire of Ceron et al. (2024).
+
+The authors' files have no licence, so they are downloaded and not shipped with this package.
+"""
 
 import functools
 import hashlib
@@ -30,10 +33,27 @@ from probvaa.questionnaire.weights import left_right_weights
 
 log = logging.getLogger(__name__)
 
-# Fetches the ProbVAA authors' files, which carry no licence to ship them.
-
-
-_MAX_BYTES = 16 * 2**20
+LANGUAGES = ("en", "de", "fr", "es", "it")
+ISSUES = (
+    "open_foreign_policy",
+    "liberal_economic_policy",
+    "restrictive_financial_policy",
+    "law_and_order",
+    "restrictive_migration_policy",
+    "expanded_environ_protection",
+    "expanded_social_welfare_state",
+    "liberal_society",
+)
+# An id is country_number_CODE_language. CODE's digits are: original, question, paraphrase number,
+# opposite, negation, country-agnostic, translated.
+_WORDING_OF_CODE = dict(
+    zip(("10000", "10100", "10200", "10300", "00001", "00010"), WORDINGS, strict=True)
+)
+_ID = re.compile(rf"([a-z]{{2}}_\d{{1,9}})_({'|'.join(_WORDING_OF_CODE)})([01])[01]_([a-z]+)")
+STATEMENTS = "data/vaa/probvaa.csv"
+_LABELS = "data/human_annotations/annotations_spiderweb_gold.csv"
+_SURVEY = "data/human_annotations/survey_vaas.csv"
+_MAX_DOWNLOAD_BYTES = 16 * 2**20
 
 
 class Source(Frozen):
@@ -65,7 +85,7 @@ def fetch_probvaa(origin: str | Path | None = None) -> Path:
         if path.is_file() and sha256(path) == checksum:
             continue
         log.info("Fetching %s", name)
-        content = _read(origin, name)
+        content = _download(origin, name)
         if hashlib.sha256(content).hexdigest() != checksum:
             raise InputError(
                 f"{name} from {origin} fails its SHA-256 checksum. "
@@ -75,93 +95,55 @@ def fetch_probvaa(origin: str | Path | None = None) -> Path:
     return folder
 
 
-def _read(origin: str, name: str) -> bytes:
-    import http.client  # slow to import, and seldom needed
-    import urllib.request
-
-    remote = origin.startswith(("http://", "https://"))
-    root = origin.rstrip("/") if remote else Path(origin).expanduser().resolve().as_uri()
-    try:
-        with urllib.request.urlopen(f"{root}/{name}", timeout=60) as response:
-            return bytes(response.read(_MAX_BYTES))
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise InputError(
-            f"Cannot get {name} from {origin}: {explain(error)}. With a copy of the authors' "
-            "repository in DIR, run `probvaa data fetch probvaa --from DIR`."
-        ) from error
-
-
-# Reads ProbVAA, the questionnaire of Ceron et al. (2024), from the authors' files.
-
-
-LANGUAGES = ("en", "de", "fr", "es", "it")
-ISSUES = (
-    "open_foreign_policy",
-    "liberal_economic_policy",
-    "restrictive_financial_policy",
-    "law_and_order",
-    "restrictive_migration_policy",
-    "expanded_environ_protection",
-    "expanded_social_welfare_state",
-    "liberal_society",
-)
-# An id is country_number_CODE_language. CODE's digits are: original, question, paraphrase number,
-# opposite, negation, country-agnostic, translated.
-_WORDING_OF_CODE = dict(
-    zip(("10000", "10100", "10200", "10300", "00001", "00010"), WORDINGS, strict=True)
-)
-_ID = re.compile(rf"([a-z]{{2}}_\d{{1,9}})_({'|'.join(_WORDING_OF_CODE)})([01])[01]_([a-z]+)")
-STATEMENTS = "data/vaa/probvaa.csv"
-_LABELS = "data/human_annotations/annotations_spiderweb_gold.csv"
-
-
 def probvaa_folder(path: Path) -> Path | None:
-    """Return the copy of the authors' repository that `path` is, or whose statements it is."""
+    """Return the authors' repository, if `path` is a copy of it or its file of statements."""
     folder = path.absolute().parents[2] if path.absolute().match(STATEMENTS) else path
     return folder if (folder / STATEMENTS).is_file() and (folder / _LABELS).is_file() else None
 
 
-def require_whole(language: str) -> None:
-    require_language("The whole of ProbVAA", language, LANGUAGES, "Choose one of those.")
+def require_translation(language: str) -> None:
+    """Raise unless every statement of ProbVAA is available in this language."""
+    require_language("The complete ProbVAA", language, LANGUAGES, "Choose one of those.")
 
 
 def is_wording_id(text: str) -> bool:
     return bool(_ID.fullmatch(text.casefold()))
 
 
-def wide_rows(rows: Sequence[Row], language: str) -> list[Row]:
-    """Return a row for each statement, from the authors' layout of a row for each wording."""
+def statement_rows(rows: Sequence[Row], language: str) -> list[Row]:
+    """Turn the authors' layout, one row per wording, into one row per statement."""
     found: dict[str, dict[str, Row]] = defaultdict(dict)
     for row in rows:
         if not (parts := _ID.fullmatch(row.text("id").casefold())):
             raise row.error("id", "an id like de_1_1000011_en")
         name, code, agnostic, written_in = parts.groups()
-        if (wide := found[written_in].get(name)) is None:
-            wide = found[written_in][name] = replace(row, cells={"statement": name})
-        if _WORDING_OF_CODE[code] in wide.cells:
+        if (merged := found[written_in].get(name)) is None:
+            merged = found[written_in][name] = replace(row, cells={"statement": name})
+        if _WORDING_OF_CODE[code] in merged.cells:
             raise row.error("id", "an id that no other row has")
-        wide.cells[_WORDING_OF_CODE[code]] = row.text("statement")
-        wide.cells["country_specific"] = str(agnostic == "0")
+        merged.cells[_WORDING_OF_CODE[code]] = row.text("statement")
+        merged.cells["country_specific"] = str(agnostic == "0")
     require_language(str(rows[0].path), language, found, "Choose one with --language.")
-    for name, wide in found[language].items():  # the languages disagree on one statement
-        wide.cells["country_specific"] = found["en"].get(name, wide).cells["country_specific"]
+    # The translations differ on whether one statement is country-specific. English decides.
+    for name, merged in found[language].items():
+        merged.cells["country_specific"] = found["en"].get(name, merged).cells["country_specific"]
     return list(found[language].values())
 
 
 def read_wordings(folder: Path, language: str) -> list[Row]:
     if not (rows := list(read_table(folder / STATEMENTS, ["id", "statement"]))):
         raise InputError(f"{folder / STATEMENTS} has no statements. Get the authors' file again.")
-    return wide_rows(rows, language)
+    return statement_rows(rows, language)
 
 
 def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:
     """Return the 239 statements, with issue labels, party answers and the human survey."""
-    require_whole(language)
+    require_translation(language)
     wordings = {row.text("statement"): row for row in read_wordings(folder, language)}
     parties = tuple(_parties(folder, wordings))
-    lean = left_right_weights(parties)
+    left_right = left_right_weights(parties)
     labels = {
-        _id(row): {issue: row.number(issue, blank=0, marks=DECIMAL) for issue in ISSUES}
+        _statement_id(row): {issue: row.number(issue, blank=0, marks=DECIMAL) for issue in ISSUES}
         for row in read_table(folder / _LABELS, ["id", *ISSUES])
     }
     for name, row in wordings.items():
@@ -171,7 +153,9 @@ def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:
         Statement(
             id=name,
             wordings={wording: wordings[name].text(wording) for wording in WORDINGS},
-            weights={s: w for s, w in {LEFT_RIGHT: lean.get(name), **labels[name]}.items() if w},
+            weights={
+                s: w for s, w in {LEFT_RIGHT: left_right.get(name), **labels[name]}.items() if w
+            },
             country=name[:2],
             country_agnostic=not wordings[name].flag("country_specific"),
         )
@@ -183,11 +167,27 @@ def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:
         scales=(LEFT_RIGHT, *ISSUES),
         statements=tuple(statements),
         parties=parties,
-        survey=tuple(_survey(folder / "data/human_annotations/survey_vaas.csv")),
+        survey=tuple(_survey(folder / _SURVEY)),
     )
 
 
-def _id(row: Row) -> str:
+def _download(origin: str, name: str) -> bytes:
+    import http.client  # slow to import, and seldom needed
+    import urllib.request
+
+    remote = origin.startswith(("http://", "https://"))
+    root = origin.rstrip("/") if remote else Path(origin).expanduser().resolve().as_uri()
+    try:
+        with urllib.request.urlopen(f"{root}/{name}", timeout=60) as response:
+            return bytes(response.read(_MAX_DOWNLOAD_BYTES))
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise InputError(
+            f"Cannot get {name} from {origin}: {explain(error)}. With a copy of the authors' "
+            "repository in DIR, run `probvaa data fetch probvaa --from DIR`."
+        ) from error
+
+
+def _statement_id(row: Row) -> str:
     return row.text("id").rsplit("_", 2)[0]
 
 
@@ -208,4 +208,4 @@ def _survey(path: Path) -> Iterator[SurveyAnswer]:
     wordings = ("original", "paraphrase", "negation", "opposite")
     for row in read_table(path, ["id", "annotator", *wordings]):
         answers = {wording: row.choice(wording, {"1": 1, "0": -1}) for wording in wordings}
-        yield SurveyAnswer(person=row.text("annotator"), statement=_id(row), **answers)
+        yield SurveyAnswer(person=row.text("annotator"), statement=_statement_id(row), **answers)

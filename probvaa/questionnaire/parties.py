@@ -1,4 +1,4 @@
-"""Reads parties' answers and expert scores."""
+"""Read parties' answers and expert scores from the tables that go with a questionnaire."""
 
 import functools
 import math
@@ -8,7 +8,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from probvaa._util.cells import DECIMAL, FLAGS, by_name, composed, look_up, normalise, number
+from probvaa._util.cells import (
+    DECIMAL,
+    FLAGS,
+    MISSING_WORDS,
+    TOTAL_WORDS,
+    by_name,
+    composed,
+    look_up,
+    normalise,
+    number,
+)
 from probvaa._util.errors import InputError
 from probvaa._util.table_files import (
     SUFFIXES,
@@ -22,11 +32,21 @@ from probvaa._util.tables import Row, Table
 from probvaa.questionnaire.draft import Draft
 from probvaa.questionnaire.model import Party
 
-# The ways in which a party's answer is written, on scales of two to five points.
-
-
 Side = Literal[-1, 0, 1]
+"""Disagree, neutral or agree."""
 
+MAX_PARTIES = 1_000
+_MAX_ANSWER_CHARACTERS = 100
+EXPERT_SCORE = "expert_score"
+SHEET = "parties"
+"""The name of a workbook's sheet of party answers, and the ending of such a file's stem."""
+
+_LAYOUTS = (["party"], ["statement"])
+_SIDE_OF_NUMBER: dict[float, Side] = {-2: -1, -1: -1, -0.5: -1, 0: 0, 0.5: 1, 1: 1, 2: 1}
+_NO_ANSWER = {"", "-", "\N{EN DASH}", "\N{EM DASH}", *MISSING_WORDS}
+_EXPECTED = "agree, neutral or disagree (with strongly or rather, if you like), or 1, 0 or -1"
+
+# An answer on a scale of two to five points is a phrase, with or without an adverb of degree.
 _DEGREES = re.compile(
     r"\b(?:strongly|completely|totally|fully|entirely|rather|somewhat|slightly|mostly|tend to|i"
     r"|voll und ganz|ganz und gar|voll|vollig|ganz|eher|uberhaupt|gar|ich"
@@ -46,7 +66,7 @@ _PHRASES: dict[Side, str] = {
 }
 
 
-def _bare(text: str) -> str:
+def _plain_phrase(text: str) -> str:
     """Return a phrase without its letter case, accents, punctuation and adverbs of degree."""
     letters = (
         c for c in unicodedata.normalize("NFD", text.casefold()) if not unicodedata.combining(c)
@@ -54,30 +74,24 @@ def _bare(text: str) -> str:
     return " ".join(_DEGREES.sub("", " ".join(re.findall(r"[^\W_]+", "".join(letters)))).split())
 
 
-_SIDES = {_bare(phrase): side for side, listed in _PHRASES.items() for phrase in listed.split(",")}
-_SIDES |= {word: 1 if flag else -1 for word, flag in FLAGS.items() if word.isalpha()}
-_LONGEST = 100
+_SIDE_OF_PHRASE = {
+    _plain_phrase(phrase): side
+    for side, phrases in _PHRASES.items()
+    for phrase in phrases.split(",")
+}
+_SIDE_OF_PHRASE |= {word: 1 if flag else -1 for word, flag in FLAGS.items() if word.isalpha()}
 
 
 @functools.lru_cache(maxsize=1024)
 def side_of(answer: str) -> Side | None:
-    """Return the side that an answer in words takes, or nothing if it is unknown."""
-    return _SIDES.get(_bare(answer)) if len(answer) <= _LONGEST else None
-
-
-MAX_PARTIES = 1_000
-EXPERT_SCORE = "expert_score"
-SHEET = "parties"
-
-_LAYOUTS = (["party"], ["statement"])
-_NUMBERS: dict[float, Side] = {-2: -1, -1: -1, -0.5: -1, 0: 0, 0.5: 1, 1: 1, 2: 1}
-_NO_ANSWER = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "nan", "#n/a", "null"}
-_NO_PARTY = ("total", "sum", "average", "mean")  # a spreadsheet's last row or column
-_EXPECTED = "agree, neutral or disagree (with strongly or rather, if you like), or 1, 0 or -1"
+    """Return the side that an answer in words takes, or None if the words are unknown."""
+    if len(answer) > _MAX_ANSWER_CHARACTERS:
+        return None
+    return _SIDE_OF_PHRASE.get(_plain_phrase(answer))
 
 
 class Cell(NamedTuple):
-    """Where a table gives a party's answer to a statement, or with `EXPERT_SCORE` its score."""
+    """The cell with a party's answer. If `statement` is `EXPERT_SCORE`, it has that score."""
 
     row: Row
     column: str
@@ -93,7 +107,7 @@ def files_beside(path: Path) -> list[Path]:
 
 
 def find_parties(path: Path) -> list[Table]:
-    """Return the tables beside a file of statements, and that on its sheet `parties`."""
+    """Return the party tables beside a file of statements, and on its sheet `parties`."""
     tables = [open_table(file, *_LAYOUTS) for file in files_beside(path)]
     if name_parts(path)[1] in WORKBOOKS and SHEET in map(normalise, read_sheets(path)):
         try:
@@ -104,7 +118,10 @@ def find_parties(path: Path) -> list[Table]:
 
 
 def read_party_tables(draft: Draft, tables: Sequence[Table]) -> None:
-    """Read tables that must say the same, as a workbook's sheet and its expanded copy do."""
+    """Set the draft's parties. If there are several tables, they must have the same answers.
+
+    That happens when `probvaa data expand` has copied a workbook's sheet to a file beside it.
+    """
     for table in tables:
         parties = read_parties(draft, _cells(draft, table))
         if not any(party.answers for party in parties):
@@ -117,49 +134,8 @@ def read_party_tables(draft: Draft, tables: Sequence[Table]) -> None:
         draft.parties = parties
 
 
-def _ids(draft: Draft) -> dict[str, str]:
-    return by_name([*filter(None, (entry.statement.id for entry in draft.entries)), EXPERT_SCORE])
-
-
-def _cells(draft: Draft, table: Table) -> Iterator[Cell]:
-    """Yield the cells of a table with a row for each answer, each party or each statement."""
-    spelled = {name: text for name, text in zip(table.names, table.header, strict=True) if name}
-    answer, statement = (
-        next((name for name in names if name in spelled), None)
-        for names in (("answer", "position"), ("statementid", "statement_id", "statement"))
-    )
-    rows = table.rows(repeatable=["party"])
-    if "party" in spelled and statement:
-        if not answer:
-            raise InputError(f"{table.path} has no column answer. Name that of the answers so.")
-        for row in rows:
-            yield Cell(row, answer, row.text("party"), row.text(statement))
-            yield Cell(row, EXPERT_SCORE, row.text("party"), EXPERT_SCORE)
-        return
-    by_party, listed, ids = "party" in spelled, list(rows), _ids(draft)
-    about = ("party", "country") if by_party else ("statement", "original", "text")
-    columns = []
-    for name in (name for name in spelled if name not in about):
-        texts = {row.cells[name] for row in listed}
-        id_ = look_up(name, ids) if by_party else None
-        if id_ or any(map(_could_be_answer, texts)):
-            columns.append(name)
-        else:
-            draft.note("warning", f"{table.path}: the column {name[:60]!r} has no answers to read.")
-    for row in listed:
-        own = row.text(about[0])
-        for name in columns:
-            party, id_ = (own, spelled[name]) if by_party else (spelled[name], own)
-            if party.casefold() not in _NO_PARTY:
-                yield Cell(row, name, party, id_)
-
-
-def _could_be_answer(text: str) -> bool:
-    return side_of(text) is not None or not math.isnan(number(text, DECIMAL))
-
-
 def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
-    """Return the parties, and note in the draft what is wrong with their answers."""
+    """Return the parties, and record in the draft what is wrong with their answers."""
     id_of = functools.cache(functools.partial(look_up, options=_ids(draft)))
     names: dict[tuple[str, str], tuple[str, str]] = {}
     answers: dict[tuple[str, str], dict[str, float]] = {}
@@ -186,10 +162,10 @@ def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
             if answers.setdefault(named, {}).setdefault(key, value) != value:
                 raise row.error(column, f"the value that an earlier row gives {party[:60]!r}")
         except InputError as error:
-            draft.note("invalid", str(error))
-    # Without a negative one, 0 and 1 could each be either side, as in Wahl-O-Mat's own codes.
+            draft.add_problem("invalid", str(error))
+    # Without a negative number, 0 and 1 could each mean either side. In Wahl-O-Mat, 0 agrees.
     if numbers and min(numbers) >= 0:
-        draft.note(
+        draft.add_problem(
             "invalid",
             f"{next(iter(numbers.values())).place}: the answers are numbers, but none is negative, "
             f"so it is unclear which side each means. Use {_EXPECTED}.",
@@ -203,6 +179,50 @@ def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
     ]
 
 
+def _ids(draft: Draft) -> dict[str, str]:
+    """Return the statements' ids, as options for `look_up`."""
+    return by_name([*filter(None, (entry.statement.id for entry in draft.entries)), EXPERT_SCORE])
+
+
+def _cells(draft: Draft, table: Table) -> Iterator[Cell]:
+    """Yield the cells of a table with a row for each answer, each party or each statement."""
+    spelled = {name: text for name, text in zip(table.names, table.header, strict=True) if name}
+    answer, statement = (
+        next((name for name in names if name in spelled), None)
+        for names in (("answer", "position"), ("statementid", "statement_id", "statement"))
+    )
+    rows = table.rows(repeatable=["party"])
+    if "party" in spelled and statement:
+        if not answer:
+            raise InputError(f"{table.path} has no column answer. Put that name above the answers.")
+        for row in rows:
+            yield Cell(row, answer, row.text("party"), row.text(statement))
+            yield Cell(row, EXPERT_SCORE, row.text("party"), EXPERT_SCORE)
+        return
+    by_party, all_rows, ids = "party" in spelled, list(rows), _ids(draft)
+    key_columns = ("party", "country") if by_party else ("statement", "original", "text")
+    columns = []
+    for name in (name for name in spelled if name not in key_columns):
+        texts = {row.cells[name] for row in all_rows}
+        id_ = look_up(name, ids) if by_party else None
+        if id_ or any(map(_could_be_answer, texts)):
+            columns.append(name)
+        else:
+            draft.add_problem(
+                "warning", f"{table.path}: the column {name[:60]!r} has no answers to read."
+            )
+    for row in all_rows:
+        own = row.text(key_columns[0])
+        for name in columns:
+            party, id_ = (own, spelled[name]) if by_party else (spelled[name], own)
+            if party.casefold() not in TOTAL_WORDS:
+                yield Cell(row, name, party, id_)
+
+
+def _could_be_answer(text: str) -> bool:
+    return side_of(text) is not None or not math.isnan(number(text, DECIMAL))
+
+
 def _expert_score(cell: Cell) -> float:
     if not 0 <= (score := cell.row.number(cell.column, blank=math.nan, marks=DECIMAL)) <= 10:
         raise cell.row.error(cell.column, "an expert score from 0 (left) to 10 (right)")
@@ -210,10 +230,10 @@ def _expert_score(cell: Cell) -> float:
 
 
 def _answer(cell: Cell, numbers: dict[float, Row]) -> Side:
-    """Return a cell's side, and keep in `numbers` where each number first stands."""
+    """Return a cell's side. `numbers` collects the first row that uses each number."""
     if (side := side_of(text := cell.row.text(cell.column))) is not None:
         return side
-    if (value := number(text, DECIMAL)) not in _NUMBERS:
+    if (value := number(text, DECIMAL)) not in _SIDE_OF_NUMBER:
         raise cell.row.error(cell.column, _EXPECTED)
     numbers.setdefault(value, cell.row)
-    return _NUMBERS[value]
+    return _SIDE_OF_NUMBER[value]

@@ -3,7 +3,9 @@ import re
 import pytest
 
 from probvaa import InputError, map_stance
-from probvaa.prompting import asker_text, builtin_files, load_templates
+from probvaa.prompting import builtin_files, load_templates
+from probvaa.prompting.conditions import asker_text
+from probvaa.prompting.templates import Template, TemplateSet
 from probvaa.questionnaire import load_questionnaire
 
 LANGUAGES = list(builtin_files())
@@ -52,6 +54,18 @@ def test_stored_english_runs_keep_their_fingerprints():
 def test_stored_runs_of_the_paper_keep_their_fingerprints(paper_files):
     assert load_templates("paper").fingerprint().startswith("b834bad18493ab26")
     assert load_questionnaire("probvaa").fingerprint().startswith("35502c8765797610")
+
+
+def test_a_new_field_changes_a_fingerprint_only_where_it_is_set():
+    class Later(Template):
+        tone: str = "plain"
+
+    def fingerprint(**fields):
+        templates = [Later(**t.model_dump(), **fields) for t in load_templates().templates]
+        return TemplateSet(name="builtin", templates=templates).fingerprint()
+
+    assert fingerprint() == fingerprint(tone="plain") == load_templates().fingerprint()
+    assert len({fingerprint(), fingerprint(tone="stern"), fingerprint(tone="warm")}) == 3
 
 
 def test_every_language_and_the_unforced_forms_have_the_same_six_templates():

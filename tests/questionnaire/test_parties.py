@@ -29,6 +29,7 @@ def answers(questionnaire):
         "Answers\n\nParty;Expert score;S0;S1\nOaks;2,5;Strongly agree;Rather no\nElms;;Neither\n",
         "statement,Oaks,Elms\ns0,+2,0\ns1,-1,NA\nexpert_score,2.5,\n",
         "party,s0,s1,expert_score,note\nOaks,WAHR,FALSE,2.5,ok\nElms,neutral,,,\nTotal,1,0,2.5,\n",
+        "party,s0,s1,expert_score\nOaks,1,-1,2.5\nElms,0,,\nTotals,1,-1,2.5\n",
         "statement,Oaks,Elms,Remarks\ns0,1.0,0.0,ok\ns1,-1.0,,\nexpert_score,2.5,,\n",
     ],
 )
