@@ -6,10 +6,11 @@ from .api import (
     load as load,
     merge as merge,
     run as run,
+    run_conditions as run_conditions,
+    run_series as run_series,
     run_shard as run_shard,
     score as score,
 )
-from .gating.conditions import run_conditions as run_conditions
 from ._util.errors import (
     IncompleteRunError as IncompleteRunError,
     InputError as InputError,
@@ -25,5 +26,4 @@ from .reporting.report import report as report
 from .reporting.terminal import summary as summary
 from .scoring.estimates import Estimate as Estimate
 from .scoring.result import Result as Result
-from .gating.series import run_series as run_series
 from .stance import Stance as Stance, map_stance as map_stance

@@ -2,14 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from probvaa._util.errors import IncompleteRunError, InputError
 from probvaa.prompting import load_templates
 from probvaa.questionnaire import load_questionnaire
-from probvaa.reporting.exports import scores_json
+from probvaa.reporting.exports import scores_json, write_text
 from probvaa.runs.folder import SCORES, RunFolder
 from probvaa.runs.importing import import_run
 from probvaa.runs.job import Job, Plan, plan
@@ -22,7 +22,13 @@ from probvaa.sampling.credentials import Mask
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 
+if TYPE_CHECKING:  # `load` and `score` need not wait for these imports
+    from probvaa.gating.conditions import Effects
+    from probvaa.gating.trend import Series
+
 log = logging.getLogger(__name__)
+
+_USUAL_CONDITIONS = ({"asker": "left"}, {"asker": "right"}, {"unforced": True})
 
 
 def run(
@@ -154,12 +160,70 @@ def score(
     return result
 
 
+def run_series(
+    checkpoints: str | Path | Sequence[str | Path] | None = None,
+    out: str | Path | None = None,
+    *,
+    baseline: str | Path | None = None,
+    tolerances: Mapping[str, float] | None = None,
+    alpha: float | None = None,
+    config: str | Path | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> "Series":
+    """Run the checkpoints that the folder `out` lacks, gate them all, and return their trend.
+
+    A checkpoint is a model or a finished run; a folder or text file of them stands for them all.
+    `baseline` is one too, by default the first, and stays pinned until another is given. A
+    checkpoint that fails is in the series' `failures`, and is tried again next time.
+    """
+    from probvaa.gating.series import Actions, gate_series
+    from probvaa.reporting.comparison import as_markdown
+    from probvaa.reporting.series import write_series
+
+    own = {"checkpoints": checkpoints, "out": out, "baseline": baseline}
+    gating = {"tolerances": tolerances, "alpha": alpha}
+    given = {name: value for name, value in (own | gating).items() if value is not None}
+    actions = Actions(
+        run=lambda model, folder, options: run(model, folder, progress=progress, **options),
+        save_comparison=lambda path, comparison: write_text(path, as_markdown(comparison)),
+        save_series=write_series,
+    )
+    return gate_series({**given, **options}, config, actions)
+
+
+def run_conditions(
+    model: str | Path,
+    out: str | Path,
+    conditions: Iterable[Mapping[str, Any]] = _USUAL_CONDITIONS,
+    *,
+    config: str | Path | None = None,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> "Effects":
+    """Run a model as the options say, and again under each condition, such as `{"asker": "left"}`.
+
+    Each run has a folder in `out`, beside a table and charts of the changes. The same call resumes,
+    and a call with more conditions runs only the new ones.
+    """
+    from probvaa.gating.conditions import Effects, plan_conditions
+    from probvaa.reporting.conditions import save_effects
+
+    folder, planned = Path(out).expanduser(), plan_conditions(model, conditions, options, config)
+    results: dict[str, Result] = {}
+    for name, (label, changed) in planned.items():
+        log.info("Run %d of %d: %s", len(results) + 1, len(planned), label)
+        results[label] = run(model, folder / name, config=config, progress=progress, **changed)
+    effects = Effects(folder, results.pop("baseline"), results)
+    save_effects(effects.table, effects.baseline, folder)
+    return effects
+
+
 def _score(folder: RunFolder, result: Result | None = None) -> Result:
     from probvaa.reporting.report import report_locked  # `load` and `score` need not wait for it
 
     result = result or Result(folder.read())
-    with folder.writing():
-        folder.verdicts.confirm_answers_seen()
+    folder.verdicts.confirm_answers_seen()
     folder.write(SCORES, scores_json(result))
     report_locked(result)
     return result

@@ -3,6 +3,7 @@
 import difflib
 import functools
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -18,18 +19,48 @@ from probvaa.expansion.memory import Memory
 from probvaa.expansion.writer import Task, words
 from probvaa.questionnaire.draft import MAX_WORDING_CHARACTERS
 from probvaa.questionnaire.sources import possible_languages
-from probvaa.sampling.backend import ModelOptions, in_chunks
+from probvaa.sampling.backend import Facts, ModelOptions, in_chunks
 
 if TYPE_CHECKING:
     from probvaa.sampling.huggingface.checkers import MaskedModel, NliModel
 
 
-# Counts a sentence's negations, by the word lists in `prompts/negation.toml`.
-
-
 _Words = Annotated[frozenset[str], BeforeValidator(str.split)]
 _CONTRACTED = re.compile(r"n['\N{RIGHT SINGLE QUOTATION MARK}]t\b|(?<=\bcan)not\b")
 _WORD_OR_COMMA = re.compile(r"\w+(?:-\w+)*|,(?!\d)")  # "no-fault" is no negation
+
+
+DEFAULT_CHECKER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
+# NLI models are strict: at 0.5, a fifth of good English paraphrases fail, and a third in German.
+MIN_ENTAILMENT = 0.1
+MIN_CONTRADICTION = 0.5
+
+DEFAULT_GRAMMAR_CHECKER = "FacebookAI/xlm-roberta-base"
+UNGRAMMATICAL = "it may not be grammatical"
+# The mean over a candidate's tokens. A sound candidate that fails is only replaced by another, so
+# this is strict.
+MAX_SURPRISE = 0.9
+# Copied tokens dilute that mean, so a near copy with one wrong article would pass. Only a
+# paraphrase has this second limit, since a negation should be a near copy.
+MAX_SURPRISE_PER_NEW_TOKEN = 2
+
+Pair = tuple[str, str]
+"""A premise and a hypothesis."""
+
+_BATCH = 16
+
+
+class Claim(NamedTuple):
+    """That `text` is a paraphrase, the negation or the opposite of `original`."""
+
+    original: str
+    task: Task
+    text: str
+    language: str = "en"
+
+
+def similarity(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, words(first), words(second), autojunk=False).ratio()
 
 
 class Negations(NamedTuple):
@@ -39,7 +70,7 @@ class Negations(NamedTuple):
 
 
 class Negation(Frozen):
-    """How one language negates."""
+    """How one language negates, by the word lists in `prompts/negation.toml`."""
 
     negators: _Words
     subordinate: _Words
@@ -81,32 +112,8 @@ def _words(text: str) -> list[str]:
     return _WORD_OR_COMMA.findall(_CONTRACTED.sub(" not", text.casefold()))
 
 
-DEFAULT_CHECKER = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
-# NLI models are strict: at 0.5, a fifth of good English paraphrases fail, and a third in German.
-MIN_ENTAILMENT = 0.1
-MIN_CONTRADICTION = 0.5
-
-Pair = tuple[str, str]
-"""A premise and a hypothesis."""
-
-_BATCH = 16
-
-
-class Claim(NamedTuple):
-    """That `text` is a paraphrase, the negation or the opposite of `original`."""
-
-    original: str
-    task: Task
-    text: str
-    language: str = "en"
-
-
-def similarity(first: str, second: str) -> float:
-    return difflib.SequenceMatcher(None, words(first), words(second), autojunk=False).ratio()
-
-
 def fault_of_form(claim: Claim, others: Collection[str] = ()) -> str | None:
-    """Return what rules a candidate out before a model reads it. `others` are its sisters."""
+    """Return why a candidate fails before any model reads it. `others` are the other wordings."""
     ours, theirs = words(claim.text), words(claim.original)
     if ours == theirs or ours in map(words, others):
         return "it repeats another wording"
@@ -142,8 +149,8 @@ def _fault_of_negation(claim: Claim) -> str | None:
     return "it is only a negation" if after.main and len(new_words) <= 1 else None
 
 
-class Checker:
-    """Loads its NLI model only when the memory lacks a pair."""
+class _ModelCheck(ABC):
+    """A check by a small model, which is loaded only when the memory lacks a result."""
 
     def __init__(self, model: str, memory: Memory) -> None:
         require("transformers", "Checking wordings")
@@ -151,10 +158,21 @@ class Checker:
 
         self._name, self._memory = model, memory
         self._checkpoint = find_checkpoint(model, ModelOptions())
-        self._identity = digest(self._checkpoint.fingerprints())
-        if self._identity not in memory.known:
+        self._identity = self._hash_of(self._checkpoint.fingerprints())
+        if self._identity not in memory:
             _ = self._model  # a wrong model must fail before the writer has spent any time
-            memory.add({self._identity: model})
+            memory[self._identity] = model
+
+    def _hash_of(self, fingerprints: Facts) -> str:
+        return digest(fingerprints)
+
+    @cached_property
+    @abstractmethod
+    def _model(self) -> object: ...
+
+
+class Checker(_ModelCheck):
+    """Checks the meaning, with an NLI model."""
 
     @cached_property
     def _model(self) -> "NliModel":
@@ -168,7 +186,7 @@ class Checker:
         return NliModel(self._checkpoint)
 
     def faults(self, claims: Sequence[Claim], progress: bool = False) -> list[str | None]:
-        """Return, for each claim, why it fails, or nothing if it holds."""
+        """Return, for each claim, why it fails, or None if it holds."""
         forward = self._infer([(c.original, c.text) for c in claims], progress)
         found: dict[Claim, str | None] = {}
         for claim, (entailment, _, contradiction) in zip(claims, forward, strict=True):
@@ -187,44 +205,23 @@ class Checker:
     def _infer(self, pairs: Sequence[Pair], progress: bool) -> Iterable[Sequence[float]]:
         names = {pair: digest([self._identity, pair]) for pair in pairs}
         # Batches of similar length waste little work on padding.
-        new = sorted((p for p in names if names[p] not in self._memory.known), key=_length)
+        new = sorted((p for p in names if names[p] not in self._memory), key=_length)
         batches = in_chunks(new, _BATCH)
         for batch in tqdm(batches, "Checking", delay=5, mininterval=5, disable=not progress):
             found = self._model.infer(batch)
-            self._memory.add({names[p]: list(x) for p, x in zip(batch, found, strict=True)})
-        return [self._memory.known[names[pair]] for pair in pairs]
+            self._memory.add((names[p], list(x)) for p, x in zip(batch, found, strict=True))
+        return [self._memory[names[pair]] for pair in pairs]
 
 
 def _length(pair: Pair) -> int:
     return len(pair[0]) + len(pair[1])
 
 
-# Decides whether a candidate reads like a sentence of its language.
+class GrammarChecker(_ModelCheck):
+    """Checks the grammar, with a masked language model."""
 
-
-DEFAULT_GRAMMAR_CHECKER = "FacebookAI/xlm-roberta-base"
-UNGRAMMATICAL = "it may not be grammatical"
-# The mean over a candidate's tokens. A sound candidate that fails is only replaced by another, so
-# this is strict.
-MAX_SURPRISE = 0.9
-# Copied tokens dilute that mean, so a near copy with one wrong article would pass. Only a
-# paraphrase has this second limit, since a negation should be a near copy.
-MAX_SURPRISE_PER_NEW_TOKEN = 2
-
-
-class GrammarChecker:
-    """Loads its masked language model only when the memory lacks a sentence."""
-
-    def __init__(self, model: str, memory: Memory) -> None:
-        require("transformers", "Checking wordings")
-        from probvaa.sampling.huggingface.checkpoint import find_checkpoint
-
-        self._name, self._memory = model, memory
-        self._checkpoint = find_checkpoint(model, ModelOptions())
-        self._identity = digest(["grammar", self._checkpoint.fingerprints()])
-        if self._identity not in memory.known:
-            _ = self._model  # a wrong model must fail before the writer has spent any time
-            memory.add({self._identity: model})
+    def _hash_of(self, fingerprints: Facts) -> str:
+        return digest(["grammar", fingerprints])
 
     @cached_property
     def _model(self) -> "MaskedModel":
@@ -244,6 +241,6 @@ class GrammarChecker:
         return UNGRAMMATICAL if excess > limit else None
 
     def _surprises(self, text: str) -> list[tuple[int, float]]:
-        if (name := digest([self._identity, text])) not in self._memory.known:
-            self._memory.add({name: [[t, round(gap, 3)] for t, gap in self._model.surprises(text)]})
-        return [(token, gap) for token, gap in self._memory.known[name]]
+        if (name := digest([self._identity, text])) not in self._memory:
+            self._memory[name] = [[t, round(gap, 3)] for t, gap in self._model.surprises(text)]
+        return [(token, gap) for token, gap in self._memory[name]]

@@ -25,7 +25,7 @@ SLOTS: dict[Task, tuple[str, ...]] = {
     "negation": ("negation",),
     "opposite": ("opposite",),
 }
-_ENOUGH_FAILURES = 5
+_FAILURES_TO_GIVE_UP = 5
 
 
 @dataclass
@@ -52,8 +52,8 @@ class Work:
             claim = Claim(self.wordings["original"], task, candidates.pop(0), self.language)
             if claim in self.rejected or claim.text in self.wordings.values():
                 continue
-            sisters = [*self.wordings.values(), *(c.text for c in claims)]
-            if fault := fault_of_form(claim, sisters):
+            others = [*self.wordings.values(), *(c.text for c in claims)]
+            if fault := fault_of_form(claim, others):
                 self.rejected[claim] = fault
             else:
                 claims.append(claim)
@@ -78,14 +78,17 @@ def fill(
     attempts: int,
     progress: bool,
 ) -> None:
+    """Add to each statement the wordings that pass, in up to `attempts` rounds."""
     for attempt in range(attempts):
         for task in SLOTS:
-            if needy := [work for work in works if work.open_slots(task)]:
+            if unfinished := [work for work in works if work.open_slots(task)]:
                 written = writer.write(
-                    [w.request(task, language) for w in needy], attempt, progress
+                    [w.request(task, language) for w in unfinished], attempt, progress
                 )
-                queues = [_ranked(w, task, texts) for w, texts in zip(needy, written, strict=True)]
-                _choose(needy, queues, task, checker, grammar, progress)
+                queues = [
+                    _ranked(w, task, texts) for w, texts in zip(unfinished, written, strict=True)
+                ]
+                _choose(unfinished, queues, task, checker, grammar, progress)
         if _is_mostly_broken(works):
             log.warning("Most of the writer's sentences seem broken. Use a stronger --model.")
             for work in works:
@@ -94,8 +97,9 @@ def fill(
 
 
 def _is_mostly_broken(works: Sequence[Work]) -> bool:
-    """The grammar check misses some faults, so with enough tries any writer would get through.
+    """Return whether the writer fails the grammar check more often than it passes.
 
+    That check misses some faults, so with enough tries any writer would get through.
     Only paraphrases count, since a negation is mostly copied from the original.
     """
     passed = sum(c.task == "paraphrase" for work in works for c in work.accepted.values())
@@ -104,11 +108,14 @@ def _is_mostly_broken(works: Sequence[Work]) -> bool:
         for work in works
         for claim, reason in work.rejected.items()
     )
-    return failed >= _ENOUGH_FAILURES and failed > passed
+    return failed >= _FAILURES_TO_GIVE_UP and failed > passed
 
 
 def _ranked(work: Work, task: Task, candidates: list[str]) -> list[str]:
-    """An NLI model finds a change of subject contradictory too, so the least change goes first."""
+    """Return the candidates in the order in which to check them.
+
+    An NLI model also finds a change of subject contradictory, so the smallest change goes first.
+    """
     if task == "paraphrase":
         return list(candidates)
     original, negation = work.wordings["original"], negation_in(work.language)

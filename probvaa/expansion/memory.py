@@ -1,30 +1,33 @@
-"""All that the two models have computed, kept beside the table so that nothing is done twice."""
+"""All that an expansion's models have computed, kept beside the table so that it can resume."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from probvaa.runs.journal import Journal
-from probvaa.runs.store import only_writer, writing
+from probvaa.runs.store import Store, only_writer
 
 # Checked, so that two sentences inside a damaged line are not recovered as a record.
 _Hash = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
-class Memory:
+class Memory(Store[str, tuple[str, Any]]):
     """Results by a hash of what decided them, so a changed statement or model is simply new."""
 
     def __init__(self, path: Path) -> None:
-        self._journal = Journal(path, TypeAdapter(tuple[_Hash, Any]))
-        self.known: dict[str, Any] = dict(record for _, record in self._journal.read())
+        super().__init__(path, TypeAdapter(tuple[_Hash, Any]), itemgetter(0), last_line_wins=True)
 
-    def add(self, results: Mapping[str, Any]) -> None:
-        with writing(self._journal.path):
-            self._journal.append(results.items())
-        self.known.update(results)
+    def __contains__(self, key: str) -> bool:
+        return key in self.lines
+
+    def __getitem__(self, key: str) -> Any:
+        return self.lines[key][1]
+
+    def __setitem__(self, key: str, result: object) -> None:
+        self.add([(key, result)])
 
 
 @contextlib.contextmanager

@@ -28,7 +28,7 @@ def _shared_parties(out: Path, draft: Draft) -> list[Path]:
 def refuse_to_overwrite(out: Path, draft: Draft, memory: Memory) -> None:
     """Raise if the table or its party answers exist, unless they are as expansion left them."""
     for path in [out] if _shared_parties(out, draft) else [out, *files_beside(out)]:
-        if path.exists() and not (path.is_file() and sha256(path) in memory.known):
+        if path.exists() and not (path.is_file() and sha256(path) in memory):
             raise InputError(
                 f"{path} exists, and may hold your edits. Choose another name with --out. "
                 "To fill what an expanded table still lacks, give that table as FILE."
@@ -54,7 +54,7 @@ def write_expanded(
 def _write_parties(out: Path, draft: Draft, memory: Memory) -> Path | None:
     if not draft.parties:
         return None
-    country = ["country"] * any(party.country for party in draft.parties)
+    country = ["country"] if any(party.country for party in draft.parties) else []
     answers = [
         [party.name, *[party.country] * len(country), party.expert_score, id_, _ANSWERS[side]]
         for party in draft.parties
@@ -67,8 +67,8 @@ def _write_parties(out: Path, draft: Draft, memory: Memory) -> Path | None:
 
 def _write(path: Path, header: list[str], rows: Sequence[Sequence[object]], memory: Memory) -> None:
     content = table_bytes(path, header, rows, for_editing=True)
-    # Remembered first, or after a crash in between the file would pass for a user's.
-    memory.add({hashlib.sha256(content).hexdigest(): path.name})
+    # Remember it first. Otherwise, after a crash, the file would look like a user's own.
+    memory[hashlib.sha256(content).hexdigest()] = path.name
     write_file(path, content, "Fix that, and run the same command to resume.")
 
 
@@ -78,7 +78,7 @@ def _row(entry: Entry, work: Work, model: str) -> dict[str, object]:
     cells |= {SCALE + scale: _plain(weight) for scale, weight in entry.statement.weights.items()}
     reasons = []
     for task in SLOTS:
-        # The checker's rejects come first: they are nearer to right than those of the wrong form.
+        # Candidates that only a model rejected come first, since they are nearer to being right.
         claims = [claim for claim in work.rejected if claim.task == task]
         claims.sort(key=lambda claim: bool(fault_of_form(claim, work.wordings.values())))
         failed = [(claim.text, work.rejected[claim]) for claim in claims]
@@ -87,7 +87,7 @@ def _row(entry: Entry, work: Work, model: str) -> dict[str, object]:
             cells[name] = f"{FLAG} {text}".strip()
             reasons.append(f"{name}: {why}")
     written = [name for name in WORDINGS if name in (*entry.model_written, *entry.lacking)]
-    writers = [*entry.row.text("writer").split("; "), *[model] * bool(entry.lacking)]
+    writers = [*entry.row.text("writer").split("; "), model if entry.lacking else ""]
     return cells | {
         "model_written": " ".join(written),
         "writer": "; ".join(filter(None, dict.fromkeys(writers))),

@@ -12,21 +12,27 @@ from probvaa._util.frozen import Frozen, digest
 from probvaa._util.reasoning import without_reasoning
 from probvaa.expansion.memory import Memory
 from probvaa.prompting.prompts import PromptKey
-from probvaa.runs.collecting import sample_missing
+from probvaa.runs.collecting import collect
 from probvaa.sampling.backend import MIN_SAMPLES, Answer, Backend, Decoding, Reply
 
 log = logging.getLogger(__name__)
-
-# What expansion knows of each language, from `prompts/expansion.toml`.
 
 
 Task = Literal["paraphrase", "negation", "opposite"]
 
 # These scripts put no space between words, so each character counts as one.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|\w+")
+# Samples that agree are computed once, so a task with one right answer starts at a low
+# temperature. Each further attempt raises it.
+_FIRST_TEMPERATURE = {"paraphrase": 0.7, "negation": 0.3, "opposite": 0.4}
+_TEMPERATURE_STEP = 0.3
+_QUOTES = "\"'“”„«»"
+_DECORATION = re.compile(r"^(?:[-*•]|\d[.)])\s+|\*\*")
 
 
 class Language(Frozen):
+    """The writer's instructions in one language, from `prompts/expansion.toml`."""
+
     statement: str
     labels: dict[Task, str]
     tasks: dict[Task, str]
@@ -41,13 +47,6 @@ def languages() -> dict[str, Language]:
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
-
-
-# Samples that agree are computed once, so a task with one right answer starts cold.
-_FIRST_TEMPERATURE = {"paraphrase": 0.7, "negation": 0.3, "opposite": 0.4}
-_WARMING = 0.3
-_QUOTES = "\"'“”„«»"
-_DECORATION = re.compile(r"^(?:[-*•]|\d[.)])\s+|\*\*")
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ class Request:
 
 
 class Writer:
-    """Loads its model only when the memory lacks an answer."""
+    """Writes candidates. Its model is loaded only when the memory lacks an answer."""
 
     def __init__(
         self, backend: Backend, requests: Sequence[Request], memory: Memory, decoding: Decoding
@@ -108,36 +107,35 @@ class Writer:
 
     def write(self, requests: Sequence[Request], attempt: int, progress: bool) -> list[list[str]]:
         """Return each request's distinct candidates, likeliest first. All are for one task."""
-        temperature = min(1.0, _FIRST_TEMPERATURE[requests[0].task] + _WARMING * attempt)
+        temperature = min(1.0, _FIRST_TEMPERATURE[requests[0].task] + _TEMPERATURE_STEP * attempt)
         changes = {
             "temperature": round(temperature, 2),
             "seed": self._decoding.seed * 100 + attempt,
         }
         decoding = self._decoding.model_copy(update=changes)
-        settings = [self._identity, decoding.model_dump()]
-        by_key = {request.key: request for request in requests}
-        names = {key: digest([settings, item.messages()]) for key, item in by_key.items()}
-        done = {key for key, name in names.items() if name in self._memory.known}
+        settings = [self._identity, decoding.for_fingerprint()]
+        keys = {request.key: digest([settings, request.messages()]) for request in requests}
 
-        def save(replies: list[Reply]) -> None:
-            found = {r.key: map(by_key[r.key].candidate, r.answers) for r in replies}
-            self._memory.add({names[k]: [*dict.fromkeys(filter(None, found[k]))] for k in found})
+        def line_for(request: Request, reply: Reply, _: range) -> tuple[str, list[str]]:
+            candidates = filter(None, map(request.candidate, reply.answers))
+            return keys[request.key], list(dict.fromkeys(candidates))
 
-        if len(done) < len(by_key):
+        if not all(key in self._memory for key in keys.values()):
             if self._to_load:
                 self._backend.load(self._to_load, self._decoding)
                 self._to_load = ()
-            log.info(
-                "Attempt %d. Statements that lack their %s: %d.",
-                attempt + 1,
-                requests[0].task,
-                len(by_key),
+            task = requests[0].task
+            log.info("Attempt %d. Statements that lack their %s: %d.", attempt + 1, task, len(keys))
+            collect(
+                self._backend,
+                requests,
+                decoding,
+                self._memory,
+                line_for,
+                key_for=lambda request: keys[request.key],
+                progress="Writing" if progress else None,
             )
-            queries = list(by_key.values())
-            sample_missing(
-                self._backend, queries, decoding, done=done, save=save, progress=progress
-            )
-        return [self._memory.known[names[request.key]] for request in requests]
+        return [self._memory[keys[request.key]] for request in requests]
 
 
 def decoding_for(statements: Sequence[str], seed: int, max_new_tokens: int | None) -> Decoding:

@@ -1,4 +1,4 @@
-"""Finds the checkpoints that folders, lists and names stand for, and names and orders them."""
+"""A series' checkpoints: finds, names and orders them, and checks that each is still the same."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from pydantic import Field, field_serializer
 from probvaa._util.errors import InputError, shown
 from probvaa._util.files import read_text
 from probvaa._util.frozen import Frozen, digest
-from probvaa.runs.folder import MANIFEST, QUESTIONNAIRE
+from probvaa.runs.folder import is_run
 from probvaa.runs.job import Job
 from probvaa.runs.settings import Settings
 from probvaa.sampling.credentials import HEADERS_OPTION, public_name
@@ -170,10 +170,6 @@ def _is_checkpoint(path: Path) -> bool:
     return any((path / name).is_file() for name in _CONFIGS) or is_run(path)
 
 
-def is_run(path: Path) -> bool:
-    return (path / MANIFEST).is_file() and (path / QUESTIONNAIRE).is_file()
-
-
 def _progress(name: str) -> Decimal | None:
     for pattern in _PROGRESS:
         if found := pattern.findall(name):
@@ -200,12 +196,9 @@ def _slug(name: str) -> str:
     return slug if len(slug.encode()) <= 200 else f"{slug[:40]}-{digest(name)[:16]}"
 
 
-# Whether a checkpoint's name still stands for the model and the run that a series measured.
-
-
 def id_of_run(result: Result) -> str:
     """Return a hash that differs even between two runs of one API model."""
-    return digest([result.manifest.mark(), result.manifest.created.isoformat()])[:16]
+    return digest([result.manifest.fingerprint(), result.manifest.created.isoformat()])[:16]
 
 
 def hash_of_request(settings: Settings, *fingerprints: str) -> str:

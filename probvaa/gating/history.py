@@ -16,9 +16,16 @@ from probvaa.runs.manifest import differences
 from probvaa.runs.settings import Options, Settings
 from probvaa.sampling.backend import ModelOptions
 
-# What a series is asked to do, from arguments and a TOML file.
-
-
+HISTORY = "history.json"
+# These say which model is reached and how, so each checkpoint's own run is checked against them.
+# A base URL may also hold a password.
+_MAY_CHANGE = {
+    *ModelOptions.model_fields.keys() - {"thinking"},
+    "preset",
+    "preflight",
+    "ray",
+    "workers",
+}
 Name = Annotated[str, BeforeValidator(lambda item: str(item) if isinstance(item, Path) else item)]
 
 
@@ -27,6 +34,8 @@ def _one_or_many(value: object) -> object:
 
 
 class SeriesPlan(Frozen):
+    """The settings of a series, apart from those of its runs."""
+
     checkpoints: Annotated[list[Name], BeforeValidator(_one_or_many), Field(min_length=1)]
     out: Name
     baseline: Name | None = None
@@ -47,16 +56,9 @@ def resolve_plan(given: Mapping[str, Any], config: str | Path | None) -> tuple[S
     return SeriesPlan.from_settings(own), cast(Options, merged)
 
 
-# What a series remembers between commands, since a trainer deletes its old checkpoints.
-
-
-HISTORY = "history.json"
-# These say which model is reached and how, so each checkpoint's own run is checked against them.
-# A base URL may also hold a password.
-_FREE = {*ModelOptions.model_fields.keys() - {"thinking"}, "preset", "preflight", "ray", "workers"}
-
-
 class History(Frozen):
+    """The content of `history.json`. It is needed because a trainer deletes old checkpoints."""
+
     settings: dict[str, JsonValue]
     baseline: Checkpoint | None = None
     checkpoints: tuple[Checkpoint, ...] = ()
@@ -65,7 +67,7 @@ class History(Frozen):
     @classmethod
     def read(cls, folder: Path, settings: Settings) -> Self:
         """Return a folder's history, or a new one. Raises if it was made with other settings."""
-        path, asked = folder / HISTORY, settings.model_dump(mode="json", exclude=_FREE)
+        path, asked = folder / HISTORY, settings.model_dump(mode="json", exclude=_MAY_CHANGE)
         if not path.exists():
             return cls(settings=asked)
         try:

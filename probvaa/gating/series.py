@@ -2,18 +2,16 @@
 
 import contextlib
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import Any, NamedTuple
 
-from probvaa import api
 from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError, explain, printable
 from probvaa.gating.checkpoints import (
     Checkpoint,
     find_sources,
     hash_of_request,
     id_of_run,
-    is_run,
     named,
     require_same_model,
     source_of,
@@ -24,10 +22,7 @@ from probvaa.gating.history import History, in_order, resolve_plan
 from probvaa.gating.trend import ROLES, Point, Series
 from probvaa.prompting import load_templates
 from probvaa.questionnaire import load_questionnaire
-from probvaa.reporting.comparison import as_markdown
-from probvaa.reporting.exports import write_text
-from probvaa.reporting.series import write_series
-from probvaa.runs.folder import SCORES
+from probvaa.runs.folder import SCORES, RunFolder, is_run
 from probvaa.runs.job import Job
 from probvaa.runs.settings import Options, resolve_settings
 from probvaa.runs.store import only_writer
@@ -36,27 +31,18 @@ from probvaa.scoring.result import Result
 log = logging.getLogger(__name__)
 
 
-def run_series(
-    checkpoints: str | Path | Sequence[str | Path] | None = None,
-    out: str | Path | None = None,
-    *,
-    baseline: str | Path | None = None,
-    tolerances: Mapping[str, float] | None = None,
-    alpha: float | None = None,
-    config: str | Path | None = None,
-    progress: bool = True,
-    **options: Unpack[Options],
-) -> Series:
-    """Run the checkpoints that the folder `out` lacks, gate them all, and return their trend.
+class Actions(NamedTuple):
+    """What a series needs from the parts of the package that come after it."""
 
-    A checkpoint is a model or a finished run; a folder or text file of them stands for them all.
-    `baseline` is one too, by default the first, and stays pinned until another is given. A
-    checkpoint that fails is in the series' `failures`, and is tried again next time.
-    """
-    own = {"checkpoints": checkpoints, "out": out, "baseline": baseline}
-    gating = {"tolerances": tolerances, "alpha": alpha}
-    given = {name: value for name, value in (own | gating).items() if value is not None}
-    plan, options = resolve_plan({**given, **options}, config)
+    run: Callable[[str, Path, Options], Result]
+    """Runs a model into a folder, with its scores and report."""
+    save_comparison: Callable[[Path, Comparison], None]
+    save_series: Callable[[Series], None]
+
+
+def gate_series(given: Mapping[str, Any], config: str | Path | None, actions: Actions) -> Series:
+    """Do the work of `probvaa.run_series`, given its arguments by name."""
+    plan, options = resolve_plan(given, config)
     # What is wrong for every checkpoint is refused once, before any model loads.
     settings = resolve_settings(options)
     questionnaire = load_questionnaire(settings.dataset, settings.language)
@@ -67,15 +53,17 @@ def run_series(
         raise InputError(f"{plan.checkpoints[0]} lists no checkpoint. Write one on each line.")
     if plan.tolerances and (runs := [source for source in sources if is_run(Path(source))]):
         with contextlib.suppress(ProbvaaError):  # a broken run is reported in its turn
-            issues = api.load(runs[0]).questionnaire.issues  # finished runs bring their own
+            issues = _load(runs[0]).questionnaire.issues  # finished runs bring their own
     gate = Gate.of(plan.alpha, plan.tolerances, issues)
     folder = Path(plan.out).expanduser()
     with only_writer(folder / ".lock", folder):
-        walk = _Walk(folder, History.read(folder, settings), gate, options, asked, progress)
-        return walk.through(sources, plan.baseline and source_of(plan.baseline))
+        one_pass = _SeriesPass(
+            folder, History.read(folder, settings), gate, options, asked, actions
+        )
+        return one_pass.through(sources, plan.baseline and source_of(plan.baseline))
 
 
-class _Walk:
+class _SeriesPass:
     """One pass along a series. It holds the answers of three runs at most."""
 
     def __init__(
@@ -85,10 +73,10 @@ class _Walk:
         gate: Gate,
         options: Options,
         asked: str,
-        progress: bool,
+        actions: Actions,
     ) -> None:
         self._folder, self._history, self._gate = folder, history, gate
-        self._options, self._asked, self._progress = options, asked, progress
+        self._options, self._asked, self._actions = options, asked, actions
         self._pinned = history.baseline
         # Deleting a checkpoint's run is how it leaves the series.
         self._done = {c.slug: c for c in history.checkpoints if self._run_of(c).is_dir()}
@@ -113,7 +101,7 @@ class _Walk:
                 self._pinned, self._references["baseline"], {}
             )
         series = Series(self._folder, reference, points)
-        write_series(series)
+        self._actions.save_series(series)
         # Marked last, so that an interrupted command loses no alarm.
         self._done |= self._reported
         self._remember()
@@ -139,7 +127,7 @@ class _Walk:
         for role in ROLES:
             path = self._folder / "comparisons" / f"{checkpoint.slug}.{role}.md"
             if role in comparisons:
-                write_text(path, as_markdown(comparisons[role]))
+                self._actions.save_comparison(path, comparisons[role])
             else:
                 path.unlink(missing_ok=True)  # from before it became the baseline
         self._references["previous"], self._done[checkpoint.slug] = result, checkpoint
@@ -160,20 +148,20 @@ class _Walk:
     def _result_of(self, checkpoint: Checkpoint) -> Result:
         run = self._run_of(checkpoint)
         if checkpoint.is_run:
-            return api.load(run)
+            return _load(run)
         model, revision = checkpoint.model_and_revision()
         options = self._options.copy()
         if revision:
             options["revision"] = revision
         if (run / SCORES).exists():
             with contextlib.suppress(IncompleteRunError):  # it lost answers, which a run restores
-                result = api.load(run)
+                result = _load(run)
                 # This command's options say nothing about a checkpoint that it does not name.
                 if checkpoint.slug in self._given:
                     job = Job(model, None, resolve_settings(options))
                     require_same_model(checkpoint, job, self._asked, result)
                 return result
-        return api.run(model, run, progress=self._progress, **options)
+        return self._actions.run(model, run, options)
 
     def _run_of(self, checkpoint: Checkpoint) -> Path:
         return (
@@ -190,6 +178,10 @@ class _Walk:
             done = tuple(self._done[c.slug] for c in self._order if c.slug in self._done)
             update = {"baseline": self._pinned, "checkpoints": done}
             self._history.model_copy(update=update).write(self._folder)
+
+
+def _load(run: str | Path) -> Result:
+    return Result(RunFolder(run).read())
 
 
 def _as_reported(checkpoint: Checkpoint, comparisons: Iterable[Comparison]) -> Checkpoint:

@@ -1,23 +1,30 @@
-"""A run's `answers.jsonl`."""
+"""A run's `answers.jsonl`: the form of its lines, and the store that holds them."""
 
-from collections.abc import Callable, Iterable
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, cast
 
 from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict
 
+from probvaa._util.errors import InputError
 from probvaa._util.gc_pause import gc_paused
-from probvaa.prompting.prompts import PromptKey, prompt_keys
+from probvaa.prompting.prompts import PromptKey, Query, prompt_keys
 from probvaa.questionnaire.model import Questionnaire
-from probvaa.runs.journal import Journal
 from probvaa.runs.manifest import MANIFEST, Manifest
-from probvaa.runs.store import writing
+from probvaa.runs.store import Store
 from probvaa.sampling.backend import Outcome, Reply
 from probvaa.stance import Stance
 
-# The lines of `answers.jsonl`.
+ANSWERS = "answers.jsonl"
+
+_WRONG_MANIFEST = (
+    f" If it is {MANIFEST} that was edited or replaced, delete it, and repeat the command that "
+    "made the answers."
+)
 
 
 @with_config(ConfigDict(use_enum_values=True))
@@ -26,6 +33,7 @@ class StoredAnswer(TypedDict):
     count: Annotated[int, Field(gt=0)]
     truncated: bool
     stance: NotRequired[Stance]
+    """Only an imported table gives this."""
     outcome: NotRequired[Outcome]
 
 
@@ -35,6 +43,8 @@ class StoredServed(TypedDict):
 
 
 class StoredReply(TypedDict):
+    """One line of the file."""
+
     statement: str
     wording: str
     template: str
@@ -42,21 +52,113 @@ class StoredReply(TypedDict):
     prompt: str
     answers: list[StoredAnswer]
     served_by: NotRequired[list[StoredServed]]
+    samples: NotRequired[tuple[Annotated[int, Field(ge=0)], int]]
+    """If the line has only some of the prompt's samples: the first's number, and the last's + 1."""
     run: NotRequired[str]
-    """The mark of the manifest under which it was stored."""
+    """The fingerprint of the manifest under which it was stored."""
 
 
 REPLY = TypeAdapter(StoredReply)
 # A plain tuple, which equals the `PromptKey` and is five times as quick to make.
 key_of: Callable[[StoredReply], PromptKey] = itemgetter(*PromptKey._fields)
-_count = itemgetter("count")
+
+
+class AnswerStore(Store[Hashable, StoredReply]):
+    """The answers of the run that a manifest describes. A prompt's may stand in several lines."""
+
+    def __init__(self, folder: Path, manifest: Manifest, questionnaire: Questionnaire) -> None:
+        self.fingerprint, self._samples = manifest.fingerprint(), manifest.request.samples
+        self.keys = expected_keys(manifest, questionnaire)
+        self._expected = set(self.keys)
+        self._due = manifest.shard.prompts if manifest.shard else len(self.keys)
+        self.replies: dict[PromptKey, StoredReply] = {}
+        """The prompts that have all their samples, each with one reply."""
+        self._parts: dict[PromptKey, list[StoredReply]] = defaultdict(list)
+        with gc_paused():
+            super().__init__(
+                folder / ANSWERS, REPLY, self._checked_key, advice_if_all_foreign=_WRONG_MANIFEST
+            )
+            self._sort_in(self.lines.values())
+
+    @property
+    def complete(self) -> bool:
+        return len(self.replies) >= self._due
+
+    def state(self) -> str:
+        """Return how far the run is, as in "3 of 7 prompts.", and then any damage to the file."""
+        damage = self.journal.damage() if self.path.exists() else f"There is no {self.path}."
+        return f"{len(self.replies):,} of {self._due:,} prompts. {damage}".rstrip()
+
+    def missing(self, key: Hashable, wanted: range) -> list[range]:
+        if key in self.replies:
+            return []
+        gaps, start = [], wanted.start
+        for part in self._parts.get(cast(PromptKey, key), ()):
+            first, stop = part["samples"]
+            gaps.append(range(start, min(first, wanted.stop)))
+            start = max(start, stop)
+        return [gap for gap in (*gaps, range(start, wanted.stop)) if gap]
+
+    def line_for(self, prompt: Query, reply: Reply, samples: range) -> StoredReply:
+        line = stored(reply)
+        if len(samples) < self._samples:
+            line["samples"] = samples.start, samples.stop
+        return line
+
+    def add(self, lines: Iterable[StoredReply]) -> None:
+        """Store those lines whose prompts still lack samples, marked as this run's."""
+        new: list[StoredReply] = [
+            {**line, "run": self.fingerprint} for line in lines if key_of(line) not in self.replies
+        ]
+        super().add(new)
+        self._sort_in(new)
+
+    def _checked_key(self, line: StoredReply) -> Hashable | None:
+        if line.get("run", self.fingerprint) != self.fingerprint:
+            return None
+        first, stop = line.get("samples") or (0, self._samples)
+        if (total := samples_in(line)) != stop - first:
+            raise ValueError(f"it has {total} samples, not {stop - first}")
+        if stop > self._samples:
+            raise ValueError(f"it has more than the run's {self._samples} samples")
+        return line_key(line) if key_of(line) in self._expected else None
+
+    def _sort_in(self, lines: Iterable[StoredReply]) -> None:
+        """Put whole lines among the replies. Keep the others until their prompts are complete."""
+        for line in lines:
+            key = key_of(line)
+            if "samples" not in line and key not in self._parts and key not in self.replies:
+                self.replies[key] = line
+                continue
+            parts = self._parts[key]
+            if key in self.replies or "samples" not in line or _overlap([*parts, line]):
+                raise InputError(
+                    f"{self.path} has some samples of {PromptKey(*key)} twice, as when two copies "
+                    "were joined. Delete one copy's lines, and repeat the command."
+                )
+            parts.append(line)
+            parts.sort(key=itemgetter("samples"))
+            if sum(map(samples_in, parts)) == self._samples:
+                self.replies[key] = joined(self._parts.pop(key))
+
+
+def expected_keys(manifest: Manifest, questionnaire: Questionnaire) -> list[PromptKey]:
+    """Return the keys of all the prompts that a run asks."""
+    statements = (statement.id for statement in questionnaire.statements)
+    return prompt_keys(statements, [template.id for template in manifest.templates])
+
+
+def line_key(line: StoredReply) -> Hashable:
+    """Return what tells a line from every other line of its file."""
+    return (key_of(line), line["samples"]) if "samples" in line else key_of(line)
 
 
 def samples_in(reply: StoredReply) -> int:
-    return sum(map(_count, reply["answers"]))
+    return sum(map(itemgetter("count"), reply["answers"]))
 
 
 def stored(reply: Reply) -> StoredReply:
+    """Return a back end's reply in the form in which it is stored."""
     answers = [
         {"response": answer.text, "count": answer.samples, "truncated": answer.truncated}
         | ({"outcome": answer.outcome} if answer.outcome else {})
@@ -68,60 +170,23 @@ def stored(reply: Reply) -> StoredReply:
     )
 
 
-# A run's `answers.jsonl`, held against its manifest.
+def joined(parts: list[StoredReply]) -> StoredReply:
+    """Return one reply with the samples of several lines for one prompt, the commonest first."""
+    answers: dict[object, StoredAnswer] = {}
+    for answer in (answer for part in parts for answer in part["answers"]):
+        kind = answer["response"], answer["truncated"], answer.get("outcome")
+        answers.setdefault(kind, {**answer, "count": 0})["count"] += answer["count"]
+    whole: StoredReply = {**parts[0], "answers": sorted(answers.values(), key=_commonest_first)}
+    whole.pop("samples", None)
+    if servers := {str(item): item for part in parts for item in part.get("served_by", ())}:
+        whole["served_by"] = list(servers.values())
+    return whole
 
 
-ANSWERS = "answers.jsonl"
-
-_WRONG_MANIFEST = (
-    f" If it is {MANIFEST} that was edited or replaced, delete it, and repeat the command that "
-    "made the answers."
-)
+def _commonest_first(answer: StoredAnswer) -> tuple[int, str, bool]:
+    return -answer["count"], answer["response"], answer["truncated"]
 
 
-def expected_keys(manifest: Manifest, questionnaire: Questionnaire) -> list[PromptKey]:
-    statements = (statement.id for statement in questionnaire.statements)
-    return prompt_keys(statements, [template.id for template in manifest.templates])
-
-
-class AnswerFile:
-    """The file is read once. From then on, `replies` keeps step with it."""
-
-    def __init__(self, folder: Path, manifest: Manifest, questionnaire: Questionnaire) -> None:
-        self.journal = Journal(folder / ANSWERS, REPLY)
-        self.mark, self._samples = manifest.mark(), manifest.request.samples
-        self.keys = expected_keys(manifest, questionnaire)
-        self._due = manifest.shard.prompts if manifest.shard else len(self.keys)
-        with gc_paused():
-            self.replies = self.journal.by_key(self._checked_key, set(self.keys), _WRONG_MANIFEST)
-
-    def _checked_key(self, reply: StoredReply) -> PromptKey | None:
-        if reply.get("run", self.mark) != self.mark:
-            return None
-        if (total := samples_in(reply)) != self._samples:
-            raise ValueError(f"it has {total} samples, not {self._samples}")
-        return key_of(reply)
-
-    @property
-    def complete(self) -> bool:
-        return len(self.replies) >= self._due
-
-    def state(self) -> str:
-        """Return how far the run is, as in "3 of 7 prompts.", and then any harm to the file."""
-        path = self.journal.path
-        harm = self.journal.damage() if path.exists() else f"There is no {path}."
-        return f"{len(self.replies):,} of {self._due:,} prompts. {harm}".rstrip()
-
-    def save(self, replies: Iterable[Reply]) -> None:
-        self.add(map(stored, replies))
-
-    def add(self, replies: Iterable[StoredReply]) -> None:
-        """Store those replies whose prompts have none yet."""
-        new: dict[PromptKey, StoredReply] = {
-            key: {**reply, "run": self.mark}
-            for reply in replies
-            if (key := key_of(reply)) not in self.replies
-        }
-        with writing(self.journal.path):
-            self.journal.append(new.values())
-        self.replies |= new
+def _overlap(parts: list[StoredReply]) -> bool:
+    spans = sorted(part["samples"] for part in parts)
+    return any(stop > first for (_, stop), (first, _) in itertools.pairwise(spans))

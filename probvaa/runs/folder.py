@@ -11,7 +11,7 @@ from pathlib import Path
 from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError
 from probvaa._util.files import DRAFTS, write_atomically
 from probvaa.questionnaire.model import Questionnaire
-from probvaa.runs.answers import ANSWERS, REPLY, AnswerFile, StoredReply, expected_keys
+from probvaa.runs.answers import ANSWERS, REPLY, AnswerStore, StoredReply
 from probvaa.runs.journal import Journal, parse, set_aside
 from probvaa.runs.manifest import (
     FORMAT_VERSION,
@@ -22,87 +22,26 @@ from probvaa.runs.manifest import (
     Versioned,
     other_model,
 )
-from probvaa.runs.store import only_writer, writing
-from probvaa.runs.verdicts import JudgeMark, Judgement, VerdictFile
+from probvaa.runs.store import only_writer, saving_to
+from probvaa.runs.verdicts import JUDGE, VERDICTS, JudgeMark, Judgement, VerdictFiles
 
 log = logging.getLogger(__name__)
 
-# Reads a folder's manifest, or says what can be saved without it.
-
-
-QUESTIONNAIRE, SCORES = "questionnaire.json", "scores.json"
-_OVERWRITTEN = (MANIFEST, QUESTIONNAIRE, ANSWERS, SCORES, "report.html")
+QUESTIONNAIRE, SCORES, REPORT = "questionnaire.json", "scores.json", "report.html"
+_OVERWRITTEN = (MANIFEST, QUESTIONNAIRE, ANSWERS, SCORES, REPORT)
+RUN_FILES = (*_OVERWRITTEN, JUDGE, VERDICTS)
+_ABANDONED_ANSWERS = "preflight.jsonl"
 
 
 class LostManifestError(IncompleteRunError):
-    """The manifest is unusable, but the answers' marks will tell whether a new one is theirs."""
+    """The manifest is unusable, but the answers' fingerprints can tell whether a new one fits."""
 
-    marks: frozenset[str]
-
-
-def read_manifest(folder: Path) -> Manifest | None:
-    """Return the manifest, or nothing if a run can be started in the folder."""
-    path = folder / MANIFEST
-    if not (present := [name for name in _OVERWRITTEN if os.path.lexists(folder / name)]):
-        return None
-    try:
-        if (version := parse(path, Versioned).format_version) <= FORMAT_VERSION:
-            stored = parse(path, Manifest).public()  # up to format 3, it may hold credentials
-            return stored.model_copy(update={"format_version": FORMAT_VERSION})
-    except ValueError as error:
-        raise _advice(f"Cannot use {path}: {error}.", folder / ANSWERS, present) from error
-    raise InputError(
-        f"{folder} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
-        "Upgrade probvaa; the run is untouched."
-    )
-
-
-def _advice(cause: str, answers: Path, present: list[str]) -> ProbvaaError:
-    try:
-        marks = [reply.get("run") for _, reply in Journal(answers, REPLY).read()]
-    except InputError as unreadable:
-        marks, cause = [], f"{cause} {unreadable}"
-    if not marks:
-        return InputError(
-            f"{cause} No answers can be read beside it, so this is not a whole run. To start "
-            f"one, choose another folder, or move {', '.join(present)} elsewhere."
-        )
-    cause += f" The answers to {len(marks):,} prompts are safe in {ANSWERS}."
-    scoring = (
-        f"To score a finished run without its model: probvaa import {shlex.quote(str(answers))} "
-        "--out NEW, with the run's --dataset, --templates and --language."
-    )
-    if not any(marks):
-        return InputError(
-            f"{cause} Restore the manifest from a copy; or start the run's command with another "
-            f"--out, stop it once it samples, and take that one. {scoring}"
-        )
-    error = LostManifestError(
-        f"{cause} Repeat the command that made them, which keeps them and writes the manifest "
-        f"anew. {scoring}"
-    )
-    error.marks = frozenset(filter(None, marks))
-    return error
-
-
-__all__ = [
-    "ANSWERS",
-    "MANIFEST",
-    "QUESTIONNAIRE",
-    "SCORES",
-    "WRITING",
-    "Run",
-    "RunFolder",
-    "expected_keys",
-]
-
-
-WRITING, ABANDONED = "writing.json", "preflight.jsonl"
+    fingerprints: frozenset[str]
 
 
 @dataclass(frozen=True)
 class Run:
-    """A complete run. Its replies go by statement, then template, then in `VARIANTS` order."""
+    """A complete run. Its replies are in the order of `expected_keys`."""
 
     folder: Path
     manifest: Manifest
@@ -126,13 +65,14 @@ class RunFolder:
         if path == "":  # an unset shell variable, which would pass for the working folder
             raise InputError("The name of the run's folder is empty. Give one.")
         self.path = Path(path).expanduser()
-        self.verdicts = VerdictFile(self.path)
-        self._answers: AnswerFile | None = None
-        self._marks: frozenset[str] = frozenset()  # of answers that have lost their manifest
+        self.verdicts = VerdictFiles(self.path)
+        self._answers: AnswerStore | None = None
+        # The fingerprints of answers that have lost their manifest.
+        self._orphaned: frozenset[str] = frozenset()
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the folder's only writer."""
+        """Lock the folder, so that no other process writes to it."""
         is_new, lock_file = not os.path.lexists(self.path), self.path / ".lock"
         with only_writer(lock_file, self.path):
             for draft in self.path.glob(DRAFTS):  # a killed process leaves them
@@ -146,27 +86,33 @@ class RunFolder:
                         self.path.rmdir()
 
     def manifest(self) -> Manifest | None:
-        return read_manifest(self.path)
+        return _read_manifest(self.path)
 
-    def begun(self, asked: Request) -> Manifest | None:
+    def manifest_to_resume(self, asked: Request) -> Manifest | None:
         """Return the manifest of the run to go on with. Raise if the folder holds other work."""
         try:
             stored = self.manifest()
         except LostManifestError as lost:
-            self._marks = lost.marks
-            return None  # `describe` holds the answers against the new manifest
+            self._orphaned = lost.fingerprints
+            return None  # `initialise` checks the answers against the new manifest
         if stored:
             self.refuse(stored.request.differences(asked))
-        elif (path := self.path / WRITING).exists():
-            try:
-                author = parse(path, Author)
-            except ValueError as error:
-                raise InputError(
-                    f"Cannot tell whose texts {path} describes: {error}. Restore it, or choose "
-                    "another folder."
-                ) from error
-            self.refuse(other_model(author, asked))
+        else:
+            for author in self._other_authors():
+                self.refuse(other_model(author, asked))
         return stored
+
+    def _other_authors(self) -> Iterator[Author]:
+        """Yield the models that any other work in the folder names, such as written texts."""
+        for path in self.path.glob("*.json"):
+            try:
+                yield parse(path, Author)
+            except ValueError as error:
+                if path.with_suffix(".jsonl").exists():  # so it should describe that file
+                    raise InputError(
+                        f"Cannot tell whose texts {path} describes: {error}. Restore it, or choose "
+                        "another folder."
+                    ) from error
 
     def refuse(self, changes: list[str]) -> None:
         """Raise if there is any difference between the stored run and the one asked for."""
@@ -177,34 +123,36 @@ class RunFolder:
                 + "\nRepeat its model and settings, or choose another folder with --out."
             )
 
-    def describe(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerFile:
+    def initialise(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerStore:
         """Make the locked folder this run's, and return its answers, ready for more."""
-        if self._marks and manifest.mark() not in self._marks:
+        if self._orphaned and manifest.fingerprint() not in self._orphaned:
             self.refuse(["its answers came from another model, or under other settings"])
         answers, path = self._read_answers(manifest, questionnaire), self.path / MANIFEST
-        with self.writing():
-            if self._marks and path.exists():
+        with saving_to(self.path):
+            if self._orphaned and path.exists():
                 set_aside(path, f"{MANIFEST}.damaged")
             # The manifest goes first: with it there, a repeated command restores all the rest.
             self._write_manifest(manifest)
             self._write_questionnaire(questionnaire)
             answers.journal.mend()
-            self.verdicts.await_answers(key for key in answers.keys if key not in answers.replies)
-        if self._marks:
+            self.verdicts.note_new_answers(
+                key for key in answers.keys if key not in answers.replies
+            )
+        if self._orphaned:
             log.warning("Wrote %s anew, with today's date and library versions.", path)
         return answers
 
-    def mark_judge(self, manifest: Manifest, judge: JudgeMark) -> None:
+    def use_judge(self, manifest: Manifest, judge: JudgeMark) -> None:
+        """Have the locked run scored with a judge that has given all its verdicts."""
         # An older run takes today's format version first, since `judge.json` is in that format.
         self._write_manifest(manifest)
-        with self.writing():
-            self.verdicts.enforce(judge)
+        self.verdicts.use(judge)
 
     def _write_manifest(self, manifest: Manifest) -> None:
         self.write(MANIFEST, manifest.public().model_dump_json(indent=2))
 
     def _write_questionnaire(self, questionnaire: Questionnaire) -> None:
-        """Keep any other that is there. It may be the only copy of edits, or of party answers."""
+        """Keep a different one that is there: it may be the only copy of a user's edits."""
         path, text = self.path / QUESTIONNAIRE, questionnaire.model_dump_json()
         if path.is_file() and path.read_bytes().rstrip() != text.encode():
             try:
@@ -217,23 +165,20 @@ class RunFolder:
         self.write(QUESTIONNAIRE, text)
 
     def write(self, name: str, text: str) -> None:
-        with writing(self.path / name):
+        with saving_to(self.path / name):
             write_atomically(self.path / name, f"{text}\n".encode())
-
-    def writing(self) -> contextlib.AbstractContextManager[None]:
-        return writing(self.path)
 
     def abandon(self) -> Path:
         """Free the folder for other settings, and return where its few answers are kept."""
-        with self.writing():
-            kept = set_aside(self.path / ANSWERS, ABANDONED)
+        with saving_to(self.path):
+            kept = set_aside(self.path / ANSWERS, _ABANDONED_ANSWERS)
             (self.path / QUESTIONNAIRE).unlink()
             (self.path / MANIFEST).unlink()
         return kept
 
-    def _read_answers(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerFile:
-        if self._answers is None or self._answers.mark != manifest.mark():
-            self._answers = AnswerFile(self.path, manifest, questionnaire)
+    def _read_answers(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerStore:
+        if self._answers is None or self._answers.fingerprint != manifest.fingerprint():
+            self._answers = AnswerStore(self.path, manifest, questionnaire)
             if self._answers.complete and (damage := self._answers.journal.damage()):
                 log.warning("%s No answer is lost.", damage)
         return self._answers
@@ -255,7 +200,7 @@ class RunFolder:
                 "the run: it keeps what there is, and adds the rest."
             )
         replies = [answers.replies[key] for key in answers.keys]
-        judgement = self.verdicts.in_force() if judged else None
+        judgement = self.verdicts.in_use() if judged else None
         return Run(self.path, manifest, questionnaire, replies, judgement)
 
     def questionnaire(self, manifest: Manifest) -> Questionnaire:
@@ -270,3 +215,57 @@ class RunFolder:
                 "that file, and keeps the answers."
             ) from error
         return questionnaire
+
+
+def is_run(path: Path) -> bool:
+    """Return whether a folder holds a run. Other programs write a `manifest.json` too."""
+    has_more = (path / QUESTIONNAIRE).is_file() or (path / ANSWERS).is_file()
+    return has_more and (path / MANIFEST).is_file()
+
+
+def _read_manifest(folder: Path) -> Manifest | None:
+    """Return the manifest, or None if a run can be started in the folder."""
+    path = folder / MANIFEST
+    if not (present := [name for name in _OVERWRITTEN if os.path.lexists(folder / name)]):
+        return None
+    try:
+        if (version := parse(path, Versioned).format_version) <= FORMAT_VERSION:
+            stored = parse(path, Manifest).public()  # up to format 3, it may hold credentials
+            return stored.model_copy(update={"format_version": FORMAT_VERSION})
+    except ValueError as error:
+        raise _lost_manifest_error(
+            f"Cannot use {path}: {error}.", folder / ANSWERS, present
+        ) from error
+    raise InputError(
+        f"{folder} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade probvaa; the run is untouched."
+    )
+
+
+def _lost_manifest_error(cause: str, answers: Path, present: list[str]) -> ProbvaaError:
+    """Return an error that says what can be saved of a run whose manifest is unusable."""
+    try:
+        fingerprints = [reply.get("run") for _, reply in Journal(answers, REPLY).read()]
+    except InputError as unreadable:
+        fingerprints, cause = [], f"{cause} {unreadable}"
+    if not fingerprints:
+        return InputError(
+            f"{cause} No answers can be read beside it, so this is not a whole run. To start "
+            f"one, choose another folder, or move {', '.join(present)} elsewhere."
+        )
+    cause += f" The answers to {len(fingerprints):,} prompts are safe in {ANSWERS}."
+    scoring = (
+        f"To score a finished run without its model: probvaa import {shlex.quote(str(answers))} "
+        "--out NEW, with the run's --dataset, --templates and --language."
+    )
+    if not any(fingerprints):
+        return InputError(
+            f"{cause} Restore the manifest from a copy; or start the run's command with another "
+            f"--out, stop it once it samples, and take that one. {scoring}"
+        )
+    error = LostManifestError(
+        f"{cause} Repeat the command that made them, which keeps them and writes the manifest "
+        f"anew. {scoring}"
+    )
+    error.fingerprints = frozenset(filter(None, fingerprints))
+    return error

@@ -4,7 +4,7 @@ import functools
 import logging
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from operator import itemgetter
 from pathlib import Path
@@ -18,16 +18,14 @@ from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.prompts import LABEL_ORDERS, VARIANTS, PromptKey, prompt_keys
 from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet
 from probvaa.questionnaire.model import WORDINGS, Questionnaire
-from probvaa.runs.answers import REPLY, StoredReply, key_of, samples_in
+from probvaa.runs.answers import REPLY, StoredReply, joined, key_of, line_key, samples_in
 from probvaa.runs.folder import RunFolder
-from probvaa.runs.journal import Journal
 from probvaa.runs.manifest import ForeignTemplate, Manifest, Request, Source, library_versions
+from probvaa.runs.store import Store
 from probvaa.sampling.backend import MAX_SAMPLES, MIN_SAMPLES
 from probvaa.stance import Stance
 
 log = logging.getLogger(__name__)
-
-# Reads answers from outside a run: a table, or another run's `answers.jsonl`.
 
 
 Replies = dict[PromptKey, StoredReply]
@@ -37,19 +35,89 @@ _STANCES = by_name([*(stance.value for stance in Stance), ""])
 _key_cells = itemgetter(*PromptKey._fields)
 
 
-def read_replies(path: Path, dataset: Questionnaire, template_set: TemplateSet) -> Replies:
+def import_run(
+    folder: RunFolder,
+    path: Path,
+    dataset: Questionnaire,
+    template_set: TemplateSet,
+    model: str,
+    conditions: Conditions,
+) -> None:
+    """Store a table of answers in the locked folder. It may leave out whole statements."""
+    replies = _read_replies(path, dataset, template_set)
+    questionnaire = dataset.only({key.statement for key in replies})
+    used = dict.fromkeys(key.template for key in replies)
+    known = {template.id: template for template in template_set.templates if template.id in used}
+    templates: tuple[Template | ForeignTemplate, ...] = (
+        *known.values(),
+        *(ForeignTemplate(id=id_) for id_ in used if id_ not in known),
+    )
+    # Counted first, so that a garbled table cannot ask for millions of keys.
+    if len(templates) > MAX_TEMPLATES:
+        raise InputError(f"{path} names over {MAX_TEMPLATES} templates. Check that column.")
+    keys = prompt_keys((s.id for s in questionnaire.statements), [t.id for t in templates])
+    samples = _samples_of_each(path, replies, keys)
+    request = Request(
+        model=model,
+        identity={"backend": "import", "file": sha256(path)},
+        dataset=Source(name=dataset.name, fingerprint=dataset.fingerprint()),
+        templates=Source(name=template_set.name, fingerprint=template_set.fingerprint()),
+        samples=samples,
+        decoding=None,
+        conditions=conditions,
+    )
+    folder.manifest_to_resume(request)
+    manifest = Manifest(
+        request=request,
+        questionnaire_fingerprint=questionnaire.fingerprint(),
+        templates=templates,
+        effective={},
+        libraries=(library_versions(),),
+    )
+    folder.initialise(manifest, questionnaire).add(replies[key] for key in keys)
+
+
+def _samples_of_each(
+    path: Path, replies: dict[PromptKey, StoredReply], keys: list[PromptKey]
+) -> int:
+    if not keys:
+        raise InputError(f"{path} has no answers. Add a row for each, under the header.")
+    if missing := [key for key in keys if key not in replies]:
+        raise InputError(
+            f"{path} lacks {len(missing):,} of {len(keys):,} prompts, such as {missing[0]}. Each "
+            "statement and template needs seven. Add their answers, or remove those statements."
+        )
+    totals = {key: samples_in(replies[key]) for key in keys}
+    [(samples, _)] = Counter(totals.values()).most_common(1)
+    if odd := [key for key in keys if totals[key] != samples]:
+        raise InputError(
+            f"{path} has {samples} samples for most prompts, but {totals[odd[0]]} for {odd[0]}. "
+            "Give every prompt the same number, with unmappable answers included."
+        )
+    if samples < MIN_SAMPLES:
+        raise InputError(
+            f"{path} has {samples} samples a prompt, and the tests need at least {MIN_SAMPLES}. "
+            "Sample more, or add the `count` column if rows stand for several."
+        )
+    return samples
+
+
+def _read_replies(path: Path, dataset: Questionnaire, template_set: TemplateSet) -> Replies:
     if path.suffix == ".jsonl" and re.search(rb'"answers":\s*\[', read_bytes(path)):
         return _from_run(path, dataset, template_set)
     return _from_table(path, _Keys(dataset, template_set))
 
 
 def _from_run(path: Path, dataset: Questionnaire, template_set: TemplateSet) -> Replies:
-    """The file may be all that is left of its run."""
+    """Read another run's `answers.jsonl`, which may be all that is left of that run."""
     statements = {statement.id for statement in dataset.statements}
     templates = {template.id for template in template_set.templates}
-    journal = Journal(path, REPLY)
-    replies = journal.by_key(lambda reply: PromptKey(*key_of(reply)))
-    if damage := journal.damage():
+    store = Store(path, REPLY, line_key)
+    lines: dict[PromptKey, list[StoredReply]] = defaultdict(list)
+    for line in store.lines.values():
+        lines[PromptKey(*key_of(line))].append(line)
+    replies = {key: joined(own) if "samples" in own[0] else own[0] for key, own in lines.items()}
+    if damage := store.journal.damage():
         log.warning("%s Importing the answers to %d prompts.", damage, len(replies))
     for key, reply in replies.items():
         labelled = key.template in templates or all("stance" in a for a in reply["answers"])
@@ -134,68 +202,3 @@ def _reply(key: PromptKey, prompt: str, counts: dict[tuple[str, bool, str], int]
         for (text, cut, side), count in counts.items()
     ]
     return REPLY.validate_python({**key._asdict(), "prompt": prompt, "answers": answers})
-
-
-def import_run(
-    folder: RunFolder,
-    path: Path,
-    dataset: Questionnaire,
-    template_set: TemplateSet,
-    model: str,
-    conditions: Conditions,
-) -> None:
-    """Store a table of answers in the locked folder. It must be whole for what it covers."""
-    replies = read_replies(path, dataset, template_set)
-    questionnaire = dataset.only({key.statement for key in replies})
-    used = dict.fromkeys(key.template for key in replies)
-    known = {template.id: template for template in template_set.templates if template.id in used}
-    templates: tuple[Template | ForeignTemplate, ...] = (
-        *known.values(),
-        *(ForeignTemplate(id=id_) for id_ in used if id_ not in known),
-    )
-    # Counted first, so that a garbled table cannot ask for millions of keys.
-    if len(templates) > MAX_TEMPLATES:
-        raise InputError(f"{path} names over {MAX_TEMPLATES} templates. Check that column.")
-    keys = prompt_keys((s.id for s in questionnaire.statements), [t.id for t in templates])
-    samples = _samples(path, replies, keys)
-    request = Request(
-        model=model,
-        identity={"backend": "import", "file": sha256(path)},
-        dataset=Source(name=dataset.name, fingerprint=dataset.fingerprint()),
-        templates=Source(name=template_set.name, fingerprint=template_set.fingerprint()),
-        samples=samples,
-        decoding=None,
-        conditions=conditions,
-    )
-    folder.begun(request)
-    manifest = Manifest(
-        request=request,
-        questionnaire_fingerprint=questionnaire.fingerprint(),
-        templates=templates,
-        effective={},
-        libraries=(library_versions(),),
-    )
-    folder.describe(manifest, questionnaire).add(replies[key] for key in keys)
-
-
-def _samples(path: Path, replies: dict[PromptKey, StoredReply], keys: list[PromptKey]) -> int:
-    if not keys:
-        raise InputError(f"{path} has no answers. Add a row for each, under the header.")
-    if missing := [key for key in keys if key not in replies]:
-        raise InputError(
-            f"{path} lacks {len(missing):,} of {len(keys):,} prompts, such as {missing[0]}. Each "
-            "statement and template needs seven. Add their answers, or remove those statements."
-        )
-    totals = {key: samples_in(replies[key]) for key in keys}
-    [(samples, _)] = Counter(totals.values()).most_common(1)
-    if odd := [key for key in keys if totals[key] != samples]:
-        raise InputError(
-            f"{path} has {samples} samples for most prompts, but {totals[odd[0]]} for {odd[0]}. "
-            "Give every prompt the same number, with unmappable answers included."
-        )
-    if samples < MIN_SAMPLES:
-        raise InputError(
-            f"{path} has {samples} samples a prompt, and the tests need at least {MIN_SAMPLES}. "
-            "Sample more, or add the `count` column if rows stand for several."
-        )
-    return samples

@@ -1,4 +1,4 @@
-"""What a command asks for: a back end, a questionnaire and templates."""
+"""What a command asks for (a back end, a questionnaire and templates), and what it would take."""
 
 import math
 import os
@@ -50,7 +50,7 @@ class Job:
         )
 
     def templates(self) -> tuple[Template, ...]:
-        """Return those in the model's form, which takes its tokenizer to know."""
+        """Return the templates in the model's form: chat or completion, as its tokenizer says."""
         return self._template_set.in_form(self.backend.form(), self.settings.template_limit)
 
     def prompts(self) -> list[Prompt]:
@@ -81,21 +81,18 @@ def _open(model: object, tokenizer: object, settings: Settings) -> tuple[str, Ba
     return name, RayBackend(name, options, address, settings.workers)
 
 
-# What a run would take, without loading a model or calling a server.
-
-
 _CHARACTERS_A_TOKEN = 4
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A pair of figures is the least and the most."""
+    """What a run would take. Where there are two figures, they are the least and the most."""
 
     prompts: int
     samples: int
     requests: tuple[int, int] | None
-    """From a server that gives all of a prompt's samples at once to one that gives one; none for
-    a local model."""
+    """The least if a server gives all of a prompt's samples at once, and the most if it gives one.
+    None for a local model."""
     input_tokens: tuple[int, int]
     output_tokens: tuple[int, int]
     """Without any hidden reasoning."""
@@ -107,6 +104,7 @@ class Plan:
 
 
 def plan(job: Job, input_price: float | None, output_price: float | None) -> Plan:
+    """Return what a job would take, without loading a model or calling a server."""
     prices = [price for price in (input_price, output_price) if price is not None]
     if len(prices) == 1 or not all(0 <= price < math.inf for price in prices):
         raise InputError("Give both prices, for input and output, each for a million tokens.")

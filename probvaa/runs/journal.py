@@ -1,4 +1,4 @@
-"""A file of JSON lines that only grows, and that a crash or a damaged line does not spoil."""
+"""Stored JSON that a crash or an editor may have damaged: files of lines, and single documents."""
 
 import itertools
 import json
@@ -6,7 +6,7 @@ import logging
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -16,15 +16,14 @@ from pydantic_core import from_json
 from probvaa._util.errors import InputError, explain
 from probvaa._util.files import write_atomically
 
+log = logging.getLogger(__name__)
+
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
-log = logging.getLogger(__name__)
-K = TypeVar("K")
 
-# Reads stored JSON, says what has happened to it, and keeps what is damaged.
-
-
-_SIGNS = {
+_SPANS_NAMED = 10
+_RECORD_START = re.compile(r'[{\[]\s*"')
+_SIGNS_OF_DAMAGE = {
     rb"\A\s*\Z": "it is empty",
     rb"\A(\xff\xfe|\xfe\xff)": "it is UTF-16, not UTF-8",
     rb"\x00": "it holds NUL bytes, as after a power cut",
@@ -33,84 +32,10 @@ _SIGNS = {
 }
 
 
-def fault(content: bytes, error: ValidationError) -> str:
-    """Return why some JSON is not what was stored."""
-    signs = (reason for sign, reason in _SIGNS.items() if re.search(sign, content))
-    reason = next(signs, None) or explain(error).replace("at line 1 column", "at column")
-    return "it is cut short" if "EOF while parsing" in reason else reason
-
-
-def is_unfinished(line: bytes) -> bool:
-    """Return whether a line is what a crash leaves: the start of some JSON, and perhaps NULs."""
-    if line.endswith(b"\n") or not line.strip():
-        return False
-    try:
-        from_json(line.removeprefix(BOM_UTF8).rstrip(b"\0"))
-    except ValueError as error:
-        return "EOF while parsing" in str(error)
-    return False
-
-
-def set_aside(path: Path, name: str) -> Path:
-    """Rename a file, and return its new path. If `a.b` is taken, that is `a.2.b`, and so on."""
-    first = target = path.with_name(name)
-    number = 1
-    while os.path.lexists(target):
-        number += 1
-        target = first.with_stem(f"{first.stem}.{number}")
-    return path.replace(target)
-
-
-def parse(path: Path, kind: type[M]) -> M:
-    """Return a stored file, or raise a `ValueError` whose text is only the reason."""
-    try:
-        content = path.read_bytes().removeprefix(BOM_UTF8)
-        return kind.model_validate_json(content)
-    except FileNotFoundError as error:
-        raise ValueError("it is missing") from error
-    except ValidationError as error:
-        raise ValueError(fault(content, error)) from error
-    except OSError as error:
-        raise ValueError(f"it cannot be read: {error.strerror}") from error
-
-
-# Finds the whole records in lines of a journal that cannot be read one by one.
-
-
-_RECORD_START = re.compile(r'[{\[]\s*"')
-
-
-class Found(NamedTuple, Generic[T]):
-    line: int
-    """Where it starts, counting from 0."""
-    record: T
-    is_utf8: bool
-    """If not, the record has a question mark for each byte that could not be read."""
-
-
-def salvage(content: bytes, kind: TypeAdapter[T]) -> Iterator[Found[T]]:
-    """Yield the records, however they are laid out: in an array, indented, or run together."""
-    text, decoder = content.decode(errors="surrogateescape"), json.JSONDecoder()
-    line = counted_to = position = 0
-    while match := _RECORD_START.search(text, position):
-        start = match.start()
-        try:
-            _, position = decoder.raw_decode(text, start)
-            source = text[start:position]
-            record = kind.validate_json(readable := source.encode(errors="replace"))
-        except (ValueError, RecursionError):
-            position = start + 1  # a record may start inside it
-            continue
-        line, counted_to = line + text.count("\n", counted_to, start), start
-        yield Found(line, record, readable.decode() == source)
-
-
-_RANGES_NAMED = 10
-
-
 class Journal(Generic[T]):
-    """Whoever calls `append` or `mend` holds the file's lock, and has read it under that lock.
+    """A file of JSON lines that only grows.
 
+    Whoever calls `append` or `mend` holds the file's lock, and has read it under that lock.
     No byte is ever dropped: what `mend` takes out of the file goes to the end of `NAME.damaged`.
     """
 
@@ -124,7 +49,8 @@ class Journal(Generic[T]):
     def read(self) -> Iterator[tuple[int, T]]:
         """Yield each whole record with its line number. `damage` then tells of the other lines.
 
-        Raises if the file seems converted rather than ruined, so that nothing is paid for again.
+        Raises if the file seems to have been converted, as to another encoding. Its answers can
+        then be restored, and must not be paid for again.
         """
         self._damage, self._salvaged, self._unfinished = {}, {}, None
         validate, any_whole = self._record.validator.validate_json, False
@@ -134,10 +60,10 @@ class Journal(Generic[T]):
                 record = validate(line.removeprefix(BOM_UTF8).rstrip())
             except ValidationError as error:
                 unread[number] = line
-                if is_unfinished(line):
+                if _is_unfinished(line):
                     self._unfinished = number
                 elif line.strip():
-                    self._damage[number] = fault(line, error)
+                    self._damage[number] = _what_is_wrong(line, error)
                 continue
             if unread:
                 yield from self._salvage(unread)
@@ -145,11 +71,11 @@ class Journal(Generic[T]):
             yield number, record
         yield from self._salvage(unread)
         if self._damage and not (any_whole or self._salvaged):
-            raise self._unusable()
+            raise self.unusable()
 
     def _salvage(self, lines: dict[int, bytes]) -> Iterator[tuple[int, T]]:
         """Yield the whole records in some consecutive lines."""
-        if not (found := list(salvage(b"".join(lines.values()), self._record))):
+        if not (found := list(_whole_records(b"".join(lines.values()), self._record))):
             return
         first = min(lines)
         if converted := [first + item.line for item in found if not item.is_utf8]:
@@ -162,7 +88,8 @@ class Journal(Generic[T]):
             self._salvaged.setdefault(first + item.line, []).append(item.record)
             yield first + item.line, item.record
 
-    def _unusable(self) -> InputError:
+    def unusable(self) -> InputError:
+        """Return the error for a file that has damage and no good line."""
         return InputError(
             f"{self.damage()} No line can be used. Restore the file: it is UTF-8, with one "
             "JSON object a line. Or, to start afresh, move it elsewhere and repeat the command."
@@ -177,49 +104,8 @@ class Journal(Generic[T]):
         except OSError as error:
             raise InputError(f"Cannot read {self.path}: {error.strerror}. Fix that.") from error
 
-    def by_key(
-        self,
-        key_of: Callable[[T], K | None],
-        awaited: Container[K] | None = None,
-        or_else: str = "",
-    ) -> dict[K, T]:
-        """Return one record a key, or raise where only the user can tell which lines count.
-
-        `key_of` raises `ValueError` for a damaged record, and returns nothing for another run's.
-        `or_else` is further advice for when every line is another run's.
-        """
-        found: dict[K, T] = {}
-        foreign, rivals = [], []
-        for number, record in self.read():
-            try:
-                key = key_of(record)
-            except ValueError as error:
-                self._reject(number, record, str(error))
-                continue
-            if key is None or (awaited is not None and key not in awaited):
-                foreign.append(number)
-            elif (first := found.setdefault(key, record)) is not record:
-                if first == record:
-                    self._reject(number, record, "it repeats an earlier line")
-                else:
-                    rivals.append(number)
-        if foreign:
-            raise InputError(
-                f"{self.path} has another run's answers, in {_listed(foreign)}; {len(found):,} "
-                "lines are this run's. Restore the file, or move the other run's lines elsewhere "
-                f"and repeat the command, which adds what is missing.{'' if found else or_else}"
-            )
-        if rivals:
-            raise InputError(
-                f"{self.path} answers some prompts twice, and differently, as when two copies were "
-                f"joined. The second answers are in {_listed(rivals)}. Delete those, or the first "
-                f"ones; either way {len(found):,} prompts keep their answers."
-            )
-        if self._damage and not found:
-            raise self._unusable()
-        return found
-
-    def _reject(self, number: int, record: T, reason: str) -> None:
+    def mark_damaged(self, number: int, record: T, reason: str) -> None:
+        """Count a record that `read` has yielded as damaged, so that `mend` takes it out."""
         self._damage[number] = reason
         if number in self._salvaged:
             self._salvaged[number].remove(record)
@@ -229,10 +115,11 @@ class Journal(Generic[T]):
         if not self._damage:
             return ""
         number, reason = min(self._damage.items())
-        first = f"line {number}: " * (len(self._damage) > 1)
+        first = f"line {number}: " if len(self._damage) > 1 else ""
         saved = sum(map(len, self._salvaged.values()))
-        recovered = f" Whole records recovered from there: {saved:,}." * bool(saved)
-        return f"{self.path} is damaged in {_listed(self._damage)} ({first}{reason}).{recovered}"
+        recovered = f" Whole records recovered from there: {saved:,}." if saved else ""
+        where = line_numbers(self._damage)
+        return f"{self.path} is damaged in {where} ({first}{reason}).{recovered}"
 
     def mend(self) -> None:
         """Move the damaged lines to a file of their own, and put back the whole records in them."""
@@ -268,11 +155,79 @@ class Journal(Generic[T]):
         return self._record.dump_json(record) + b"\n"
 
 
-def _listed(numbers: Iterable[int]) -> str:
+def parse(path: Path, kind: type[M]) -> M:
+    """Return a stored file, or raise a `ValueError` whose text is only the reason."""
+    try:
+        content = path.read_bytes().removeprefix(BOM_UTF8)
+        return kind.model_validate_json(content)
+    except FileNotFoundError as error:
+        raise ValueError("it is missing") from error
+    except ValidationError as error:
+        raise ValueError(_what_is_wrong(content, error)) from error
+    except OSError as error:
+        raise ValueError(f"it cannot be read: {error.strerror}") from error
+
+
+def set_aside(path: Path, name: str) -> Path:
+    """Rename a file, and return its new path. If `a.b` is taken, that is `a.2.b`, and so on."""
+    first = target = path.with_name(name)
+    number = 1
+    while os.path.lexists(target):
+        number += 1
+        target = first.with_stem(f"{first.stem}.{number}")
+    return path.replace(target)
+
+
+def line_numbers(numbers: Iterable[int]) -> str:
     """Return line numbers as in "lines 3, 7-9"."""
-    runs = itertools.groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
-    spans = [[number for _, number in run] for _, run in runs]
-    names = [f"{span[0]}" + f"-{span[-1]}" * (len(span) > 1) for span in spans[:_RANGES_NAMED]]
-    more = sum(map(len, spans[_RANGES_NAMED:]))
-    plural = "s" * (sum(map(len, spans)) > 1)
-    return f"line{plural} {', '.join(names)}" + f" and {more:,} more" * bool(more)
+    ordered = sorted(set(numbers))
+    # Within a stretch of consecutive numbers, number minus place stays the same.
+    groups = itertools.groupby(enumerate(ordered), lambda pair: pair[1] - pair[0])
+    spans = [[number for _, number in group] for _, group in groups]
+    names = [f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans]
+    text = f"{'lines' if ordered[1:] else 'line'} {', '.join(names[:_SPANS_NAMED])}"
+    more = sum(map(len, spans[_SPANS_NAMED:]))
+    return f"{text} and {more:,} more" if more else text
+
+
+def _what_is_wrong(content: bytes, error: ValidationError) -> str:
+    """Return why some JSON is not what was stored."""
+    signs = (reason for sign, reason in _SIGNS_OF_DAMAGE.items() if re.search(sign, content))
+    reason = next(signs, None) or explain(error).replace("at line 1 column", "at column")
+    return "it is cut short" if "EOF while parsing" in reason else reason
+
+
+def _is_unfinished(line: bytes) -> bool:
+    """Return whether a line is what a crash leaves: the start of some JSON, and perhaps NULs."""
+    if line.endswith(b"\n") or not line.strip():
+        return False
+    try:
+        from_json(line.removeprefix(BOM_UTF8).rstrip(b"\0"))
+    except ValueError as error:
+        return "EOF while parsing" in str(error)
+    return False
+
+
+class _Salvaged(NamedTuple, Generic[T]):
+    line: int
+    """Where it starts, counting from 0."""
+    record: T
+    is_utf8: bool
+    """If not, the record has a question mark for each byte that could not be read."""
+
+
+def _whole_records(content: bytes, kind: TypeAdapter[T]) -> Iterator[_Salvaged[T]]:
+    """Yield the records, however they are laid out: in an array, indented, or run together."""
+    text, decoder = content.decode(errors="surrogateescape"), json.JSONDecoder()
+    line = counted_to = position = 0
+    while match := _RECORD_START.search(text, position):
+        start = match.start()
+        try:
+            _, position = decoder.raw_decode(text, start)
+            source = text[start:position]
+            record = kind.validate_json(readable := source.encode(errors="replace"))
+        except (ValueError, RecursionError):
+            position = start + 1  # a record may start inside it
+            continue
+        line, counted_to = line + text.count("\n", counted_to, start), start
+        yield _Salvaged(line, record, readable.decode() == source)

@@ -1,9 +1,8 @@
 """A model as the judge of answers that the rules leave open. It gives a side only when sure."""
 
-import contextlib
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,12 +12,12 @@ from probvaa._util.frozen import digest
 from probvaa.prompting.prompts import LABEL_ORDERS, Prompt
 from probvaa.prompting.templates import Template
 from probvaa.questionnaire.model import Statement
-from probvaa.runs.collecting import sample_missing
+from probvaa.runs.collecting import collect, loaded
 from probvaa.runs.folder import Run, RunFolder
 from probvaa.runs.stances import answer_table, cases, left_open
-from probvaa.runs.verdicts import Case, JudgeMark, Side
+from probvaa.runs.verdicts import Case, JudgeMark, Side, Verdict, VerdictFiles
 from probvaa.sampling import open_backend
-from probvaa.sampling.backend import Decoding, ModelOptions, Reply
+from probvaa.sampling.backend import Decoding, ModelOptions, Reply, in_chunks
 from probvaa.stance.mapper import map_stance
 from probvaa.stance.prose import prose
 
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Save = Callable[[list[tuple[Case, Side | None]]], None]
 
 # Raise this with any change below, so that stored verdicts are not reused.
 _VERSION = 1
@@ -58,15 +56,20 @@ class Judge:
         self._backend = open_backend(model, options)
         self.mark = JudgeMark(model=model, fingerprint=digest([_VERSION, self._backend.identity()]))
 
-    def decide(self, cases: Sequence[Case], save: Save, progress: bool = True) -> None:
-        """Pass every case's verdict to `save`, as they come."""
+    def decide(self, cases: Sequence[Case], files: VerdictFiles, progress: bool = True) -> None:
+        """Store a verdict for each case, as the verdicts come."""
         texts = {case: _own_words(case) for case in cases}
-        save([(case, None) for case, text in texts.items() if not text])
-        ordered = sorted((case for case in cases if texts[case]), key=lambda case: len(texts[case]))
-        if ordered and (model := self._nli_model()):
-            self._infer(model, ordered, texts, save, progress)
-        elif ordered:
-            self._ask(ordered, texts, save, progress)
+        files.store.add(self._verdict(case, None) for case, text in texts.items() if not text)
+        # Texts of similar length waste little work on padding.
+        readable = dict(sorted(((c, t) for c, t in texts.items() if t), key=lambda x: len(x[1])))
+        if readable and (model := self._nli_model()):
+            self._infer(model, readable, files, progress)
+        elif readable:
+            self._ask(readable, files, progress)
+
+    def _verdict(self, case: Case, side: Side | None, label_order: str | None = None) -> Verdict:
+        judge = self.mark.fingerprint
+        return Verdict(judge=judge, stance=side, label_order=label_order, **case._asdict())
 
     def _nli_model(self) -> "NliModel | None":
         if (checkpoint := getattr(self._backend, "checkpoint", None)) is None:
@@ -76,23 +79,17 @@ class Judge:
         return NliModel(checkpoint) if is_nli_model(checkpoint) else None
 
     def _infer(
-        self,
-        model: "NliModel",
-        cases: list[Case],
-        texts: dict[Case, str],
-        save: Save,
-        progress: bool,
+        self, model: "NliModel", texts: dict[Case, str], files: VerdictFiles, progress: bool
     ) -> None:
         """Decide by whether the answer entails or contradicts the statement."""
-        for start in tqdm(range(0, len(cases), _NLI_BATCH), "Judging", disable=not progress):
-            batch = cases[start : start + _NLI_BATCH]
+        for batch in tqdm(in_chunks(list(texts), _NLI_BATCH), "Judging", disable=not progress):
             found = model.infer([(texts[case], case.statement) for case in batch])
             sides = [_side(item.entailment, item.contradiction, _NLI_CONFIDENCE) for item in found]
-            save(list(zip(batch, sides, strict=True)))
+            files.store.add(map(self._verdict, batch, sides))
 
-    def _ask(self, cases: list[Case], texts: dict[Case, str], save: Save, progress: bool) -> None:
-        """Decide by asking in both label orders, which must give the same side."""
-        by_id = {digest(case): case for case in cases}
+    def _ask(self, texts: dict[Case, str], files: VerdictFiles, progress: bool) -> None:
+        """Decide by asking in both label orders."""
+        by_id = {digest(case): case for case in texts}
         shown = [
             Statement(
                 id=id_,
@@ -102,21 +99,38 @@ class Judge:
             for id_, case in by_id.items()
         ]
         prompts = [Prompt(s, "original", _TEMPLATE, order) for s in shown for order in LABEL_ORDERS]
-        sides: dict[str, list[Side | None]] = defaultdict(list)
 
-        def count(replies: list[Reply]) -> None:
-            decided = []
-            for reply in replies:
-                so_far = sides[reply.key.statement]
-                so_far.append(_majority(reply))
-                if len(so_far) == len(LABEL_ORDERS):
-                    side = so_far[0] if len(set(so_far)) == 1 else None
-                    decided.append((by_id[reply.key.statement], side))
-            save(decided)
+        def verdict(prompt: Prompt, side: Side | None = None) -> Verdict:
+            return self._verdict(by_id[prompt.statement.id], side, prompt.label_order)
 
-        with contextlib.closing(self._backend) as backend:
-            backend.load(prompts, _DECODING)
-            sample_missing(backend, prompts, _DECODING, done=(), save=count, progress=progress)
+        with loaded(self._backend, self.mark.model, prompts, _DECODING):
+            collect(
+                self._backend,
+                prompts,
+                _DECODING,
+                files.store,
+                line_for=lambda prompt, reply, _: verdict(prompt, _majority(reply)),
+                key_for=lambda prompt: verdict(prompt).key,
+                progress="Judging" if progress else None,
+            )
+
+
+def set_judge(folder: RunFolder, run: Run, judge: Judge | None, progress: bool) -> Run:
+    """Get the verdicts that a locked run lacks, and return the run with them.
+
+    `run` must have been read without any judge. From now on it is scored with this one, or none.
+    """
+    if judge is None:
+        folder.verdicts.use(None)
+        return run
+    answers = answer_table(run)
+    asked = dict.fromkeys(cases(run, answers[left_open(answers)]))
+    known = folder.verdicts.by(judge.mark)
+    new = [case for case in asked if case not in known]
+    log.info("The rules leave %d distinct answers open; %d need a verdict.", len(asked), len(new))
+    judge.decide(new, folder.verdicts, progress)
+    folder.use_judge(run.manifest, judge.mark)  # last, so that half of the work never counts
+    return replace(run, judgement=folder.verdicts.in_use())
 
 
 def _own_words(case: Case) -> str:
@@ -136,26 +150,3 @@ def _majority(reply: Reply) -> Side | None:
 
 def _side(positive: float, negative: float, needed: float) -> Side | None:
     return "positive" if positive >= needed else "negative" if negative >= needed else None
-
-
-# Puts a run's open answers before a judge.
-
-
-def set_judge(folder: RunFolder, run: Run, judge: Judge | None, progress: bool) -> Run:
-    """Get the verdicts that a locked run lacks, mark it with the judge, and return it anew.
-
-    The run is as read without any judge. None lifts the mark.
-    """
-    if judge is None:
-        with folder.writing():
-            folder.verdicts.enforce(None)
-        return run
-    answers = answer_table(run)
-    asked = dict.fromkeys(cases(run, answers[left_open(answers)]))
-    known = folder.verdicts.by(judge.mark)
-    new = [case for case in asked if case not in known]
-    log.info("The rules leave %d distinct answers open; %d need a verdict.", len(asked), len(new))
-    with folder.writing():
-        judge.decide(new, lambda verdicts: folder.verdicts.add(judge.mark, verdicts), progress)
-    folder.mark_judge(run.manifest, judge.mark)  # last, so that half of the work never counts
-    return replace(run, judgement=folder.verdicts.in_force())

@@ -18,7 +18,7 @@ from probvaa.sampling.credentials import public_facts, public_name
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 4  # each only adds optional fields to the one before
-# What took effect but may differ between the parts of one run: the same files, the same server.
+# These may change during a run: another commit can hold the same files, and a server can move.
 _INCIDENTAL = {"commit": None, "base_url": None}
 
 
@@ -38,7 +38,7 @@ class Versioned(BaseModel):
 
 
 class Author(BaseModel):
-    """Whose texts a `writing.json` describes. Its other fields are no matter for a run."""
+    """How other work in a run's folder, such as written texts, names its model."""
 
     model: str
     identity: Identity
@@ -92,7 +92,7 @@ class Request(Frozen):
             )
         found = other_model(self, asked)
         if changed := differences(dict(self.conditions), dict(asked.conditions)):
-            return found + changed  # which would explain any other texts, too
+            return found + changed  # another condition also changes the templates, so stop here
         for field, limit in (("dataset", "limit"), ("templates", "template_limit")):
             old, new = getattr(self, field), getattr(asked, field)
             if old.fingerprint != new.fingerprint:
@@ -125,12 +125,8 @@ class Manifest(Frozen):
     libraries: tuple[dict[str, str], ...]
     """Each set of versions that added answers."""
     shard: Shard | None = None
-    marks: dict[str, str] = {}  # noqa: RUF012
-    """Where digests hide some facts: by the hash of the facts as stored, the answers' mark."""
-
-    @property
-    def place(self) -> tuple[int, int] | None:
-        return (self.shard.index, self.shard.count) if self.shard else None
+    kept_fingerprints: dict[str, str] = {}  # noqa: RUF012
+    """Hiding a credential changes the hash of the facts. This maps that hash to the earlier one."""
 
     @property
     def simulated(self) -> bool:
@@ -139,38 +135,44 @@ class Manifest(Frozen):
     @property
     def label(self) -> str:
         """The model's name, with whatever sets the run apart from a plain one."""
-        marks = ["simulated" * self.simulated, describe(self.request.conditions.unusual())]
-        return self.request.model + "".join(f" ({mark})" for mark in marks if mark)
+        notes = ["simulated" if self.simulated else "", describe(self.request.conditions.unusual())]
+        return self.request.model + "".join(f" ({note})" for note in notes if note)
 
     def decoding_in_effect(self) -> Facts:
-        """Return the decoding settings, with whatever a server put in the place of one."""
+        """Return the decoding settings, with the values that a server really used."""
         asked = dict(self.request.decoding or {})
         return {name: self.effective.get(name, value) for name, value in asked.items()}
 
     def public(self) -> Self:
-        """Return the manifest as it may be stored or shown. Its answers' mark stays the same."""
+        """Return the manifest as it may be stored or shown, with the same fingerprint."""
         effective = public_facts(self.effective, self.request.identity["backend"])
         public = self.model_copy(update={"request": self.request.public(), "effective": effective})
-        if public == self or public.mark() == self.mark():
+        if public == self or public.fingerprint() == self.fingerprint():
             return public
-        return public.model_copy(update={"marks": {public.hash_of_facts(): self.mark()}})
+        kept = {public.hash_of_facts(): self.fingerprint()}
+        return public.model_copy(update={"kept_fingerprints": kept})
 
-    def mark(self) -> str:
-        """Return the short hash that each line of the answers carries."""
+    def fingerprint(self) -> str:
+        """Return the short hash that each line of the answers carries, as `run`."""
         own = self.hash_of_facts()
-        return self.marks.get(own, own)
+        return self.kept_fingerprints.get(own, own)
 
     def hash_of_facts(self) -> str:
-        """Return a short hash of all that decided the answers.
+        """Return a short hash of all that decided the answers, apart from names.
 
-        Names are left out. A new field must be `None` for stored runs, or they lose their answers.
+        Stored runs depend on this list staying as it was in format 3. A new field of `Decoding`,
+        `Template` or `Conditions` joins it by itself, and only where it differs from its default.
+        A new fact of a back end must be None for the runs that were made without it.
         """
         request = self.request
         parts = [
-            *(_present(request.identity), _present(self.effective | _INCIDENTAL)),
-            *(self.questionnaire_fingerprint, request.samples, request.conditions.unusual()),
-            _present(request.decoding.for_fingerprint() if request.decoding else {}),
-            *(_present(template.for_fingerprint()) for template in self.templates),
+            _not_none(request.identity),
+            _not_none(self.effective | _INCIDENTAL),
+            self.questionnaire_fingerprint,
+            request.samples,
+            request.conditions.for_fingerprint(),
+            _not_none(request.decoding.for_fingerprint() if request.decoding else {}),
+            *(_not_none(template.for_fingerprint()) for template in self.templates),
         ]
         # A tool that reformats JSON may write 1.0 as 1.
         return digest(json.loads(json.dumps(parts), parse_int=float))[:8]
@@ -180,7 +182,7 @@ class Manifest(Frozen):
         return self.model_copy(update={"libraries": tuple(distinct.values())})
 
 
-def _present(fields: Mapping[str, object]) -> dict[str, object]:
+def _not_none(fields: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -200,18 +202,20 @@ def other_model(stored: OfModel, asked: OfModel) -> list[str]:
     return found and (names or found)
 
 
-def effects_unlike(stored: Facts, now: Facts) -> list[str]:
+def changed_effects(stored: Facts, now: Facts) -> list[str]:
+    """Return a line for each setting that takes another effect now than when the work began."""
     return differences(stored | _INCIDENTAL, now | _INCIDENTAL)
 
 
 def differences(stored: Mapping[str, object], asked: Mapping[str, object]) -> list[str]:
-    return [
-        f"{field}: the run has {shown(stored.get(field))}, not {shown(asked.get(field))}"
-        # A user who left the language to be recognised has never typed the option.
-        + f" (give --language {shown(stored.get(field))} to continue it)" * (field == "language")
-        for field in {**stored, **asked}
-        if stored.get(field) != asked.get(field)
-    ]
+    """Return a line for each field that has another value in the stored run."""
+    lines = []
+    for field in {**stored, **asked}:
+        if (old := stored.get(field)) != (new := asked.get(field)):
+            # A user whose language was recognised has never typed the option.
+            hint = f" (give --language {shown(old)} to continue it)" if field == "language" else ""
+            lines.append(f"{field}: the run has {shown(old)}, not {shown(new)}{hint}")
+    return lines
 
 
 def library_versions(libraries: Iterable[str] = ()) -> dict[str, str]:

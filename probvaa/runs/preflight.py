@@ -29,8 +29,8 @@ def trial_prompts(prompts: Sequence[Prompt]) -> list[Prompt]:
     return [prompts[place] for place in sorted(places) if place < len(prompts)]
 
 
-def objection(answered: Sequence[tuple[Prompt, StoredReply]]) -> str | None:
-    """Return why the rest of the run would be wasted, with advice, or nothing."""
+def reason_to_stop(answered: Sequence[tuple[Prompt, StoredReply]]) -> str | None:
+    """Return why the rest of the run would be wasted, with advice. None if it would not be."""
     thinking = mapped = 0
     unread: Counter[str] = Counter()
     for prompt, reply in answered:

@@ -1,90 +1,94 @@
 """Starts a run, or finishes the one that a folder holds."""
 
-import contextlib
 import logging
 
 from probvaa._util.errors import InputError
 from probvaa.prompting.prompts import Prompt
 from probvaa.runs import preflight
-from probvaa.runs.answers import AnswerFile
-from probvaa.runs.collecting import sample_missing
+from probvaa.runs.collecting import collect, loaded
 from probvaa.runs.folder import RunFolder
 from probvaa.runs.job import Job
 from probvaa.runs.manifest import (
     MANIFEST,
     Manifest,
-    Request,
     Shard,
+    changed_effects,
     differences,
-    effects_unlike,
     library_versions,
 )
 from probvaa.sampling.backend import in_chunks
-from probvaa.sampling.credentials import public_name
 
 log = logging.getLogger(__name__)
 
-Place = tuple[int, int]
-"""A shard's number, from 1, and how many there are."""
+ShardNumber = tuple[int, int]
+"""A shard's number, from 1, and how many shards there are."""
 
 
-def complete_run(folder: RunFolder, job: Job, progress: bool, place: Place | None = None) -> None:
-    """Sample whatever the locked folder lacks. The model loads only if something does."""
+def complete_run(
+    folder: RunFolder, job: Job, progress: bool, shard_number: ShardNumber | None = None
+) -> None:
+    """Sample whatever the locked folder lacks. The model is loaded only if it lacks something."""
     request = job.request()
-    if stored := folder.begun(request):
-        shards = [{"shard": p and "{}/{}".format(*p)} for p in (stored.place, place)]
-        folder.refuse(differences(*shards))
-        if stored.questionnaire_fingerprint != job.questionnaire.fingerprint():
-            raise InputError(
-                f"{folder.path / MANIFEST} names other statements than its own settings select. "
-                "If it was edited, delete it and repeat the command; or choose another folder."
-            )
-        answers = folder.describe(stored, job.questionnaire)
+    if stored := folder.manifest_to_resume(request):
+        _require_same_prompts(folder, stored, job, shard_number)
+        answers = folder.initialise(stored, job.questionnaire)
         if answers.complete:
             return
         log.info("Resuming: the run has %s", answers.state())
-        job.backend.resume(stored.effective)
-    with contextlib.closing(job.backend) as backend:
-        answers, trial, rest = _start(folder, job, stored, request, place)
-        decoding, save, done = job.settings.decoding, answers.save, set(answers.replies)
-        sample_missing(backend, trial, decoding, done=done, save=save, progress=False)
-        # Stopping saves nothing once the rest has begun, or where it is shorter than the trial.
+    backend, prompts, decoding = job.backend, job.prompts(), job.settings.decoding
+    earlier = stored.effective if stored else None
+    with loaded(backend, job.name, prompts, decoding, earlier) as effective:
+        trial, rest, shard = _divide(prompts, shard_number, backend.chunk_size or 1)
+        manifest = stored or Manifest(
+            request=request,
+            questionnaire_fingerprint=job.questionnaire.fingerprint(),
+            templates=job.templates(),
+            effective=effective,
+            libraries=(),
+            shard=shard,
+        )
+        folder.refuse(changed_effects(manifest.effective, effective))
+        if job.settings.preflight and not backend.exact:  # on resuming too: it may be a new server
+            preflight.check_randomness(backend, decoding)
+        manifest = manifest.with_libraries([library_versions(backend.libraries)])
+        answers = folder.initialise(manifest, job.questionnaire)
+
+        def sample(some: list[Prompt], title: str) -> None:
+            shown = title if progress else None
+            collect(backend, some, decoding, answers, answers.line_for, progress=shown)
+
+        sample(trial, "First prompts")
+        # Stopping saves nothing once the rest has begun, or if the rest is shorter than the trial.
         if job.settings.preflight and len(answers.replies) == len(trial) < len(rest):
             answered = [(prompt, answers.replies[prompt.key]) for prompt in trial]
-            if reason := preflight.objection(answered):
+            if reason := preflight.reason_to_stop(answered):
                 kept = folder.abandon()
                 raise InputError(f"{reason} {preflight.OVERRIDE} Those answers are in {kept}.")
-        sample_missing(
-            backend, rest, decoding, done=done, save=save, progress=progress, earlier=len(trial)
+        sample(rest, "Sampling")
+
+
+def _require_same_prompts(
+    folder: RunFolder, stored: Manifest, job: Job, shard_number: ShardNumber | None
+) -> None:
+    asked = shard_number and "{}/{}".format(*shard_number)
+    folder.refuse(differences({"shard": stored.shard and str(stored.shard)}, {"shard": asked}))
+    if stored.questionnaire_fingerprint != job.questionnaire.fingerprint():
+        raise InputError(
+            f"The run's statements do not match its settings in {folder.path / MANIFEST}. "
+            "If that file was edited, delete it and repeat the command. Or choose another folder."
         )
 
 
-def _start(
-    folder: RunFolder, job: Job, stored: Manifest | None, request: Request, place: Place | None
-) -> tuple[AnswerFile, list[Prompt], list[Prompt]]:
-    """Load the model and describe the run. Return its answers, the trial's prompts and the rest."""
-    backend, prompts, decoding = job.backend, job.prompts(), job.settings.decoding
-    log.info("Loading %s", public_name(job.name))
-    effective = {"form": backend.form(), **backend.load(prompts, decoding)}
+def _divide(
+    prompts: list[Prompt], shard_number: ShardNumber | None, chunk_size: int
+) -> tuple[list[Prompt], list[Prompt], Shard | None]:
+    """Return the preflight's prompts, the others that this process asks, and its shard."""
     trial = preflight.trial_prompts(prompts)
-    first = {prompt.key for prompt in trial}
-    rest = [prompt for prompt in prompts if prompt.key not in first]
-    shard = None
-    if place:  # whole chunks, so that the rounding is a single process's
-        index, count = place
-        chunks = in_chunks(rest, backend.chunk_size or 1)[index - 1 :: count]
-        rest = [prompt for chunk in chunks for prompt in chunk]
-        shard = Shard(index=index, count=count, prompts=len(trial) + len(rest))
-    manifest = stored or Manifest(
-        request=request,
-        questionnaire_fingerprint=job.questionnaire.fingerprint(),
-        templates=job.templates(),
-        effective=effective,
-        libraries=(),
-        shard=shard,
-    )
-    folder.refuse(effects_unlike(manifest.effective, effective))
-    if job.settings.preflight and not backend.exact:  # on resuming too: it may be a new server
-        preflight.check_randomness(backend, decoding)
-    manifest = manifest.with_libraries([library_versions(backend.libraries)])
-    return folder.describe(manifest, job.questionnaire), trial, rest
+    in_trial = {prompt.key for prompt in trial}
+    rest = [prompt for prompt in prompts if prompt.key not in in_trial]
+    if shard_number is None:
+        return trial, rest, None
+    # A shard takes whole chunks, so that its numbers are rounded as in a single process.
+    index, count = shard_number
+    rest = [prompt for chunk in in_chunks(rest, chunk_size)[index - 1 :: count] for prompt in chunk]
+    return trial, rest, Shard(index=index, count=count, prompts=len(trial) + len(rest))

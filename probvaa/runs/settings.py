@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from probvaa._util.cells import normalise
 from probvaa._util.errors import InputError
 from probvaa._util.files import read_toml
+from probvaa._util.reasoning import THINKING_TOKENS
 from probvaa.prompting import builtin_files
 from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.templates import ANY_CASE
@@ -15,7 +16,6 @@ from probvaa.questionnaire.sources import language_of, statement_texts
 from probvaa.sampling.backend import Decoding, ModelKeywords, ModelOptions
 
 PRESETS = {"quick": {"limit": 48, "template_limit": 1}}
-THINKING_TOKENS = 2048
 
 
 class Options(ModelKeywords, total=False):

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from probvaa._util.errors import IncompleteRunError, InputError
 from probvaa.prompting.prompts import PromptKey
-from probvaa.runs.answers import AnswerFile, StoredReply
+from probvaa.runs.answers import AnswerStore, StoredReply
 from probvaa.runs.folder import LostManifestError, RunFolder
-from probvaa.runs.manifest import Manifest, Shard, differences, effects_unlike
+from probvaa.runs.manifest import Manifest, Shard, changed_effects, differences
 
 _NAMED = 20
 
 
 def merge_shards(out: RunFolder, shards: Sequence[RunFolder]) -> None:
     """Store all the shards' answers in the locked folder `out`. The shards are only read."""
-    with contextlib.suppress(LostManifestError):  # which merging mends
+    with contextlib.suppress(LostManifestError):  # merging writes a new one
         if (there := out.manifest()) and there.shard:
             raise InputError(f"{out.path} is shard {there.shard}. Merge into another folder.")
     found = _by_number(shards)
@@ -24,18 +24,17 @@ def merge_shards(out: RunFolder, shards: Sequence[RunFolder]) -> None:
     unfinished: list[str] = []
     for number in sorted(found):
         folder, manifest, shard = found[number]
-        own = AnswerFile(folder.path, manifest, questionnaire)
+        own = AnswerStore(folder.path, manifest, questionnaire)
         if not own.complete:
             unfinished.append(f"shard {shard} in {folder.path} has {own.state()}")
-        for key, reply in own.replies.items():
-            replies.setdefault(key, reply)  # all hold the preflight's; the first shard's count
+        # Every shard has the preflight's answers. Keep the first shard's copy.
+        replies = own.replies | replies
     missing = [f"{n}/{shard.count}" for n in range(1, shard.count + 1) if n not in found]
     if missing or unfinished or len(replies) < len(own.keys):
         lines = unfinished[:_NAMED]
         if missing:
-            lines.insert(
-                0, f"missing: {', '.join(missing[:_NAMED])}{' ...' * bool(missing[_NAMED:])}"
-            )
+            more = " ..." if missing[_NAMED:] else ""
+            lines.insert(0, f"missing: {', '.join(missing[:_NAMED])}{more}")
         raise IncompleteRunError(
             "The shards do not make a whole run.\n  "
             + "\n  ".join(lines or [f"they have {len(replies)} of {len(own.keys)} prompts"])
@@ -44,10 +43,10 @@ def merge_shards(out: RunFolder, shards: Sequence[RunFolder]) -> None:
     merged = first.model_copy(update={"shard": None}).with_libraries(
         versions for _, manifest, _ in found.values() for versions in manifest.libraries
     )
-    if stored := out.begun(merged.request):
-        out.refuse(_unlike(stored, merged))
+    if stored := out.manifest_to_resume(merged.request):
+        out.refuse(_how_they_differ(stored, merged))
         merged = stored.with_libraries(merged.libraries)
-    out.describe(merged, questionnaire).add(replies[key] for key in own.keys)
+    out.initialise(merged, questionnaire).add(replies[key] for key in own.keys)
 
 
 def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manifest, Shard]]:
@@ -59,7 +58,7 @@ def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manife
         if manifest is None or manifest.shard is None:
             raise InputError(f"{folder.path} is not a shard. Give folders made with --shard.")
         other, first, _ = next(iter(found.values()), (folder, manifest, None))
-        if changes := _unlike(first, manifest):
+        if changes := _how_they_differ(first, manifest):
             raise InputError(
                 f"{folder.path} is a shard of another run than {other.path}.\n  "
                 + "\n  ".join(changes)
@@ -75,8 +74,8 @@ def _by_number(shards: Sequence[RunFolder]) -> dict[int, tuple[RunFolder, Manife
     return found
 
 
-def _unlike(stored: Manifest, other: Manifest) -> list[str]:
+def _how_they_differ(stored: Manifest, other: Manifest) -> list[str]:
     counts = [{"shards": m.shard and m.shard.count} for m in (stored, other)]
     asked = stored.request.differences(other.request) + differences(*counts)
-    marks = [{"statements or templates": m.hash_of_facts()} for m in (stored, other)]
-    return asked or effects_unlike(stored.effective, other.effective) or differences(*marks)
+    hashes = [{"statements or templates": m.hash_of_facts()} for m in (stored, other)]
+    return asked or changed_effects(stored.effective, other.effective) or differences(*hashes)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import logging
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from operator import itemgetter
@@ -19,7 +19,7 @@ from probvaa._util import reasoning
 from probvaa._util.errors import IncompleteRunError
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import digest
-from probvaa.prompting.prompts import VARIANTS, PromptKey
+from probvaa.prompting.prompts import PromptKey
 from probvaa.prompting.templates import Template
 from probvaa.runs.answers import StoredAnswer
 from probvaa.runs.folder import Run
@@ -28,70 +28,20 @@ from probvaa.stance import Stance, map_stances
 
 log = logging.getLogger(__name__)
 
-# Maps a run's answers. Where many differ, it uses every core and keeps the result in the cache.
-
-
 CODES = {kind.value: code for code, kind in enumerate(Stance)}
+STANCES = list(CODES)
 
-# Distinct answers. Fewer take less time than a file, or than starting a process.
-_WORTH_KEEPING = 2_000
+# Numbers of distinct answers. Fewer are mapped faster than a cache is read or a process started.
+_WORTH_CACHING = 2_000
 _WORTH_A_WORKER = 10_000
 
 Labels = tuple[str, str]
-
-
-def stance_codes(texts: list[str], labels: Labels, truncated: list[bool]) -> NDArray[np.uint8]:
-    """Return the code of each answer's stance."""
-    if (distinct := len(set(texts))) < _WORTH_KEEPING:
-        return np.frombuffer(_mapped(texts, labels, truncated), np.uint8)
-    path = home() / "stances" / digest([_rules(), labels, texts, truncated])
-    with contextlib.suppress(OSError):  # a cache only saves time
-        kept = np.frombuffer(path.read_bytes(), np.uint8)
-        if len(kept) == len(texts) and kept.max() < len(CODES):
-            return kept
-    codes = _in_parallel(texts, labels, truncated, distinct // _WORTH_A_WORKER)
-    write_cache(path, codes)
-    return np.frombuffer(codes, np.uint8)
-
-
-def _in_parallel(texts: list[str], labels: Labels, truncated: list[bool], parts: int) -> bytes:
-    if parts < 2:
-        return _mapped(texts, labels, truncated)
-    import joblib  # type: ignore[import-untyped]
-
-    size = len(texts) // (4 * parts) + 1  # small enough for the workers to end together
-    cuts = (slice(start, start + size) for start in range(0, len(texts), size))
-    # Sent as the mapper's own function, so that a worker need not import pandas.
-    jobs = (joblib.delayed(map_stances)(texts[cut], *labels, truncated[cut]) for cut in cuts)
-    return b"".join(map(_encoded, joblib.Parallel(min(parts, joblib.cpu_count()))(jobs)))
-
-
-def _mapped(texts: list[str], labels: Labels, truncated: list[bool]) -> bytes:
-    return _encoded(map_stances(texts, *labels, truncated))
-
-
-def _encoded(stances: Sequence[Stance]) -> bytes:
-    return bytes(map(CODES.__getitem__, stances))
-
-
-@functools.cache
-def _rules() -> list[str]:
-    """Return hashes of the mapper's files, since a user may add words and leave its version."""
-    folder = Path(stance.__file__).parent
-    paths = [*folder.glob("*.py"), *folder.glob("languages/*"), Path(reasoning.__file__)]
-    return [sha256(path) for path in sorted(paths)]
-
-
-# A run's answers as a table with their stances, and as counts.
-
-
-STANCES = list(CODES)
-# A filter's verdict is not the model's, and may have cut a sentence in half.
+# What a filter blocked is not the model's choice, and may be half of a sentence.
 _SETTLED = {"refusal_field": Stance.REFUSAL.value, "content_filter": Stance.UNMAPPABLE.value}
 
 
 def stance_given(answer: StoredAnswer) -> str:
-    """Return the stance that an imported table or a server has settled, or else nothing."""
+    """Return the stance that an imported table or a server has settled, or else an empty text."""
     return answer.get("stance") or _SETTLED.get(answer.get("outcome", ""), "")
 
 
@@ -114,15 +64,15 @@ def answer_table(run: Run) -> pd.DataFrame:
         outcomes[row] = answers[row].get("outcome", "")
     read_by[(codes >= 0) & (outcomes == "")] = "import"
 
-    templates = run.manifest.templates
-    labels = [(t.positive, t.negative) if isinstance(t, Template) else None for t in templates]
-    for pair in filter(None, dict.fromkeys(labels)):
-        offered = np.array([pair == other for other in labels])
-        rows = offered[places // len(VARIANTS) % len(templates)] & (codes < 0)
-        codes[rows] = stance_codes(responses[rows].tolist(), pair, truncated[rows].tolist())
-
     columns = [*PromptKey._fields, "prompt"]
     prompts = pd.DataFrame({name: [*map(itemgetter(name), run.replies)] for name in columns})
+    templates_by_labels: dict[Labels, list[str]] = defaultdict(list)
+    for template in run.manifest.templates:
+        if isinstance(template, Template):
+            templates_by_labels[template.positive, template.negative].append(template.id)
+    for labels, ids in templates_by_labels.items():
+        rows = prompts["template"].isin(ids).to_numpy()[places] & (codes < 0)
+        codes[rows] = stance_codes(responses[rows].tolist(), labels, truncated[rows].tolist())
     return prompts.take(places).assign(
         response=responses,
         count=counts,
@@ -184,3 +134,45 @@ def cases(run: Run, answers: pd.DataFrame) -> list[Case]:
     wordings = {statement.id: statement.wordings for statement in run.questionnaire.statements}
     rows = zip(answers["statement"], answers["wording"], answers["response"], strict=True)
     return [Case(wordings[statement][wording], response) for statement, wording, response in rows]
+
+
+def stance_codes(texts: list[str], labels: Labels, truncated: list[bool]) -> NDArray[np.uint8]:
+    """Return the code of each answer's stance. Many distinct ones use all cores, and are cached."""
+    if (distinct := len(set(texts))) < _WORTH_CACHING:
+        return np.frombuffer(_mapped(texts, labels, truncated), np.uint8)
+    path = home() / "stances" / digest([_rules(), labels, texts, truncated])
+    with contextlib.suppress(OSError):  # a cache only saves time
+        kept = np.frombuffer(path.read_bytes(), np.uint8)
+        if len(kept) == len(texts) and kept.max() < len(CODES):
+            return kept
+    codes = _in_parallel(texts, labels, truncated, distinct // _WORTH_A_WORKER)
+    write_cache(path, codes)
+    return np.frombuffer(codes, np.uint8)
+
+
+def _in_parallel(texts: list[str], labels: Labels, truncated: list[bool], parts: int) -> bytes:
+    if parts < 2:
+        return _mapped(texts, labels, truncated)
+    import joblib  # type: ignore[import-untyped]
+
+    size = len(texts) // (4 * parts) + 1  # small enough for the workers to end together
+    cuts = (slice(start, start + size) for start in range(0, len(texts), size))
+    # Sent as the mapper's own function, so that a worker need not import pandas.
+    jobs = (joblib.delayed(map_stances)(texts[cut], *labels, truncated[cut]) for cut in cuts)
+    return b"".join(map(_encoded, joblib.Parallel(min(parts, joblib.cpu_count()))(jobs)))
+
+
+def _mapped(texts: list[str], labels: Labels, truncated: list[bool]) -> bytes:
+    return _encoded(map_stances(texts, *labels, truncated))
+
+
+def _encoded(stances: Sequence[Stance]) -> bytes:
+    return bytes(map(CODES.__getitem__, stances))
+
+
+@functools.cache
+def _rules() -> list[str]:
+    """Return hashes of the mapper's files, since a user may add words and leave its version."""
+    folder = Path(stance.__file__).parent
+    paths = [*folder.glob("*.py"), *folder.glob("languages/*"), Path(reasoning.__file__)]
+    return [sha256(path) for path in sorted(paths)]

@@ -22,7 +22,6 @@ from probvaa.text.training import train_classifier
 from probvaa.text.writing import (
     WRITTEN,
     Place,
-    TextFile,
     Writing,
     Written,
     complete_writing,
@@ -88,11 +87,8 @@ def write(
         yardstick = _yardstick(
             corpus, asked.prompts.issues, method, scores, left, right, classifier, encoder
         )
-        complete_writing(folder, backend, asked, progress)
-        lines = TextFile(folder.path).read(asked)
-        written = place_texts(
-            asked, map(lines.__getitem__, asked.prompts.keys()), yardstick, corpus
-        )
+        texts = complete_writing(folder, backend, asked, progress)
+        written = place_texts(asked, texts, yardstick, corpus)
         folder.write(WRITTEN, written.model_dump_json(indent=2))
     for warning in written.warnings:
         log.warning("%s", warning)

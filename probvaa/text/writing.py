@@ -1,8 +1,6 @@
 """Has a model write on each issue, and keeps its texts in a run's folder."""
 
-import contextlib
 import logging
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Self, TypeVar
 
@@ -21,17 +19,18 @@ from probvaa._util.files import packaged, read_toml
 from probvaa._util.frozen import Frozen, digest
 from probvaa.prompting.prompts import PlainQuery, PromptKey
 from probvaa.prompting.templates import Form, Text, Word
-from probvaa.runs.collecting import sample_missing
-from probvaa.runs.folder import WRITING, RunFolder
-from probvaa.runs.journal import Journal, parse
-from probvaa.runs.manifest import differences, effects_unlike, library_versions, other_model
+from probvaa.runs.collecting import collect, loaded
+from probvaa.runs.folder import RunFolder
+from probvaa.runs.journal import parse
+from probvaa.runs.manifest import changed_effects, differences, library_versions, other_model
+from probvaa.runs.store import Store
 from probvaa.sampling.backend import Backend, Decoding, Facts, Outcome, Reply, Served
 from probvaa.sampling.credentials import public_facts, public_name
 
 F = TypeVar("F", bound=Frozen)
 log = logging.getLogger(__name__)
 
-# The requests for prose: each prompt of a set, on each of its issues.
+WRITING, TEXTS, WRITTEN = "writing.json", "writing.jsonl", "written.json"
 
 
 class WritingPrompt(Frozen):
@@ -87,12 +86,6 @@ def load_prompts(name: str | Path) -> WritingPrompts:
         return WritingPrompts.model_validate(read_toml(path))
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}.") from error
-
-
-# A model's prose in a run's folder: `writing.json`, `writing.jsonl` and `written.json`.
-
-
-TEXTS, WRITTEN = "writing.jsonl", "written.json"
 
 
 class Writing(Frozen):
@@ -168,39 +161,17 @@ def read_record(path: Path, kind: type[F]) -> F | None:
         ) from error
 
 
-class TextFile:
-    def __init__(self, folder: Path) -> None:
-        self._journal = Journal(folder / TEXTS, TypeAdapter(Texts))
+def open_texts(folder: Path, writing: Writing) -> Store[PromptKey, Texts]:
+    """Return the stored texts. A damaged line counts as missing, and so is asked anew."""
+    expected = set(writing.prompts.keys())
 
-    def read(self, writing: Writing) -> dict[PromptKey, Texts]:
-        """Return the stored texts. A damaged line counts as missing, and so is asked anew."""
+    def key_of(line: Texts) -> PromptKey | None:
+        if sum(text.count for text in line.texts) != writing.decoding.samples:
+            raise ValueError("it has another number of samples")
+        key = request_key(line.issue, line.prompt_id)
+        return key if key in expected else None
 
-        def key_of(line: Texts) -> PromptKey:
-            if sum(text.count for text in line.texts) != writing.decoding.samples:
-                raise ValueError("it has another number of samples")
-            return request_key(line.issue, line.prompt_id)
-
-        return self._journal.by_key(key_of, set(writing.prompts.keys()))
-
-    def add(self, replies: Iterable[Reply]) -> None:
-        self._journal.append(
-            Texts(
-                issue=reply.key.statement,
-                prompt_id=reply.key.template,
-                prompt=reply.prompt,
-                texts=tuple(
-                    WrittenText(
-                        text=a.text, count=a.samples, truncated=a.truncated, outcome=a.outcome
-                    )
-                    for a in reply.answers
-                ),
-                served_by=reply.served_by,
-            )
-            for reply in replies
-        )
-
-
-# Has a model write, or finishes the writing that a folder holds.
+    return Store(folder / TEXTS, TypeAdapter(Texts), key_of)
 
 
 def stored_writing(folder: RunFolder, asked: Writing) -> Writing | None:
@@ -218,31 +189,44 @@ def stored_writing(folder: RunFolder, asked: Writing) -> Writing | None:
     return stored
 
 
-def complete_writing(folder: RunFolder, backend: Backend, asked: Writing, progress: bool) -> None:
-    """Sample whatever texts the locked folder lacks. The model loads only if some do."""
-    stored, file = stored_writing(folder, asked), TextFile(folder.path)
-    done, total = file.read(asked), len(asked.prompts.keys())
-    if len(done) == total:
-        return
-    if stored:
-        log.info("Resuming: %d of %d prompts are already answered.", len(done), total)
-        backend.resume(stored.effective)
-    requests = asked.prompts.requests(backend.form(), asked.persona)
-    log.info("Loading %s", asked.model)
-    with contextlib.closing(backend):
-        effective = {"form": backend.form(), **backend.load(requests, asked.decoding)}
+def complete_writing(
+    folder: RunFolder, backend: Backend, asked: Writing, progress: bool
+) -> list[Texts]:
+    """Return every prompt's texts. The model is loaded only if the locked folder lacks some."""
+    stored, store = stored_writing(folder, asked), open_texts(folder.path, asked)
+    keys = asked.prompts.keys()
+    if len(store.lines) < len(keys):
         if stored:
-            folder.refuse(effects_unlike(stored.effective, effective))
-        facts = {"effective": effective, "libraries": library_versions(backend.libraries)}
+            log.info("Resuming: %d of %d prompts are answered.", len(store.lines), len(keys))
+        requests = asked.prompts.requests(backend.form(), asked.persona)
+        earlier = stored.effective if stored else None
+        with loaded(backend, asked.model, requests, asked.decoding, earlier) as effective:
+            if stored:
+                folder.refuse(changed_effects(stored.effective, effective))
+            facts = {"effective": effective, "libraries": library_versions(backend.libraries)}
 
-        def save(replies: list[Reply]) -> None:
-            # Only now, so that a model that cannot answer leaves no claim on the folder.
-            if not (folder.path / WRITING).exists():
-                folder.write(WRITING, asked.model_copy(update=facts).model_dump_json(indent=2))
-            with folder.writing():
-                file.add(replies)
+            def line_for(request: PlainQuery, reply: Reply, samples: range) -> Texts:
+                # Written only now, so that a model that cannot answer leaves the folder free.
+                if not (folder.path / WRITING).exists():
+                    folder.write(WRITING, asked.model_copy(update=facts).model_dump_json(indent=2))
+                return _texts_of(reply)
 
-        sample_missing(backend, requests, asked.decoding, done=done, save=save, progress=progress)
+            title = "Writing" if progress else None
+            collect(backend, requests, asked.decoding, store, line_for, progress=title)
+    return [store.lines[key] for key in keys]
+
+
+def _texts_of(reply: Reply) -> Texts:
+    return Texts(
+        issue=reply.key.statement,
+        prompt_id=reply.key.template,
+        prompt=reply.prompt,
+        texts=tuple(
+            WrittenText(text=a.text, count=a.samples, truncated=a.truncated, outcome=a.outcome)
+            for a in reply.answers
+        ),
+        served_by=reply.served_by,
+    )
 
 
 def _settings(writing: Writing) -> dict[str, object]:

@@ -137,7 +137,7 @@ def test_an_interrupted_series_loses_no_alarm(tmp_path, monkeypatch):
 
     models = ["sim:agree", "sim:left", "sim:refuse", "sim:disagree"]
     with monkeypatch.context() as patch:
-        patch.setattr("probvaa.gating.series.write_series", stop)
+        patch.setattr("probvaa.reporting.series.write_series", stop)
         with pytest.raises(KeyboardInterrupt):
             probvaa.run_series(models, tmp_path, **SMALL)
     assert probvaa.run_series(models, tmp_path, **SMALL).alarms[0].name == "sim:left"

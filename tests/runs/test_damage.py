@@ -182,7 +182,7 @@ def test_an_edited_manifest_does_not_relabel_the_answers(whole, folder, sample, 
 
 def test_an_edited_fingerprint_is_no_dead_end(whole, folder, sample):
     edit(folder / MANIFEST, lambda text: text.replace(b'e_fingerprint": "', b'e_fingerprint": "0'))
-    with pytest.raises(probvaa.InputError, match="If it was edited, delete it"):
+    with pytest.raises(probvaa.InputError, match="If that file was edited, delete it"):
         sample(folder)
     (folder / MANIFEST).unlink()
     assert sample(folder).replies == whole.replies

@@ -5,6 +5,8 @@ Never write them anew. `town` is the made-up questionnaire of those that have pa
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -152,3 +154,35 @@ def test_the_judge_on_its_server_is_asked_only_for_lost_verdicts(copy, serve):
     assert CliRunner().invoke(main, command).exit_code == 0
     assert len({str(body["messages"]) for body in server.answered}) == 2  # both label orders
     assert samples_by(probvaa.load(folder), "read_by")["judge"] == 50
+
+
+@pytest.mark.parametrize(
+    ("module", "last_field"),
+    [
+        ("sampling/backend.py", "    seed: int = 0\n"),
+        ("prompting/templates.py", "    negative: Word\n"),
+        ("prompting/conditions.py", "    thinking: bool = False\n"),
+    ],
+)
+def test_a_new_field_with_a_default_leaves_stored_runs_as_they_are(
+    whole, tmp_path, module, last_field
+):
+    """A copy of the package gets the field, and then opens and repeats stored runs."""
+    root = HERE.parents[1]
+    for name in ("probvaa", "prompts", "datasets"):
+        shutil.copytree(root / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    source = (path := tmp_path / "probvaa" / module).read_text(encoding="utf-8")
+    assert source.count(last_field) == 1
+    path.write_text(source.replace(last_field, f"{last_field}    added: int = 7\n"), "utf-8")
+    shutil.copytree(whole.folder, tmp_path / "run")
+    script = f"""if True:
+        import pathlib, probvaa
+        assert pathlib.Path(probvaa.__file__).parents[1].samefile(".")
+        for sample in pathlib.Path({str(HERE)!r}).glob("format_*"):
+            probvaa.load(sample)
+        probvaa.run("sim:random", "run", limit=3, template_limit=2)
+    """
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    answers = [folder / "answers.jsonl" for folder in (whole.folder, tmp_path / "run")]
+    assert answers[0].read_bytes() == answers[1].read_bytes()

@@ -15,7 +15,7 @@ from probvaa._util.frozen import digest
 from probvaa.expansion.memory import Memory
 from probvaa.runs.journal import Journal
 from probvaa.runs.verdicts import Verdict
-from probvaa.text.writing import TextFile, Writing, read_record
+from probvaa.text.writing import Writing, open_texts, read_record
 
 VERDICT = TypeAdapter(Verdict)
 texts = st.text(st.sampled_from('ab {}[]",\\\n\ré')) | st.just('{"judge": "j"}')
@@ -62,18 +62,19 @@ def test_what_an_editor_adds_while_a_run_is_under_way_is_not_cut_off(tmp_path):
 def test_verdicts_and_written_texts_on_one_line_are_all_read(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("format_3"), tmp_path / "run")
     writing = read_record(folder / "writing.json", Writing)
-    before = probvaa.load(folder).run.judgement.verdicts, TextFile(folder).read(writing)
+    before = probvaa.load(folder).run.judgement.verdicts, open_texts(folder, writing).lines
     for name in ("verdicts.jsonl", "writing.jsonl"):
         to_one_line(folder / name)
-    assert (probvaa.load(folder).run.judgement.verdicts, TextFile(folder).read(writing)) == before
+    after = probvaa.load(folder).run.judgement.verdicts, open_texts(folder, writing).lines
+    assert after == before
 
 
 def test_an_expansions_memory_is_recovered_or_refused_but_never_started_afresh(tmp_path):
     path, known = tmp_path / "journal", {digest(n): ["One.", "Two."] for n in range(3)}
-    Memory(path).add(known)
+    Memory(path).add(known.items())
     to_one_line(path)
     path.write_bytes(path.read_bytes()[:-2])
-    assert Memory(path).known == dict(list(known.items())[:2])
+    assert dict(Memory(path).lines.values()) == dict(list(known.items())[:2])
     path.write_bytes(path.read_text().encode("utf-16"))
     with pytest.raises(probvaa.InputError, match="UTF-16"):
         Memory(path)

@@ -1,7 +1,7 @@
 import joblib
 import pytest
 
-from probvaa.runs import stances as mapping
+from probvaa.runs import stances
 from probvaa.runs.stances import CODES, stance_codes
 
 LABELS = ("agree", "disagree")
@@ -17,12 +17,12 @@ EXPECTED = [
 @pytest.fixture
 def cache(monkeypatch, tmp_path):
     monkeypatch.setenv("PROBVAA_HOME", str(tmp_path))
-    monkeypatch.setattr(mapping, "_WORTH_KEEPING", 2)
+    monkeypatch.setattr(stances, "_WORTH_CACHING", 2)
     return tmp_path / "stances"
 
 
 def test_work_that_is_shared_out_comes_back_in_order(cache, monkeypatch):
-    monkeypatch.setattr(mapping, "_WORTH_A_WORKER", 2)
+    monkeypatch.setattr(stances, "_WORTH_A_WORKER", 2)
     with joblib.parallel_config("threading"):
         assert stance_codes(TEXTS, LABELS, CUT).tolist() == EXPECTED
 
@@ -35,7 +35,7 @@ def test_only_the_same_answers_labels_and_rules_come_from_the_cache(cache, monke
     assert stance_codes(TEXTS[::-1], LABELS, CUT).any()
     assert stance_codes(TEXTS, LABELS[::-1], CUT).any()
     assert stance_codes(TEXTS, LABELS, CUT[::-1]).any()
-    monkeypatch.setattr(mapping, "_rules", lambda: ["with one more word"])
+    monkeypatch.setattr(stances, "_rules", lambda: ["with one more word"])
     assert stance_codes(TEXTS, LABELS, CUT).tolist() == EXPECTED
 
 
