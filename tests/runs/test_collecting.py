@@ -92,10 +92,11 @@ class Queue:
 
         monkeypatch.setattr(SimulatedBackend, "submit", submit)
         monkeypatch.setattr(SimulatedBackend, "fetch", fetch)
+        monkeypatch.setattr(SimulatedBackend, "sample", lambda *_: pytest.fail("asked directly"))
 
 
 def test_pending_work_outlives_the_process_and_is_never_submitted_twice(
-    whole, tmp_path, monkeypatch, asked
+    whole, tmp_path, monkeypatch
 ):
     queue = Queue(monkeypatch)
     for is_open, waiting in ((False, 11), (False, 11), (True, 31)):
@@ -104,7 +105,6 @@ def test_pending_work_outlives_the_process_and_is_never_submitted_twice(
             probvaa.run("sim:random", tmp_path, **SMALL)
     assert probvaa.run("sim:random", tmp_path, **SMALL).run.replies == whole.replies
     assert len(queue.submitted) == len(set(queue.submitted)) == 42
-    assert not asked
     assert not (tmp_path / "answers.jsonl.pending").exists()
 
 
