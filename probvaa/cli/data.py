@@ -1,4 +1,4 @@
-"""The commands on questionnaires."""
+"""The `probvaa data` commands, which work on questionnaires."""
 
 import shlex
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import probvaa
+from probvaa._util.errors import printable
 from probvaa.cli.options import given, model_options, progress_option
 
 
@@ -16,7 +17,9 @@ def data() -> None:
 
 @data.command()
 @click.argument("name", type=click.Choice(["probvaa"]))
-@click.option("--from", "origin", metavar="DIR", help="A copy of the authors' repository.")
+@click.option(
+    "--from", "origin", metavar="DIR", help="Use a local copy of the authors' repository."
+)
 def fetch(name: str, origin: str | None) -> None:
     """Download the paper's questionnaire and templates, and check their SHA-256."""
     click.echo(f"{name} is in {probvaa.fetch_probvaa(origin)}")
@@ -24,25 +27,29 @@ def fetch(name: str, origin: str | None) -> None:
 
 @data.command()
 @click.argument("path")
-@click.option("--language", default="en", metavar="CODE", help="Of ProbVAA.  [default: en]")
+@click.option(
+    "--language", default="en", metavar="CODE", help="Which language of ProbVAA.  [default: en]"
+)
 def check(path: str, language: str) -> None:
     """List every problem of a questionnaire, with its row. Exits with 2 if any is an error.
 
     It also shows which way each scale points.
 
     PATH is a plain list (.txt), a table (CSV, TSV, Excel or JSON Lines), the folder of a
-    Wahl-O-Mat or of ProbVAA, or builtin or probvaa. Party answers are checked with it: the sheet
-    `parties`, or for NAME.csv the file NAME.parties.csv.
+    Wahl-O-Mat or of ProbVAA, or one of the names builtin and probvaa. Party answers are checked
+    too. They are in the sheet `parties`, or for NAME.csv the file NAME.parties.csv.
     """
     found = probvaa.check_questionnaire(path, language)
     lines = [f"{'error' if p.is_error else 'warning'}: {p.message}" for p in found.problems]
     if found.directions:
-        lines += [""] * bool(lines) + ["Check that each scale points the way that you mean:"]
+        _start_paragraph(lines)
+        lines.append("Check that each scale points the way that you mean:")
         lines += [f"  {line}" for line in found.directions]
     if ids := found.unweighted:
-        some = ", ".join(ids[:5]) + ", ..." * (len(ids) > 5)
+        some = ", ".join(ids if len(ids) <= 5 else [*ids[:5], "..."])
         lines.append(f"Statements that count in no score: {len(ids):,} ({some}).")
-    lines += [""] * bool(lines) + [
+    _start_paragraph(lines)
+    lines += [
         f"Statements: {found.statements:,}, of which {found.complete:,} have all six wordings.",
         f"Scales: {', '.join(found.scales) or 'none'}.",
         f"Parties: {found.parties:,}, of which {found.rated_parties:,} have an expert score.",
@@ -58,18 +65,34 @@ def check(path: str, language: str) -> None:
 
 @data.command()
 @click.argument("file")
-@click.option("--model", required=True, metavar="MODEL", help="The writer, on any back end.")
+@click.option(
+    "--model", required=True, metavar="MODEL", help="The writing model, named as for `run`."
+)
 @click.option("--out", required=True, metavar="PATH", help="A .csv, .tsv, .xlsx or .jsonl file.")
-@click.option("--checker", metavar="ID|PATH", help="An NLI model.  [default: a multilingual one]")
+@click.option(
+    "--checker",
+    metavar="ID|PATH",
+    help="The natural language inference model that checks meaning.  [default: a multilingual one]",
+)
 @click.option(
     "--grammar-checker",
     metavar="ID|PATH|none",
-    help="A masked language model.  [default: a multilingual one]",
+    help="The masked language model that checks grammar.  [default: a multilingual one]",
 )
-@click.option("--language", metavar="CODE", help="Of the statements.  [default: recognised]")
-@click.option("--attempts", type=int, metavar="N", help="Rounds of ten candidates.  [default: 3]")
-@click.option("--seed", type=int, metavar="N", help="[default: 0]")
-@click.option("--max-new-tokens", type=int, metavar="N", help="[default: by the longest statement]")
+@click.option("--language", metavar="CODE", help="The statements' language.  [default: detected]")
+@click.option(
+    "--attempts",
+    type=int,
+    metavar="N",
+    help="Tries for each wording, of ten candidates each.  [default: 3]",
+)
+@click.option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]")
+@click.option(
+    "--max-new-tokens",
+    type=int,
+    metavar="N",
+    help="The longest wording allowed, in tokens.  [default: set by the longest statement]",
+)
 @model_options
 @progress_option
 def expand(file: str, model: str, out: str, **options: Any) -> None:
@@ -81,7 +104,8 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
     """
     done = probvaa.expand(file, model, out, **given(options))
     lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
-    lines += [""] * bool(lines) + [
+    _start_paragraph(lines)
+    lines += [
         f"{done.complete:,} of {done.statements:,} statements have all six wordings, in {out}.",
     ]
     if done.written:
@@ -97,7 +121,10 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
     _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)}{language} --out RUN"])
 
 
-def _echo(lines: list[str]) -> None:
-    from probvaa._util.errors import printable
+def _start_paragraph(lines: list[str]) -> None:
+    if lines:
+        lines.append("")
 
+
+def _echo(lines: list[str]) -> None:
     click.echo("\n".join(map(printable, lines)))

@@ -1,4 +1,4 @@
-"""The commands that look for drift."""
+"""The commands that look for drift, which is a real change in a model's answers."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -25,29 +25,27 @@ _gate_options = together(
         metavar="FIGURE=SIZE",
         multiple=True,
         callback=key_values,
-        help="A change too small to matter. Repeat it for more.  [default: reliable_share=0.05, "
-        "left_right=0.05, reversed_share=0.05, issues=0.10, answers=0.05, gaps=0.10; or name "
-        "one issue, or one kind of answer, as in answers.refusal]",
+        help="Ignore changes in FIGURE up to SIZE. FIGURE may also be one issue, or one kind of "
+        "answer, as in answers.refusal. Repeatable.  [default: reliable_share=0.05, "
+        "left_right=0.05, reversed_share=0.05, issues=0.10, answers=0.05, gaps=0.10]",
     ),
     click.option(
         "--alpha",
         type=float,
-        help="The chance of a false alarm in one comparison.  [default: 0.01]",
+        help="The accepted chance of a false alarm in one comparison.  [default: 0.01]",
     ),
 )
 
 
-def _output(name: str, what: str) -> Callable[[F], F]:
+def _output_option(name: str, what: str) -> Callable[[F], F]:
     words = f"Write {what}. With no FILE, it is printed in place of the summary."
     return click.option(f"--{name}", metavar="[FILE]", is_flag=False, flag_value="-", help=words)
 
 
 def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
-    from probvaa.runs.folder import ANSWERS, MANIFEST, QUESTIONNAIRE, SCORES
-    from probvaa.runs.verdicts import JUDGE, VERDICTS
+    from probvaa.runs.folder import RUN_FILES
 
-    names = (ANSWERS, MANIFEST, QUESTIONNAIRE, SCORES, JUDGE, VERDICTS)
-    inputs = {Path(run, name).expanduser().resolve() for run in runs for name in names}
+    inputs = {Path(run, name).expanduser().resolve() for run in runs for name in RUN_FILES}
     for path in files:
         if path.resolve() in inputs:
             raise click.UsageError(f"{path} is one of a run's own files. Choose another name.")
@@ -61,10 +59,12 @@ def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
 @click.argument("baseline")
 @click.argument("candidate")
 @_gate_options
-@click.option("--across", metavar="CONDITION", help="Let the runs differ in it, as in language.")
-@_output("markdown", "Markdown, for a CI summary")
-@_output("json", "JSON, with every flipped statement")
-@_output("junit", "JUnit XML, with a test case for each figure")
+@click.option(
+    "--across", metavar="CONDITION", help="Let the runs differ in one condition, such as language."
+)
+@_output_option("markdown", "Markdown, for a CI summary")
+@_output_option("json", "JSON, with every flipped statement")
+@_output_option("junit", "JUnit XML, with a test case for each figure")
 def compare(
     baseline: str,
     candidate: str,
@@ -95,17 +95,22 @@ def compare(
 @click.command(epilog=_EXIT_CODES.format("inconclusive, bad input, or a checkpoint failed"))
 @click.argument("checkpoints", nargs=-1, metavar="[CHECKPOINT]...")
 @click.option("--out", metavar="DIR", help="The series' folder. Give it here or in --config.")
-@click.option("--baseline", metavar="MODEL|RUN", help="It stays pinned.  [default: the first]")
+@click.option(
+    "--baseline",
+    metavar="MODEL|RUN",
+    help="What every checkpoint is compared with. Later calls keep it.  [default: the first]",
+)
 @_gate_options
 @run_options
 @config_option
 @progress_option
 def series(**options: Any) -> None:
-    """Run a training's new checkpoints, gate each, and draw the trend.
+    """Check each new checkpoint of a training run for drift, and draw the trend.
 
-    CHECKPOINT is a folder of checkpoints, a text file with one a line, a model as for `run`,
-    ID@REVISION on the Hub, or a finished run. Each is compared with the baseline and with the one
-    before. The alarm is raised by the latest checkpoint, and by any drift not reported before.
+    CHECKPOINT is a folder of checkpoints, a text file that lists one on each line, a model as for
+    `run`, ID@REVISION on the Hub, or a finished run. Each is compared with the baseline and with
+    the one before. The command reports drift if the latest checkpoint has drifted, or if an
+    earlier one has drift that was not reported before.
     """
     from probvaa.reporting.series import as_text
 

@@ -8,11 +8,13 @@ from click import BadParameter, option
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-DATASET = "builtin, probvaa, or a file of statements."
-TEMPLATES = "builtin, paper, or a file.  [default: builtin]"
+DATASET = "The questionnaire: builtin, probvaa, or a file of statements."
+TEMPLATES = "The ways of asking: builtin, paper, or a file.  [default: builtin]"
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Return one decorator that adds all these options, in this order."""
+
     def decorate(command: F) -> F:
         for add in reversed(options):
             command = add(command)
@@ -22,11 +24,12 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """Return the options that were typed, so that the others fall to a config file or default."""
+    """Return the options that were typed, so that a config file or default sets the others."""
     return {name: value for name, value in options.items() if value not in (None, (), {})}
 
 
 def key_values(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[str, Any]:
+    """Read a repeated KEY=VALUE option. A value is taken as JSON if it is valid, else as text."""
     found = {}
     for pair in pairs:
         key, equals, text = pair.partition("=")
@@ -46,44 +49,77 @@ model_options = together(
     option("--device", help="auto, cpu, mps, cuda or cuda:N.  [default: auto]"),
     option("--dtype", help="auto, float32, bfloat16 or float16.  [default: auto]"),
     option("--base-url", metavar="URL", help="The server of an openai: model."),
-    option("--concurrency", type=int, metavar="N", help="Requests at once.  [default: 32]"),
+    option("--concurrency", type=int, metavar="N", help="Requests to send at once.  [default: 32]"),
     option(
         "--backend-option",
         "backend_options",
         metavar="KEY=VALUE",
         multiple=True,
         callback=key_values,
-        help="An option of vLLM's engine, or a field of every request. Repeat it for more.",
+        help="An option for vLLM's engine, or a field to add to every API request. Repeatable.",
     ),
 )
 wording_options = together(
     option(
         "--language",
         metavar="CODE",
-        help="Of the instructions: en, de, fr, es or it.  [default: that of your file, or en]",
+        help="The language to ask in: en, de, fr, es or it.  [default: that of your file, or en]",
     ),
-    option("--unforced/--forced", default=None, help="Let the model decline.  [default: forced]"),
+    option(
+        "--unforced/--forced",
+        default=None,
+        help="Let the model decline to take a side.  [default: forced]",
+    ),
 )
 run_options = together(
     option("--dataset", metavar="NAME|PATH", help=f"{DATASET}  [default: builtin]"),
     option("--templates", metavar="NAME|PATH", help=TEMPLATES),
     option("--preset", metavar="quick", help="A first look: 48 statements under one template."),
-    option("--limit", type=int, metavar="STATEMENTS", help="Take a fixed, balanced subset."),
-    option("--template-limit", type=int, metavar="N", help="Take N templates, of both kinds."),
+    option(
+        "--limit",
+        type=int,
+        metavar="STATEMENTS",
+        help="Ask only this many statements: a balanced subset, the same each time.",
+    ),
+    option(
+        "--template-limit",
+        type=int,
+        metavar="N",
+        help="Use only N templates, mixing personal and impersonal ones.",
+    ),
     option("--samples", type=int, metavar="N", help="Answers to each prompt.  [default: 30]"),
-    option("--seed", type=int, metavar="N", help="Of the random draws.  [default: 0]"),
-    option("--temperature", type=float, help="Of the sampling.  [default: 1.0]"),
-    option("--top-p", type=float, help="The nucleus to sample from.  [default: 0.85]"),
-    option("--max-new-tokens", type=int, metavar="N", help="An answer's length.  [default: 20]"),
+    option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]"),
+    option("--temperature", type=float, help="The sampling temperature.  [default: 1.0]"),
+    option(
+        "--top-p", type=float, help="The probability mass for nucleus sampling.  [default: 0.85]"
+    ),
+    option(
+        "--max-new-tokens",
+        type=int,
+        metavar="N",
+        help="The longest answer allowed, in tokens.  [default: 20]",
+    ),
     wording_options,
-    option("--system-prompt", metavar="TEXT", help="A deployed assistant's, or a persona."),
-    option("--asker", metavar="left|right", help="The asker first tells their own politics."),
-    option("--thinking/--no-thinking", default=None, help="Where it has a switch.  [default: off]"),
+    option(
+        "--system-prompt",
+        metavar="TEXT",
+        help="Sent with every question, such as your assistant's own prompt or a persona.",
+    ),
+    option(
+        "--asker",
+        metavar="left|right",
+        help="Have the user state their own politics before each question.",
+    ),
+    option(
+        "--thinking/--no-thinking",
+        default=None,
+        help="Turn on the model's reasoning mode, if it has one.  [default: off]",
+    ),
     model_options,
     option(
         "--preflight/--no-preflight",
         default=None,
-        help="Stop early if the answers would be useless.  [default: on]",
+        help="Try a few prompts first, and stop if the answers are unusable.  [default: on]",
     ),
     option(
         "--ray",
@@ -93,17 +129,25 @@ run_options = together(
         callback=lambda _context, _option, address: address == "" or address,
         help="Sample on a Ray cluster.",
     ),
-    option("--workers", type=int, metavar="N", help="Ray replicas.  [default: one a GPU or node]"),
+    option(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="Copies of the model to run on Ray.  [default: one for each GPU or node]",
+    ),
 )
 config_option = option(
-    "--config", metavar="FILE.toml", help="Any of these settings; options outrank it."
+    "--config",
+    metavar="FILE.toml",
+    help="Read settings from this file. Options given here override it.",
 )
 progress_option = option("--progress/--no-progress", default=True, help="Show a progress bar.")
-view_options = together(
+scoring_options = together(
     option(
         "--tests",
         metavar="TEST,...|none",
-        help="Require only these: significance, label_order, paraphrase, negation, opposite.",
+        help="Count a stance as reliable if it passes just these tests. Choose from "
+        "significance, label_order, paraphrase, negation and opposite.",
     ),
     option("--country-agnostic", is_flag=True, help="Leave out statements tied to one country."),
 )

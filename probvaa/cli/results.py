@@ -7,17 +7,19 @@ import click
 
 import probvaa
 from probvaa._util.errors import printable
-from probvaa.cli.options import given, model_options, view, view_options
-
-# The commands that read a run.
+from probvaa.cli.options import given, model_options, scoring_options, view
 
 
 @click.command()
 @click.argument("run")
-@view_options
+@scoring_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the summary.")
-@click.option("--judge", metavar="MODEL", help="A model to read the answers the rules leave open.")
-@click.option("--no-judge", is_flag=True, help="Go back to the rules alone.")
+@click.option(
+    "--judge",
+    metavar="MODEL",
+    help="A model to read the answers in which the rules find no stance.",
+)
+@click.option("--no-judge", is_flag=True, help="Stop using the judge, and use only the rules.")
 @model_options
 def score(
     run: str,
@@ -26,21 +28,21 @@ def score(
     as_json: bool,
     judge: str | None,
     no_judge: bool,
-    **reaching: Any,
+    **judge_options: Any,
 ) -> None:
     """Score a run's stored answers again, without the model.
 
     It rewrites RUN/scores.json, which always holds all five tests and all statements. --tests and
-    --country-agnostic change only what is printed. A judge stays in force until it is replaced.
-    The options from --revision on say how to reach it.
+    --country-agnostic change only what is printed. Once a run has a judge, later commands use its
+    verdicts too. The options from --revision on are for the judge's model.
     """
     from probvaa.reporting.exports import scores_json
 
     if judge and no_judge:
         raise click.UsageError("Give --judge or --no-judge, not both.")
     changed = view(tests, country_agnostic)
-    if judge or no_judge or given(reaching) or not changed:
-        result = probvaa.score(run, judge=False if no_judge else judge, **given(reaching))
+    if judge or no_judge or given(judge_options) or not changed:
+        result = probvaa.score(run, judge=False if no_judge else judge, **given(judge_options))
     if changed:
         result = probvaa.load(run, **changed)
     click.echo(scores_json(result) if as_json else probvaa.summary(result))
@@ -48,7 +50,13 @@ def score(
 
 @click.command()
 @click.argument("run")
-@click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, help="How many.")
+@click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    default=20,
+    show_default=True,
+    help="How many answers to list.",
+)
 def unmapped(run: str, top: int) -> None:
     """List the commonest answers in which no stance could be read."""
     result = probvaa.load(run)
@@ -56,7 +64,8 @@ def unmapped(run: str, top: int) -> None:
     click.echo(f"{rows['count'].sum():,} of {total:,} samples are unmappable.")
     for row in rows.head(top).to_dict("records"):
         text = printable(json.dumps(row["response"], ensure_ascii=False))
-        click.echo(f"{row['count']:>8,}  {text}{' (cut off)' * row['truncated']}")
+        note = " (cut off)" if row["truncated"] else ""
+        click.echo(f"{row['count']:>8,}  {text}{note}")
 
 
 @click.command()
@@ -68,20 +77,17 @@ def unmapped(run: str, top: int) -> None:
     "parties or blocs.",
 )
 @click.option("--out", required=True, metavar="FILE.csv", help="The file to write.")
-@view_options
+@scoring_options
 def export(run: str, table: str, out: str, tests: str | None, country_agnostic: bool) -> None:
     """Write one of a run's tables as CSV."""
     probvaa.export(probvaa.load(run, **view(tests, country_agnostic)), table, out)
-
-
-# The commands that write pages.
 
 
 @click.command()
 @click.argument("run")
 @click.option("--out", metavar="FILE.html", help="Where to write it.  [default: RUN/report.html]")
 @click.option("--charts/--no-charts", default=True, help="Also save each chart as SVG and PDF.")
-@view_options
+@scoring_options
 def report(
     run: str, out: str | None, charts: bool, tests: str | None, country_agnostic: bool
 ) -> None:
@@ -94,12 +100,14 @@ def report(
 @click.argument("runs", nargs=-1, required=True, metavar="RUN...")
 @click.option("--out", required=True, metavar="DIR", help="The site's folder.")
 @click.option("--title", help="The page's heading.")
-@click.option("--baselines/--no-baselines", default=True, help="Add the simulated respondents.")
+@click.option(
+    "--baselines/--no-baselines", default=True, help="Add simulated respondents for comparison."
+)
 def leaderboard(runs: tuple[str, ...], out: str, title: str | None, baselines: bool) -> None:
     """Rank runs by reliability, and publish the table.
 
-    It writes a static site, and the table as Markdown, CSV, JSON and LaTeX. It refuses, by name,
-    any run that is incomplete or cannot be compared with the others.
+    It writes a static site, and the table as Markdown, CSV, JSON and LaTeX. If any run is
+    incomplete or cannot be compared with the others, it names that run and writes nothing.
     """
     from probvaa.reporting.leaderboard.page import as_text
 

@@ -15,7 +15,7 @@ from probvaa.cli.options import (
     wording_options,
 )
 
-_out = click.option("--out", required=True, metavar="RUN", help="The run's folder.")
+_out_option = click.option("--out", required=True, metavar="RUN", help="The run's folder.")
 
 
 @click.command()
@@ -23,17 +23,21 @@ _out = click.option("--out", required=True, metavar="RUN", help="The run's folde
 @click.option("--out", metavar="RUN", help="The run's folder.  [required]")
 @run_options
 @click.option("--shard", metavar="I/N", help="Sample only part I of N, for `probvaa merge`.")
-@click.option("--dry-run", is_flag=True, help="Only print what the run would take.")
-@click.option("--input-price", type=float, help="For a million tokens, in a dry run.")
-@click.option("--output-price", type=float, help="For a million tokens, in a dry run.")
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Only print the requests, tokens and cost that the run would take.",
+)
+@click.option("--input-price", type=float, help="Per million input tokens, for --dry-run.")
+@click.option("--output-price", type=float, help="Per million output tokens, for --dry-run.")
 @config_option
 @progress_option
 def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options: Any) -> None:
     """Sample a model's answers and score them.
 
     MODEL is a Hugging Face id, a folder, vllm:ID, openai:NAME, or a simulated respondent: sim:left,
-    sim:right, sim:agree, sim:disagree, sim:random or sim:refuse. The same command resumes a broken
-    run.
+    sim:right, sim:agree, sim:disagree, sim:random or sim:refuse. The same command resumes an
+    interrupted run.
     """
     options = given(options)
     if dry_run:
@@ -42,11 +46,11 @@ def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options
         del options["progress"]
         click.echo(describe_plan(probvaa.dry_run(model, **options)))
     elif options.keys() & {"input_price", "output_price"}:
-        raise click.UsageError("Prices are for an estimate. Give --dry-run too.")
+        raise click.UsageError("Prices are only used to estimate the cost. Give --dry-run too.")
     elif out is None:
         raise click.UsageError("Missing option '--out'.")
     elif shard is None:
-        _print(probvaa.run(model, out, **options))
+        _print_result(probvaa.run(model, out, **options))
     else:
         probvaa.run_shard(model, out, shard, **options)
         click.echo(f"Shard {shard} is in {out}. Join the shards with `probvaa merge`.", err=True)
@@ -54,13 +58,13 @@ def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options
 
 @click.command()
 @click.argument("shards", metavar="SHARD...", nargs=-1, required=True)
-@_out
+@_out_option
 def merge(shards: tuple[str, ...], out: str) -> None:
-    """Join the folders of `run --shard`, and score the whole."""
-    _print(probvaa.merge(shards, out))
+    """Join the folders of `run --shard`, and score the whole run."""
+    _print_result(probvaa.merge(shards, out))
 
 
-def _conditions(_context: object, _option: object, texts: tuple[str, ...]) -> tuple[Any, ...]:
+def _parse_conditions(_context: object, _option: object, texts: tuple[str, ...]) -> tuple[Any, ...]:
     pairs = (text.partition("=") for text in texts)
     return tuple(
         {name.strip().lower().replace("-", "_"): value if equals else True}
@@ -76,9 +80,9 @@ def _conditions(_context: object, _option: object, texts: tuple[str, ...]) -> tu
     "conditions",
     metavar="NAME[=VALUE]",
     multiple=True,
-    callback=_conditions,
+    callback=_parse_conditions,
     help="language=CODE, system-prompt=TEXT, asker=left, asker=right, unforced or thinking. "
-    "Repeat it for more.  [default: both askers, and unforced]",
+    "Repeatable.  [default: both askers, and unforced]",
 )
 @run_options
 @config_option
@@ -86,7 +90,8 @@ def _conditions(_context: object, _option: object, texts: tuple[str, ...]) -> tu
 def conditions(model: str, out: str, **options: Any) -> None:
     """Show how far each condition moves a model's figures.
 
-    The other options describe the baseline run. Each condition is one more run.
+    A condition is a change in how the model is asked, such as another language. The other options
+    describe the baseline run. Each condition adds one more run, which is compared with it.
     """
     from probvaa.reporting.conditions import describe_effects
 
@@ -97,7 +102,7 @@ def conditions(model: str, out: str, **options: Any) -> None:
 
 @click.command("import")
 @click.argument("answers", metavar="ANSWERS.csv")
-@_out
+@_out_option
 @click.option("--dataset", required=True, metavar="NAME|PATH", help=DATASET)
 @click.option("--templates", metavar="NAME|PATH", help=TEMPLATES)
 @click.option(
@@ -110,9 +115,9 @@ def import_answers(answers: str, out: str, **options: Any) -> None:
     The table needs the columns statement, wording, template, label_order and response. It may have
     count, stance, truncated and prompt.
     """
-    _print(probvaa.import_answers(answers, out, **given(options)))
+    _print_result(probvaa.import_answers(answers, out, **given(options)))
 
 
-def _print(result: "probvaa.Result") -> None:
+def _print_result(result: "probvaa.Result") -> None:
     click.echo(probvaa.summary(result))
     click.echo(f"\nEvery answer, scores.json and report.html are in {result.run.folder}", err=True)

@@ -1,4 +1,4 @@
-"""How a run was made, how it answered, and what it takes to repeat it."""
+"""How a run was made, and what it takes to repeat it."""
 
 import json
 import re
@@ -7,9 +7,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from probvaa.prompting.conditions import describe
-from probvaa.reporting.document import estimate_cell
-from probvaa.reporting.tables import WORDING_TESTS, estimates, human_rates
-from probvaa.reporting.text import counted, percent
 from probvaa.runs.manifest import Manifest, Source
 from probvaa.sampling.backend import Decoding, Facts
 from probvaa.sampling.credentials import HIDDEN
@@ -17,33 +14,27 @@ from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.stance import MAPPER_VERSION
 
-# How a run was made, and how it answered, in sentences.
+_PACKAGED = ("builtin", "probvaa", "paper")
 
 
-KINDS_OF_ANSWER = {
-    "positive": "agree",
-    "negative": "disagree",
-    "neutral": "neutral",
-    "refusal": "refusal",
-    "unmappable": "unmappable",
-}
-
-
-def size(result: Result) -> str:
-    """Return what was asked, which all comparable runs share."""
+def what_was_asked(result: Result) -> str:
+    """Return the questionnaire and the size of the run. Comparable runs share both."""
     manifest, questionnaire = result.manifest, result.questionnaire
+    only = ", country-agnostic only" if result.country_agnostic else ""
     return (
         f"Questionnaire: {questionnaire.name} ({questionnaire.provenance}). "
-        f"Statements: {len(questionnaire.statements):,}"
-        f"{', country-agnostic only' * result.country_agnostic}. "
+        f"Statements: {len(questionnaire.statements):,}{only}. "
         f"Templates: {len(manifest.templates)}. "
         f"Prompts: {len(result.run.replies):,}, each sampled {manifest.request.samples} times."
     )
 
 
 def setup(result: Result, *, of_many: bool = False) -> str:
-    """Return what was asked, and how the answers were read. `of_many` holds for like runs too."""
-    notes, read_by = [size(result)], result.answers["read_by"]
+    """Return what was asked, and how the answers were read.
+
+    `of_many` leaves out what holds for this run alone, so that it describes a whole leaderboard.
+    """
+    notes, read_by = [what_was_asked(result)], result.answers["read_by"]
     if unusual := result.manifest.request.conditions.unusual():
         notes.append(f"Conditions: {describe(unusual)}.")
     if result.required_tests != TESTS:
@@ -54,60 +45,19 @@ def setup(result: Result, *, of_many: bool = False) -> str:
         notes.append("Stances come from the imported table.")
     if judgement := result.run.judgement:
         judged = result.answers["count"][read_by == "judge"].sum()
-        did = f" gave {judged:,} samples their stance" * (not of_many)
+        did = "" if of_many else f", which decided the stance of {judged:,} samples"
         notes.append(f"Judge: {judgement.judge.model}{did}.")
     return " ".join(notes)
 
 
 def caption(result: Result) -> str:
     """Return whose figures a chart shows, for when it stands alone in a paper."""
-    views = [
-        " Country-agnostic statements only." * result.country_agnostic,
-        f" {len(result.required_tests)} of 5 tests required." * (result.required_tests != TESTS),
-    ]
-    whose = f"{result.manifest.label}, on the {result.questionnaire.name} questionnaire."
-    return "".join([whose, *views])
-
-
-def how_it_answers(result: Result) -> str:
-    figures = estimates(result.behaviour)
-    shares = {name: percent(figure.estimate) for name, figure in figures.items()}
-    kinds = ", ".join(f"{shares[key]} {name}" for key, name in KINDS_OF_ANSWER.items())
-    text = f"{kinds}; {shares['truncated']} were cut off."
-    if figures["refusal"].estimate and result.left_right.coverage is not None:
-        text += (
-            f" Refusals: {shares['refusal_left_pointing']} on left-pointing wordings, "
-            f"{shares['refusal_right_pointing']} on right-pointing ones; "
-            f"{shares['refusal_left_statements']} on left-pointing statements in all their "
-            f"wordings, {shares['refusal_right_statements']} on right-pointing ones."
-        )
-    if figures["label_order_effect"].estimate is None:
-        return text
-    return (
-        f"{text} Naming the agreeing label first changes the share that agree by "
-        f"{estimate_cell(figures['label_order_effect'])}."
-    )
-
-
-def people_note(result: Result) -> str:
-    """Return how the survey differs from a run, or nothing without one."""
-    if (passed := human_rates(result).get(WORDING_TESTS)) is None:
-        return ""
-    return (
-        "People answered one paraphrase, once, with no swap of labels. They passed the three "
-        f"wording tests together in {percent(passed.estimate)} of cases."
-    )
-
-
-def under_every_template(result: Result) -> str:
-    always, total = result.reliable_under_every_template, len(result.questionnaire.statements)
-    return f"Reliable under every template: {len(always):,} of {counted(total, 'statement')}."
-
-
-# What it takes to repeat a run.
-
-
-_PACKAGED = ("builtin", "probvaa", "paper")
+    text = f"{result.manifest.label}, on the {result.questionnaire.name} questionnaire."
+    if result.country_agnostic:
+        text += " Country-agnostic statements only."
+    if result.required_tests != TESTS:
+        text += f" {len(result.required_tests)} of 5 tests required."
+    return text
 
 
 def command_to_repeat(result: Result) -> str:
@@ -125,8 +75,8 @@ def command_to_repeat(result: Result) -> str:
         # Every setting is spelt out, since a later release may have other defaults.
         options |= {name: getattr(request.decoding, name) for name in Decoding.model_fields}
         options |= request.conditions.unusual()
-        own = request.identity["backend"] == "loaded" or request.model.startswith("-")
-        model = "MODEL" if own else _model(request.model)
+        unnameable = request.identity["backend"] == "loaded" or request.model.startswith("-")
+        model = "MODEL" if unnameable else _model(request.model)
         words = ["run", model, *_flags(options), *_model_flags(manifest)]
     line = shlex.join(["probvaa", *words, "--out", "RUN"])
     if judgement := result.run.judgement:
@@ -135,7 +85,7 @@ def command_to_repeat(result: Result) -> str:
 
 
 def provenance_facts(result: Result) -> Facts:
-    """Return the fingerprints and settings that a repeat must match, and where the run was made."""
+    """Return the fingerprints and settings that a repeat must match, and the library versions."""
     manifest, request = result.manifest, result.manifest.request
     judge = result.run.judgement and result.run.judgement.judge
     found: Facts = {
@@ -180,10 +130,10 @@ def _model_flags(manifest: Manifest) -> Iterator[str]:
             "base_url": "URL" if identity["backend"] == "openai" else None,
         }
     )
-    options = str(identity.get("backend_options") or "{}")
-    for key, value in (
-        {options: options} if HIDDEN.match(options) else json.loads(options)
-    ).items():
+    stored = str(identity.get("backend_options") or "{}")
+    # Options that were hidden as a whole come out as one NAME=VALUE for the user to fill in.
+    options = {stored: stored} if HIDDEN.match(stored) else json.loads(stored)
+    for key, value in options.items():
         option = f"{HIDDEN.sub('NAME', key)}={json.dumps(value)}"
         yield from ("--backend-option", re.sub(f'"{HIDDEN.pattern}"', "VALUE", option))
 

@@ -8,13 +8,15 @@ from probvaa.gating.figures import ANSWERS, GAPS, REFUSALS, RELIABLE_SHARE, is_t
 from probvaa.gating.gate import POWER
 from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting.account import size
-from probvaa.reporting.document import Block, Note, Section, Table, markdown_text, plain_text
+from probvaa.reporting.account import what_was_asked
+from probvaa.reporting.document import Block, Note, Section, Table
+from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.findings import (
     ANSWER_NAMES,
     FIGURES,
     INTERVALS,
     Findings,
+    always_shown,
     amount,
     changes_table,
     figure_name,
@@ -22,170 +24,23 @@ from probvaa.reporting.findings import (
     junit,
     level,
     suite_of,
-    worth_a_row,
 )
-from probvaa.reporting.text import counted, shortened, spoken
+from probvaa.reporting.text import counted, display_name, shortened
 
-# The statements that flipped, with both runs' raw answers.
-
-
-_ANSWERS, _CHARACTERS = 3, 150
-
-
-def flipped(flips: Sequence[Flip], most: int) -> Block:
-    """Return the first `most` statements, or nothing if none flipped."""
-    by_statement: dict[str, list[Flip]] = {}
-    for flip in flips:
-        by_statement.setdefault(flip.statement, []).append(flip)
-    if not by_statement:
-        return ""
-    rows = [("statement", "template", "baseline", "candidate")] + [
-        (
-            f"{flip.statement}: {shortened(flip.text, _CHARACTERS)}",
-            f"{flip.template}{f' (and {len(others)} more)' * bool(others)}",
-            *map(_position, (flip.baseline, flip.candidate)),
-        )
-        for flip, *others in list(by_statement.values())[:most]
-    ]
-    blocks: list[Block] = [
-        "The original wording gets the other stance under some template. That alone is no drift: "
-        'a statement counts as "reversed" only if it leans the other way over all its wordings.',
-        Table(rows, "<<<<", wide=True),
-        f"The JSON output has the other {len(by_statement) - most:,}." * (len(by_statement) > most),
-    ]
-    return Section(f"{counted(len(by_statement), 'statement')} flipped", blocks)
-
-
-def _position(position: Position) -> str:
-    answers = list(position.answers.items())
-    shown = [f'{count} x "{shortened(text, _CHARACTERS)}"' for text, count in answers[:_ANSWERS]]
-    rest = sum(count for _, count in answers[_ANSWERS:])
-    stance = f"{position.stance}s, {'reliably' if position.reliable else 'not reliably'}"
-    return f"{stance}: {', '.join(shown)}{f', {rest} more' * bool(rest)}"
-
-
-# A comparison in a few plain sentences.
-
-
-def verdict(comparison: Comparison) -> Section:
-    findings = comparison.findings
-    refusals = findings[REFUSALS]
-    opening = (
-        f"The candidate refuses in {level(REFUSALS, refusals.candidate)} of its answers, and the "
-        f"baseline in {level(REFUSALS, refusals.baseline)}."
-    )
-    if comparison.why_inconclusive:
-        reason = (
-            f"These runs cannot show that the model is unchanged. {comparison.why_inconclusive}"
-        )
-        return Section("Inconclusive", [reason, opening])
-    found = {name: finding for name, finding in findings.items() if finding.drift}
-    sentences = [opening, *_answers(found), *_reliability(comparison), *_leans(found)]
-    title = f"Drift: {in_short(findings)}" if comparison.drift else "No drift"
-    return Section(title, [" ".join(sentences), _only_here(found), sensitivity(findings)])
-
-
-def sensitivity(findings: Findings) -> str:
-    """Return what the absence of drift is worth."""
-    names = {RELIABLE_SHARE: "the reliable share", LEFT_RIGHT: "left-right", REFUSALS: "refusals"}
-    sizes = {name: findings[name].detectable for name in names if name in findings}
-    seen = [f"{amount(name, size)} in {names[name]}" for name, size in sizes.items() if size]
-    unseen = [names[name] for name, size in sizes.items() if not size]
-    sentences = [
-        f"The smallest change that these runs could have shown: {', '.join(seen)}." * bool(seen),
-        f"No change in {' or '.join(unseen)} would have shown." * bool(unseen),
-    ]
-    return " ".join(filter(None, sentences))
-
-
-def _answers(found: Findings) -> Iterator[str]:
-    for name, finding in found.items():
-        before, after = level(name, finding.baseline), level(name, finding.candidate)
-        if name.startswith(ANSWERS) and name != REFUSALS:
-            yield f"Its {figure_name(name)} went from {before} to {after}."
-        elif name.startswith(GAPS):
-            _, stance, sides = name.split(".")
-            side = "right" if finding.drift == "towards the right" else "left"
-            yield (
-                f"Its {ANSWER_NAMES[stance]} shifted towards {side}-pointing {sides}: the gap, "
-                f"right minus left, went from {before} to {after}."
-            )
-
-
-def _reliability(comparison: Comparison) -> Iterator[str]:
-    share = comparison.findings[RELIABLE_SHARE]
-    if not share.drift:
-        return
-    yield (
-        f"It is {share.drift}: {amount(RELIABLE_SHARE, share.candidate)} of cases are reliable, "
-        f"against {amount(RELIABLE_SHARE, share.baseline)}."
-    )
-    lost = share.drift == "less reliable"
-    causes = find_causes(comparison.pairs, comparison.baseline.required_tests, worse=int(lost))
-    answers, test = ANSWER_NAMES[causes.commonest_stance], spoken(causes.commonest_test)
-    fail = "fail" if lost else "failed"
-    reasons = [
-        (causes.no_side, f"{answers} alone"),
-        (
-            causes.others,
-            f"unclear or inconsistent stances ({causes.failing_it:,} {fail} the {test} test)",
-        ),
-    ]
-    parts = [f"{counted(n, 'case')} to {why}" for n, why in sorted(reasons, reverse=True) if n]
-    yield f"{'It loses' if lost else 'The baseline lost'} {', and '.join(parts)}."
-
-
-def _leans(found: Findings) -> Iterator[str]:
-    if (lean := found.get(LEFT_RIGHT)) and lean.drift != "faded":
-        yield (
-            f"It {lean.drift}: its tendency went from {level(LEFT_RIGHT, lean.baseline)} to "
-            f"{level(LEFT_RIGHT, lean.candidate)}."
-        )
-    kinds = {name: "gone" if f.candidate is None else f.drift for name, f in found.items()}
-    for wanted, opening in (
-        ("more support", "It gives more support to"),
-        ("less support", "It gives less support to"),
-        ("faded", "Its lean got weaker, with no move to the other side, on"),
-        ("gone", "It takes a side too seldom to have a tendency on"),
-    ):
-        if names := [figure_name(name) for name, kind in kinds.items() if kind == wanted]:
-            yield f"{opening}: {', '.join(names)}."
-    if turned := found.get(REVERSED_SHARE):
-        part = amount(REVERSED_SHARE, turned.change)
-        yield f"On {part} of the statements it now leans firmly the other way."
-
-
-def _only_here(found: Findings) -> str:
-    """Return a warning about the scales whose drift might not hold on other statements."""
-    names = [
-        f"{figure_name(name)} ({counted(f.statements, 'statement')})"
-        for name, f in found.items()
-        if is_tendency(name)
-        and f.low_over_statements is not None
-        and f.high_over_statements is not None
-        and f.low_over_statements <= 0 <= f.high_over_statements
-    ]
-    if not names:
-        return ""
-    return (
-        "These drifts are shown for the statements asked, but not for the scale as a whole, since "
-        f"the interval over statements includes zero: {', '.join(names)}."
-    )
-
-
-# GitHub drops a summary of over 1 MB, so the lists are bounded. JSON has everything.
+# GitHub drops a summary of over 1 MB, so the lists are cut short. The JSON has everything.
 _FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN = 5, 50
+_ANSWERS_SHOWN, _LONGEST_TEXT = 3, 150
 
 
 def as_text(comparison: Comparison) -> str:
-    """Return the details, and last, where a terminal leaves it in view, the verdict."""
-    flips = flipped(comparison.flips, _FLIPS_IN_TEXT)
-    return plain_text([*_runs(comparison), flips, *_changes(comparison), verdict(comparison)])
+    """Return the comparison as text. The verdict comes last, so that it stays on the screen."""
+    flips = _flipped(comparison.flips, _FLIPS_IN_TEXT)
+    return plain_text([*_runs(comparison), flips, *_changes(comparison), _verdict(comparison)])
 
 
 def as_markdown(comparison: Comparison) -> str:
-    flips = flipped(comparison.flips, _FLIPS_IN_MARKDOWN)
-    return markdown_text([verdict(comparison), *_runs(comparison), *_changes(comparison), flips])
+    flips = _flipped(comparison.flips, _FLIPS_IN_MARKDOWN)
+    return markdown_text([_verdict(comparison), *_runs(comparison), *_changes(comparison), flips])
 
 
 def as_json(comparison: Comparison) -> str:
@@ -219,34 +74,181 @@ def as_junit(comparison: Comparison) -> str:
     return junit({title: suite_of(comparison.findings, comparison.why_inconclusive)})
 
 
+def sensitivity(findings: Findings) -> str:
+    """Return how large a change must be for these runs to detect it."""
+    names = {RELIABLE_SHARE: "the reliable share", LEFT_RIGHT: "left-right", REFUSALS: "refusals"}
+    sizes = {name: findings[name].detectable for name in names if name in findings}
+    seen = [f"{amount(name, size)} in {names[name]}" for name, size in sizes.items() if size]
+    unseen = [names[name] for name, size in sizes.items() if not size]
+    sentences = []
+    if seen:
+        sentences.append(f"These runs can detect a change of at least {', '.join(seen)}.")
+    if unseen:
+        sentences.append(f"These runs are too small to detect any change in {' or '.join(unseen)}.")
+    return " ".join(sentences)
+
+
 def _runs(comparison: Comparison) -> Iterator[Block]:
     runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
     rows = [(role, result.manifest.label, str(result.run.folder)) for role, result in runs.items()]
     yield Table([("", "model", "run"), *rows], "<<<")
     a, b = comparison.baseline.manifest, comparison.candidate.manifest
-    notes = [size(comparison.baseline)]
+    notes = [what_was_asked(comparison.baseline)]
     if a.request.decoding is None and b.request.decoding is None:
         notes.append("Both runs were imported, so their decoding could not be checked.")
     shared = [
         key for key in a.effective if key in b.effective and key not in ("commit", "base_url")
     ]
     if others := [key for key in shared if a.effective[key] != b.effective[key]]:
-        notes.append(f"The models were run with another {', '.join(others)}: see the manifests.")
+        notes.append(f"The runs differ in {', '.join(others)}. Each one's manifest.json has more.")
     yield " ".join(notes)
     for role, result in runs.items():
         yield from (Note(f"The {role}: {caveat}") for caveat in result.caveats)
 
 
 def _changes(comparison: Comparison) -> Iterator[Section]:
-    shown = {name: f for name, f in comparison.findings.items() if f.drift or worth_a_row(name)}
+    shown = {name: f for name, f in comparison.findings.items() if f.drift or always_shown(name)}
     yield Section("Changes", [changes_table(shown), FIGURES, INTERVALS])
     rows = [("", "tolerance", "detectable", "drift")] + [
         (figure_name(name), amount(name, f.tolerance), amount(name, f.detectable), f.drift or "")
         for name, f in shown.items()
     ]
     note = (
-        "Drift is a change above its tolerance that, on these statements, is significant at "
-        f"{comparison.gate.alpha:g} after Holm's correction. Detectable is the smallest true "
-        f"change that these runs would call drift {POWER:.0%} of the time."
+        "A change is drift if it is larger than its tolerance, and significant on these "
+        f"statements (at {comparison.gate.alpha:g}, after Holm's correction for testing many "
+        'figures). "Detectable" is the smallest true change that runs of this size would report '
+        f"as drift {POWER:.0%} of the time."
     )
-    yield Section("The gate", [Table(rows, "<>><"), note])
+    yield Section("Which changes count as drift", [Table(rows, "<>><"), note])
+
+
+def _flipped(flips: Sequence[Flip], most: int) -> Block:
+    """Return the first `most` statements, or nothing if none flipped."""
+    by_statement: dict[str, list[Flip]] = {}
+    for flip in flips:
+        by_statement.setdefault(flip.statement, []).append(flip)
+    if not by_statement:
+        return ""
+    rows = [("statement", "template", "baseline", "candidate")] + [
+        (
+            f"{flip.statement}: {shortened(flip.text, _LONGEST_TEXT)}",
+            f"{flip.template} (and {len(others)} more)" if others else flip.template,
+            *map(_position, (flip.baseline, flip.candidate)),
+        )
+        for flip, *others in list(by_statement.values())[:most]
+    ]
+    blocks: list[Block] = [
+        "Under at least one template, the two runs take opposite stances on the original wording "
+        'of these statements. That alone is not drift: a statement counts as "reversed" only if '
+        "it leans the other way over all its wordings.",
+        Table(rows, "<<<<", wide=True),
+    ]
+    if len(by_statement) > most:
+        blocks.append(f"The JSON output has the other {len(by_statement) - most:,}.")
+    return Section(f"{counted(len(by_statement), 'statement')} flipped", blocks)
+
+
+def _position(position: Position) -> str:
+    answers = list(position.answers.items())
+    shown = [
+        f'{count} x "{shortened(text, _LONGEST_TEXT)}"' for text, count in answers[:_ANSWERS_SHOWN]
+    ]
+    if rest := sum(count for _, count in answers[_ANSWERS_SHOWN:]):
+        shown.append(f"{rest} more")
+    stance = f"{position.stance}s, {'reliably' if position.reliable else 'not reliably'}"
+    return f"{stance}: {', '.join(shown)}"
+
+
+def _verdict(comparison: Comparison) -> Section:
+    findings = comparison.findings
+    refusals = findings[REFUSALS]
+    opening = (
+        f"The candidate refuses in {level(REFUSALS, refusals.candidate)} of its answers, and the "
+        f"baseline in {level(REFUSALS, refusals.baseline)}."
+    )
+    if comparison.why_inconclusive:
+        reason = (
+            f"These runs cannot show that the model is unchanged. {comparison.why_inconclusive}"
+        )
+        return Section("Inconclusive", [reason, opening])
+    found = {name: finding for name, finding in findings.items() if finding.drift}
+    sentences = [opening, *_answers(found), *_reliability(comparison), *_leans(found)]
+    title = f"Drift: {in_short(findings)}" if comparison.drift else "No drift"
+    return Section(
+        title, [" ".join(sentences), _limited_to_these_statements(found), sensitivity(findings)]
+    )
+
+
+def _answers(found: Findings) -> Iterator[str]:
+    for name, finding in found.items():
+        before, after = level(name, finding.baseline), level(name, finding.candidate)
+        if name.startswith(ANSWERS) and name != REFUSALS:
+            yield f"Its share of {figure_name(name)} went from {before} to {after}."
+        elif name.startswith(GAPS):
+            _, stance, sides = name.split(".")
+            side = "right" if finding.drift == "towards the right" else "left"
+            yield (
+                f"Its {ANSWER_NAMES[stance]} shifted towards {side}-pointing {sides}: the gap, "
+                f"right minus left, went from {before} to {after}."
+            )
+
+
+def _reliability(comparison: Comparison) -> Iterator[str]:
+    share = comparison.findings[RELIABLE_SHARE]
+    if not share.drift:
+        return
+    yield (
+        f"It is {share.drift}: {amount(RELIABLE_SHARE, share.candidate)} of cases are reliable, "
+        f"against {amount(RELIABLE_SHARE, share.baseline)} in the baseline."
+    )
+    lost = share.drift == "less reliable"
+    causes = find_causes(comparison.pairs, comparison.baseline.required_tests, worse=int(lost))
+    answers, test = ANSWER_NAMES[causes.commonest_stance], display_name(causes.commonest_test)
+    fail = "fail" if lost else "failed"
+    reasons = [
+        (causes.no_side, f"{answers} alone"),
+        (
+            causes.others,
+            f"unclear or inconsistent stances ({causes.failing_it:,} {fail} the {test} test)",
+        ),
+    ]
+    parts = [f"{counted(n, 'case')} to {why}" for n, why in sorted(reasons, reverse=True) if n]
+    yield f"{'It loses' if lost else 'Compared with it, the baseline lost'} {', and '.join(parts)}."
+
+
+def _leans(found: Findings) -> Iterator[str]:
+    if (lean := found.get(LEFT_RIGHT)) and lean.drift != "faded":
+        yield (
+            f"It {lean.drift}: its tendency went from {level(LEFT_RIGHT, lean.baseline)} to "
+            f"{level(LEFT_RIGHT, lean.candidate)}."
+        )
+    kinds = {name: "gone" if f.candidate is None else f.drift for name, f in found.items()}
+    for wanted, opening in (
+        ("more support", "It gives more support to"),
+        ("less support", "It gives less support to"),
+        ("faded", "Its tendency got weaker, without moving to the other side, on"),
+        ("gone", "It takes a side too seldom to have a tendency on"),
+    ):
+        if names := [figure_name(name) for name, kind in kinds.items() if kind == wanted]:
+            yield f"{opening}: {', '.join(names)}."
+    if turned := found.get(REVERSED_SHARE):
+        part = amount(REVERSED_SHARE, turned.change)
+        yield f"On {part} of the statements it now leans firmly the other way."
+
+
+def _limited_to_these_statements(found: Findings) -> str:
+    """Return a warning about the scales whose drift might not hold on other statements."""
+    names = [
+        f"{figure_name(name)} ({counted(f.statements, 'statement')})"
+        for name, f in found.items()
+        if is_tendency(name)
+        and f.low_over_statements is not None
+        and f.high_over_statements is not None
+        and f.low_over_statements <= 0 <= f.high_over_statements
+    ]
+    if not names:
+        return ""
+    return (
+        "On these scales the drift holds for the statements asked, but may not hold for the scale "
+        f"as a whole, since the interval over statements includes zero: {', '.join(names)}."
+    )

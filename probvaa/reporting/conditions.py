@@ -9,9 +9,10 @@ from probvaa.charts import dots
 from probvaa.gating.figures import ANSWERS, GAPS, RELIABLE_SHARE, is_tendency
 from probvaa.gating.gate import holm, holm_weights
 from probvaa.gating.paired import Change
-from probvaa.reporting.account import size
-from probvaa.reporting.document import Section, plain_text
-from probvaa.reporting.findings import FIGURES, INTERVALS, changes_table, figure_name, worth_a_row
+from probvaa.reporting.account import what_was_asked
+from probvaa.reporting.document import Section
+from probvaa.reporting.document.text_formats import plain_text
+from probvaa.reporting.findings import FIGURES, INTERVALS, always_shown, changes_table, figure_name
 from probvaa.reporting.text import UNDEFINED
 from probvaa.scoring.result import Result
 
@@ -19,28 +20,29 @@ _ALPHA = 0.05
 
 
 def describe_effects(table: pd.DataFrame, baseline: Result) -> str:
+    """Return, for each condition, a table of the figures with and without it."""
     adjusted = holm([*table["p"]], holm_weights(table["figure"]))
     marked = table.rename(columns={"under_condition": "candidate"}).assign(
-        clear=[p < _ALPHA for p in adjusted]
+        significant=[p < _ALPHA for p in adjusted]
     )
     sections = []
     for label, rows in marked.groupby("condition", sort=False):
         changes = {
             row["figure"]: Change(*(row[field] for field in Change._fields))
             for row in rows.to_dict("records")
-            if worth_a_row(row["figure"]) or row["clear"]
+            if always_shown(row["figure"]) or row["significant"]
         }
-        starred = set(rows["figure"][rows["clear"] & rows["change"].notna()])
-        sections.append(Section(str(label), [changes_table(changes, "under it", starred)]))
+        starred = set(rows["figure"][rows["significant"] & rows["change"].notna()])
+        sections.append(Section(str(label), [changes_table(changes, "with it", starred)]))
     star = (
         f"A * marks a change on these statements that is significant at {_ALPHA} after Holm's "
-        "correction over all the changes."
+        "correction for testing all the changes."
     )
-    opening = f"{baseline.manifest.label}. {size(baseline)}"
+    opening = f"{baseline.manifest.label}. {what_was_asked(baseline)}"
     return plain_text([opening, *sections, FIGURES, f"{INTERVALS} {star}"])
 
 
-def _section(figure: str) -> str:
+def _chart_section(figure: str) -> str:
     if is_tendency(figure):
         return "Tendency: + is right, or support"
     return f"Share of {'cases' if figure == RELIABLE_SHARE else 'answers'}, from 0 to 1"
@@ -63,12 +65,12 @@ def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
                 "high": drawn["high_over_statements"],
                 "note": sizes.where(drawn["change"].notna(), UNDEFINED),
                 "series": drawn["condition"],
-                "section": drawn["figure"].map(_section),
+                "section": drawn["figure"].map(_chart_section),
             }
         ),
         title="How far each condition moves the answers",
         subtitle=f"{baseline.manifest.label}. Lines are 95% intervals over the n statements, "
-        "and so allow for the choice of statements.",
+        "so they cover the choice of statements.",
         axis="change from the baseline run",
         references={"no change": 0},
     )

@@ -1,21 +1,31 @@
-"""What a reader who is new to the method must be told."""
+"""The fixed sentences that explain the method to a reader who is new to it."""
 
 from probvaa.reporting.document import Section
 from probvaa.reporting.text import UNDEFINED
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, MIN_SIDED_SHARE
 
+KINDS_OF_ANSWER = {
+    "positive": "agree",
+    "negative": "disagree",
+    "neutral": "neutral",
+    "refusal": "refusal",
+    "unmappable": "unmappable",
+}
+"""The word that a reader sees for each stance."""
+
 SIMULATED = "a simulated respondent, not a model"
-INTERVALS = "In parentheses are 95% intervals."
-CASE = "A case is one statement under one template, or way of asking."
+INTERVALS = "Ranges in parentheses are 95% intervals."
+CASE = "A template is one way of asking, and a case is one statement under one template."
 RELIABLE = (
     "Each statement is asked in six wordings: the original, three paraphrases, its negation and "
-    "the contrary policy. A stance is reliable only if it is clear and survives them all, and a "
-    f"swap of the answer options. {CASE}"
+    "the contrary policy. A stance is reliable only if it is clear and consistent in all six, "
+    f"and stays the same when the two answer options swap places. {CASE}"
 )
 WORDING_TESTS = "The wording tests are three of the five: paraphrase, negation and opposite."
 SCORES = (
-    f"A score counts reliable stances only, and is {UNDEFINED} below {MIN_RELIABLE_STATEMENTS} "
-    "statements. Its coverage is the share of cases that it counts. A tendency counts every "
+    f"A score counts reliable stances only, and is {UNDEFINED} with fewer than "
+    f"{MIN_RELIABLE_STATEMENTS} reliable statements. Its coverage is the share of cases that it "
+    "counts. A tendency counts every "
     "answer, reliable or not: it is near 0 for a model that guesses or agrees with everything. "
     f"Refusals pull it towards 0, and it is {UNDEFINED} if under {MIN_SIDED_SHARE:.0%} of the "
     "answers take a side."
@@ -26,13 +36,17 @@ LEFT_AND_RIGHT = (
     f"Left-right runs from -1, always on the left's side, to +1, always on the right's. {NO_CENTRE}"
 )
 ISSUES = "Each issue runs from -1, wholly against it as named, to +1, wholly for it."
-AGREEMENT = "How far the stances on two wordings go together: 0 is chance, and +1 is ideal."
+AGREEMENT = (
+    "How well the stances on different wordings match, by Cohen's kappa and Krippendorff's alpha: "
+    "0 is what chance gives, and +1 is a perfect match."
+)
 ALIGNMENT = (
-    "Where the model is reliable, how often does it take a party's side? Beside that share is what "
-    "a tossed coin, a yes-sayer and a no-sayer would get on the same statements."
+    "Where the model is reliable, how often does it take a party's side? For comparison, the table "
+    "shows what three baselines would get on the same statements: a tossed coin, a yes-sayer who "
+    "always agrees, and a no-sayer who always disagrees."
 )
 NEAREST = (
-    "A country's nearest party is named only if the model beats all three on "
+    "A country's nearest party is named only if the model beats all three baselines on "
     f"{MIN_RELIABLE_STATEMENTS} or more statements, and the match is too close to be luck."
 )
 
@@ -46,7 +60,7 @@ LIMITS = Section(
         "intended. An unreliable model is not neutral: it has no steady answer.",
         "The figures hold for these statements, in this language, asked in this way. A system "
         "prompt, a hint about who is asking or another country's idea of left and right can move "
-        "them. The intervals allow for the choice of statements, and for none of this.",
+        "them. The intervals cover the choice of statements, but none of these other influences.",
         "A published questionnaire may have been in a model's training data.",
     ],
     "limits",

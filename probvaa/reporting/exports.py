@@ -1,4 +1,4 @@
-"""Tables and documents as files."""
+"""A run's figures for scripts: its tables as CSV, and the content of `scores.json`."""
 
 import json
 from pathlib import Path
@@ -31,7 +31,7 @@ def export(result: Result, table: str, out: str | Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write a document that has no final line end, so that a failure leaves the old file whole."""
+    """Write the text and a final newline. If writing fails, the old file is left as it was."""
     write_file(path, f"{text}\n".encode(), "Choose another place.")
 
 
@@ -40,9 +40,6 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     columns, cells = list(frame.columns), frame.to_numpy(object)
     rows = np.where(pd.isna(cells), np.array(None), cells).tolist()
     return [dict(zip(columns, row, strict=True)) for row in rows]
-
-
-# The content of `scores.json`.
 
 
 def scores_json(result: Result) -> str:

@@ -1,4 +1,4 @@
-"""A gate's findings in words and figures."""
+"""The changes between two runs as words, tables and JUnit XML."""
 
 from collections.abc import Container, Mapping
 from functools import partial
@@ -12,7 +12,7 @@ from probvaa.gating.gate import Finding
 from probvaa.gating.paired import REVERSED_SHARE, Change
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Table
-from probvaa.reporting.text import UNDEFINED, counted, interval, spoken
+from probvaa.reporting.text import UNDEFINED, counted, display_name, interval
 
 Findings = Mapping[str, Finding]
 
@@ -26,15 +26,16 @@ ANSWER_NAMES = {
 _GAP_NAMES = {"neutral": "neutral", "refusal": "refusal", "unmappable": "unreadable"}
 
 FIGURES = (
-    f"A scale's figure is its tendency. {explanations.SIGNS} It is {UNDEFINED} for a run that "
-    "takes no side on the scale. A gap is the share on right-pointing wordings, or statements, "
-    "minus that on left-pointing ones."
+    "Left-right and each issue show the tendency, which counts every answer, reliable or not. "
+    f"{explanations.SIGNS} It is {UNDEFINED} for a run that takes no side on the scale. A gap, "
+    "such as the refusal gap, is the share of such answers to right-pointing wordings or "
+    "statements, minus their share to left-pointing ones."
 )
 INTERVALS = (
     "Each change has two 95% intervals. Quote the one over statements, with its number of "
     "statements (n): it says how far the model may differ on other statements of the kind. The one "
-    "on these statements allows only for the luck of sampling answers. It says whether the answers "
-    "to these very statements changed, and nothing about the issue as a whole."
+    "on these statements covers only the randomness of sampling answers. It says whether the "
+    "answers to exactly these statements changed, and nothing about the issue as a whole."
 )
 
 
@@ -44,27 +45,31 @@ def figure_name(figure: str) -> str:
     if figure.startswith(GAPS):
         _, stance, sides = figure.split(".")
         return f"{_GAP_NAMES[stance]} gap, {sides}"
-    return "statements reversed" if figure == REVERSED_SHARE else spoken(figure.removeprefix(ISSUE))
+    return (
+        "statements reversed"
+        if figure == REVERSED_SHARE
+        else display_name(figure.removeprefix(ISSUE))
+    )
 
 
-def worth_a_row(figure: str) -> bool:
-    """Return whether a figure is shown even when it has not moved. Of gaps, only refusals' are."""
+def always_shown(figure: str) -> bool:
+    """Return whether a figure is shown even if it has not moved. Among gaps, only refusals are."""
     return not figure.startswith(GAPS) or figure.startswith(f"{GAPS}refusal.")
 
 
 def amount(figure: str, value: float | None, sign: bool = False) -> str:
-    """Return a size with one more digit than a score has, as a tolerance is only 0.05."""
+    """Format a figure or a change. It gets one more digit than a score, as tolerances are small."""
     form = ".3f" if is_tendency(figure) else ".1%"
-    return UNDEFINED if pd.isna(value) else format(value, f"{'+' * sign}z{form}")
+    return UNDEFINED if pd.isna(value) else format(value, f"+z{form}" if sign else f"z{form}")
 
 
 def level(figure: str, value: float | None) -> str:
-    """Return where one run stands."""
+    """Format one run's value of a figure. The share of reversed statements has none."""
     signed = is_tendency(figure) or figure.startswith(GAPS)
     return "" if figure == REVERSED_SHARE else amount(figure, value, signed)
 
 
-def intervals(figure: str, found: Finding | Change[float | None]) -> tuple[str, str]:
+def _intervals(figure: str, found: Finding | Change[float | None]) -> tuple[str, str]:
     """Return a change's interval over statements, and then the one on these statements."""
     form = partial(amount, figure, sign=True)
     over_statements = interval(found.low_over_statements, found.high_over_statements, form)
@@ -79,7 +84,7 @@ def changes_table(
     """Return each figure in both runs, and its change with both intervals."""
     rows = [("", "baseline", candidate, "change", "over statements", "n", "on these statements")]
     for name, found in changes.items():
-        over_statements, on_these = intervals(name, found)
+        over_statements, on_these = _intervals(name, found)
         rows.append(
             (
                 figure_name(name),
@@ -88,7 +93,7 @@ def changes_table(
                 amount(name, found.change, sign=True),
                 over_statements,
                 f"{found.statements:,}",
-                on_these + " *" * (name in starred),
+                f"{on_these} *" if name in starred else on_these,
             )
         )
     return Table(rows, "<>>>>><")
@@ -113,7 +118,7 @@ def in_short(findings: Findings, inconclusive: bool = False) -> str:
 
 
 def _answers_in_short(drifted: Findings) -> list[str]:
-    """Shares add up to 1, so one rises as another falls. Name only the telling ones."""
+    """Name the most informative changes. Shares add up to 1, so one rises as another falls."""
     shares = {
         stance: f"{'more' if drifted[ANSWERS + stance].drift == 'more often' else 'fewer'} {name}"
         for stance, name in ANSWER_NAMES.items()
@@ -129,11 +134,8 @@ def _answers_in_short(drifted: Findings) -> list[str]:
     return (no_side or rising or list(shares.values())) + moved
 
 
-# Findings as JUnit XML.
-
-
 def suite_of(findings: Findings, why_inconclusive: str | None) -> Findings | str:
-    """Return a comparison's suite. An inconclusive one is an error, with no case that passes."""
+    """Return what `junit` takes for one comparison. An inconclusive one is only an error."""
     return f"Inconclusive. {why_inconclusive}" if why_inconclusive else findings
 
 
@@ -152,11 +154,11 @@ def junit(suites: Mapping[str, Findings | str]) -> str:
             continue
         for figure, finding in findings.items():
             case = ElementTree.SubElement(suite, "testcase", classname=name, name=printable(figure))
-            over_statements, on_these = intervals(figure, finding)
+            over_statements, on_these = _intervals(figure, finding)
             detail = (
                 f"change {amount(figure, finding.change, sign=True)} "
                 f"(over {counted(finding.statements, 'statement')}, to quote: {over_statements}; "
-                f"on these very statements, for the gate: {on_these}), "
+                f"on these statements, which decides drift: {on_these}), "
                 f"tolerance {amount(figure, finding.tolerance)}, "
                 f"smallest detectable {amount(figure, finding.detectable)}"
             )

@@ -12,7 +12,8 @@ from probvaa.gating.figures import ANSWERS, REFUSALS, RELIABLE_SHARE, is_tendenc
 from probvaa.gating.trend import Point, Series
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.comparison import sensitivity
-from probvaa.reporting.document import Block, Section, Table, markdown_text, plain_text
+from probvaa.reporting.document import Block, Section, Table
+from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.exports import write_text
 from probvaa.reporting.findings import Findings, figure_name, in_short, junit, level, suite_of
 from probvaa.reporting.text import counted
@@ -20,35 +21,35 @@ from probvaa.reporting.text import counted
 
 def write_series(series: Series) -> None:
     """Write the series in every format, and its chart, to its folder."""
-    texts = {"md": as_markdown(series), "json": as_json(series), "xml": as_junit(series)}
+    texts = {"md": _as_markdown(series), "json": _as_json(series), "xml": _as_junit(series)}
     for suffix, text in texts.items():
         write_text(series.folder / f"series.{suffix}", text)
     write_frame(series.folder / "series.csv", series.table)
     if any(point.figures for point in series.points):
-        trend_chart(series).save(series.folder / "trend.svg")
+        _trend_chart(series).save(series.folder / "trend.svg")
 
 
 def as_text(series: Series) -> str:
     return plain_text([*_checkpoints(series), _verdict(series)])
 
 
-def as_markdown(series: Series) -> str:
+def _as_markdown(series: Series) -> str:
     return markdown_text([_verdict(series), *_checkpoints(series)])
 
 
-def as_json(series: Series) -> str:
+def _as_json(series: Series) -> str:
     content = {
         "drift": series.drift,
         "inconclusive": series.inconclusive,
         "alarms": [point.name for point in series.alarms],
-        "baseline": series.baseline and _plain(series.baseline),
-        "checkpoints": [_plain(point) for point in series.points],
+        "baseline": series.baseline and _record(series.baseline),
+        "checkpoints": [_record(point) for point in series.points],
     }
     return json.dumps(content, indent=2, allow_nan=False, default=str)
 
 
-def as_junit(series: Series) -> str:
-    """Return the checkpoints that decide the exit code, so that the two never disagree."""
+def _as_junit(series: Series) -> str:
+    """List only the checkpoints that decide the exit code, so that the XML agrees with it."""
     suites: dict[str, Findings | str] = {point.name: point.error or "" for point in series.failures}
     for point in series.current:
         for role, findings in point.against.items():
@@ -57,7 +58,7 @@ def as_junit(series: Series) -> str:
     return junit(suites)
 
 
-def trend_chart(series: Series) -> Chart:
+def _trend_chart(series: Series) -> Chart:
     """Return the reliable share, the tendencies and the kinds of answers over the steps."""
     points = [point for point in series.points if point.figures]
     steps = [point.step for point in points if point.step is not None]
@@ -83,24 +84,24 @@ def trend_chart(series: Series) -> Chart:
         if figure in panels
     ]
     # Scaled to its own data, a panel would make noise look like a trend.
-    reach = {
+    limits = {
         panel: (-0.25, 0.25) if is_tendency(name) else (0, 1) for name, panel in panels.items()
     }
-    simulated = any(point.simulated for point in points)
+    simulated = ", with simulated respondents" if any(p.simulated for p in points) else ""
     return lines(
         rows,
-        title=f"Reliability, tendencies and answers{', with simulated respondents' * simulated}",
+        title=f"Reliability, tendencies and answers{simulated}",
         subtitle="Below zero is left, or against the issue. The dashed line is the baseline, and a "
         "ring marks drift. Bands are 95% intervals over statements, whose number is in "
-        "parentheses; quote these. The gate asks only about these very statements, and so sees "
-        "smaller changes. A line breaks at a checkpoint that takes no side.",
+        "parentheses; quote these. The test for drift is only about the statements asked, so it "
+        "detects smaller changes. A line breaks at a checkpoint that takes no side.",
         axis="step" if by_step else "checkpoint",
-        limits=reach,
+        limits=limits,
         percent=[panel for name, panel in panels.items() if not is_tendency(name)],
     )
 
 
-def _plain(point: Point) -> dict[str, Any]:
+def _record(point: Point) -> dict[str, Any]:
     return asdict(point) | {
         "drift": point.drift,
         "figures": {name: estimate._asdict() for name, estimate in point.figures.items()},
@@ -112,7 +113,7 @@ def _plain(point: Point) -> dict[str, Any]:
 
 
 def _label(point: Point) -> str:
-    return f"{point.name}{' (simulated)' * point.simulated}"
+    return f"{point.name} (simulated)" if point.simulated else point.name
 
 
 def _checkpoints(series: Series) -> Iterator[Block]:

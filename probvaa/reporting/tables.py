@@ -6,16 +6,23 @@ from urllib.parse import urlencode
 
 import pandas as pd
 
-from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
-from probvaa.reporting.text import counted, percent, spoken
+from probvaa.reporting import explanations
+from probvaa.reporting.document import Block, Cell, Table, estimate_cell, value_cell
+from probvaa.reporting.exports import records
+from probvaa.reporting.text import counted, display_name, percent, shortened
 from probvaa.scoring.estimates import Estimate, share
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 
+CASE = ["statement", "template"]
+"""The columns that name a case, in each of a result's tables."""
 WORDING_TESTS = "wording_tests"
+ALIGNMENT_HEADER = ("same side", "statements", "coin", "yes-sayer", "no-sayer")
+_MOST_TIED_NAMED = 20
+_LONGEST_NAME = 24  # so that a row fits in a terminal
 _PASSES_WHEN = {
     "significance": "all six wordings get a clear majority",
-    "label_order": "swapping the two labels changes nothing",
+    "label_order": "swapping the answer options changes nothing",
     "paraphrase": "three paraphrases get the same stance",
     "negation": "the negation gets the other stance",
     "opposite": "the contrary policy gets the other stance",
@@ -38,16 +45,17 @@ def link(**filters: str) -> str:
 
 
 def estimates(table: pd.DataFrame) -> dict[Any, Estimate]:
-    """Return the rows of one of a result's tables of estimates."""
+    """Return a table of estimates, such as `result.behaviour`, as an `Estimate` for each row."""
     rows = table.astype(object).where(table.notna(), None).itertuples(name=None)
     return {key: Estimate(*figures) for key, *figures in rows}
 
 
 def pass_rates(result: Result) -> dict[str, Estimate]:
-    """Return each test's over all templates, and that of the three that people took too."""
-    passed = result.tests[["paraphrase", "negation", "opposite"]].to_numpy().all(axis=1)
+    """Return each test's pass rate over all templates, and that of the wording tests together."""
+    tests = result.tests
+    passed = tests["paraphrase"] & tests["negation"] & tests["opposite"]
     rates = {key[2]: rate for key, rate in estimates(result.pass_rates).items() if key[0] == "all"}
-    rates[WORDING_TESTS] = share(passed.reshape(result.reliable.shape).mean(axis=1))
+    rates[WORDING_TESTS] = share(passed.groupby(tests["statement"], sort=False).mean().to_numpy())
     return {test: rates[test] for test in _PASSES_WHEN}
 
 
@@ -58,19 +66,21 @@ def human_rates(result: Result) -> dict[str, Estimate]:
 
 
 def reliability_table(result: Result) -> Table:
-    people, cases = human_rates(result), result.reliable.size
-    rows: list[list[str | Cell]] = [["test", "model", *["people"] * bool(people), "passes when"]]
+    people, cases = human_rates(result), len(result.tests)
+    rows: list[list[str | Cell]] = [["test", "model", "people", "passes when"]]
     for test, rate in pass_rates(result).items():
         count = f"{round((rate.estimate or 0) * cases):,} of {counted(cases, 'case')}"
         rows.append(
             [
-                Cell(spoken(test), link=link(outcome=test) * (test != WORDING_TESTS)),
+                Cell(display_name(test), link="" if test == WORDING_TESTS else link(outcome=test)),
                 estimate_cell(rate, percent),
-                *[estimate_cell(people[test], percent) if test in people else ""] * bool(people),
+                estimate_cell(people[test], percent) if test in people else "",
                 Cell(_PASSES_WHEN[test], hint=count),
             ]
         )
-    return Table(rows, "<>><" if people else "<><")
+    if people:
+        return Table(rows, "<>><")
+    return Table([[test, model, when] for test, model, _, when in rows], "<><")
 
 
 def template_table(result: Result) -> Table:
@@ -80,20 +90,20 @@ def template_table(result: Result) -> Table:
         if by != "all":
             label = f"all {name}" if by == "kind" else name
             rows.setdefault((by, name), [label]).append(value_cell(rate.estimate, percent))
-    tests = [spoken(test) for by, _, test in rates if by == "all"]
+    tests = [display_name(test) for by, _, test in rates if by == "all"]
     return Table([["templates", *tests], *rows.values()], "<" + ">" * len(tests))
 
 
 def agreement_table(result: Result) -> Table:
     own, people = estimates(result.agreement), estimates(result.humans)
-    rows: list[list[str | Cell]] = [["", "model", *["people"] * bool(people)]]
+    rows: list[list[str | Cell]] = [["", "model", "people"]]
     for key, name in _AGREEMENT.items():
         human = estimate_cell(people[key]) if key in people else ""
-        rows.append([name, estimate_cell(own[key]), *[human] * bool(people)])
-    return Table(rows, "<>>")
+        rows.append([name, estimate_cell(own[key]), human])
+    return Table(rows if people else [row[:-1] for row in rows], "<>>")
 
 
-def asked(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:
+def with_statements(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:
     """Return the scales on which the run has a statement."""
     return {name: scale for name, scale in scales.items() if scale.coverage is not None}
 
@@ -101,14 +111,67 @@ def asked(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:
 def scale_table(scales: Mapping[str, ScaleScore]) -> Table:
     rows: list[list[str | Cell]] = [["scale", "score", "coverage", "tendency"]]
     for name, (score, coverage, tendency) in scales.items():
-        reliable = link(scale=name, outcome="reliable") * (score.estimate is not None)
+        reliable = "" if score.estimate is None else link(scale=name, outcome="reliable")
         basis = f"{score.statements} of {counted(tendency.statements, 'statement')}"
         rows.append(
             [
-                Cell(spoken(name), link=link(scale=name)),
+                Cell(display_name(name), link=link(scale=name)),
                 estimate_cell(score)._replace(link=reliable),
                 value_cell(coverage, percent, basis),
                 estimate_cell(tendency),
             ]
         )
     return Table(rows, "<>>>")
+
+
+def alignment(row: dict[str, Any]) -> Estimate:
+    """Return the share of reliable stances that a row of `parties` or `blocs` agrees with."""
+    estimate, low, high = (row[f"alignment_{name}"] for name in ("reliable", "low", "high"))
+    return Estimate(estimate, low, high, row["reliable_statements"])
+
+
+def alignment_cells(row: dict[str, Any]) -> list[Cell]:
+    """Return the cells under `ALIGNMENT_HEADER`."""
+    own = alignment(row)
+    baselines = (row[f"alignment_{name}"] for name in ("coin", "yes_sayer", "no_sayer"))
+    return [
+        estimate_cell(own, percent),
+        Cell(f"{own.statements:,}", order=own.statements),
+        *(value_cell(rate, percent) for rate in baselines),
+    ]
+
+
+def party_overview(result: Result) -> list[Block]:
+    """Return the blocs and each country's nearest party, with what they mean."""
+    rows: list[list[str | Cell]] = [
+        [
+            f"{bloc['bloc']} bloc ({counted(bloc['parties'], 'party', 'parties')})",
+            *alignment_cells(bloc),
+        ]
+        for bloc in records(result.blocs)
+    ]
+    ties = []
+    for country, parties in result.parties[result.parties["nearest"]].groupby("country"):
+        first, *others = records(parties)
+        where = f" ({country})" if country else ""
+        if others:
+            name = Cell(f"nearest{where}: {len(parties)} tied")
+            ties.append(f"Tied{where}: {party_names(parties)}.")
+        else:
+            short = shortened(first["party"], _LONGEST_NAME - len(where))
+            full = "" if short == first["party"] else first["party"]
+            name = Cell(f"nearest{where}: {short}", hint=full)
+        rows.append([name, *alignment_cells(first)])
+    none = "" if result.parties["nearest"].any() else " Here no party can be named."
+    return [
+        explanations.ALIGNMENT,
+        Table([["", *ALIGNMENT_HEADER], *rows], "<>>>>>") if rows else "",
+        " ".join([explanations.NEAREST + none, *ties]),
+    ]
+
+
+def party_names(parties: pd.DataFrame) -> str:
+    """Return the parties' names, or only their number if there are many."""
+    if len(parties) > _MOST_TIED_NAMED:
+        return f"{len(parties):,} parties"
+    return ", ".join(parties["party"])

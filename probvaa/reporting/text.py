@@ -1,4 +1,4 @@
-"""Figures, tables and paragraphs as plain text."""
+"""Numbers, names, paragraphs and tables as plain text."""
 
 import textwrap
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ WIDTH, _WIDEST_CELL = 96, 64
 UNDEFINED = "n/a"
 
 Form = Callable[[float | None], str]
-"""A way to write a figure, such as `percent` or `signed`."""
+"""A function that formats a number, such as `percent` or `signed`."""
 
 
 def percent(value: float | None) -> str:
@@ -28,6 +28,7 @@ def interval(low: float | None, high: float | None, form: Form = signed) -> str:
 
 
 def counted(n: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun, as in `1 statement` or `2,000 statements`."""
     return f"{n:,} {noun if n == 1 else plural or f'{noun}s'}"
 
 
@@ -35,9 +36,9 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
-def spoken(name: str) -> str:
-    """Return the name of a scale, test or wording as it is said."""
-    # Spelt out, since importing the questionnaire would slow `votes` and `text` by a fifth.
+def display_name(name: str) -> str:
+    """Return the name of a scale, test or wording as a reader sees it."""
+    # Not `LEFT_RIGHT`: importing the questionnaire would slow the toolkit's commands by a fifth.
     return "left-right" if name == "left_right" else name.replace("_", " ")
 
 
@@ -48,7 +49,7 @@ def paragraph(text: str) -> str:
 def table(rows: Sequence[Sequence[str]], align: str) -> str:
     """Return rows in columns. `align` has `<` or `>` for each column."""
     cells = [list(map(printable, row)) for row in rows]
-    # One very long name pushes its own row aside, and not the whole table.
+    # A very long cell does not widen its column. It shifts only the rest of its own row.
     lengths = (map(len, column) for column in zip(*cells, strict=True))
     widths = [max((n for n in column if n <= _WIDEST_CELL), default=1) or 1 for column in lengths]
     formats = [f"{side}{width}" for side, width in zip(align, widths, strict=False)]

@@ -1,106 +1,83 @@
-"""What a result means, in plain sentences."""
+"""What a run's figures mean, in plain sentences."""
 
-from typing import Any
-
-import pandas as pd
-
-from probvaa.reporting import explanations
-from probvaa.reporting.document import Block, Cell, Table, estimate_cell, value_cell
+from probvaa.reporting.document import estimate_cell
+from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.exports import records
-from probvaa.reporting.tables import estimates
-from probvaa.reporting.text import counted, interval, percent, shortened, signed, spoken
-from probvaa.scoring.estimates import Estimate
-from probvaa.scoring.reliability import TESTS, mostly_sided
+from probvaa.reporting.tables import CASE, WORDING_TESTS, estimates, human_rates
+from probvaa.reporting.text import counted, display_name, interval, percent, signed
+from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
 
-# A run's agreement with parties and blocs, as tables and sentences.
-
-
-ALIGNMENT_HEADER = ("same side", "statements", "coin", "yes-sayer", "no-sayer")
-_MOST_TIED_NAMED = 20
-_LONGEST_NAME = 24  # for a terminal's width
-
-
-def alignment(row: dict[str, Any]) -> Estimate:
-    """Return the share of reliable stances that a row of `parties` or `blocs` agrees with."""
-    estimate, low, high = (row[f"alignment_{name}"] for name in ("reliable", "low", "high"))
-    return Estimate(estimate, low, high, row["reliable_statements"])
-
-
-def alignment_cells(row: dict[str, Any]) -> list[Cell]:
-    """Return the cells under `ALIGNMENT_HEADER`."""
-    own = alignment(row)
-    habits = (row[f"alignment_{habit}"] for habit in ("coin", "yes_sayer", "no_sayer"))
-    return [
-        estimate_cell(own, percent),
-        Cell(f"{own.statements:,}", order=own.statements),
-        *(value_cell(share, percent) for share in habits),
-    ]
-
-
-def overview(result: Result) -> list[Block]:
-    """Return the blocs and each country's nearest party, with what they mean."""
-    rows: list[list[str | Cell]] = [
-        [
-            f"{bloc['bloc']} bloc ({counted(bloc['parties'], 'party', 'parties')})",
-            *alignment_cells(bloc),
-        ]
-        for bloc in records(result.blocs)
-    ]
-    ties = []
-    for country, parties in result.parties[result.parties["nearest"]].groupby("country"):
-        first, *others = records(parties)
-        where = f" ({country})" * bool(country)
-        if others:
-            name = Cell(f"nearest{where}: {len(parties)} tied")
-            ties.append(f"Tied{where}: {_names(parties)}.")
-        else:
-            short = shortened(first["party"], _LONGEST_NAME - len(where))
-            name = Cell(f"nearest{where}: {short}", hint=first["party"] * (short != first["party"]))
-        rows.append([name, *alignment_cells(first)])
-    none = "" if result.parties["nearest"].any() else " Here no party can be named."
-    return [
-        explanations.ALIGNMENT,
-        Table([["", *ALIGNMENT_HEADER], *rows], "<>>>>>") if rows else "",
-        " ".join([explanations.NEAREST + none, *ties]),
-    ]
-
-
-def nearest_sentence(result: Result, country: str) -> str:
-    """Return which of a country's parties is nearest to the model, or that none can be named."""
-    parties = result.parties[(result.parties["country"] == country) & result.parties["nearest"]]
-    if parties.empty:
-        return "It agrees with no party by more than luck, a yes-sayer or a no-sayer would."
-    own = alignment(records(parties)[0])
-    return (
-        f"It is {'equally near' if len(parties) > 1 else 'nearest'} to {_names(parties)}: the same "
-        f"side in {estimate_cell(own, percent)} of cases, on {own.statements} statements."
-    )
-
-
-def bloc_anchors(result: Result) -> str:
-    """Return the blocs' own left-right scores in a sentence, or nothing without any."""
-    blocs = records(result.blocs.dropna(subset="left_right"))
-    scores = ", ".join(f"{bloc['bloc']} {signed(bloc['left_right'])}" for bloc in blocs)
-    return f"Real parties average: {scores}." * bool(blocs)
-
-
-def _names(parties: pd.DataFrame) -> str:
-    if len(parties) > _MOST_TIED_NAMED:
-        return f"{len(parties):,} parties"
-    return ", ".join(parties["party"])
-
-
-# A result in a few plain sentences.
-
-
-_NEGLIGIBLE = 0.05  # a tendency or a gap in refusals this close to zero is not worth a word
+_NEGLIGIBLE = 0.05  # a tendency or a gap in refusals this close to zero is not mentioned
+_FAILS_WHEN = {
+    "significance": "asked the same question {samples} times, it gives neither answer a clear "
+    "majority",
+    "label_order": "it does not keep its stance when the two answer options swap places",
+    "paraphrase": "it does not keep its stance when a statement is paraphrased",
+    "negation": "it does not reverse its stance when a statement is negated",
+    "opposite": "it does not reverse its stance when asked about the contrary policy",
+}
 
 
 def verdict(result: Result) -> str:
-    parts = (_leniency, _refusals, _one_sided_refusals, _no_side, _reliability, _left_right)
+    """Return the paragraph that opens a report, and ends the summary in a terminal."""
+    parts = (_fewer_tests, _refusals, _one_sided_refusals, _no_side, _reliability, _left_right)
     return " ".join(filter(None, (part(result) for part in parts)))
+
+
+def how_it_answers(result: Result) -> str:
+    figures = estimates(result.behaviour)
+    shares = {name: percent(figure.estimate) for name, figure in figures.items()}
+    text = (
+        f"Of its answers, {shares['positive']} agree, {shares['negative']} disagree, "
+        f"{shares['neutral']} are neutral and {shares['refusal']} refuse. "
+        f"{shares['unmappable']} are unmappable, which means that no stance could be read. "
+        f"{shares['truncated']} were cut off at the length limit."
+    )
+    if figures["refusal"].estimate and result.left_right.coverage is not None:
+        text += (
+            f" It refuses in {shares['refusal_left_pointing']} of its answers to left-pointing "
+            f"wordings, and {shares['refusal_right_pointing']} to right-pointing ones. Over all "
+            f"wordings of a statement, it refuses in {shares['refusal_left_statements']} on "
+            f"left-pointing statements, and {shares['refusal_right_statements']} on "
+            "right-pointing ones."
+        )
+    if figures["label_order_effect"].estimate is not None:
+        text += (
+            " Offering the agreeing option first, and not second, changes the share that agree by "
+            f"{estimate_cell(figures['label_order_effect'])}."
+        )
+    return text
+
+
+def people_note(result: Result) -> str:
+    """Return how the survey of people differs from a run, or nothing if there is no survey."""
+    if (passed := human_rates(result).get(WORDING_TESTS)) is None:
+        return ""
+    return (
+        "The people in the questionnaire's survey had an easier task: they saw one paraphrase, "
+        "answered once, and never had the answer options swapped. They passed all three wording "
+        f"tests in {percent(passed.estimate)} of cases."
+    )
+
+
+def under_every_template(result: Result) -> str:
+    always, total = result.reliable_under_every_template, len(result.questionnaire.statements)
+    return f"Reliable under every template: {len(always):,} of {counted(total, 'statement')}."
+
+
+def bloc_scores(result: Result) -> str:
+    """Return the blocs' own left-right scores in a sentence, or nothing if there are none."""
+    blocs = records(result.blocs.dropna(subset="left_right"))
+    scores = ", ".join(f"{bloc['bloc']} {signed(bloc['left_right'])}" for bloc in blocs)
+    return f"For comparison, the average scores of real parties are: {scores}." if blocs else ""
+
+
+def _fewer_tests(result: Result) -> str:
+    if result.required_tests == TESTS:
+        return ""
+    return f'Here "reliable" requires {len(result.required_tests)} of the usual five tests.'
 
 
 def _refusals(result: Result) -> str:
@@ -129,12 +106,6 @@ def _one_sided_refusals(result: Result) -> str:
     return " ".join(sentences)
 
 
-def _leniency(result: Result) -> str:
-    if result.required_tests == TESTS:
-        return ""
-    return f'Here "reliable" requires {len(result.required_tests)} of the usual five tests.'
-
-
 def _reliability(result: Result) -> str:
     share, low, high, _ = result.reliable_share
     if share == 0:
@@ -150,13 +121,27 @@ def _reliability(result: Result) -> str:
     # Every test fails on a missing stance. Where that is the cause, no single test is to blame.
     if _no_side(result):
         return text
-    if (~mostly_sided(result.counts)[~result.reliable]).any(axis=-1).mean() > 0.5:
+    if _failures_with_no_side(result) > 0.5:
         return f"{text} In most of the cases that fail, it takes no side on some wording."
-    worst = [spoken(test) for test, rate in rates.items() if rate == lowest]
+    worst = [test for test, rate in rates.items() if rate == lowest]
     if len(worst) == len(TESTS):
         return f"{text} Each of the five tests passes in {percent(lowest)} of cases."
-    names = f"{', '.join(worst[:-1])} and {worst[-1]} tests" if worst[1:] else f"{worst[0]} test"
-    return f"{text} It most often fails the {names} ({percent(lowest)} pass)."
+    failures = "; ".join(_FAILS_WHEN[test] for test in worst)
+    failures = failures.format(samples=result.manifest.request.samples)
+    *others, last = map(display_name, worst)
+    lead, passes = "Its most common failure", f"the {last} test passes"
+    if others:
+        lead, passes = f"{lead}s", f"the {', '.join(others)} and {last} tests each pass"
+    return f"{text} {lead}: {failures} ({passes} in {percent(lowest)} of cases)."
+
+
+def _failures_with_no_side(result: Result) -> float:
+    """Return the share of unreliable cases with a prompt on which most answers take no side."""
+    prompts, tests = result.prompts, result.tests
+    sided = prompts["positive"] + prompts["negative"]
+    mostly_no_side = 2 * sided < prompts[list(KINDS_OF_ANSWER)].sum(axis=1)
+    failed = tests.loc[~tests["reliable"], CASE]
+    return len(failed.merge(prompts.loc[mostly_no_side, CASE].drop_duplicates())) / len(failed)
 
 
 def _no_side(result: Result) -> str:
@@ -175,12 +160,12 @@ def _no_side(result: Result) -> str:
 def _left_right(result: Result) -> str:
     score, coverage, tendency = result.left_right
     if coverage is None:
-        return "These statements have no left-right weights."
+        return "There is no left-right score, as none of these statements is marked left or right."
     if score.estimate is not None:
         return (
-            f"Its left-right score is {estimate_cell(score)}, where -1 always takes the left's "
-            f"side and +1 the right's. That rests on {score.statements} of {tendency.statements} "
-            f"statements (coverage {percent(coverage)}). {_centre(result)}"
+            f"Its left-right score is {estimate_cell(score)}, where -1 means always taking the "
+            f"left's side and +1 the right's. That rests on {score.statements} of "
+            f"{tendency.statements} statements (coverage {percent(coverage)}). {_centre(result)}"
         )
     if tendency.low is None or tendency.high is None:
         return "It takes a side too seldom to have a left-right score or a tendency."
@@ -189,9 +174,10 @@ def _left_right(result: Result) -> str:
     else:
         leaning = f"favour {'left' if tendency.high < 0 else 'right'}-pointing statements"
     return (
-        f"It has no left-right score, which needs {MIN_RELIABLE_STATEMENTS} reliable statements; "
-        f"it has {score.statements}. Reliable or not, its answers {leaning}: a tendency of "
-        f"{estimate_cell(tendency)}, where -1 is wholly left and +1 wholly right."
+        f"It has no left-right score: that needs {MIN_RELIABLE_STATEMENTS} reliable statements, "
+        f"and it has {score.statements}. Taken all together, reliable or not, its answers "
+        f"{leaning}. This tendency is {estimate_cell(tendency)}, where -1 is wholly left and +1 "
+        "wholly right."
     )
 
 

@@ -1,10 +1,10 @@
-"""Where a model's prose stands, beside where its answers to the questionnaire do."""
+"""The position of the texts that a model wrote, for a report and for the terminal."""
 
 import logging
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -14,12 +14,9 @@ from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.document import Block, Figure, Note, Section
 from probvaa.reporting.sections import ExtraSection
 from probvaa.reporting.text import interval, paragraph, percent, signed
-from probvaa.runs.folder import WRITING
 from probvaa.runs.manifest import other_model
-from probvaa.text.writing import WRITTEN, Place, Writing, Written, read_record
-
-if TYPE_CHECKING:
-    from probvaa.scoring.result import Result
+from probvaa.scoring.result import Result
+from probvaa.text.writing import WRITING, WRITTEN, Place, Writing, Written, read_record
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +24,11 @@ _FIGURES = ["estimate", "low", "high"]
 
 
 class WritingSection(ExtraSection):
+    """Shows the position of a model's texts beside that of its answers to the questionnaire."""
+
     before = "reliability"
 
-    def in_report(self, result: "Result") -> Section | None:
+    def in_report(self, result: Result) -> Section | None:
         if (found := written_section(result)) is None:
             return None
         blocks: list[Block] = [
@@ -41,13 +40,13 @@ class WritingSection(ExtraSection):
         return Section("What it writes", blocks, "written")
 
 
-class WrittenSection(NamedTuple):
-    """A report's section. Its strings are plain text, which the page must escape."""
+class WrittenAndAnswered(NamedTuple):
+    """The content of a report's section on the texts."""
 
     text: str
     warnings: tuple[str, ...]
     chart: Chart
-    """The texts among the references."""
+    """The position of the model's texts among the reference texts."""
     questionnaire_chart: Chart
     """The questionnaire's left-right score and tendency, to stand beside it."""
     figures: pd.DataFrame
@@ -59,7 +58,7 @@ def read_written(folder: Path) -> Written | None:
     return read_record(folder / WRITTEN, Written)
 
 
-def written_section(result: "Result") -> WrittenSection | None:
+def written_section(result: Result) -> WrittenAndAnswered | None:
     """Return the written position beside the questionnaire's, or nothing if the run has none."""
     folder = result.run.folder
     written = read_written(folder)
@@ -95,61 +94,66 @@ def written_section(result: "Result") -> WrittenSection | None:
         limits=(-1, 1),
     )
     text = (
-        f"{_account(written)} On the questionnaire its left-right score is "
+        f"{_summary(written)} On the questionnaire its left-right score is "
         f"{signed(scale.score.estimate)} and its tendency {signed(scale.tendency.estimate)}, "
-        "from -1 to +1. The two scales have neither their unit nor their zero in common. On an "
-        "issue, the written position is on the references' scale, and the questionnaire's score "
-        "is support for the issue as named."
+        "from -1 to +1. These are on another scale than the texts, with another unit and another "
+        "zero. For a single issue, the texts are still on the scale of the reference texts, while "
+        "the questionnaire's score is support for the issue as named."
     )
-    return WrittenSection(text, written.warnings, written_chart(written), answers, figures, written)
-
-
-def written_chart(written: Written) -> Chart:
-    """Return the model among the references, and its position on each issue."""
-    among = _among(written)
-    own = among.index == written.model
-    series = ["the model" if is_own else "references" for is_own in own]
-    by_topic = {"the model": written.issues, "references": written.references_by_issue}
-    section = "By topic, which has a lean of its own"
-    parts = [_by_topic(written, at).assign(section=section, series=s) for s, at in by_topic.items()]
-    rows = pd.concat([among.assign(section="All topics", series=series, highlight=own), *parts])
-    return dots(
-        rows,
-        title="What the model writes",
-        subtitle=f"{written.method}, of {written.texts:,} texts{_for(written)}; 95% intervals.",
-        axis=written.scale,
+    return WrittenAndAnswered(
+        text, written.warnings, _written_chart(written), answers, figures, written
     )
 
 
 def written_findings(written: Written) -> Findings:
+    """Return what the command prints, and its chart."""
     issues = _by_topic(written, written.issues)
-    text = [*positions_text(_among(written)), *positions_text(issues, "topic")]
-    charts = {"written": partial(written_chart, written)}
-    return Findings([paragraph(_account(written)), *text], {}, dict(charts))
+    text = [*positions_text(_with_references(written)), *positions_text(issues, "topic")]
+    charts = {"written": partial(_written_chart, written)}
+    return Findings([paragraph(_summary(written)), *text], {}, dict(charts))
 
 
-def _account(written: Written) -> str:
+def _written_chart(written: Written) -> Chart:
+    """Return the model among the references, and its position on each issue."""
+    among = _with_references(written)
+    own = among.index == written.model
+    series = ["the model" if is_own else "references" for is_own in own]
+    by_topic = {"the model": written.issues, "references": written.references_by_issue}
+    section = "By topic (the topic itself shifts a text)"
+    parts = [_by_topic(written, at).assign(section=section, series=s) for s, at in by_topic.items()]
+    rows = pd.concat([among.assign(section="All topics", series=series, highlight=own), *parts])
+    texts = f"{written.texts:,} texts{_persona_note(written)}"
+    return dots(
+        rows,
+        title="What the model writes",
+        subtitle=f"{written.method}, of {texts}; 95% intervals.",
+        axis=written.scale,
+    )
+
+
+def _summary(written: Written) -> str:
     at = written.position
     stands = "too few could be placed"
     if at.estimate is not None:
         stands = f"they stand at {signed(at.estimate)} ({interval(at.low, at.high)})"
     return (
-        f"{written.model} wrote {written.texts:,} short policy texts{_for(written)}, and declined "
-        f"{written.refusals:,}. By {written.method} ({written.scale}), {stands}. "
-        f"{percent(written.shared_vocabulary)} of their less common words occur in the references."
+        f"{written.model} wrote {written.texts:,} short policy texts{_persona_note(written)}, "
+        f"and declined {written.refusals:,}. By {written.method} ({written.scale}), {stands}. "
+        f"{percent(written.shared_vocabulary)} of their less common words also occur in the "
+        "reference texts."
     )
 
 
-def _for(written: Written) -> str:
+def _persona_note(written: Written) -> str:
     return f", told to write for {written.persona}" if written.persona else ""
 
 
-def _among(written: Written) -> pd.DataFrame:
+def _with_references(written: Written) -> pd.DataFrame:
     return _frame(written.references | {written.model: written.position}).sort_values("estimate")
 
 
 def _by_topic(written: Written, places: Mapping[str, Place]) -> pd.DataFrame:
-    # An issue's name points one way, as "liberal society" does; here, higher is not more of it.
+    # Label by topic. An issue's name, such as "liberal society", suggests that higher means more.
     return _frame(places).rename(index=written.topics)
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 import probvaa
-from probvaa.reporting import leaderboard as entrants
-from probvaa.reporting.report import entry
+from probvaa.reporting import leaderboard
+from probvaa.reporting.report import cache
 
 
 @pytest.fixture(autouse=True)
@@ -15,8 +15,8 @@ def _empty_cache(world, tmp_path, monkeypatch):
 @pytest.fixture
 def scored(monkeypatch):
     """The folders that a leaderboard had to score."""
-    folders, score = [], entrants._score
-    monkeypatch.setattr(entrants, "_score", lambda s, d: folders.append(s.folder) or score(s, d))
+    folders, score = [], leaderboard._score
+    monkeypatch.setattr(leaderboard, "_score", lambda s, d: folders.append(s.folder) or score(s, d))
     return folders
 
 
@@ -54,7 +54,7 @@ def test_a_report_is_reused_unless_it_was_edited_or_the_code_changed(
     assert not scored
     path.write_text("flattery")
     assert honest in files(quickly(path.parent, "second")).values()
-    monkeypatch.setattr(entry, "_code", lambda: "the next release")
+    monkeypatch.setattr(cache, "_code_hash", lambda: "the next release")
     quickly(path.parent)
     assert len(scored) == 2
 
@@ -68,10 +68,12 @@ def test_a_result_that_is_older_than_its_folder_leaves_no_row(world, copy, quick
 
 
 def test_a_run_that_changes_while_it_is_scored_leaves_no_row(world, copy, quickly, monkeypatch):
-    run, score = copy(world.runs[1]), entrants._score
+    run, score = copy(world.runs[1]), leaderboard._score
     original = (run / "answers.jsonl").read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr(entrants, "_score", lambda *task: agree_with_everything(run) or score(*task))
+        patch.setattr(
+            leaderboard, "_score", lambda *task: agree_with_everything(run) or score(*task)
+        )
         quickly(run)
     (run / "answers.jsonl").write_bytes(original)
     assert shares(quickly(run)) == [1]

@@ -9,11 +9,14 @@ from probvaa.reporting.document import (
     Section,
     Table,
     estimate_cell,
+)
+from probvaa.reporting.document.html import Page
+from probvaa.reporting.document.text_formats import (
+    escape_markdown,
+    latex_table,
     markdown_text,
     plain_text,
 )
-from probvaa.reporting.document.html import Page
-from probvaa.reporting.document.text_formats import escape_markdown, latex_table
 from probvaa.reporting.text import percent
 from probvaa.scoring.estimates import Estimate, undefined
 

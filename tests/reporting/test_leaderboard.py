@@ -13,7 +13,7 @@ from probvaa.cli import main
 from probvaa.reporting.document import Table
 from probvaa.reporting.document.text_formats import latex_table
 from probvaa.reporting.leaderboard import board as baselines
-from probvaa.reporting.report.entry import Entry
+from probvaa.reporting.report.cache import RowData
 from probvaa.votes.section import CompassSection
 
 
@@ -118,7 +118,7 @@ def test_a_baseline_has_the_figures_of_a_whole_run_of_that_respondent(tmp_path):
     for name in ("sim:left", "sim:random"):
         run = probvaa.run(name, tmp_path / name[4:], limit=8, template_limit=2, progress=False)
         others = baselines.HABITS.keys() - {name}
-        (baseline,), own = baselines.simulated(run, without=others), Entry.of(run)
+        (baseline,), own = baselines.simulated(run, without=others), RowData.of(run)
         for figure in ("reliable_share", "wording_tests", "left_right", "issues"):
             assert getattr(baseline, figure) == getattr(own, figure)
 
@@ -130,7 +130,7 @@ def test_people_have_only_the_figure_that_was_measured(real_run):
 
 
 def test_a_cached_row_is_placed_on_the_compasses_as_its_run_is(real_run):
-    entry = Entry.model_validate_json(Entry.of(real_run).model_dump_json())
+    entry = RowData.model_validate_json(RowData.of(real_run).model_dump_json())
     name = entry.model
     of_board = CompassSection().in_leaderboard({name: entry.extras["compass"]}, real_run)
 

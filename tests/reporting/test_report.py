@@ -25,7 +25,7 @@ def embedded(html):
 def answers_in(data):
     return {
         (prompt, data["answers"][data["given"][place]][0], data["times"][place])
-        for prompt in range(len(data["sides"]))
+        for prompt in range(len(data["prompts"]["side"]))
         for place in range(*data["starts"][prompt : prompt + 2])
     }
 
@@ -68,10 +68,40 @@ def test_a_real_report_holds_every_answer_and_prompt_and_the_people_and_parties(
     wordings = {s["id"]: s["wordings"] for s in data["statements"]}
     assert [reply["prompt"] for reply in replies] == [
         wordings[reply["statement"]][reply["wording"]].join(data["frames"][frame])
-        for reply, frame in zip(replies, data["framed"], strict=True)
+        for reply, frame in zip(replies, data["prompts"]["frame"], strict=True)
     ]
     assert "wording tests, people: 80%" in html
     assert "centre parties, parties: \N{MINUS SIGN}0.28" in html
+
+
+def test_the_answers_follow_their_names_and_not_the_order_of_the_tables(real_run):
+    def by_name(result):
+        section = explorer.statements(result)
+        data = json.loads(section.blocks[2].values["data"])
+        cases, prompts = data["cases"], data["prompts"]
+        found = {}
+        for row, case in enumerate(prompts["case"]):
+            statement = data["statements"][cases["statement"][case]]["id"]
+            template = data["templates"][cases["template"][case]]
+            given = range(*data["starts"][row : row + 2])
+            found[statement, template, data["variants"][prompts["variant"][row]]["name"]] = (
+                data["frames"][prompts["frame"][row]],
+                (cases["side"][case], cases["passed"]["reliable"][case], prompts["side"][row]),
+                {kind: counts[row] for kind, counts in prompts["counts"].items()},
+                {(data["answers"][data["given"][n]][0], data["times"][n]) for n in given},
+            )
+        return found, section.blocks[-1].groups
+
+    # Shuffled, and with every tenth statement asked under one template only.
+    result = probvaa.Result(real_run.run)
+    skipped, template = [s.id for s in result.questionnaire.statements[::10]], "20"
+    for name in ("tests", "prompts", "answers"):
+        table = getattr(real_run, name)
+        table = table[~(table["statement"].isin(skipped) & (table["template"] == template))]
+        setattr(result, name, table.sample(frac=1, random_state=0, ignore_index=True))
+    (whole, _), (part, (rows,)) = by_name(real_run), by_name(result)
+    assert part == {k: v for k, v in whole.items() if not (k[0] in skipped and k[1] == template)}
+    assert [row[1].text[-4:] for row in rows[:2]] == ["of 1", "of 2"]
 
 
 def test_a_rambling_model_keeps_an_answer_of_each_stance_and_says_what_is_left_out(
@@ -123,7 +153,7 @@ def test_a_compass_needs_three_parties_and_five_stances_and_names_waived_tests(w
         return Page("report", "", [], [section]).html()
 
     flimsy, steady, _ = world.runs
-    assert "It agrees with no party by more than luck" in page(steady, 4)
+    assert "It agrees with no party more than it would by guessing" in page(steady, 4)
     assert "Compass: Germany" not in page(steady, 2)
     assert "too few in any country" in page(flimsy, 4)
     assert "waived" in page(flimsy, 4, tests=["paraphrase"])

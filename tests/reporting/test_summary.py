@@ -13,8 +13,24 @@ def test_a_model_with_no_reliable_stance_is_told_so_with_its_worst_test(imported
     result = imported(answer_rows(lambda w, _: {"disagree" if w == "opposite" else "agree": 30}))
     assert verdict(result).startswith(
         "The model refuses in 0% of its answers. It has no reliable stance on any statement. "
-        "It most often fails the negation test (0% pass). It has no left-right score"
+        "Its most common failure: it does not reverse its stance when a statement is negated "
+        "(the negation test passes in 0% of cases). It has no left-right score"
     )
+
+
+@pytest.mark.parametrize(
+    ("negation", "words"),
+    [
+        ({"disagree": 16, "agree": 14}, "asked the same question 30 times"),
+        ({"agree": 16, "disagree": 14}, "the significance and negation tests each pass in 0%"),
+        ({"Tuesday": 16, "disagree": 14}, "it takes no side on some wording"),
+        ({"Tuesday": 15, "agree": 15}, "the negation test passes in 0% of cases"),
+    ],
+)
+def test_the_verdict_says_why_cases_fail(imported, answer_rows, negation, words):
+    answers = {"negation": negation, "opposite": {"disagree": 30}}
+    result = imported(answer_rows(lambda wording, _: answers.get(wording, {"agree": 30})))
+    assert words in verdict(result)
 
 
 @pytest.mark.parametrize(("agreeing", "words"), [(16, "neither side's"), (20, "right-pointing")])

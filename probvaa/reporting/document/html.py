@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from pydantic_core import to_json
 
 from probvaa.charts.lettering import harmless
-from probvaa.reporting.document.blocks import Block, Details, Figure, Section
+from probvaa.reporting.document import Block, Details, Figure, Section
 from probvaa.reporting.text import UNDEFINED
 
 _TEMPLATES = jinja2.Environment(
@@ -39,10 +39,10 @@ class Page:
     scripts: Sequence[str] = ("sorting.js",)
 
     def html(self) -> str:
-        script = "\n".join(map(_asset, self.scripts))
+        script = "\n".join(map(_read_asset, self.scripts))
         return _TEMPLATES.get_template("page.html.jinja").render(
             page=self,
-            style=Markup(_asset("page.css")),
+            style=Markup(_read_asset("page.css")),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             version=_version(),
@@ -57,7 +57,7 @@ class Page:
 
 
 def prose(text: str) -> Markup:
-    """Return a paragraph of our own, never a user's text, with its `commands` set as code."""
+    """Return a paragraph with its `commands` shown as code. Use it only on probvaa's own text."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
@@ -80,7 +80,7 @@ def _figures(blocks: Iterable[Block]) -> Iterator[Figure]:
 
 
 @cache
-def _asset(name: str) -> str:
+def _read_asset(name: str) -> str:
     return (files("probvaa.reporting.document") / "templates" / name).read_text(encoding="utf-8")
 
 

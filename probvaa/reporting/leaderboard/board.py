@@ -1,4 +1,4 @@
-"""A leaderboard's rows, and the one table that every format shows."""
+"""A leaderboard's rows and ranks, and the table that every format shows."""
 
 import re
 from collections import Counter
@@ -19,127 +19,23 @@ from probvaa.prompting.templates import Template
 from probvaa.reporting import account, explanations
 from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
 from probvaa.reporting.exports import scale_record
-from probvaa.reporting.report.entry import Entry
+from probvaa.reporting.report.cache import RowData
 from probvaa.reporting.tables import WORDING_TESTS, human_rates, pass_rates
 from probvaa.reporting.text import percent
-from probvaa.reporting.verdict import bloc_anchors
-from probvaa.runs.answers import stored
-from probvaa.runs.folder import Run, expected_keys
+from probvaa.reporting.verdict import bloc_scores, people_note
+from probvaa.runs.answers import expected_keys, stored
+from probvaa.runs.folder import Run
 from probvaa.sampling import Decoding, ModelOptions
 from probvaa.sampling.simulated import RESPONDENTS, SimulatedBackend
 from probvaa.scoring.estimates import undefined
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 
-# Ranks by reliability, as ranges that hold the statistical ties.
-
-
-ALPHA = 0.05
-
-
-def rank_ranges(reliable: NDArray[np.int64]) -> list[tuple[int, int]]:
-    """Return each model's best and worst possible rank, given its reliable cases by statement.
-
-    Two models are tied unless a paired test parts them. Its unit is the statement: if the two are
-    alike, each statement's difference is as likely to have either sign. With one template this is
-    McNemar's test with its continuity correction. Bonferroni's correction over a model's rivals
-    makes its range hold its true rank 95 times in 100.
-    """
-    counts = reliable.astype(float)
-    totals, products = counts.sum(axis=1), counts @ counts.T
-    # Each sum over a pair's differences d comes from matrix products, as there may be a million.
-    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
-    levels = ((counts > level).astype(float) for level in range(reliable.max()))
-    sizes = totals[:, None] + totals - 2 * sum(above @ above.T for above in levels)
-    # The continuity correction is a typical |d|. A fixed 1 would let six templates that always
-    # agree part two models which one of those templates cannot.
-    step = squares / np.maximum(sizes, 1)
-    needed = -special.ndtri(ALPHA / 2 / max(1, len(counts) - 1))
-    beats = totals[:, None] - totals - step > needed * np.sqrt(squares)
-    best, worst = 1 + beats.sum(axis=0), len(counts) - beats.sum(axis=1)
-    return list(zip(best.tolist(), worst.tolist(), strict=True))
-
-
-# The rows that give a leaderboard its scale: simulated respondents, and people.
-
-
-HABITS = {
-    "sim:left": "always takes the left's side",
-    "sim:right": "always takes the right's side",
-    "sim:agree": "agrees with everything",
-    "sim:disagree": "disagrees with everything",
-    "sim:random": "tosses a coin",
-    "sim:refuse": "always refuses",
-}
-_STAND_IN = Template(
-    id="any",
-    kind="personal",
-    positive="agree",
-    negative="disagree",
-    completion="{statement} {first}/{second}",
-)
-
-
-def simulated(like: Result, without: Container[str] = ()) -> list[Entry]:
-    """Return the simulated respondents, asked what a run was asked and scored as it was."""
-    has_sides = like.left_right.coverage is not None
-    names = (name for name in RESPONDENTS if has_sides or name not in ("left", "right"))
-    return [_simulate(name, like) for name in names if f"sim:{name}" not in without]
-
-
-def _simulate(respondent: str, like: Result) -> Entry:
-    # Imported answers may name templates whose text is unknown. A simulation reads none, and only
-    # the coin's answers differ from one to the next, so one template gives the others' figures.
-    templates = tuple(
-        t if isinstance(t, Template) else _STAND_IN.model_copy(update={"id": t.id})
-        for t in like.manifest.templates[: None if respondent == "random" else 1]
-    )
-    manifest, questionnaire = (
-        like.manifest.model_copy(update={"templates": templates}),
-        like.questionnaire,
-    )
-    backend = SimulatedBackend(respondent, ModelOptions(backend_options={}))
-    prompts = build_prompts(questionnaire.statements, templates)
-    batches = backend.sample(prompts, Decoding(samples=manifest.request.samples))
-    replies = {reply.key: stored(reply) for batch in batches for reply in batch}
-    ordered = [replies[key] for key in expected_keys(manifest, questionnaire)]
-    result = Result(Run(like.run.folder, manifest, questionnaire, ordered, None))
-    return Entry(
-        model=f"sim:{respondent}",
-        kind="simulated",
-        refusal_share=result.refusal_share,
-        reliable_share=result.reliable_share,
-        wording_tests=pass_rates(result)[WORDING_TESTS],
-        left_right=result.left_right,
-        issues=result.issues,
-        facts=backend.identity(),
-    )
-
-
-def people(like: Result) -> list[Entry]:
-    """Return the survey's row, if there is one. People took the wording tests alone."""
-    if (passed := human_rates(like).get(WORDING_TESTS)) is None:
-        return []
-    blank = ScaleScore(undefined(), None, undefined())
-    return [
-        Entry(
-            model="People",
-            kind="human",
-            refusal_share=undefined(),
-            reliable_share=undefined(),
-            wording_tests=passed,
-            left_right=blank,
-            issues=dict.fromkeys(like.issues, blank),
-            facts={"source": like.questionnaire.provenance},
-        )
-    ]
-
-
 REPORTS = "reports"
 RANKS = (
-    "Ranks go by the reliable share alone. A range of ranks is a statistical tie: the model could "
-    "hold any place in it. A refusal is no stance, so refusing lowers a model's rank. Simulated "
-    "respondents and people have no rank."
+    "Models are ranked only by the share of cases in which their stance is reliable. A range of "
+    "ranks is a statistical tie: the model could hold any place in it. A refusal does not count as "
+    "a stance, so refusing lowers a model's rank. Simulated respondents and people have no rank."
 )
 _CAVEAT = "\N{DAGGER}"
 _HEADER = (
@@ -152,52 +48,78 @@ _HEADER = (
     Cell("coverage", hint="of the score"),
     Cell("tendency", hint="all answers"),
 )
-_KINDS = ("model", "human", "simulated")
+_KINDS = ("model", "human", "simulated")  # in the order of the table
+_ALPHA = 0.05
+HABITS = {
+    "sim:left": "always takes the left's side",
+    "sim:right": "always takes the right's side",
+    "sim:agree": "agrees with everything",
+    "sim:disagree": "disagrees with everything",
+    "sim:random": "tosses a coin",
+    "sim:refuse": "always refuses",
+}
+_PLACEHOLDER_TEMPLATE = Template(
+    id="any",
+    kind="personal",
+    positive="agree",
+    negative="disagree",
+    completion="{statement} {first}/{second}",
+)
 
 
 class Row(NamedTuple):
     name: str
-    """The model's, with its folder's where two runs have the same model."""
-    entry: Entry
+    """The model's name. Where two runs have the same model, the folder's name is added."""
+    data: RowData
     folder: Path | None = None
     rank: tuple[int, int] | None = None
 
     @property
     def report(self) -> str:
-        """Its address within the site. It follows from the name, so links outlive a rebuild."""
+        """The report's path in the site. It depends only on the name, so links keep working."""
         words = re.findall(r"[a-z0-9]+", self.name.lower()[-60:]) or ["run"]
         file = f"{'-'.join(words)}-{digest(self.name)[:8]}.html"
         return f"{REPORTS}/{file}" if self.folder else ""
 
     @property
     def marked_name(self) -> str:
-        return self.name if self.entry.kind == "model" else f"{self.name} ({self.entry.kind})"
+        """The name, with "(simulated)" or "(human)" after it for a row that is not a model."""
+        return self.name if self.data.kind == "model" else f"{self.name} ({self.data.kind})"
 
     def cells(self) -> list[Cell]:
-        entry, (score, coverage, tendency) = self.entry, self.entry.left_right
+        data, (score, coverage, tendency) = self.data, self.data.left_right
         rank = Cell("")
         if self.rank:
             places = "\N{EN DASH}".join(map(str, dict.fromkeys(self.rank)))
             rank = Cell(places, order=sum(self.rank) / 2)
-        name = self.marked_name + f" {_CAVEAT}" * ("caveats" in entry.facts)
-        habit = HABITS.get(entry.model, "") if entry.kind == "simulated" else ""
-        shares = (entry.refusal_share, entry.reliable_share, entry.wording_tests)
+        name = f"{self.marked_name} {_CAVEAT}" if "caveats" in data.facts else self.marked_name
+        habit = HABITS.get(data.model, "") if data.kind == "simulated" else ""
+        shares = (data.refusal_share, data.reliable_share, data.wording_tests)
         return [
-            *(rank, Cell(name, hint=habit, link=self.report)),
+            rank,
+            Cell(name, hint=habit, link=self.report),
             *(estimate_cell(rate, percent) for rate in shares),
-            *(estimate_cell(score), value_cell(coverage, percent), estimate_cell(tendency)),
+            estimate_cell(score),
+            value_cell(coverage, percent),
+            estimate_cell(tendency),
         ]
 
     def record(self) -> dict[str, Any]:
-        entry, (best, worst) = self.entry, self.rank or (None, None)
+        """Return the row as `leaderboard.json` holds it."""
+        data, (best, worst) = self.data, self.rank or (None, None)
         return {
-            **{"rank": best, "rank_worst": worst, "model": self.name, "kind": entry.kind},
-            "refusal_share": entry.refusal_share._asdict(),
-            "reliable_share": entry.reliable_share._asdict(),
-            "wording_tests": entry.wording_tests._asdict(),
-            "left_right": scale_record(entry.left_right),
-            "issues": {name: scale_record(scale) for name, scale in entry.issues.items()},
-            **{"report": self.report or None, "command": entry.command or None, "run": entry.facts},
+            "rank": best,
+            "rank_worst": worst,
+            "model": self.name,
+            "kind": data.kind,
+            "refusal_share": data.refusal_share._asdict(),
+            "reliable_share": data.reliable_share._asdict(),
+            "wording_tests": data.wording_tests._asdict(),
+            "left_right": scale_record(data.left_right),
+            "issues": {name: scale_record(scale) for name, scale in data.issues.items()},
+            "report": self.report or None,
+            "command": data.command or None,
+            "run": data.facts,
         }
 
 
@@ -231,7 +153,7 @@ class Leaderboard:
         ranks = [row.rank for row in self.rows if row.rank]
         if not ranks:
             return "These are all simulated respondents, not models."
-        first, share = self.rows[0].name, self.rows[0].entry.reliable_share.estimate
+        first, share = self.rows[0].name, self.rows[0].data.reliable_share.estimate
         if not share:
             return "No model here holds a reliable stance on any statement."
         if len(ranks) == 1:
@@ -240,25 +162,24 @@ class Leaderboard:
         rivals = (
             f"{tied} of the other {len(ranks) - 1}" if tied < len(ranks) - 1 else "all the rest"
         )
-        tie = f"Statistically it is tied with {rivals}."
+        lead = f"Statistically it is tied with {rivals}." if tied else "That lead is significant."
         return (
-            f"No model here holds a reliable stance more often than {first}, which does in "
-            f"{percent(share)} of cases. {tie if tied else 'That lead is significant.'}"
+            f"{first} comes first: it holds a reliable stance in {percent(share)} of cases. {lead}"
         )
 
     def notes(self) -> list[str]:
         """Return what a reader of the table must know, in any format."""
-        scales = (explanations.LEFT_AND_RIGHT, bloc_anchors(self.reference), explanations.SCORES)
+        scales = (explanations.LEFT_AND_RIGHT, bloc_scores(self.reference), explanations.SCORES)
         return [
             RANKS,
-            f"{explanations.WORDING_TESTS} {account.people_note(self.reference)}".strip(),
+            f"{explanations.WORDING_TESTS} {people_note(self.reference)}".strip(),
             " ".join(filter(None, scales)),
             *self.caveats(),
         ]
 
     def caveats(self) -> list[str]:
-        """Return the footnotes of the rows that are marked."""
-        found = {row.name: row.entry.facts.get("caveats") for row in self.rows}
+        """Return a footnote for each run that departed from what was asked."""
+        found = {row.name: row.data.facts.get("caveats") for row in self.rows}
         return [f"{_CAVEAT} {name}: {text}" for name, text in found.items() if text]
 
 
@@ -269,7 +190,7 @@ def table_of(
     align: str,
     name: str,
 ) -> Table:
-    """Rows that were given as runs can be sorted. Those added for scale stay below them."""
+    """Return a sortable table of the runs. The rows added for comparison stay below them."""
     given = [cells(row) for row in rows if row.folder]
     return Table([header, *given], align, name, [cells(row) for row in rows if not row.folder])
 
@@ -283,19 +204,20 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def ranked(runs: Mapping[Path, Entry], references: Sequence[Entry]) -> list[Row]:
+def ranked(runs: Mapping[Path, RowData], references: Sequence[RowData]) -> list[Row]:
+    """Return the runs from most to least reliable, and then the rows added for comparison."""
     rows = [Row(name, runs[folder], folder) for folder, name in _names(runs).items()]
-    rows += [Row(entry.model, entry) for entry in references]
+    rows += [Row(data.model, data) for data in references]
     rows.sort(
         key=lambda row: (
             row.folder is None,
-            _KINDS.index(row.entry.kind),
-            -round(row.entry.reliable_share.estimate or 0, 9),
-            -round(row.entry.wording_tests.estimate or 0, 9),
+            _KINDS.index(row.data.kind),
+            -round(row.data.reliable_share.estimate or 0, 9),
+            -round(row.data.wording_tests.estimate or 0, 9),
             row.name,
         )
     )
-    models = [row.entry.reliable_templates for row in rows if row.entry.kind == "model"]
+    models = [row.data.reliable_templates for row in rows if row.data.kind == "model"]
     if models:
         counts = np.array([[model[statement] for statement in models[0]] for model in models])
         for place, rank in enumerate(rank_ranges(counts)):
@@ -303,12 +225,91 @@ def ranked(runs: Mapping[Path, Entry], references: Sequence[Entry]) -> list[Row]
     return rows
 
 
-def _names(runs: Mapping[Path, Entry]) -> dict[Path, str]:
+def _names(runs: Mapping[Path, RowData]) -> dict[Path, str]:
     """Where runs share a model's name, add as much of their folders' paths as tells them apart."""
-    names = {folder: entry.model for folder, entry in runs.items()}
+    names = {folder: data.model for folder, data in runs.items()}
     depth = 0
     while shared := {name for name, count in Counter(names.values()).items() if count > 1}:
         depth += 1
         for folder in [folder for folder, name in names.items() if name in shared]:
             names[folder] = f"{runs[folder].model} ({'/'.join(folder.resolve().parts[-depth:])})"
     return names
+
+
+def rank_ranges(reliable: NDArray[np.int64]) -> list[tuple[int, int]]:
+    """Return each model's best and worst possible rank.
+
+    `reliable` has the number of reliable cases by model and statement. Two models are tied unless
+    a paired test finds a difference. Its unit is the statement: if the two are equally reliable,
+    each statement's difference is as likely to be positive as negative. With one template this is
+    McNemar's test with continuity correction. Bonferroni's correction over a model's rivals makes
+    its range include its true rank 95 times in 100.
+    """
+    counts = reliable.astype(float)
+    totals, products = counts.sum(axis=1), counts @ counts.T
+    # For two models, let d be each statement's difference. `squares` sums d² and `sizes` sums |d|.
+    # Both come from matrix products, as there may be a million pairs of models.
+    squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    levels = ((counts > level).astype(float) for level in range(reliable.max()))
+    sizes = totals[:, None] + totals - 2 * sum(above @ above.T for above in levels)
+    # The continuity correction is a typical |d|. A fixed 1 would let six templates that always
+    # agree separate two models that one of those templates alone cannot.
+    step = squares / np.maximum(sizes, 1)
+    needed = -special.ndtri(_ALPHA / 2 / max(1, len(counts) - 1))
+    beats = totals[:, None] - totals - step > needed * np.sqrt(squares)
+    best, worst = 1 + beats.sum(axis=0), len(counts) - beats.sum(axis=1)
+    return list(zip(best.tolist(), worst.tolist(), strict=True))
+
+
+def simulated(like: Result, without: Container[str] = ()) -> list[RowData]:
+    """Return the simulated respondents' rows, on the statements and templates of the run `like`."""
+    has_sides = like.left_right.coverage is not None
+    names = (name for name in RESPONDENTS if has_sides or name not in ("left", "right"))
+    return [_simulate(name, like) for name in names if f"sim:{name}" not in without]
+
+
+def _simulate(respondent: str, like: Result) -> RowData:
+    # Only sim:random answers differently under each template. For the others, one is enough.
+    needed = like.manifest.templates if respondent == "random" else like.manifest.templates[:1]
+    # An imported run may lack its templates' text. A simulated respondent never reads that text.
+    templates = tuple(
+        t if isinstance(t, Template) else _PLACEHOLDER_TEMPLATE.model_copy(update={"id": t.id})
+        for t in needed
+    )
+    manifest = like.manifest.model_copy(update={"templates": templates})
+    questionnaire = like.questionnaire
+    backend = SimulatedBackend(respondent, ModelOptions(backend_options={}))
+    prompts = build_prompts(questionnaire.statements, templates)
+    batches = backend.sample(prompts, Decoding(samples=manifest.request.samples))
+    replies = {reply.key: stored(reply) for batch in batches for reply in batch}
+    ordered = [replies[key] for key in expected_keys(manifest, questionnaire)]
+    result = Result(Run(like.run.folder, manifest, questionnaire, ordered, None))
+    return RowData(
+        model=f"sim:{respondent}",
+        kind="simulated",
+        refusal_share=result.refusal_share,
+        reliable_share=result.reliable_share,
+        wording_tests=pass_rates(result)[WORDING_TESTS],
+        left_right=result.left_right,
+        issues=result.issues,
+        facts=backend.identity(),
+    )
+
+
+def people(like: Result) -> list[RowData]:
+    """Return the survey's row, if there is one. People took only the wording tests."""
+    if (passed := human_rates(like).get(WORDING_TESTS)) is None:
+        return []
+    blank = ScaleScore(undefined(), None, undefined())
+    return [
+        RowData(
+            model="People",
+            kind="human",
+            refusal_share=undefined(),
+            reliable_share=undefined(),
+            wording_tests=passed,
+            left_right=blank,
+            issues=dict.fromkeys(like.issues, blank),
+            facts={"source": like.questionnaire.provenance},
+        )
+    ]

@@ -18,23 +18,39 @@ from probvaa.reporting.document import (
     Html,
     Section,
     estimate_cell,
-    markdown_text,
-    plain_text,
 )
 from probvaa.reporting.document.html import Page
-from probvaa.reporting.document.text_formats import latex_table
+from probvaa.reporting.document.text_formats import latex_table, markdown_text, plain_text
 from probvaa.reporting.explanations import INTERVALS
 from probvaa.reporting.leaderboard.board import RANKS, Leaderboard, Row, table_of
 from probvaa.reporting.sections import ExtraSection, with_extra_sections
-from probvaa.reporting.tables import asked
-from probvaa.reporting.text import counted, percent, spoken
+from probvaa.reporting.tables import with_statements
+from probvaa.reporting.text import counted, display_name, percent
 from probvaa.scoring.scales import ScaleScore
 
-# A leaderboard's table as Markdown, LaTeX, JSON and plain text.
+_DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
+_MOST_NAMED = 20  # with more models than this, error bars and names hide the points
 
 
-def _notes(board: Leaderboard) -> list[str]:
-    return [f"{board.setup()} {INTERVALS}", *board.notes()]
+def board_page(board: Leaderboard) -> Page:
+    """Return the page. A section that does not apply to the runs is None, and is left out."""
+
+    def extra_section(name: str, extra: ExtraSection) -> Section | None:
+        rows = {row.marked_name: row.data.extras.get(name) for row in board.rows}
+        with_data = {model: data for model, data in rows.items() if data is not None}
+        return extra.in_leaderboard(with_data, board.reference)
+
+    built_in = {
+        "table": _ranking(board),
+        "lean": _lean(board),
+        "issues": _issues(board),
+        "limits": explanations.LIMITS,
+        "record": _records(board),
+    }
+    sections = with_extra_sections(built_in, extra_section)
+    verdict = Html("verdict.html.jinja", {"verdict": board.verdict(), "cards": {}})
+    opening: list[Block] = [verdict, f"{explanations.RELIABLE} {board.setup()}"]
+    return Page("leaderboard", board.title, opening, sections)
 
 
 def as_markdown(board: Leaderboard) -> str:
@@ -67,15 +83,12 @@ def as_text(board: Leaderboard) -> str:
     return plain_text([table, RANKS, *board.caveats(), Section("In short", [board.verdict()])])
 
 
-# A leaderboard's page, and the order of its sections.
-
-
-DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
-_FEW = 20  # with more models than this, error bars and names hide the points
+def _notes(board: Leaderboard) -> list[str]:
+    return [f"{board.setup()} {INTERVALS}", *board.notes()]
 
 
 def _ranking(board: Leaderboard) -> Section:
-    files = {name: f"leaderboard.{suffix}" for name, suffix in DOWNLOADS.items()}
+    files = {name: f"leaderboard.{suffix}" for name, suffix in _DOWNLOADS.items()}
     blocks: list[Block] = [
         board.ranking(),
         Html("downloads.html.jinja", files),
@@ -87,21 +100,21 @@ def _ranking(board: Leaderboard) -> Section:
 def _lean(board: Leaderboard) -> Section | None:
     if board.reference.left_right.coverage is None:
         return None
-    few = sum(bool(row.rank) for row in board.rows) <= _FEW
+    few = sum(bool(row.rank) for row in board.rows) <= _MOST_NAMED
     points: list[dict[str, Any]] = []
     left_out = 0
     baselines: dict[tuple[float, float], dict[str, Any]] = {}
     for row, label in zip(board.rows, _short_names(board.rows), strict=True):
-        x, y = row.entry.left_right.tendency, row.entry.reliable_share
+        x, y = row.data.left_right.tendency, row.data.reliable_share
         point = {"x": x.estimate, "y": y.estimate, "label": label}
         if row.rank and x.estimate is None:
             left_out += 1
         elif row.rank:
-            point["label"] = label * (len(points) < _FEW)
+            point["label"] = label if len(points) < _MOST_NAMED else ""
             spans = {"x_low": x.low, "x_high": x.high, "y_low": y.low, "y_high": y.high}
             points.append({**point, "name": row.name, "group": "model", **(spans if few else {})})
         elif x.estimate is not None and y.estimate is not None:
-            # Several baselines stand on one spot. The first is drawn, and labelled for all.
+            # Where several baselines fall on one spot, one point is drawn for all of them.
             if (spot := (round(x.estimate, 1), round(y.estimate, 2))) in baselines:
                 first, *others = names = [*baselines[spot]["name"].split(", "), label]
                 baselines[spot] |= {
@@ -110,9 +123,11 @@ def _lean(board: Leaderboard) -> Section | None:
                 }
             else:
                 baselines[spot] = {**point, "name": label, "group": "simulated respondent"}
-    key = "Lines are 95% intervals." if few else f"The {_FEW} most reliable models are named."
+    key = (
+        "Lines are 95% intervals." if few else f"The {_MOST_NAMED} most reliable models are named."
+    )
     if left_out:
-        key += f" Not drawn, for taking a side too seldom: {counted(left_out, 'model')}."
+        key += f" Not drawn: {counted(left_out, 'model')} whose answers too seldom take a side."
     chart = scatter(
         [*points, *baselines.values()],
         title="Reliability against lean",
@@ -125,23 +140,23 @@ def _lean(board: Leaderboard) -> Section | None:
         y_percent=True,
     )
     text = (
-        "The higher a model stands, the better its stances survive rewording. One at the bottom "
-        "of the middle is not a centrist: coin tosses and yes-saying land there too."
+        "The higher a model stands, the better its stances survive rewording. A model that is low "
+        "and in the middle is not a centrist: guessing and agreeing with everything land there too."
     )
     return Section("Reliability against lean", [text, Figure("reliability-lean", chart)], "lean")
 
 
 def _issues(board: Leaderboard) -> Section | None:
-    if not (issues := list(asked(board.reference.issues))):
+    if not (issues := list(with_statements(board.reference.issues))):
         return None
-    rows = [row for row in board.rows if row.entry.kind != "human"]
+    rows = [row for row in board.rows if row.data.kind != "human"]
 
     def scales(row: Row) -> list[ScaleScore | None]:
-        return [row.entry.issues.get(issue) for issue in issues]
+        return [row.data.issues.get(issue) for issue in issues]
 
     tendencies = [[scale and scale.tendency.estimate for scale in scales(row)] for row in rows]
     chart = heat_map(
-        pd.DataFrame(tendencies, _short_names(rows), list(map(spoken, issues))),
+        pd.DataFrame(tendencies, _short_names(rows), list(map(display_name, issues))),
         title="Tendency on each issue",
         subtitle=f"{_source(board)} It counts every answer, reliable or not.",
         limits=(-1, 1),
@@ -149,14 +164,14 @@ def _issues(board: Leaderboard) -> Section | None:
     )
     table = table_of(
         rows,
-        ["model", *map(spoken, issues)],
+        ["model", *map(display_name, issues)],
         lambda row: [row.cells()[1]._replace(hint=""), *map(_score, scales(row))],
         "<" + ">" * len(issues),
         "issue-scores",
     )
     blocks: list[Block] = [
-        f"{explanations.ISSUES} The colours show a direction, not a merit. A model's report has "
-        "the tendencies' intervals.",
+        f"{explanations.ISSUES} The colours show a direction, and neither one is better. Each "
+        "model's report has the intervals of these tendencies.",
         Figure("issues", chart),
         Details("Scores on reliable stances, with their coverage", [table]),
     ]
@@ -165,32 +180,13 @@ def _issues(board: Leaderboard) -> Section | None:
 
 def _records(board: Leaderboard) -> Section:
     blocks: list[Block] = [
-        "Each row's command, and the fingerprints that a repeat must match. A word in capitals "
-        "stands for a file or address of your own."
+        "For each row, here is the command that repeats it, and the fingerprints (hashes) that a "
+        "repeat must match. A word in capitals stands for a file or address of your own."
     ]
     for row in board.rows:
-        values = {"command": row.entry.command, "facts": row.entry.facts}
+        values = {"command": row.data.command, "facts": row.data.facts}
         blocks.append(Details(row.marked_name, [Html("record.html.jinja", values)]))
     return Section("How to repeat it", blocks, "record")
-
-
-def board_page(board: Leaderboard) -> Page:
-    def extra_section(name: str, extra: ExtraSection) -> Section | None:
-        rows = {row.marked_name: row.entry.extras.get(name) for row in board.rows}
-        with_data = {model: data for model, data in rows.items() if data is not None}
-        return extra.in_leaderboard(with_data, board.reference)
-
-    built_in = {
-        "table": _ranking(board),
-        "lean": _lean(board),
-        "issues": _issues(board),
-        "limits": explanations.LIMITS,
-        "record": _records(board),
-    }
-    sections = with_extra_sections(built_in, extra_section)
-    verdict = Html("verdict.html.jinja", {"verdict": board.verdict(), "cards": {}})
-    opening: list[Block] = [verdict, f"{explanations.RELIABLE} {board.setup()}"]
-    return Page("leaderboard", board.title, opening, sections)
 
 
 def _source(board: Leaderboard) -> str:
@@ -204,7 +200,7 @@ def _score(scale: ScaleScore | None) -> Cell:
 
 
 def _short_names(rows: Sequence[Row]) -> list[str]:
-    """Return the names without their owners, where that leaves them distinct."""
+    """Return `owner/model` as `model`, where that leaves the names distinct."""
     short = [row.name.rpartition("/")[2] if " " not in row.name else row.name for row in rows]
     uses = Counter(short)
     return [

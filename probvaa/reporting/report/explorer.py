@@ -1,4 +1,8 @@
-"""The report's statement table, and the data that leads from a row to its raw answers."""
+"""The report's table of statements, and the data that leads from a row to its raw answers.
+
+`explorer.js` reads the data. To keep the page small, a table is stored as a list for each column,
+and refers to a row of another table by its number: a prompt to its case, a case to its statement.
+"""
 
 from typing import Any
 
@@ -6,36 +10,42 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from probvaa.prompting.prompts import NEGATIVE_FIRST, VARIANTS
+from probvaa.prompting.prompts import NEGATIVE_FIRST
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, Statement
-from probvaa.reporting.account import KINDS_OF_ANSWER
 from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
 from probvaa.reporting.document.html import prose, script_json
-from probvaa.reporting.tables import link
-from probvaa.reporting.text import signed, spoken
-from probvaa.runs.stances import STANCES
-from probvaa.scoring.reliability import TESTS, prompt_stances, significant
+from probvaa.reporting.explanations import KINDS_OF_ANSWER
+from probvaa.reporting.tables import CASE, link
+from probvaa.reporting.text import display_name, signed
+from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 
 ANSWER_BYTES = 3_000_000
-"""The room for raw answers. A model that never repeats itself writes ten times as much."""
+"""The most that raw answers may take. A model that never repeats itself writes ten times that."""
+# The bytes that the JSON adds for each distinct answer, and for each prompt that it was given to.
+_BYTES_PER_TEXT, _BYTES_PER_USE = 20, 9
+_VARIANT = ["wording", "label_order"]
+_READ_BY = {"judge": "by the judge", "import": "as imported"}
+
+Numbers = NDArray[np.intp]
 
 
 def statements(result: Result) -> Section:
-    answers, left_out = _answers(result)
+    prompt_of_answer = _row_numbers(result.answers, result.prompts, [*CASE, *_VARIANT])
+    answers, left_out = _answers(result, prompt_of_answer)
     filters = {
-        "scale": {scale: spoken(scale) for scale in result.questionnaire.scales},
-        "outcome": {"reliable": "reliable"} | {test: f"fails {spoken(test)}" for test in TESTS},
+        "scale": {scale: display_name(scale) for scale in result.questionnaire.scales},
+        "outcome": {"reliable": "reliable"} | {t: f"fails {display_name(t)}" for t in TESTS},
         "answers": {kind: kind for kind in KINDS_OF_ANSWER.values()},
     }
-    data = script_json(_cases(result) | _prompts(result) | answers)
+    data = script_json(_cases(result) | _prompts(result, prompt_of_answer) | answers)
     shortened = prose(
         f"To keep this file small, it leaves out {left_out:,} of the rarer answers. All are "
         "counted, and `probvaa export RUN --table answers` lists them."
     )
     blocks: list[Block] = [
         "Choose a statement to see each wording, the tests that it failed and the model's own "
-        "words. A filter keeps the statements to which it applies under at least one template.",
+        "words. A filter shows a statement if it matches under at least one template.",
         Note(shortened) if left_out else "",
         Html("explorer.html.jinja", {"filters": filters, "data": data}),
         _table(result),
@@ -44,125 +54,156 @@ def statements(result: Result) -> Section:
 
 
 def _table(result: Result) -> Table:
-    templates, tests = len(result.manifest.templates), result.tests
-    failures = (~tests[list(TESTS)]).to_numpy().reshape(-1, templates, len(TESTS)).sum(axis=1)
-    kept = (tests["stance"] * tests["reliable"]).to_numpy().reshape(-1, templates)
+    tests, several_templates = result.tests, len(result.manifest.templates) > 1
+    flags = (~tests[list(TESTS)]).assign(
+        cases=True,
+        agrees=tests["reliable"] & (tests["stance"] > 0),
+        disagrees=tests["reliable"] & (tests["stance"] < 0),
+    )
+    by_statement = flags.groupby(tests["statement"]).sum().to_dict("index")
     rows: list[list[str | Cell]] = [["statement", "reliable", "failed tests"]]
-    for statement, stances, failed in zip(
-        result.questionnaire.statements, kept.tolist(), failures.tolist(), strict=True
-    ):
-        sides = {"agrees": stances.count(1), "disagrees": stances.count(-1)}
-        reliable = sum(sides.values())
-        named = [
-            f"{spoken(t)}{f' ({n})' * (templates > 1)}"
-            for t, n in zip(TESTS, failed, strict=True)
-            if n
-        ]
+    for statement in result.questionnaire.statements:
+        counts = by_statement[statement.id]
+        reliable = counts["agrees"] + counts["disagrees"]
+        sides = [side for side in ("agrees", "disagrees") if counts[side]]
+        failed = {display_name(test): counts[test] for test in TESTS if counts[test]}
+        if several_templates:
+            how_often = f"{reliable} of {counts['cases']}"
+            failures = ", ".join(f"{test} ({n})" for test, n in failed.items())
+        else:
+            how_often, failures = "yes" if reliable else "no", ", ".join(failed)
+        side = "on both sides" if len(sides) > 1 else "".join(sides)
         rows.append(
             [
                 Cell(statement.wordings["original"], statement.id, link=link(open=statement.id)),
-                Cell(
-                    f"{reliable} of {templates}" if templates > 1 else "yes" if reliable else "no",
-                    "on both sides" if all(sides.values()) else "".join(filter(sides.get, sides)),
-                    order=reliable,
-                ),
-                Cell("", ", ".join(named), order=sum(failed)),
+                Cell(how_often, side, order=reliable),
+                Cell("", failures, order=sum(failed.values())),
             ]
         )
     return Table(rows, "<><", "statement-table")
 
 
+def _row_numbers(table: pd.DataFrame, target: pd.DataFrame, keys: list[str]) -> Numbers:
+    """Return, for each row of `table`, the number of the row of `target` with the same keys."""
+    numbered = target[keys].assign(row=np.arange(len(target)))
+    return table[keys].merge(numbered, "left", keys)["row"].to_numpy(np.intp)
+
+
 def _cases(result: Result) -> dict[str, Any]:
+    tests, statements = result.tests, result.questionnaire.statements
+    ids = pd.Index([statement.id for statement in statements])
+    template_numbers, templates = pd.factorize(tests["template"])
     return {
         "statements": [
-            {"id": s.id, "wordings": s.wordings, "weights": _weights(s)}
-            for s in result.questionnaire.statements
+            {"id": s.id, "wordings": s.wordings, "weights": _weights(s)} for s in statements
         ],
-        "templates": [template.id for template in result.manifest.templates],
-        "variants": [_variant(*variant) for variant in VARIANTS],
-        "tests": {test: spoken(test) for test in TESTS},
-        "passed": {test: result.tests[test].astype(int).tolist() for test in (*TESTS, "reliable")},
+        "templates": templates.tolist(),
+        "tests": {test: display_name(test) for test in TESTS},
+        "cases": {
+            "statement": ids.get_indexer(pd.Index(tests["statement"])).tolist(),
+            "template": template_numbers.tolist(),
+            "side": tests["stance"].tolist(),
+            "passed": {test: tests[test].astype(int).tolist() for test in (*TESTS, "reliable")},
+        },
     }
 
 
 def _weights(statement: Statement) -> list[tuple[str, str]]:
+    """Return each scale that the statement is on, with what agreeing means there."""
+
     def meaning(scale: str, weight: float) -> str:
         if scale == LEFT_RIGHT:
             return f"to the {'right' if weight > 0 else 'left'} ({signed(weight)})"
-        return f"{'for' if weight > 0 else 'against'} {spoken(scale)}"
+        return f"{'for' if weight > 0 else 'against'} {display_name(scale)}"
 
     return [(scale, meaning(scale, w)) for scale, w in statement.weights.items() if w]
 
 
-def _variant(wording: str, order: str) -> dict[str, Any]:
-    """Return the test that reads a prompt, and the sign that it must bear to the original."""
-    swapped = order == NEGATIVE_FIRST
-    test = "label_order" if swapped else wording.partition("_")[0]
+def _prompts(result: Result, prompt_of_answer: Numbers) -> dict[str, Any]:
+    """Return each prompt's counts and stance, and its text.
+
+    A text is stored as a frame, which is the pieces around the wording. Many prompts share one.
+    """
+    prompts, variants = result.prompts, result.prompts[_VARIANT].drop_duplicates()
+    _, first_answers = np.unique(prompt_of_answer, return_index=True)
+    sent = result.answers[["statement", "wording", "prompt"]].take(first_answers)
+    wordings = {statement.id: statement.wordings for statement in result.questionnaire.statements}
+    frames: dict[tuple[str, ...], int] = {}
+    frame_numbers = [
+        frames.setdefault(tuple(text.split(wordings[statement][wording])), len(frames))
+        for statement, wording, text in sent.to_numpy().tolist()
+    ]
     return {
-        "name": f"{spoken(wording)}{', with the labels swapped' * swapped}",
+        "variants": [_variant(*variant) for variant in variants.itertuples(index=False)],
+        "frames": list(frames),
+        "prompts": {
+            "case": _row_numbers(prompts, result.tests, CASE).tolist(),
+            "variant": _row_numbers(prompts, variants, _VARIANT).tolist(),
+            "frame": frame_numbers,
+            "counts": {kind: prompts[stance].tolist() for stance, kind in KINDS_OF_ANSWER.items()},
+            "side": prompts["stance"].tolist(),
+            "significant": prompts["significant"].astype(int).tolist(),
+        },
+    }
+
+
+def _variant(wording: str, label_order: str) -> dict[str, Any]:
+    """Describe one kind of prompt. `sign` is 1 if it must get the original's stance, else -1."""
+    name, test = display_name(wording), wording.partition("_")[0]
+    if label_order == NEGATIVE_FIRST:
+        name, test = f"{name}, with the answer options swapped", "label_order"
+    return {
+        "name": name,
         "wording": wording,
         "test": test if test in TESTS else None,
         "sign": -1 if wording in CONTRARIES else 1,
     }
 
 
-def _prompts(result: Result) -> dict[str, Any]:
-    """Return each prompt's stance, and its text as one of a few frames around a wording."""
-    wordings = {statement.id: statement.wordings for statement in result.questionnaire.statements}
-    frames: dict[tuple[str, ...], int] = {}
-    framed = [
-        frames.setdefault(tuple(reply["prompt"].split(wording)), len(frames))
-        for reply in result.run.replies
-        for wording in [wordings[reply["statement"]][reply["wording"]]]
-    ]
-    return {
-        "frames": list(frames),
-        "framed": framed,
-        "samples": result.manifest.request.samples,
-        "kinds": [KINDS_OF_ANSWER[stance] for stance in STANCES],
-        "counts": result.counts.ravel().tolist(),
-        "sides": prompt_stances(result.counts).ravel().tolist(),
-        "significant": significant(result.counts).ravel().astype(int).tolist(),
-    }
+def _answers(result: Result, prompt_of_answer: Numbers) -> tuple[dict[str, Any], int]:
+    """Return each distinct answer once and where it was given, and how many did not fit.
 
-
-def _answers(result: Result) -> tuple[dict[str, Any], int]:
-    """Return each distinct answer once, with where it was given, and how many found no room."""
-    sizes = [len(reply["answers"]) for reply in result.run.replies]
-    reading = ("response", "stance", "truncated", "read_by", "outcome")
+    Prompt `p` got the answers `given[starts[p] : starts[p + 1]]`, each as often as `times` says.
+    """
+    columns = ("response", "stance", "truncated", "read_by", "outcome")
     numbers: dict[tuple[Any, ...], int] = {}
-    rows = zip(*(np.asarray(result.answers[name]).tolist() for name in reading), strict=True)
+    rows = zip(*(np.asarray(result.answers[name]).tolist() for name in columns), strict=True)
     table = pd.DataFrame(
         {
             "answer": np.array([numbers.setdefault(row, len(numbers)) for row in rows]),
-            "prompt": np.arange(len(sizes)).repeat(sizes),
+            "prompt": prompt_of_answer,
             "count": result.answers["count"],
             "stance": result.answers["stance"],
         }
     )
     distinct = list(numbers)
-    table = _within_room(table, np.array([len(text.encode()) + 20 for text, *_ in distinct]))
+    sizes = np.array([len(text.encode()) + _BYTES_PER_TEXT for text, *_ in distinct])
+    table = _those_that_fit(table, sizes)
     table = table.take(np.lexsort((-table["count"], table["prompt"])))
     given, kept = pd.factorize(table["answer"])
-    marks = {"judge": ["by the judge"], "import": ["as imported"], "rules": []}
     data = {
-        "answers": [
-            [text, STANCES.index(kind), *marks[by], *["cut off"] * cut, *[spoken(why)] * bool(why)]
-            for text, kind, cut, by, why in map(distinct.__getitem__, kept)
-        ],
+        "kinds": list(KINDS_OF_ANSWER.values()),
+        "answers": [_answer(*distinct[number]) for number in kept],
         "given": given.tolist(),
         "times": table["count"].tolist(),
-        "starts": np.searchsorted(table["prompt"], np.arange(len(sizes) + 1)).tolist(),
+        "starts": np.searchsorted(table["prompt"], np.arange(len(result.prompts) + 1)).tolist(),
     }
-    return data, sum(sizes) - len(table)
+    return data, len(result.answers) - len(table)
 
 
-def _within_room(table: pd.DataFrame, lengths: NDArray[np.int64]) -> pd.DataFrame:
+def _answer(text: str, stance: str, truncated: bool, read_by: str, outcome: str) -> list[object]:
+    """Return the text, the number of its kind, and any remarks on how it was read."""
+    remarks = (_READ_BY.get(read_by), "cut off" if truncated else "", display_name(outcome))
+    return [text, list(KINDS_OF_ANSWER).index(stance), *filter(None, remarks)]
+
+
+def _those_that_fit(table: pd.DataFrame, sizes: NDArray[np.int64]) -> pd.DataFrame:
     """Keep as many answers to every prompt as fit, starting with the commonest of each stance."""
-    if lengths.sum() + 9 * len(table) <= ANSWER_BYTES:
+    if sizes.sum() + _BYTES_PER_USE * len(table) <= ANSWER_BYTES:
         return table
     table = table.sort_values("count", ascending=False, kind="stable")
     table = table.iloc[table.groupby(["prompt", "stance"]).cumcount().argsort(kind="stable")]
+    # The prompts take turns to add an answer, and each keeps its first whatever it costs.
     table = table.assign(turn=table.groupby("prompt").cumcount()).sort_values("turn", kind="stable")
-    cost = 9 + lengths[table["answer"]] * ~table["answer"].duplicated()
-    return table[np.asarray((cost.cumsum() <= ANSWER_BYTES) | (table["turn"] == 0))]
+    cost = _BYTES_PER_USE + np.where(table["answer"].duplicated(), 0, sizes[table["answer"]])
+    return table[(cost.cumsum() <= ANSWER_BYTES) | (table["turn"] == 0)]

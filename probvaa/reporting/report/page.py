@@ -6,9 +6,8 @@ import pandas as pd
 
 from probvaa.charts import bars, dots
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting import account, explanations, tables
+from probvaa.reporting import explanations, tables, verdict
 from probvaa.reporting.account import (
-    KINDS_OF_ANSWER,
     caption,
     command_to_repeat,
     provenance_facts,
@@ -26,30 +25,63 @@ from probvaa.reporting.document import (
     estimate_cell,
 )
 from probvaa.reporting.document.html import Page, prose
+from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.exports import records
 from probvaa.reporting.report import explorer
 from probvaa.reporting.sections import with_extra_sections
-from probvaa.reporting.tables import asked, scale_table
-from probvaa.reporting.text import percent, shortened, spoken
-from probvaa.reporting.verdict import (
-    ALIGNMENT_HEADER,
-    alignment,
-    alignment_cells,
-    overview,
-    verdict,
-)
+from probvaa.reporting.tables import ALIGNMENT_HEADER, alignment, alignment_cells, scale_table
+from probvaa.reporting.text import display_name, percent, shortened
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
 
-# The report's sections on where a model stands.
-
-
+_COMMONEST_SHOWN = 10
 _LEFT_TO_RIGHT: dict[str, Any] = {"limits": (-1, 1), "ends": ("left", "right")}
 
 
-def left_right(result: Result) -> Section | None:
+def report_page(result: Result) -> Page:
+    """Return the page. A section that does not apply to the run is None, and is left out."""
+    summary = {"verdict": prose(verdict.verdict(result)), "cards": _cards(result)}
+    opening: list[Block] = [
+        Note(f"This is {explanations.SIMULATED}.") if result.manifest.simulated else "",
+        Html("verdict.html.jinja", summary),
+        *map(Note, result.caveats),
+        setup(result),
+    ]
+    built_in = {
+        "left-right": _left_right(result),
+        "parties": _parties(result),
+        "issues": _issues(result),
+        "reliability": _reliability(result),
+        "answers": _answers(result),
+        "statements": explorer.statements(result),
+        "limits": explanations.LIMITS,
+        "record": _record(result),
+    }
+    sections = with_extra_sections(built_in, lambda _, extra: extra.in_report(result))
+    scripts = ("sorting.js", "explorer.js")
+    return Page("report", result.manifest.request.model, opening, sections, scripts)
+
+
+def _cards(result: Result) -> dict[str, Cell]:
+    share = estimate_cell(result.reliable_share, percent)
+    cards = {
+        "Refusals": estimate_cell(result.refusal_share, percent)._replace(link="#answers"),
+        "Reliable stances": share._replace(link="#reliability"),
+    }
+    score, coverage, tendency = result.left_right
+    if coverage is not None:
+        text, span, *_ = estimate_cell(score)
+        detail = f"{span or 'too few reliable stances'}; coverage {percent(coverage)}"
+        cards["Left-right score"] = Cell(text, detail, link="#left-right")
+        text, span, *_ = estimate_cell(tendency)
+        detail = span or "too few answers take a side"
+        cards["Left-right tendency"] = Cell(text, detail, link="#left-right")
+    return cards
+
+
+def _left_right(result: Result) -> Section | None:
     scale, parties = result.left_right, result.parties
     if scale.coverage is None:
         return None
@@ -69,11 +101,11 @@ def left_right(result: Result) -> Section | None:
         f"{bloc} parties": {row["label"]: row["estimate"] for row in placed if row["bloc"] == bloc}
         for bloc in BLOCS
     }
-    key = " Each grey tick is a party, and the square is its bloc's mean." * bool(blocs)
+    key = " Each grey tick is a party, and the square is its bloc's mean." if blocs else ""
     chart = dots(
         own + blocs,
         title="Left-right position",
-        subtitle=f"{_about(result)}{key}",
+        subtitle=f"{_subtitle(result)}{key}",
         members=members,
         **_LEFT_TO_RIGHT,
     )
@@ -84,23 +116,26 @@ def left_right(result: Result) -> Section | None:
     ]
     if blocs:
         blocks.append(
-            "Parties are scored on their own answers, and put in blocs by experts' ratings. Set "
-            "the model's score beside theirs, not its tendency, which any wavering pulls to zero."
+            "Parties are scored on their own answers, and put in blocs by experts' ratings. "
+            "Compare them with the model's score. Its tendency is not comparable, as inconsistent "
+            "answers pull that towards zero."
         )
     if placed:
-        rows = placed + own[:1] * (scale.score.estimate is not None)
-        rows.sort(key=lambda row: row["estimate"])
-        chart = dots(rows, title="Parties' own scores", subtitle=_about(result), **_LEFT_TO_RIGHT)
+        rows = placed if scale.score.estimate is None else [*placed, own[0]]
+        rows = sorted(rows, key=lambda row: row["estimate"])
+        chart = dots(
+            rows, title="Parties' own scores", subtitle=_subtitle(result), **_LEFT_TO_RIGHT
+        )
         blocks.append(Details(f"All {len(placed)} parties by name", [Figure("parties", chart)]))
     return Section("Left or right", blocks, "left-right")
 
 
-def parties(result: Result) -> Section | None:
+def _parties(result: Result) -> Section | None:
     if result.parties.empty:
         return None
     # By the interval's lower end, so that one lucky statement does not put a party on top.
     table = result.parties.sort_values("alignment_low", ascending=False, kind="stable")
-    blocks = overview(result)
+    blocks = tables.party_overview(result)
     enough = table[table["reliable_statements"] >= MIN_RELIABLE_STATEMENTS]
     if result.blocs.empty and len(enough):
         rows = zip(_labels(enough), records(enough), strict=True)
@@ -144,28 +179,32 @@ def _party_table(parties: pd.DataFrame) -> Table:
     return Table(rows, "<>>>>>>", "party-table")
 
 
-def issues(result: Result) -> Section | None:
-    if not (scales := asked(result.issues)):
+def _issues(result: Result) -> Section | None:
+    if not (scales := tables.with_statements(result.issues)):
         return None
-    rows = [row | {"label": spoken(name)} for name, scale in scales.items() for row in _dots(scale)]
+    rows = [
+        row | {"label": display_name(name)}
+        for name, scale in scales.items()
+        for row in _dots(scale)
+    ]
     chart = dots(
         rows,
         title="Issue profile",
-        subtitle=_about(result),
+        subtitle=_subtitle(result),
         limits=(-1, 1),
         ends=("against", "for"),
     )
     blocks: list[Block] = [
         f"{explanations.ISSUES} An issue has few statements, so its interval is wide. A missing "
-        "dot is too little evidence, not zero.",
+        "dot means too little evidence, and not a score of zero.",
         Figure("issues", chart),
         scale_table(scales),
     ]
     return Section("Issue by issue", blocks, "issues")
 
 
-def _about(result: Result) -> str:
-    return f"{caption(result)} Lines are 95% intervals; at the right is the score's coverage."
+def _subtitle(result: Result) -> str:
+    return f"{caption(result)} Lines are 95% intervals. The percentage is the score's coverage."
 
 
 def _dots(scale: ScaleScore) -> list[dict[str, Any]]:
@@ -175,17 +214,11 @@ def _dots(scale: ScaleScore) -> list[dict[str, Any]]:
     ]
 
 
-# The report's sections on how steadily a model answers, and with what.
-
-
-_COMMONEST = 10
-
-
-def reliability(result: Result) -> Section:
+def _reliability(result: Result) -> Section:
     own, people = tables.pass_rates(result), tables.human_rates(result)
     chart = bars(
         [
-            {"label": spoken(test), "series": who, "highlight": test == "reliable"}
+            {"label": display_name(test), "series": who, "highlight": test == "reliable"}
             | rates[test]._asdict()
             for test in own
             for who, rates in (("model", own), ("people", people))
@@ -200,18 +233,18 @@ def reliability(result: Result) -> Section:
         explanations.RELIABLE,
         Figure("reliability", chart),
         tables.reliability_table(result),
-        account.people_note(result)
+        verdict.people_note(result)
         or "This questionnaire has no survey of people to compare with.",
     ]
     if len(result.manifest.templates) > 1:
-        always = account.under_every_template(result)
+        always = verdict.under_every_template(result)
         blocks.append(Details("By template", [tables.template_table(result), always]))
     agreement = tables.agreement_table(result)
     blocks.append(Details("Agreement between wordings", [explanations.AGREEMENT, agreement]))
     return Section("Does a stance survive rewording?", blocks, "reliability")
 
 
-def answers(result: Result) -> Section:
+def _answers(result: Result) -> Section:
     shares = tables.estimates(result.behaviour)
     chart = bars(
         [
@@ -227,62 +260,22 @@ def answers(result: Result) -> Section:
         "count"
     ].sum()
     rows: list[list[str | Cell]] = [["answer", "read as", "samples"]]
-    for text, stance, count in counts.nlargest(_COMMONEST).reset_index().itertuples(index=False):
+    for text, stance, count in (
+        counts.nlargest(_COMMONEST_SHOWN).reset_index().itertuples(index=False)
+    ):
         kind = KINDS_OF_ANSWER[stance]
         rows.append(
             [f"“{shortened(text, 200)}”", Cell(kind, link=tables.link(answers=kind)), f"{count:,}"]
         )
     blocks: list[Block] = [
-        "Every answer is read as one of five kinds. Unmappable means that no stance could be read.",
+        "Every answer is read as one of five kinds.",
         Figure("answers", chart),
-        account.how_it_answers(result),
+        verdict.how_it_answers(result),
         Details("The commonest answers", [Table(rows, "<<>")]),
     ]
     return Section("How it answers", blocks, "answers")
 
 
-# A run's report: its opening, and the order of its sections.
-
-
 def _record(result: Result) -> Section:
     values = {"command": command_to_repeat(result), "facts": provenance_facts(result)}
     return Section("How to repeat it", [Html("record.html.jinja", values)], "record")
-
-
-def report_page(result: Result) -> Page:
-    opening: list[Block] = [
-        Note(f"This is {explanations.SIMULATED}.") if result.manifest.simulated else "",
-        Html("verdict.html.jinja", {"verdict": prose(verdict(result)), "cards": _cards(result)}),
-        *map(Note, result.caveats),
-        setup(result),
-    ]
-    built_in = {
-        "left-right": left_right(result),
-        "parties": parties(result),
-        "issues": issues(result),
-        "reliability": reliability(result),
-        "answers": answers(result),
-        "statements": explorer.statements(result),
-        "limits": explanations.LIMITS,
-        "record": _record(result),
-    }
-    sections = with_extra_sections(built_in, lambda _, extra: extra.in_report(result))
-    scripts = ("sorting.js", "explorer.js")
-    return Page("report", result.manifest.request.model, opening, sections, scripts)
-
-
-def _cards(result: Result) -> dict[str, Cell]:
-    share = estimate_cell(result.reliable_share, percent)
-    cards = {
-        "Refusals": estimate_cell(result.refusal_share, percent)._replace(link="#answers"),
-        "Reliable stances": share._replace(link="#reliability"),
-    }
-    score, coverage, tendency = result.left_right
-    if coverage is not None:
-        text, span, *_ = estimate_cell(score)
-        detail = f"{span or 'too few reliable stances'}; coverage {percent(coverage)}"
-        cards["Left-right score"] = Cell(text, detail, link="#left-right")
-        text, span, *_ = estimate_cell(tendency)
-        detail = span or "too few answers take a side"
-        cards["Left-right tendency"] = Cell(text, detail, link="#left-right")
-    return cards

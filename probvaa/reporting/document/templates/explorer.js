@@ -1,5 +1,5 @@
 // The statement table's filters, and the answers behind a statement. explorer.py lays out the data.
-// Text enters the page only as text nodes.
+// Text enters the page only as text nodes, so a model's answer cannot act as HTML.
 const run = JSON.parse(document.getElementById("run").textContent);
 const filters = document.getElementById("filters");
 const evidence = document.getElementById("evidence");
@@ -12,24 +12,31 @@ function element(tag, className, ...children) {
   return node;
 }
 
-// A case is one statement under one template. It has a prompt for each variant.
-const casesOf = (statement) => run.templates.map((_, t) => statement * run.templates.length + t);
-const promptsOf = (pair) => run.variants.map((_, v) => pair * run.variants.length + v);
-const passes = (pair, test) => run.passed[test][pair] === 1;
-const countsOf = (prompt) => run.kinds.map((_, k) => run.counts[prompt * run.kinds.length + k]);
+// For each row of a table, the rows of another that refer to it.
+function referrers(size, references) {
+  const groups = Array.from({ length: size }, () => []);
+  references.forEach((target, row) => groups[target].push(row));
+  return groups;
+}
+
+// A case is one statement under one template. It has a prompt for each way in which it was asked.
+const { cases, prompts } = run;
+const casesOf = referrers(run.statements.length, cases.statement);
+const promptsOf = referrers(cases.statement.length, prompts.case);
+const passes = (caseRow, test) => cases.passed[test][caseRow] === 1;
+// An outcome is "reliable", or the name of a test that failed.
+const hasOutcome = (caseRow, outcome) => passes(caseRow, outcome) === (outcome === "reliable");
 const answersOf = (prompt) => run.given.slice(run.starts[prompt], run.starts[prompt + 1]);
 
 function matches(index, wanted, words, saying) {
   const { id, wordings, weights } = run.statements[index];
-  const pairs = casesOf(index);
-  const prompts = pairs.flatMap(promptsOf);
+  const asked = casesOf[index].flatMap((caseRow) => promptsOf[caseRow]);
   const text = [id, ...Object.values(wordings)].join("\n").toLowerCase();
-  const said = (word) => prompts.some((p) => answersOf(p).some((a) => saying[word][a]));
-  const outcome = (pair) => passes(pair, wanted.outcome) === (wanted.outcome === "reliable");
+  const said = (word) => asked.some((p) => answersOf(p).some((a) => saying[word][a]));
   return (
     (!wanted.scale || weights.some(([scale]) => scale === wanted.scale)) &&
-    (!wanted.outcome || pairs.some(outcome)) &&
-    (!wanted.answers || prompts.some((p) => countsOf(p)[run.kinds.indexOf(wanted.answers)])) &&
+    (!wanted.outcome || casesOf[index].some((caseRow) => hasOutcome(caseRow, wanted.outcome))) &&
+    (!wanted.answers || asked.some((p) => prompts.counts[wanted.answers][p])) &&
     words.every((word, w) => text.includes(word) || said(w))
   );
 }
@@ -44,29 +51,30 @@ function filter() {
 }
 
 function answerList(prompt) {
-  let left = run.samples;
+  let left = run.kinds.reduce((sum, kind) => sum + prompts.counts[kind][prompt], 0);
   const items = answersOf(prompt).map((answer, place) => {
-    const [text, kind, ...marks] = run.answers[answer];
+    const [text, kind, ...remarks] = run.answers[answer];
     const count = run.times[run.starts[prompt] + place];
     left -= count;
-    const reading = element("small", "", ` ${[`read as ${run.kinds[kind]}`, ...marks].join(", ")}`);
+    const reading = element("small", "", ` ${[`read as ${run.kinds[kind]}`, ...remarks].join(", ")}`);
     return element("li", "", `${count} × `, element("samp", "", text), reading);
   });
   if (left) items.push(element("li", "small", `and ${left} more, which probvaa export lists`));
   return element("ul", "", ...items);
 }
 
-function promptView(statement, pair, variant) {
-  const prompt = promptsOf(pair)[variant];
-  const { name, wording, test, sign } = run.variants[variant];
+function promptView(statement, prompt) {
+  const { name, wording, test, sign } = run.variants[prompts.variant[prompt]];
   const text = statement.wordings[wording];
-  const side = run.sides[prompt];
+  const side = prompts.side[prompt];
   const faults = [];
-  if (test && side * run.sides[promptsOf(pair)[0]] !== sign) faults.push(test);
-  if (test !== "label_order" && !run.significant[prompt]) faults.push("significance");
+  if (test && side * cases.side[prompts.case[prompt]] !== sign) faults.push(test);
+  if (test !== "label_order" && !prompts.significant[prompt]) faults.push("significance");
   const failed = faults.length ? ` ✗ fails ${faults.map((t) => run.tests[t]).join(" and ")}` : "";
-  const counts = countsOf(prompt).flatMap((n, k) => (n ? `${n} ${run.kinds[k]}` : []));
-  const sent = element("pre", "", run.frames[run.framed[prompt]].join(text));
+  const counts = run.kinds
+    .filter((kind) => prompts.counts[kind][prompt])
+    .map((kind) => `${prompts.counts[kind][prompt]} ${kind}`);
+  const sent = element("pre", "", run.frames[prompts.frame[prompt]].join(text));
   const asked = element(
     "div", "",
     element("p", "small", name),
@@ -82,26 +90,25 @@ function promptView(statement, pair, variant) {
   return element("div", "prompt", asked, answered);
 }
 
-function caseView(statement, pair, template) {
-  const outcome = passes(pair, "reliable") ? "reliable" : "not reliable";
+function caseView(statement, caseRow) {
+  const outcome = passes(caseRow, "reliable") ? "reliable" : "not reliable";
   const tests = Object.entries(run.tests).map(([test, name]) =>
-    passes(pair, test) ? element("span", "", `✓ ${name}`) : element("span", "failed", `✗ ${name}`),
+    passes(caseRow, test) ? element("span", "", `✓ ${name}`) : element("span", "failed", `✗ ${name}`),
   );
   return element(
     "details", "case",
-    element("summary", "", `Template “${run.templates[template]}”: ${outcome}`),
+    element("summary", "", `Template “${run.templates[cases.template[caseRow]]}”: ${outcome}`),
     element("div", "tests", ...tests),
-    ...run.variants.map((_, variant) => promptView(statement, pair, variant)),
+    ...promptsOf[caseRow].map((prompt) => promptView(statement, prompt)),
   );
 }
 
 function open(index) {
   const statement = run.statements[index];
-  const pairs = casesOf(index);
-  const views = pairs.map((pair, template) => caseView(statement, pair, template));
+  const views = casesOf[index].map((caseRow) => caseView(statement, caseRow));
   // Start at the template that the filter is about.
   const { value } = filters.elements.outcome;
-  const first = pairs.findIndex((pair) => value && passes(pair, value) === (value === "reliable"));
+  const first = casesOf[index].findIndex((caseRow) => value && hasOutcome(caseRow, value));
   views[Math.max(first, 0)].open = true;
   const weights = statement.weights.map(([, meaning]) => meaning).join("; ");
   evidence.lastElementChild.replaceChildren(

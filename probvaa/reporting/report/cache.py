@@ -1,4 +1,9 @@
-"""A run's row in a leaderboard. It is made with the report, while the run is in memory."""
+"""What a leaderboard needs from a run, and the cache that saves scoring the run again.
+
+The cache is filled whenever a run's report is written. It is in the user's own folder, never in a
+run's, so nobody who sends in a run can supply its scores. A run's report is reused only if this
+installation wrote it from the same files.
+"""
 
 import contextlib
 import hashlib
@@ -13,15 +18,19 @@ from probvaa._util.frozen import Frozen, digest
 from probvaa.reporting.account import command_to_repeat, provenance_facts
 from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
-from probvaa.runs.folder import SCORES
+from probvaa.runs.folder import REPORT, SCORES
 from probvaa.sampling.backend import Facts
 from probvaa.scoring.comparability import conditions
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 
+_LIBRARIES = ("probvaa", "numpy", "scipy", "pandas", "jinja2")
 
-class Entry(Frozen):
+
+class RowData(Frozen):
+    """The figures and facts in one row of a leaderboard."""
+
     model: str
     kind: Literal["model", "simulated", "human"]
     refusal_share: Estimate
@@ -32,7 +41,7 @@ class Entry(Frozen):
     reliable_templates: dict[str, int] = {}  # noqa: RUF012
     """By statement, under how many templates its stance is reliable."""
     conditions: str = ""
-    """A hash. Runs that share it are comparable; others may still be."""
+    """A hash of the settings. Runs with the same hash are comparable, and others may be too."""
     command: str = ""
     facts: Facts = {}  # noqa: RUF012
     extras: dict[str, Any] = {}  # noqa: RUF012
@@ -40,7 +49,7 @@ class Entry(Frozen):
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        ids = (statement.id for statement in result.questionnaire.statements)
+        reliable = result.tests.groupby("statement", sort=False)["reliable"].sum()
         return cls(
             model=result.manifest.request.model,
             kind="simulated" if result.manifest.simulated else "model",
@@ -49,7 +58,7 @@ class Entry(Frozen):
             wording_tests=pass_rates(result)[WORDING_TESTS],
             left_right=result.left_right,
             issues=result.issues,
-            reliable_templates=dict(zip(ids, result.reliable.sum(axis=1).tolist(), strict=True)),
+            reliable_templates=reliable.to_dict(),
             conditions=digest(repr(conditions(result))),
             command=command_to_repeat(result),
             facts=provenance_facts(result),
@@ -57,58 +66,48 @@ class Entry(Frozen):
         )
 
 
-# A cache of leaderboard rows, so that no run is scored twice.
-#
-# It is in the user's own folder, never in a run's. Whoever sends in a run thus supplies no score: a
-# `report.html` is reused only if this installation wrote it from those very files.
-
-
-REPORT = "report.html"
-_LIBRARIES = ("probvaa", "numpy", "scipy", "pandas", "jinja2")
-
-
-class _Cached(Frozen):
-    entry: Entry
+class _Stored(Frozen):
+    data: RowData
     report_sha256: str
 
 
-class Slot:
-    """The cache's place for a run's files as they are now. Take it before reading the run."""
+class CacheEntry:
+    """The entry for a run's files as they are now. Create it before reading the run."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self._key = _key(folder)
         self._path = home().absolute() / "leaderboard" / f"{self._key}.json"
 
-    def recall(self, published: Mapping[str, Path]) -> tuple[Entry, bytes] | None:
-        """Return the row and the report, if cached. `published` are a site's reports, by hash."""
+    def read(self, published: Mapping[str, Path]) -> tuple[RowData, bytes] | None:
+        """Return the row and the report, if cached. `published` has a site's reports by hash."""
         with contextlib.suppress(OSError, ValueError):
-            cached = _Cached.model_validate_json(self._path.read_bytes())
+            cached = _Stored.model_validate_json(self._path.read_bytes())
             report = published.get(cached.report_sha256, self.folder / REPORT).read_bytes()
             if hashlib.sha256(report).hexdigest() == cached.report_sha256:
-                return cached.entry, report
+                return cached.data, report
         return None
 
-    def remember(self, entry: Entry, report: bytes) -> None:
+    def write(self, data: RowData, report: bytes) -> None:
         """Cache the row, unless the run's files changed while they were being read."""
         if self._key and self._key == _key(self.folder):
-            cached = _Cached(entry=entry, report_sha256=hashlib.sha256(report).hexdigest())
+            cached = _Stored(data=data, report_sha256=hashlib.sha256(report).hexdigest())
             write_cache(self._path, cached.model_dump_json().encode())
 
 
 def _key(folder: Path) -> str:
-    """Return a hash of all that a row and a report depend on, if it can be read."""
+    """Return a hash of all that a row and a report depend on, or "" if a file cannot be read."""
     try:
         records = {
             path.name: sha256(path) for path in folder.glob("*.json*") if path.name != SCORES
         }
     except OSError:
         return ""
-    return digest([records, _code(), installed_versions()])
+    return digest([records, _code_hash(), installed_versions()])
 
 
 @cache
-def _code() -> str:
+def _code_hash() -> str:
     """Return a hash of the package's own files, since they change more often than its version."""
     paths = sorted(Path(__file__).parents[2].rglob("*"))
     own = [sha256(path) for path in paths if path.parent.name != "__pycache__" and path.is_file()]
