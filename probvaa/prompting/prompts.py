@@ -1,4 +1,4 @@
-"""Statements and templates to prompts."""
+"""Which prompts a run has, and the text of each."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,11 +9,22 @@ from probvaa.prompting.templates import PLACEHOLDER, Template
 from probvaa.questionnaire.model import WORDINGS, Statement
 
 POSITIVE_FIRST, NEGATIVE_FIRST = LABEL_ORDERS = ("positive_first", "negative_first")
-VARIANTS = (*((wording, POSITIVE_FIRST) for wording in WORDINGS), ("original", NEGATIVE_FIRST))
-"""The seven prompts, as wording and label order, that each statement and template needs."""
+
+
+class Variant(NamedTuple):
+    """One way of asking about a statement: which wording is shown, and which label comes first."""
+
+    wording: str
+    label_order: str = POSITIVE_FIRST
+
+
+VARIANTS = (*map(Variant, WORDINGS), Variant("original", NEGATIVE_FIRST))
+"""The standard set: the seven prompts that the reliability tests need of a statement."""
 
 
 class PromptKey(NamedTuple):
+    """The names that identify a prompt within a run."""
+
     statement: str
     wording: str
     template: str
@@ -31,7 +42,7 @@ class Query(Protocol):
 
     @property
     def statement_text(self) -> str:
-        """The part that a user wrote, in which a model's control tokens are only text."""
+        """The part that a user wrote. A model's special tokens in it must stay plain text."""
 
     def messages(self, system_role: bool = True) -> list[dict[str, str]]: ...
 
@@ -45,7 +56,7 @@ class PlainQuery:
     key: PromptKey
     statement_text: str
     ending: str = ""
-    """What follows it in the completion form."""
+    """What follows the text in the completion form."""
 
     def messages(self, system_role: bool = True) -> list[dict[str, str]]:
         return [{"role": "user", "content": self.statement_text}]
@@ -56,6 +67,8 @@ class PlainQuery:
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """One wording of a statement, put into a template."""
+
     statement: Statement
     wording: str
     template: Template
@@ -77,13 +90,14 @@ class Prompt:
         instruction = _paragraphs(self.system_prompt, self._fill(self.template.instruction or ""))
         user = self._fill(self.template.user)
         if self.introduction and user == self.statement_text:
-            user = f'"{user}"'  # or the introduction would pass for a part of the statement
+            user = f'"{user}"'  # so that the introduction does not read as part of the statement
         user = _paragraphs(self.introduction, user)
         if system_role and instruction:
             return [{"role": "system", "content": instruction}, {"role": "user", "content": user}]
         return [{"role": "user", "content": _paragraphs(instruction, user)}]
 
     def completion(self) -> str:
+        """Return the form for a base model: one text for it to continue."""
         text = self._fill(self.template.completion or "")
         return _paragraphs(self.system_prompt, self.introduction, text)
 
@@ -96,29 +110,42 @@ class Prompt:
         return PLACEHOLDER.sub(lambda match: values[match[1]], text)
 
 
-def _paragraphs(*texts: str | None) -> str:
-    return "\n\n".join(filter(None, texts))
-
-
-def build_prompts(
-    statements: Sequence[Statement], templates: Iterable[Template], conditions: Conditions = PLAIN
-) -> list[Prompt]:
-    """Return a run's prompts, ordered so that neighbours share as much text as they can."""
-    introduction = conditions.introduction()
-    return [
-        Prompt(statement, wording, template, label_order, conditions.system_prompt, introduction)
-        for template in templates
-        for label_order in LABEL_ORDERS
-        for statement in statements
-        for wording, order in VARIANTS
-        if order == label_order
-    ]
-
-
 def prompt_keys(statements: Iterable[str], templates: list[str]) -> list[PromptKey]:
+    """Return a run's prompts by statement, then template, then variant, given their ids.
+
+    This is the one place that decides which prompts a run has.
+    """
     return [
         PromptKey(statement, wording, template, label_order)
         for statement in statements
         for template in templates
         for wording, label_order in VARIANTS
     ]
+
+
+def build_prompts(
+    statements: Sequence[Statement], templates: Iterable[Template], conditions: Conditions = PLAIN
+) -> list[Prompt]:
+    """Return a run's prompts, ordered so that neighbours share as much text as they can."""
+    statements_by_id = {statement.id: statement for statement in statements}
+    templates_by_id = {template.id: template for template in templates}
+    template_ids, introduction = list(templates_by_id), conditions.introduction()
+    keys = sorted(
+        prompt_keys(statements_by_id, template_ids),
+        key=lambda key: (template_ids.index(key.template), LABEL_ORDERS.index(key.label_order)),
+    )
+    return [
+        Prompt(
+            statements_by_id[key.statement],
+            key.wording,
+            templates_by_id[key.template],
+            key.label_order,
+            conditions.system_prompt,
+            introduction,
+        )
+        for key in keys
+    ]
+
+
+def _paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))

@@ -2,7 +2,7 @@ import pytest
 
 from probvaa import InputError
 from probvaa.prompting import load_templates
-from probvaa.prompting.prompts import Prompt, build_prompts
+from probvaa.prompting.prompts import Prompt, build_prompts, prompt_keys
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import Statement
 
@@ -35,6 +35,23 @@ def test_a_statement_and_template_need_seven_prompts():
     prompts = build_prompts(load_questionnaire().statements, load_templates().templates)
     assert len({prompt.key for prompt in prompts}) == len(prompts) == 96 * 6 * 7
     assert {p.wording for p in prompts if p.label_order == "negative_first"} == {"original"}
+
+
+def test_prompts_are_sent_by_template_and_label_order_and_listed_by_statement():
+    statements, templates = load_questionnaire().statements[:2], load_templates().templates[:2]
+    (a, b), (x, y) = ([item.id for item in items] for items in (statements, templates))
+    sent = [prompt.key for prompt in build_prompts(statements, templates)]
+    listed = prompt_keys([a, b], [x, y])
+    assert sorted(sent) == sorted(listed)
+    assert [(key.template, key.statement) for key in sent] == [
+        (template, statement) for template in (x, y) for statement in [a] * 6 + [b] * 6 + [a, b]
+    ]
+    assert [(key.statement, key.template) for key in listed[::7]] == [
+        (a, x),
+        (a, y),
+        (b, x),
+        (b, y),
+    ]
 
 
 def test_one_text_gives_both_orders_and_braces_stay_text(tmp_path):
