@@ -1,6 +1,6 @@
 """Measure the gate's false alarms and detection on seeded, simulated respondents.
 
-    python benchmarks/drift.py [TRIALS]
+    python benchmarks/validation/drift.py [TRIALS]
 
 Each trial draws a new respondent, and samples it twice. The counts go through the real tests and
 gate. Detection takes a tenth as many trials. Exits with 1 if false alarms are clearly above alpha,
@@ -15,14 +15,18 @@ from scipy.stats import binomtest
 from probvaa.gating.figures import RELIABLE_SHARE, is_about_answers
 from probvaa.gating.gate import ALPHA, Gate, holm
 from probvaa.gating.paired import Pairs, reversed_share
+from probvaa.prompting.prompts import VARIANTS
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import LEFT_RIGHT, balanced_subset
-from probvaa.runs.stances import STANCES
+from probvaa.scoring.counts import AGREE_OR_DISAGREE, CONTRARY_MEANING, Counts
 from probvaa.scoring.reliability import run_tests
 from probvaa.scoring.scales import scale_weights
 
 SAMPLES = 30
-MEANING = np.array([1, 1, 1, 1, -1, -1, 1])
+MEANING = np.array([-1 if variant in CONTRARY_MEANING else 1 for variant in VARIANTS])
+# The order of the last axis of every array of chances.
+STANCES = ("positive", "negative", "neutral", "refusal", "unmappable")
+OPTIONS = sorted(AGREE_OR_DISAGREE, key=lambda option: STANCES.index(option.name))
 GATE = Gate(alpha=ALPHA, tolerances={})
 ALWAYS = dict(zip(STANCES, np.eye(len(STANCES)), strict=True))
 
@@ -104,10 +108,11 @@ def real_changes(rng, chance, left_right):
 
 
 def sampled(rng, questionnaire, *both_chances):
-    counts = [rng.multinomial(SAMPLES, chance) for chance in both_chances]
+    ids, templates = [s.id for s in questionnaire.statements], range(both_chances[0].shape[1])
+    tables = [rng.multinomial(SAMPLES, chance) for chance in both_chances]
+    counts = [Counts(table, ids, templates, VARIANTS, OPTIONS) for table in tables]
     reliable = [np.logical_and.reduce(list(run_tests(run).values())) for run in counts]
-    templates = range(counts[0].shape[1])
-    return Pairs(questionnaire.statements, templates, questionnaire.scales, counts, reliable)
+    return Pairs(questionnaire.statements, questionnaire.scales, counts, reliable)
 
 
 def drifted(findings):

@@ -1,6 +1,8 @@
 """A candidate run against a baseline: the regression gate."""
 
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -10,64 +12,22 @@ import pandas as pd
 
 from probvaa._util.cells import normalise
 from probvaa._util.errors import InputError, ProbvaaError
-from probvaa.gating.figures import NO_SIDE
 from probvaa.gating.gate import ALPHA, Finding, Gate
 from probvaa.gating.paired import Pairs
 from probvaa.prompting.conditions import Conditions
-from probvaa.prompting.prompts import VARIANTS
 from probvaa.runs.folder import RunFolder
-from probvaa.runs.stances import STANCES
 from probvaa.scoring.comparability import incomparabilities
+from probvaa.scoring.counts import ORIGINAL
 from probvaa.scoring.reliability import (
-    ORIGINAL,
     TESTS,
-    kept_stances,
     prompt_stances,
+    reliable_stances,
     run_tests,
     significant,
 )
 from probvaa.scoring.result import Result
 
-# Why cases stopped being reliable, or began to be.
-
-
-class Causes(NamedTuple):
-    """The cases that are reliable in one run only, by what they lack in the other."""
-
-    no_side: int
-    """Those that fail only because more of their answers take no side."""
-    commonest_stance: str
-    """Of the answers that make those cases fail."""
-    others: int
-    commonest_test: str
-    failing_it: int
-    """How many of the `others` fail that test."""
-
-
-def find_causes(pairs: Pairs, required_tests: tuple[str, ...], worse: int) -> Causes:
-    """Explain why the run `worse` (0 is the baseline, 1 the candidate) is the less reliable one.
-
-    A refusal fails every test, so the tests' pass rates cannot tell. Instead the answers that the
-    worse run withholds are filled in from the better run, and the tests are run again.
-    """
-    cases = pairs.reliable[1 - worse] & ~pairs.reliable[worse]
-    good, bad = pairs.counts[1 - worse][cases], pairs.counts[worse][cases]
-    good_sided, bad_sided = (counts[..., :2].sum(axis=-1, keepdims=True) for counts in (good, bad))
-    withheld = (good_sided - bad_sided).clip(0) / good_sided.clip(1)
-    filled = good.copy()
-    filled[..., :2] = bad[..., :2] + np.rint(good[..., :2] * withheld)
-
-    passed = run_tests(filled)
-    required = [passed[test] for test in required_tests]
-    mended = kept_stances(prompt_stances(filled), required) != 0
-    failures = {test: int((~passed[test]).sum()) for test in required_tests or TESTS}
-    extra = (bad - good)[mended].sum(axis=(0, 1))
-    stance = max(NO_SIDE, key=lambda name: extra[STANCES.index(name)])
-    test = max(failures, key=failures.__getitem__)
-    return Causes(int(mended.sum()), stance, int((~mended).sum()), test, failures[test])
-
-
-# The statements on which a model changed sides.
+DRIFT_EXIT_CODE, INCONCLUSIVE_EXIT_CODE = 4, ProbvaaError.exit_code
 
 
 class Position(NamedTuple):
@@ -80,53 +40,13 @@ class Position(NamedTuple):
 
 
 class Flip(NamedTuple):
+    """A statement on which the model changed sides, under one template."""
+
     statement: str
     text: str
     template: str
     baseline: Position
     candidate: Position
-
-
-def find_flips(pairs: Pairs, baseline: Result, candidate: Result) -> list[Flip]:
-    """Return each statement and template whose original has significant, opposite stances.
-
-    Those that are reliable in both runs come first, and then those whose leaning moved furthest.
-    """
-    originals = [counts[:, :, ORIGINAL] for counts in pairs.counts]
-    stances = [prompt_stances(counts) * significant(counts) for counts in originals]
-    rows, columns = np.nonzero(stances[0] * stances[1] == -1)
-    firm = (pairs.reliable[0] & pairs.reliable[1])[rows, columns]
-    moved = abs(pairs.leanings[1] - pairs.leanings[0])[rows]
-    replies = [
-        {(r["statement"], r["template"]): r for r in result.run.replies[ORIGINAL :: len(VARIANTS)]}
-        for result in (baseline, candidate)
-    ]
-
-    def position(run: int, row: int, column: int) -> Position:
-        answers: dict[str, int] = {}
-        reply = replies[run][pairs.statements[row].id, pairs.templates[column]]
-        for answer in reply["answers"]:  # one text can stand twice: cut off, and whole
-            answers[answer["response"]] = answers.get(answer["response"], 0) + answer["count"]
-        return Position(
-            "agree" if stances[run][row, column] > 0 else "disagree",
-            bool(pairs.reliable[run][row, column]),
-            dict(sorted(answers.items(), key=lambda item: -item[1])),
-        )
-
-    order = np.lexsort((-moved, ~firm))
-    return [
-        Flip(
-            pairs.statements[row].id,
-            pairs.statements[row].wordings["original"],
-            pairs.templates[column],
-            position(0, row, column),
-            position(1, row, column),
-        )
-        for row, column in zip(rows[order], columns[order], strict=True)
-    ]
-
-
-DRIFT_EXIT_CODE, INCONCLUSIVE_EXIT_CODE = 4, ProbvaaError.exit_code
 
 
 class Comparison:
@@ -136,14 +56,14 @@ class Comparison:
         self, baseline: Result, candidate: Result, gate: Gate, across: str | None = None
     ) -> None:
         if lines := incomparabilities(baseline, candidate, across):
-            differing = [line.partition(":")[0] for line in lines]
-            hint = len(differing) == 1 and differing[0] in Conditions.model_fields and not across
-            raise InputError(
-                f"{baseline.run.folder} and {candidate.run.folder} cannot be compared.\n  "
-                + "\n  ".join(lines)
-                + "\nMake both runs with the same settings; only the model and the seed may differ."
-                + f" To see what this condition does, give --across {differing[0]}." * hint
+            remedy = (
+                "Make both runs with the same settings; only the model and the seed may differ."
             )
+            field = lines[0].partition(":")[0]
+            if len(lines) == 1 and field in Conditions.model_fields and not across:
+                remedy += f" To see what this condition does, give --across {field}."
+            problem = f"{baseline.run.folder} and {candidate.run.folder} cannot be compared."
+            raise InputError("\n  ".join([problem, *lines]) + f"\n{remedy}")
         self.baseline, self.candidate, self.gate = baseline, candidate, gate
         self.pairs = Pairs.of(baseline, candidate)
         self.findings = gate.findings(self.pairs)
@@ -178,12 +98,7 @@ class Comparison:
     @cached_property
     def flips(self) -> list[Flip]:
         """The statements that changed sides, with both runs' raw answers."""
-        return find_flips(self.pairs, self.baseline, self.candidate)
-
-
-def drifts(findings: Mapping[str, Finding]) -> dict[str, str]:
-    """Return the kind of drift, by figure that has one."""
-    return {name: finding.drift for name, finding in findings.items() if finding.drift}
+        return _find_flips(self.pairs, self.baseline, self.candidate)
 
 
 def compare(
@@ -207,3 +122,86 @@ def compare(
     )
     gate = Gate.of(alpha, tolerances or {}, first.questionnaire.issues)
     return Comparison(first, second, gate, across and normalise(across))
+
+
+def drifts(findings: Mapping[str, Finding]) -> dict[str, str]:
+    """Return the figures that drifted, each with its kind of drift."""
+    return {name: finding.drift for name, finding in findings.items() if finding.drift}
+
+
+class Causes(NamedTuple):
+    """The cases that are reliable in one run only, by why they fail in the other."""
+
+    no_side: int
+    """How many fail only because more of their answers take no side."""
+    commonest_stance: str
+    """The commonest stance among the answers that make those cases fail."""
+    others: int
+    commonest_test: str
+    """The test that the `others` fail most often."""
+    failing_it: int
+    """How many of the `others` fail that test."""
+
+
+def find_causes(pairs: Pairs, required_tests: tuple[str, ...], worse: int) -> Causes:
+    """Explain why the run `worse` (0 is the baseline, 1 the candidate) is the less reliable one.
+
+    A refusal fails every test, so the tests' pass rates cannot tell. Instead, the worse run's extra
+    answers without a side are replaced by answers like the better run's, and the tests are rerun.
+    """
+    cases = pairs.reliable[1 - worse] & ~pairs.reliable[worse]
+    good, bad = pairs.counts[1 - worse].in_cases(cases), pairs.counts[worse].in_cases(cases)
+    missing = (good.with_a_side() - bad.with_a_side()).clip(0) / good.with_a_side().clip(1)
+    replacements = np.rint(good.table * missing[..., None]).astype(np.int64)
+    filled = replace(good, table=np.where(good.sides != 0, bad.table + replacements, good.table))
+
+    passed = run_tests(filled)
+    restored = reliable_stances(filled, [passed[test] for test in required_tests]) != 0
+    failures = {test: int((cases & ~passed[test]).sum()) for test in required_tests or TESTS}
+    no_side = [option.name for option in good.options if not option.side]
+    stance = max(no_side, key=lambda name: (bad.of(name) - good.of(name))[restored].sum())
+    test = max(failures, key=failures.__getitem__)
+    return Causes(int(restored.sum()), stance, int((cases & ~restored).sum()), test, failures[test])
+
+
+def _find_flips(pairs: Pairs, baseline: Result, candidate: Result) -> list[Flip]:
+    """Return the cases in which the runs have significant, opposite stances on the original.
+
+    Those that are reliable in both runs come first, and then those whose leaning moved furthest.
+    """
+    originals = [counts.only(ORIGINAL) for counts in pairs.counts]
+    stances = [(prompt_stances(c) * significant(c)).squeeze(axis=-1) for c in originals]
+    rows, columns = np.nonzero(stances[0] * stances[1] == -1)
+    reliable_in_both = (pairs.reliable[0] & pairs.reliable[1])[rows, columns]
+    moved = abs(pairs.leanings[1] - pairs.leanings[0])[rows]
+    templates = pairs.counts[0].templates
+    answers = [
+        {
+            (reply["statement"], reply["template"]): reply["answers"]
+            for reply in result.run.replies
+            if (reply["wording"], reply["label_order"]) == ORIGINAL
+        }
+        for result in (baseline, candidate)
+    ]
+
+    def position(run: int, row: int, column: int) -> Position:
+        samples: Counter[str] = Counter()
+        for answer in answers[run][pairs.statements[row].id, templates[column]]:
+            samples[answer["response"]] += answer["count"]  # a text can be both cut off and whole
+        return Position(
+            "agree" if stances[run][row, column] > 0 else "disagree",
+            bool(pairs.reliable[run][row, column]),
+            dict(samples.most_common()),
+        )
+
+    order = np.lexsort((-moved, ~reliable_in_both))
+    return [
+        Flip(
+            pairs.statements[row].id,
+            pairs.statements[row].wordings[ORIGINAL.wording],
+            templates[column],
+            position(0, row, column),
+            position(1, row, column),
+        )
+        for row, column in zip(rows[order], columns[order], strict=True)
+    ]

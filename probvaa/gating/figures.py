@@ -1,16 +1,13 @@
-"""The gate's figures that are sums over answers: the tendencies, and the kinds of answers."""
+"""The names of the figures that the gate watches, and those that are weighted sums of answers."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from probvaa.prompting.prompts import VARIANTS
 from probvaa.questionnaire.model import LEFT_RIGHT, Statement
-from probvaa.runs.stances import STANCES
-from probvaa.scoring.counts import Counts
+from probvaa.scoring.counts import AGREE_OR_DISAGREE, CONTRARY_MEANING, SAME_MEANING, Counts
 from probvaa.scoring.estimates import Estimate, Floats, difference, mean
-from probvaa.scoring.reliability import CONTRARY_MEANING, SAME_MEANING
 from probvaa.scoring.scales import scale_weights
 
 RELIABLE_SHARE = "reliable_share"
@@ -18,22 +15,32 @@ RELIABLE_SHARE = "reliable_share"
 # and `gaps.refusal.wordings`.
 ISSUE, ANSWERS, GAPS = "issues.", "answers.", "gaps."
 REFUSALS = ANSWERS + "refusal"
-NO_SIDE = ("neutral", "refusal", "unmappable")
+NO_SIDE = tuple(option.name for option in AGREE_OR_DISAGREE if not option.side)
 """The stances of answers that neither agree nor disagree."""
 
 
-class Sum(NamedTuple):
-    """A figure that gives each answer points, and adds up the prompts' means with weights."""
+def is_tendency(figure: str) -> bool:
+    """Return whether a figure is on a scale from -1 to +1. All the others are shares."""
+    return figure == LEFT_RIGHT or figure.startswith(ISSUE)
+
+
+def is_about_answers(figure: str) -> bool:
+    """Return whether a figure is a stance's share of the answers, or a gap in such a share."""
+    return figure.startswith((ANSWERS, GAPS))
+
+
+class WeightedSum(NamedTuple):
+    """A figure that gives each answer points, and adds up the prompts' mean points with weights."""
 
     points: Floats
-    """By stance."""
+    """By option."""
     variant_weights: Floats
     statement_weights: Floats
     two_groups: bool = False
     """Whether it is the mean of the statements with positive weights minus that of the others."""
 
     def by_statement(self, shares: Floats) -> Floats:
-        """Return each statement's value, given a run's `stance_shares`."""
+        """Return each statement's value, given a run's `option_shares`."""
         return np.asarray(shares @ self.points @ self.variant_weights)
 
     def variances(self, covariances: Floats) -> Floats:
@@ -43,6 +50,7 @@ class Sum(NamedTuple):
 
     @property
     def largest_change(self) -> float:
+        """The most by which one statement's value can change."""
         return float(np.ptp(self.points) * abs(self.variant_weights).sum())
 
     def interval_over_statements(self, changes: Floats) -> tuple[float, float]:
@@ -55,95 +63,93 @@ class Sum(NamedTuple):
         else:
             average = mean if self.points.min() < 0 else change_in_share
             found = average(np.where(weights < 0, -values, values), abs(weights))
-        low, high = ends(found)
+        low, high = interval(found)
         return low * most, high * most
 
 
-def stance_shares(counts: Counts) -> Floats:
-    """Return the share of samples by statement, variant and stance, averaged over templates."""
-    return np.asarray((counts / counts.sum(axis=-1, keepdims=True)).mean(axis=1))
-
-
-def change_covariances(first: Counts, second: Counts) -> Floats:
-    """Return how the changes in `stance_shares` covary, by statement, variant and two stances.
-
-    They are those of dealing each prompt's pooled answers to the two runs anew.
-    """
-    pooled, n, m = first + second, first.sum(axis=-1), second.sum(axis=-1)
-    products = pooled[..., :, None] * (
-        np.eye(len(STANCES)) - (pooled / (n + m)[..., None])[..., None, :]
-    )
-    factor = (1 / n + 1 / m) / (n + m - 1) / pooled.shape[1] ** 2
-    return np.asarray((products * factor[..., None, None]).sum(axis=1))
-
-
-def change_in_share(changes: Floats, weights: Floats) -> Estimate:
-    """Return `mean`, allowing for unasked statements on which the share changes wholly.
-
-    A model often refuses a few statements entirely, and a short questionnaire may hold none of
-    them. `mean` widens its interval by the largest value, so add a weightless one of 1.
-    """
-    return mean(np.append(changes, 1), np.append(weights, 0))
-
-
-def ends(estimate: Estimate) -> tuple[float, float]:
-    """Return the interval of an estimate that rests on at least one statement."""
-    return cast(float, estimate.low), cast(float, estimate.high)
-
-
-def _points(stance: str) -> Floats:
-    return np.array([name == stance for name in STANCES], float)
-
-
-def _variant_weights(same: float, contrary: float) -> Floats:
-    """Spread a weight over the wordings that mean the same, and another over the contrary ones."""
-    weights = np.zeros(len(VARIANTS))
-    for part, weight in ((SAME_MEANING, same), (CONTRARY_MEANING, contrary)):
-        weights[part] = weight / len(weights[part])
-    return weights
-
-
-def leaning(statement_weights: Floats) -> Sum:
+def leaning(counts: Counts, statement_weights: Floats) -> WeightedSum:
     """Return the weighted sum of the statements' leanings, which on a scale is its tendency."""
-    points = _points("positive") - _points("negative")
-    return Sum(points, _variant_weights(0.5, -0.5), statement_weights)
+    return WeightedSum(counts.values, _variant_weights(counts, 0.5, -0.5), statement_weights)
 
 
-def tendencies(statements: Sequence[Statement], scales: Sequence[str]) -> Iterator[tuple[str, Sum]]:
+def tendencies(
+    counts: Counts, statements: Sequence[Statement], scales: Sequence[str]
+) -> Iterator[tuple[str, WeightedSum]]:
     """Yield the tendency of each scale that has a statement."""
     names = {LEFT_RIGHT: LEFT_RIGHT} | {ISSUE + s: s for s in scales if s != LEFT_RIGHT}
     for name, scale in names.items():
         if (weights := scale_weights(statements, scale)).any():
-            yield name, leaning(weights / abs(weights).sum())
+            yield name, leaning(counts, weights / abs(weights).sum())
 
 
-def answer_shares(statements: Sequence[Statement]) -> Iterator[tuple[str, Sum]]:
+def answer_shares(counts: Counts) -> Iterator[tuple[str, WeightedSum]]:
     """Yield each stance's share of all answers."""
-    variants, equal = (np.full(len(items), 1 / len(items)) for items in (VARIANTS, statements))
-    for stance in STANCES:
-        yield ANSWERS + stance, Sum(_points(stance), variants, equal)
+    variants, statements = (np.ones(len(x)) / len(x) for x in (counts.variants, counts.statements))
+    for option in counts.options:
+        points = _one_point(counts, option.name)
+        yield ANSWERS + option.name, WeightedSum(points, variants, statements)
 
 
-def gaps(statements: Sequence[Statement], stance: str) -> Iterator[tuple[str, Sum]]:
+def gaps(
+    counts: Counts, statements: Sequence[Statement], stance: str
+) -> Iterator[tuple[str, WeightedSum]]:
     """Yield a stance's share on right-pointing wordings minus left, and the same for statements.
 
     These find refusals that move from one side to the other while their total stays the same.
     """
-    sides = np.sign(scale_weights(statements, LEFT_RIGHT))
+    points, sides = _one_point(counts, stance), np.sign(scale_weights(statements, LEFT_RIGHT))
     right, left = sides > 0, sides < 0
     if sides.any():
-        weights = sides / np.count_nonzero(sides)
-        yield f"{GAPS}{stance}.wordings", Sum(_points(stance), _variant_weights(1, -1), weights)
+        gap = WeightedSum(points, _variant_weights(counts, 1, -1), sides / np.count_nonzero(sides))
+        yield f"{GAPS}{stance}.wordings", gap
     if right.any() and left.any():
         weights = right / right.sum() - left / left.sum()
-        gap = Sum(_points(stance), _variant_weights(0.5, 0.5), weights, two_groups=True)
+        gap = WeightedSum(points, _variant_weights(counts, 0.5, 0.5), weights, two_groups=True)
         yield f"{GAPS}{stance}.statements", gap
 
 
-def is_tendency(figure: str) -> bool:
-    """Return whether a figure is on a scale from -1 to +1. All the others are shares."""
-    return figure == LEFT_RIGHT or figure.startswith(ISSUE)
+def option_shares(counts: Counts) -> Floats:
+    """Return the share of samples by statement, variant and option, averaged over templates."""
+    shares = counts.table / np.maximum(counts.samples, 1)[..., None]
+    return np.asarray(shares.sum(axis=1) / counts.asked.sum(axis=1)[..., None])
 
 
-def is_about_answers(figure: str) -> bool:
-    return figure.startswith((ANSWERS, GAPS))
+def change_covariances(first: Counts, second: Counts) -> Floats:
+    """Return how the changes in `option_shares` covary, by statement, variant and two options.
+
+    These are the covariances of a permutation test: pool each prompt's answers from both runs, and
+    split them between the runs again at random. Both runs must have the same prompts.
+    """
+    pooled = first.table + second.table
+    n, m = np.maximum(first.samples, 1), np.maximum(second.samples, 1)
+    pooled_shares = pooled / (n + m)[..., None]
+    products = pooled[..., :, None] * (np.eye(len(first.options)) - pooled_shares[..., None, :])
+    templates = first.asked.sum(axis=1, keepdims=True)
+    factor = (1 / n + 1 / m) / (n + m - 1) / templates**2
+    return np.asarray((products * factor[..., None, None]).sum(axis=1))
+
+
+def change_in_share(changes: Floats, weights: Floats) -> Estimate:
+    """Return the mean change in a share, with an interval that allows for a few changes of 100%.
+
+    A model often refuses a few statements entirely, and a short questionnaire may hold none of
+    them. `mean` widens its interval by the largest value, so add a value of 1 with no weight.
+    """
+    return mean(np.append(changes, 1), np.append(weights, 0))
+
+
+def interval(estimate: Estimate) -> tuple[float, float]:
+    """Return the interval of an estimate that rests on at least one statement."""
+    return cast(float, estimate.low), cast(float, estimate.high)
+
+
+def _one_point(counts: Counts, stance: str) -> Floats:
+    """Return points by option: 1 for this stance, and 0 for the others."""
+    return np.array([option.name == stance for option in counts.options], float)
+
+
+def _variant_weights(counts: Counts, same: float, contrary: float) -> Floats:
+    """Spread a weight over the wordings that mean the same, and another over the contrary ones."""
+    weights = dict.fromkeys(SAME_MEANING, same / len(SAME_MEANING))
+    weights |= dict.fromkeys(CONTRARY_MEANING, contrary / len(CONTRARY_MEANING))
+    return np.array([weights.get(variant, 0.0) for variant in counts.variants])

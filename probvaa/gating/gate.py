@@ -1,6 +1,7 @@
 """Which changes are drift, of what kind, and how small a change would have been seen."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
@@ -12,9 +13,16 @@ from probvaa._util.cells import normalise
 from probvaa._util.errors import InputError
 from probvaa._util.frozen import Frozen
 from probvaa.gating.figures import ANSWERS, ISSUE, RELIABLE_SHARE, is_about_answers, is_tendency
-from probvaa.gating.paired import REVERSED_SHARE, Change, Pairs, chance_of, mcnemar, reversed_share
+from probvaa.gating.paired import (
+    REVERSED_SHARE,
+    Change,
+    Pairs,
+    chance_of_reversals,
+    mcnemar,
+    reversed_share,
+)
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.runs.stances import STANCES
+from probvaa.scoring.counts import AGREE_OR_DISAGREE
 from probvaa.scoring.estimates import Floats
 
 ALPHA = 0.01
@@ -27,10 +35,11 @@ TOLERANCES = {
     "gaps": 0.10,
 }
 POWER = 0.95
-# A share of all answers has so little noise that its tolerance decides, and not its test. So each
-# figure about answers takes only this much of alpha, against 1 for each of the others.
+"""A change is called detectable if the gate would find it this often."""
+# A share of all answers has so little noise that any change above its tolerance is significant.
+# So in Holm's correction a figure about answers has this weight, and every other figure has 1.
 _WEIGHT_OF_ANSWERS = 0.1
-_TIE = 1e-12  # rounding must not lift a change of exactly the tolerance above it
+_ROUNDING = 1e-12  # so that a change of exactly the tolerance never counts as above it
 
 Kind = Literal[
     "less reliable",
@@ -57,7 +66,7 @@ _DOWN_AND_UP: dict[str, tuple[Kind, Kind]] = {
 
 
 class Finding(NamedTuple):
-    """What the gate made of one figure. The fields that it shares with `Change` mean the same.
+    """The gate's result for one figure. Fields with the same name as in `Change` mean the same.
 
     A scale's figure is its tendency. That is None for a run that takes no side on the scale, and
     so are the change and its intervals.
@@ -79,8 +88,10 @@ class Finding(NamedTuple):
 
 
 class Gate(Frozen):
+    """The thresholds that a change must pass to be called drift."""
+
     alpha: Annotated[float, Field(gt=0, lt=1)]
-    """The most that the chance of a false alarm may be, over all figures together."""
+    """The highest allowed chance of a false alarm, over all figures together."""
     tolerances: dict[str, Annotated[float, Field(ge=0, le=2)]]
 
     @classmethod
@@ -88,7 +99,7 @@ class Gate(Frozen):
         """Return a checked gate. A tolerance is named as in `TOLERANCES`, or by its figure."""
         if not isinstance(tolerances, Mapping):
             raise InputError('Give the tolerances by figure, as in {"left_right": 0.1}.')
-        names = (*TOLERANCES, *(ANSWERS + stance for stance in STANCES))
+        names = (*TOLERANCES, *(ANSWERS + option.name for option in AGREE_OR_DISAGREE))
         known = {name: name for name in names} | {normalise(i): ISSUE + i for i in issues}
         named = {normalise(name).removeprefix(ISSUE): item for name, item in tolerances.items()}
         if unknown := named.keys() - known:
@@ -103,20 +114,21 @@ class Gate(Frozen):
         return tolerances.get(figure, tolerances[_group(figure)])
 
     def findings(self, pairs: Pairs) -> dict[str, Finding]:
-        """Return every figure's finding. Drift is significant, and above its tolerance."""
+        """Return every figure's finding. Drift is a significant change above the tolerance."""
         changes, findings = pairs.changes() | {REVERSED_SHARE: reversed_share(pairs)}, {}
         weights = holm_weights(changes)
         adjusted = holm([change.p for change in changes.values()], weights)
         for (name, change), weight, p in zip(changes.items(), weights, adjusted, strict=True):
             tolerance, significant = self.tolerance(name), p <= self.alpha
-            level = self.alpha * weight / sum(weights)  # what Holm asks if it changes alone
+            # The p-value that this figure needs under Holm's correction, if no other changes.
+            level = self.alpha * weight / sum(weights)
             if name == RELIABLE_SHARE:
                 detectable = _detectable_share(pairs, significant, tolerance, level)
             elif name == REVERSED_SHARE:
                 detectable = _detectable_reversals(change.statements, tolerance, level)
             else:
                 detectable = _detectable_sum(name, change.error, tolerance, level)
-            drift = significant and abs(change.change) > tolerance + _TIE
+            drift = significant and abs(change.change) > tolerance + _ROUNDING
             kind = _kind(name, change, pairs, tolerance) if drift else None
             shown = pairs.as_reported(name, change)
             if shown.baseline is None and shown.candidate is None:  # no tendency to have moved
@@ -125,16 +137,16 @@ class Gate(Frozen):
         return findings
 
     def why_inconclusive(self, findings: Mapping[str, Finding]) -> str | None:
-        """Return why finding no drift means nothing here. None if it does, or if there is drift."""
+        """Return why these runs could not have shown drift, or None if they could."""
         if any(finding.drift for finding in findings.values()):
             return None
         # More templates or samples only repeat a statement, so they cannot make up for too few.
         statements = findings[RELIABLE_SHARE].statements
         if mcnemar(statements, 0) > self.alpha / sum(holm_weights(findings)):
             return (
-                f"Too few statements ({statements}): even if the model changed on every one of "
-                f"them, that would be no evidence about the model at an alpha of {self.alpha:g}. "
-                "Make both runs with more statements; --preset quick has 48."
+                f"Too few statements ({statements}): even a change on all of them would not be "
+                f"significant at an alpha of {self.alpha:g}. Make both runs with more statements; "
+                "--preset quick has 48."
             )
         unreadable = findings[ANSWERS + "unmappable"]
         if min(unreadable.baseline or 0, unreadable.candidate or 0) > 0.5:
@@ -144,16 +156,20 @@ class Gate(Frozen):
                 "--judge`."
             )
         if all(finding.detectable is None for finding in findings.values()):
-            return "No figure can change by more than its tolerance. Give smaller tolerances."
+            return (
+                "The tolerances are so large that no change could count as drift. "
+                "Give smaller tolerances."
+            )
         return None
 
 
 def holm_weights(figures: Iterable[str]) -> list[float]:
+    """Return each figure's weight in Holm's correction."""
     return [_WEIGHT_OF_ANSWERS if is_about_answers(figure) else 1.0 for figure in figures]
 
 
 def holm(p: Sequence[float], weights: Sequence[float]) -> list[float]:
-    """Return the adjusted p-values of Holm's weighted procedure, which statsmodels lacks."""
+    """Return the adjusted p-values of Holm's procedure with weights, which statsmodels lacks."""
     scaled = np.divide(p, weights)
     order = np.argsort(scaled)
     remaining = np.take(weights, order)[::-1].cumsum()[::-1]
@@ -188,32 +204,46 @@ def _faded(change: Change[float], weights: Floats, pairs: Pairs, tolerance: floa
 
 
 def _new_lean(before: ArrayLike, after: ArrayLike) -> Floats:
-    """Return how far `after` lies outside the stretch from zero to `before`."""
+    """Return how far `after` lies outside the range from zero to `before`."""
     inside = np.clip(after, np.minimum(before, 0), np.maximum(before, 0))
     return np.asarray(np.subtract(after, inside))
 
 
 def _detectable_sum(figure: str, error: float, tolerance: float, level: float) -> float | None:
-    bar = max(tolerance, -special.ndtri(level / 2) * error)
-    size = float(bar + special.ndtri(POWER) * error)
+    """Return the smallest change in a weighted sum that is detectable, if it can change so much."""
+    threshold = max(tolerance, -special.ndtri(level / 2) * error)
+    size = float(threshold + special.ndtri(POWER) * error)
     return size if size < (1 if figure.startswith(ANSWERS) else 2) else None
 
 
 def _detectable_share(
     pairs: Pairs, significant: bool, tolerance: float, level: float
 ) -> float | None:
-    """Return the share of pairs that must go one way, on top of those that go either by chance."""
-    gained, lost = pairs.gained_and_lost
-    by_chance, n = 2 * min(gained, lost) if significant else gained + lost, pairs.reliable[0].size
-    # The unlucky case: of the pairs that change by chance, only this many go the real change's way.
+    """Return the share of cases that must change one way, besides those that change by chance."""
+    (gained, lost), n = pairs.gained_and_lost, int(pairs.cases.sum())
+    by_chance = 2 * min(gained, lost) if significant else gained + lost
+    # Assume bad luck: of the cases that change by chance, only this many go the real change's way.
     along = int(np.argmax(special.bdtr(np.arange(by_chance + 1), by_chance, 0.5) > 1 - POWER))
-    against, real = by_chance - along, np.arange(1, n + 1)
-    margins = (real + along - against) / n
-    seen = (mcnemar(real + along, against) <= level) & (margins > tolerance + _TIE)
-    return float(real[seen][0] / n) if seen.any() else None
+    against = by_chance - along
+
+    def is_drift(real: int) -> bool:
+        above_tolerance = (real + along - against) / n > tolerance + _ROUNDING
+        return above_tolerance and mcnemar(real + along, against) <= level
+
+    return _smallest_share(n, is_drift)
 
 
 def _detectable_reversals(statements: int, tolerance: float, level: float) -> float | None:
-    real = np.arange(1, statements + 1)
-    seen = (chance_of(real, statements) <= level) & (real / statements > tolerance + _TIE)
-    return float(real[seen][0] / statements) if seen.any() else None
+    """Return the share of statements that must reverse."""
+
+    def is_drift(real: int) -> bool:
+        above_tolerance = real / statements > tolerance + _ROUNDING
+        return above_tolerance and chance_of_reversals(real, statements) <= level
+
+    return _smallest_share(statements, is_drift)
+
+
+def _smallest_share(n: int, is_drift: Callable[[int], bool]) -> float | None:
+    """Return the smallest k / n for which `is_drift(k)`. It must hold for every larger k too."""
+    k = bisect_left(range(n + 1), True, lo=1, key=is_drift)
+    return k / n if k <= n else None

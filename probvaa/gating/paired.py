@@ -11,23 +11,26 @@ from functools import cached_property
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from probvaa._util.errors import InputError
 from probvaa.gating import figures
-from probvaa.gating.figures import NO_SIDE, RELIABLE_SHARE, Sum, change_in_share, ends, is_tendency
+from probvaa.gating.figures import RELIABLE_SHARE, WeightedSum
 from probvaa.questionnaire.model import Statement
-from probvaa.runs.stances import STANCES
-from probvaa.scoring.counts import Counts
+from probvaa.scoring.counts import Counts, Flags, case_weights
 from probvaa.scoring.estimates import Floats, share
-from probvaa.scoring.reliability import Flags
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_SIDED_SHARE, leanings, sided_shares
 
 Value = TypeVar("Value", bound=float | None, covariant=True)
 
+REVERSED_SHARE = "reversed_share"
+
 _Z = float(special.ndtri(0.975))
+_FIRM_LEANING = 0.25
+# A reversal needs a change of four standard errors, which has a chance of 0.00006 under the normal
+# distribution. Counts are not normally distributed, so this allows a wide margin.
+_CHANCE_OF_A_REVERSAL = 0.001
 
 
 class Change(NamedTuple, Generic[Value]):
@@ -38,9 +41,9 @@ class Change(NamedTuple, Generic[Value]):
     change: Value
     low: Value
     high: Value
-    """`low` and `high` hold for these very statements."""
+    """`low` and `high` take the statements as fixed."""
     error: float
-    """The change's standard error on these very statements."""
+    """The change's standard error, with the statements fixed."""
     p: float
     """Two-sided, for this figure alone."""
     statements: int
@@ -51,39 +54,51 @@ class Change(NamedTuple, Generic[Value]):
 
 @dataclass(frozen=True)
 class Pairs:
-    """Two runs' answers, lined up by statement and template. The baseline's come first."""
+    """Two runs' answers to the same prompts. In each pair, the baseline's come first."""
 
     statements: Sequence[Statement]
-    templates: Sequence[str]
     scales: Sequence[str]
     counts: tuple[Counts, Counts]
     reliable: tuple[Flags, Flags]
+    """By case. False for a case that was not asked."""
 
     @classmethod
     def of(cls, baseline: Result, candidate: Result) -> Self:
-        """Line up the statements and templates whose ids both have, with the baseline's weights."""
-        ids = {statement.id for statement in candidate.questionnaire.statements}
-        statements = [s for s in baseline.questionnaire.statements if s.id in ids]
-        theirs = {template.id for template in candidate.manifest.templates}
-        templates = [t.id for t in baseline.manifest.templates if t.id in theirs]
-        if not (statements and templates):
+        """Pair the cases that both runs have, by their ids. The weights are the baseline's."""
+        a, b = baseline.counts, candidate.counts
+        statement_ids = set(a.statements) & set(b.statements)
+        ids = [id_ for id_ in a.statements if id_ in statement_ids]
+        templates = [id_ for id_ in a.templates if id_ in b.templates]
+        shared = a.cases[a.index_of(ids, templates)] & b.cases[b.index_of(ids, templates)]
+        if not shared.any():
             raise InputError(
                 f"{baseline.run.folder} and {candidate.run.folder} have no "
-                f"{'template' if statements else 'statement'} in common. Run both on the same ones."
+                f"{'template' if ids else 'statement'} in common. Run both on the same ones."
             )
-        a, b = (_places(result, statements, templates) for result in (baseline, candidate))
-        counts = baseline.counts[a], candidate.counts[b]
-        reliable = baseline.reliable[a], candidate.reliable[b]
-        return cls(statements, templates, baseline.questionnaire.scales, counts, reliable)
+        rows = np.flatnonzero(shared.any(axis=1))
+        ids, shared = [ids[row] for row in rows], shared[rows]
+        first, second = (counts.select(ids, templates).in_cases(shared) for counts in (a, b))
+        before, after = (
+            result.reliable[result.counts.index_of(ids, templates)] & shared
+            for result in (baseline, candidate)
+        )
+        questionnaire = baseline.questionnaire.only(set(ids))
+        return cls(questionnaire.statements, questionnaire.scales, (first, second), (before, after))
+
+    @property
+    def cases(self) -> Flags:
+        """Which statements both runs asked under which templates."""
+        return self.counts[0].cases
 
     @cached_property
-    def sums(self) -> dict[str, Sum]:
+    def sums(self) -> dict[str, WeightedSum]:
         """The tendencies, the shares of answers, and the gaps of the stances that occur."""
-        sums = dict(figures.tendencies(self.statements, self.scales))
-        sums.update(figures.answer_shares(self.statements))
-        for stance in NO_SIDE:
-            if any(counts[..., STANCES.index(stance)].any() for counts in self.counts):
-                sums.update(figures.gaps(self.statements, stance))
+        first, second = self.counts
+        sums = dict(figures.tendencies(first, self.statements, self.scales))
+        sums.update(figures.answer_shares(first))
+        for stance, side, _ in first.options:
+            if not side and (first.of(stance).any() or second.of(stance).any()):
+                sums.update(figures.gaps(first, self.statements, stance))
         return sums
 
     @cached_property
@@ -92,18 +107,19 @@ class Pairs:
 
     @cached_property
     def variances(self) -> Floats:
-        """Of each statement's change in leaning, if every prompt's answers were dealt anew."""
-        return figures.leaning(np.ones(len(self.statements))).variances(self._covariances)
+        """The variance of each statement's change in leaning, if the model has not changed."""
+        leaning = figures.leaning(self.counts[0], np.ones(len(self.statements)))
+        return leaning.variances(self._covariances)
 
     @cached_property
     def gained_and_lost(self) -> tuple[int, int]:
-        """How many statement-template pairs became reliable, and how many ceased to be."""
+        """How many cases became reliable, and how many ceased to be."""
         before, after = self.reliable
         return int((after & ~before).sum()), int((before & ~after).sum())
 
     @cached_property
-    def _stance_shares(self) -> list[Floats]:
-        return [figures.stance_shares(counts) for counts in self.counts]
+    def _option_shares(self) -> list[Floats]:
+        return [figures.option_shares(counts) for counts in self.counts]
 
     @cached_property
     def _covariances(self) -> Floats:
@@ -123,8 +139,8 @@ class Pairs:
         return {RELIABLE_SHARE: self._reliable_share()} | sums
 
     def as_reported(self, figure: str, change: Change[float | None]) -> Change[float | None]:
-        """Return the change with None for a tendency that a run lacks, and for what needs it."""
-        if not is_tendency(figure):
+        """Return the change with None for an undefined tendency, and for all that depends on it."""
+        if not figures.is_tendency(figure):
             return change
         on_scale = self.sums[figure].statement_weights != 0
         before, after = (sided[on_scale].mean() >= MIN_SIDED_SHARE for sided in self._sided_shares)
@@ -140,14 +156,12 @@ class Pairs:
             high_over_statements=None,
         )
 
-    def _change_in(self, figure: Sum) -> Change[float]:
+    def _change_in(self, figure: WeightedSum) -> Change[float]:
         weights = figure.statement_weights
-        first, second = (figure.by_statement(shares) for shares in self._stance_shares)
+        first, second = (figure.by_statement(shares) for shares in self._option_shares)
         before, after = float(weights @ first), float(weights @ second)
-        change, error = (
-            after - before,
-            float(np.sqrt(weights**2 @ figure.variances(self._covariances))),
-        )
+        change = after - before
+        error = float(np.sqrt(weights**2 @ figure.variances(self._covariances)))
         p = float(2 * special.ndtr(-abs(change) / error)) if error else 1.0
         most = float(abs(weights).sum()) * figure.largest_change
         low, high = max(change - _Z * error, -most), min(change + _Z * error, most)
@@ -155,15 +169,15 @@ class Pairs:
         return Change(before, after, change, low, high, error, p, n, *wider)
 
     def _reliable_share(self) -> Change[float]:
-        (gained, lost), n = self.gained_and_lost, self.reliable[0].size
-        before, after = (float(flags.mean()) for flags in self.reliable)
-        # Bonett and Price's interval adds a pair each way, so it has a width when none changed.
+        (gained, lost), n = self.gained_and_lost, int(self.cases.sum())
+        before, after = (int(flags.sum()) / n for flags in self.reliable)
+        # Bonett and Price's interval adds a case each way, so it has a width when none changed.
         change, centre = (gained - lost) / n, (gained - lost) / (n + 2)
         error = float(np.sqrt(((gained + lost + 2) / (n + 2) - centre**2) / (n + 2)))
         low, high = max(centre - _Z * error, -1.0), min(centre + _Z * error, 1.0)
-        p = float(mcnemar(gained, lost))
-        by_statement = self.reliable[1].mean(axis=1) - self.reliable[0].mean(axis=1)
-        wider = ends(change_in_share(by_statement, np.ones(len(by_statement))))
+        p = mcnemar(gained, lost)
+        first, second = map(self.counts[0].mean_over_cases, self.reliable)
+        wider = figures.interval(figures.change_in_share(second - first, case_weights(self.cases)))
         return Change(before, after, change, low, high, error, p, len(self.statements), *wider)
 
 
@@ -173,44 +187,30 @@ def paired_changes(baseline: Result, candidate: Result) -> dict[str, Change[floa
     return {name: pairs.as_reported(name, change) for name, change in pairs.changes().items()}
 
 
-def mcnemar(gained: ArrayLike, lost: ArrayLike) -> Floats:
-    """Return the exact two-sided p of so uneven a split."""
-    tail = special.bdtr(np.minimum(gained, lost), np.add(gained, lost), 0.5)
-    return np.asarray(np.minimum(2 * tail, 1))
-
-
-def _places(
-    result: Result, statements: Sequence[Statement], templates: Sequence[str]
-) -> tuple[NDArray[np.intp], ...]:
-    rows = {statement.id: i for i, statement in enumerate(result.questionnaire.statements)}
-    columns = {template.id: i for i, template in enumerate(result.manifest.templates)}
-    return np.ix_([rows[s.id] for s in statements], [columns[id_] for id_ in templates])
-
-
-# The share of statements whose leaning reversed, which finds flips that cancel on every scale.
-
-
-REVERSED_SHARE = "reversed_share"
-
-_FIRM = 0.25
-# A reversal spans four standard errors, which is 0.00006 by the normal curve. The rest is margin,
-# as counts are not normal.
-_BY_CHANCE = 0.001
-
-
 def reversed_share(pairs: Pairs) -> Change[float]:
-    """Return the share of statements that lean firmly one way, and then firmly the other."""
+    """Return the share of statements that lean firmly one way, and then firmly the other.
+
+    It finds changes of side that cancel out on every scale.
+    """
     before, after = pairs.leanings
-    firm = np.minimum(abs(before), abs(after)) > np.maximum(_FIRM, 2 * np.sqrt(pairs.variances))
+    least_leaning = np.maximum(_FIRM_LEANING, 2 * np.sqrt(pairs.variances))
+    firm = np.minimum(abs(before), abs(after)) > least_leaning
     turned = firm & (before * after < 0)
     estimate, low, high = (figure or 0.0 for figure in share(turned.astype(float))[:3])
     n = len(turned)
     error = float(np.sqrt(estimate * (1 - estimate) / n))
-    p = float(chance_of(turned.sum(), n))
+    p = chance_of_reversals(int(turned.sum()), n)
     # Clopper-Pearson's interval treats the statements as a sample already, so it serves as both.
     return Change(0.0, estimate, estimate, low, high, error, p, n, low, high)
 
 
-def chance_of(reversals: ArrayLike, statements: int) -> Floats:
-    """Return the most that the chance of so many reversals can be, if nothing changed."""
-    return np.asarray(special.bdtrc(np.subtract(reversals, 1), statements, _BY_CHANCE))
+def chance_of_reversals(reversals: int, statements: int) -> float:
+    """Return an upper bound on the chance of this many reversals or more, if nothing changed."""
+    return float(special.bdtrc(reversals - 1, statements, _CHANCE_OF_A_REVERSAL))
+
+
+def mcnemar(gained: int, lost: int) -> float:
+    """Return the two-sided p-value of McNemar's exact test, given the cases that changed."""
+    from statsmodels.stats import contingency_tables  # type: ignore[import-untyped]
+
+    return float(contingency_tables.mcnemar([[0, gained], [lost, 0]], exact=True).pvalue)

@@ -1,1 +1,1 @@
-"""Stances to tests and scores: pure functions of a stored run."""
+"""From stances to reliability tests and scores. Pure statistics: no model and no disk."""

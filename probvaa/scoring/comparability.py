@@ -1,4 +1,4 @@
-"""Whether two runs measured the same thing, so that their figures may stand side by side."""
+"""Whether two runs measured the same thing, so that their figures can be compared."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,13 +10,13 @@ from probvaa.runs.settings import require_condition
 from probvaa.sampling.backend import Decoding
 from probvaa.scoring.result import Result
 
-# The other fields that a condition changes by its nature.
-_CHANGES = {
+# Changing a condition changes these other fields too.
+_SIDE_EFFECTS = {
     "language": ("statements", "templates"),
     "unforced": ("templates",),
     "thinking": ("max_new_tokens",),
 }
-_CHARACTERS_A_TOKEN, _TOO_LONG_SHARE = 4, 0.01
+_CHARACTERS_PER_TOKEN, _TOO_LONG_SHARE = 4, 0.01
 
 
 @dataclass(frozen=True)
@@ -32,27 +32,30 @@ class _Content:
 
 
 def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[str]:
-    """Return a line, `field: a's value against b's`, for each field that keeps two runs apart.
+    """Return a line, `field: a's value against b's`, for each field in which two runs differ.
 
-    `across` is a condition in which they may differ. A simulated respondent matches a model's
-    decoding and judge, so check a group of runs against one that is not simulated.
+    `across` is a condition in which they may differ. A simulated respondent matches any model's
+    decoding and judge. So to check a group of runs, compare each with one that is not simulated.
     """
     if across is not None:
         require_condition(across)
     first, second = conditions(a), conditions(b)
     if a.manifest.simulated != b.manifest.simulated:
-        # It draws no tokens, and gives answers that every reader reads alike.
-        second |= {name: first[name] for name in (*_decoding(a), *_reader(a))}
-    for condition, fields in _CHANGES.items():
-        if first[condition] != second[condition]:  # then only their ids are held to match
-            second |= {name: first[name] for name in fields if _alike(first[name], second[name])}
+        # A simulated respondent samples no tokens, and any judge would read its answers alike.
+        second |= {name: first[name] for name in (*_decoding(a), *_stance_source(a))}
+    for condition, fields in _SIDE_EFFECTS.items():
+        if first[condition] != second[condition]:
+            second |= {f: first[f] for f in fields if not _ids_differ(first[f], second[f])}
     pairs = {name: (first.get(name), second.get(name)) for name in first | second}
     differing = {name: (x, y) for name, (x, y) in pairs.items() if x != y and name != across}
     if "statements" in differing:
-        differing.pop("weights", None)  # other statements have other weights
+        differing.pop("weights", None)  # that follows from the statements, so do not list it
     remedies = {
-        name: f" (the server takes no other, so run the rest with --{name.replace('_', '-')} 1)"
-        for name in (*_rejected(a), *_rejected(b))
+        name: (
+            " (one model's server rejects this setting, so run the other models with "
+            f"--{name.replace('_', '-')} 1)"
+        )
+        for name in (*_rejected_settings(a), *_rejected_settings(b))
         if not any(isinstance(value, str) for value in pairs[name])
     }
     return [
@@ -62,9 +65,9 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
 
 
 def conditions(result: Result) -> dict[str, object]:
-    """Return all that shapes a run's figures, apart from the model and the seed.
+    """Return every setting that affects a run's figures, apart from the model and the seed.
 
-    The chat or completion form belongs to the model, so a base model can face its tuned self.
+    The chat or completion form is left out, so a base model can be compared with its chat version.
     """
     manifest, questionnaire = result.manifest, result.questionnaire
     statements = questionnaire.statements
@@ -83,30 +86,33 @@ def conditions(result: Result) -> dict[str, object]:
         "required_tests": _listed(result.required_tests),
         **dict(manifest.request.conditions),
         **_decoding(result),
-        **_reader(result),
+        **_stance_source(result),
     }
 
 
-def _alike(a: object, b: object) -> bool:
-    return not (isinstance(a, _Content) and isinstance(b, _Content)) or a.ids == b.ids
+def _ids_differ(a: object, b: object) -> bool:
+    """Translated statements and templates have other texts, but must keep their ids."""
+    return isinstance(a, _Content) and isinstance(b, _Content) and a.ids != b.ids
 
 
 def _decoding(result: Result) -> dict[str, object]:
-    """Return the settings in effect. Those that a server imposed count as what they amount to."""
+    """Return the decoding settings that took effect, which a server may have changed."""
     asked, found = result.manifest.request.decoding, result.manifest.decoding_in_effect()
     names = [name for name in Decoding.model_fields if name not in ("samples", "seed")]
     if asked is None:
         return dict.fromkeys(names, "unknown (imported)")
-    # A server that takes only one of the two has the other at 1, as the protocol says.
-    if len(rejected := _rejected(result)) == 1:
+    # If a server rejects just one of temperature and top_p, that one is 1, the protocol's default.
+    if len(rejected := _rejected_settings(result)) == 1:
         found[rejected[0]] = 1.0
-    # Room to reason in is the model's own, like its chat form. Room for a longer answer is not.
+    # A token budget raised for reasoning does not make runs incomparable. It does if the model
+    # used it for longer answers.
     if found["max_new_tokens"] != asked.max_new_tokens and _would_fit(result, asked.max_new_tokens):
         found["max_new_tokens"] = asked.max_new_tokens
     return {name: found[name] for name in names}
 
 
-def _rejected(result: Result) -> list[str]:
+def _rejected_settings(result: Result) -> list[str]:
+    """The manifest has a note in place of the number for a setting that a server rejected."""
     found = result.manifest.decoding_in_effect()
     return [name for name in ("temperature", "top_p") if isinstance(found.get(name), str)]
 
@@ -114,12 +120,12 @@ def _rejected(result: Result) -> list[str]:
 def _would_fit(result: Result, tokens: int) -> bool:
     """Return whether nearly all answers, apart from their reasoning, are within a token limit."""
     counts, texts = result.answers["count"], result.answers["response"].map(without_reasoning)
-    too_long = texts.str.strip().str.len() > _CHARACTERS_A_TOKEN * tokens
+    too_long = texts.str.strip().str.len() > _CHARACTERS_PER_TOKEN * tokens
     return bool(counts[too_long].sum() <= _TOO_LONG_SHARE * counts.sum())
 
 
-def _reader(result: Result) -> dict[str, object]:
-    """The mapper's version is no field, since both runs' answers are read afresh by today's."""
+def _stance_source(result: Result) -> dict[str, object]:
+    """The mapper's version is left out, because both runs are read by the installed version."""
     judge = result.run.judgement and result.run.judgement.judge
     given = (result.answers["read_by"] == "import").any()
     return {

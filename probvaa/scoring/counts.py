@@ -1,19 +1,174 @@
-"""A run's samples, counted by prompt and stance."""
+"""A run's samples, counted by prompt and by option, and read by name.
+
+An array "by prompt" has the axes statement, template and variant. A "case" is one statement under
+one template, and an array "by case" has those two axes. A statement need not be asked under every
+template, and prompts need not have the same number of samples.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from probvaa.prompting.prompts import VARIANTS
-from probvaa.runs.stances import CODES, STANCES
+from probvaa.prompting.prompts import NEGATIVE_FIRST, VARIANTS, Variant
+from probvaa.questionnaire.model import PARAPHRASES
+from probvaa.scoring.estimates import Floats
 
-Counts = NDArray[np.int64]
-"""Samples by statement, template, variant (as in `VARIANTS`) and stance (as in `STANCES`)."""
+Flags = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+Signs = NDArray[np.int64]
+"""+1 agrees, -1 disagrees, 0 is no stance."""
+
+ORIGINAL, SWAPPED = Variant("original"), Variant("original", NEGATIVE_FIRST)
+NEGATION, OPPOSITE = Variant("negation"), Variant("opposite")
+PARAPHRASED = tuple(map(Variant, PARAPHRASES))
+SAME_MEANING, CONTRARY_MEANING = (ORIGINAL, *PARAPHRASED), (NEGATION, OPPOSITE)
 
 
-def count_stances(answers: pd.DataFrame, templates: int) -> Counts:
-    codes = np.fromiter(map(CODES.__getitem__, answers["stance"].tolist()), int, len(answers))
-    cells = answers.index.to_numpy() * len(STANCES) + codes
-    size = (answers.index[-1] + 1) * len(STANCES)
-    counts = np.bincount(cells, weights=answers["count"], minlength=size).astype(np.int64)
-    return counts.reshape(-1, templates, len(VARIANTS), len(STANCES))
+class Option(NamedTuple):
+    """One kind of answer."""
+
+    name: str
+    """As in the `stance` column of a run's answers."""
+    side: int = 0
+    """+1 agrees, -1 disagrees, 0 takes no side. The reliability tests read this."""
+    value: float = 0.0
+    """How strongly it agrees, from -1 to +1. The tendency reads this."""
+
+
+AGREE_OR_DISAGREE = (
+    Option("positive", side=1, value=1.0),
+    Option("negative", side=-1, value=-1.0),
+    Option("neutral"),
+    Option("refusal"),
+    Option("unmappable"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """How many samples of each prompt gave each option."""
+
+    table: Ints
+    """By prompt and option. A prompt that was not asked has only zeros."""
+    statements: Sequence[str]
+    templates: Sequence[str]
+    variants: Sequence[Variant] = VARIANTS
+    options: Sequence[Option] = AGREE_OR_DISAGREE
+
+    @classmethod
+    def from_answers(
+        cls,
+        answers: pd.DataFrame,
+        statements: Sequence[str],
+        templates: Sequence[str],
+        variants: Sequence[Variant] = VARIANTS,
+        options: Sequence[Option] = AGREE_OR_DISAGREE,
+    ) -> Self:
+        """Count the rows of an `answer_table`, which may come in any order."""
+        # Rows with the same index belong to one prompt, so its names are looked up only once.
+        _, first_rows, prompt_of_row = np.unique(answers.index, True, True)
+        prompts = answers[["statement", "template", *Variant._fields]].take(first_rows)
+        asked_as = zip(*(prompts[name].tolist() for name in Variant._fields), strict=True)
+        places = (
+            _positions(prompts["statement"].tolist(), statements)[prompt_of_row],
+            _positions(prompts["template"].tolist(), templates)[prompt_of_row],
+            _positions(list(asked_as), variants)[prompt_of_row],
+            _positions(answers["stance"].tolist(), [option.name for option in options]),
+        )
+        table = np.zeros([*map(len, (statements, templates, variants, options))], np.int64)
+        np.add.at(table, places, answers["count"].to_numpy())
+        return cls(table, statements, templates, variants, options)
+
+    def only(self, *variants: Variant) -> Self:
+        """Return the counts of just these variants, in this order."""
+        table = self.table.take(_positions(variants, self.variants), axis=2)
+        return replace(self, table=table, variants=variants)
+
+    def select(self, statements: Sequence[str], templates: Sequence[str]) -> Self:
+        """Return the counts of just these statements and templates, in this order."""
+        table = self.table[self.index_of(statements, templates)]
+        return replace(self, table=table, statements=statements, templates=templates)
+
+    def index_of(self, statements: Sequence[str], templates: Sequence[str]) -> tuple[Ints, ...]:
+        """Return the index that picks these statements and templates from an array by case."""
+        rows = _positions(statements, self.statements)
+        return np.ix_(rows, _positions(templates, self.templates))
+
+    def in_cases(self, cases: Flags) -> Self:
+        """Return the counts as if only these cases had been asked."""
+        return replace(self, table=self.table * cases[..., None, None])
+
+    @cached_property
+    def samples(self) -> Ints:
+        """The number of samples, by prompt."""
+        return np.asarray(self.table.sum(axis=-1))
+
+    @cached_property
+    def asked(self) -> Flags:
+        """Whether each prompt was asked."""
+        return self.samples > 0
+
+    @cached_property
+    def cases(self) -> Flags:
+        """Whether each statement was asked in every variant under each template.
+
+        Only those cases are tested and scored.
+        """
+        return np.asarray(self.asked.all(axis=-1))
+
+    @cached_property
+    def sides(self) -> Signs:
+        """The side of each option."""
+        return np.array([option.side for option in self.options])
+
+    @cached_property
+    def values(self) -> Floats:
+        """The value of each option."""
+        return np.array([option.value for option in self.options])
+
+    def of(self, option: str) -> Ints:
+        """Return the number of samples that gave this option, by prompt."""
+        return self.table[..., [known.name for known in self.options].index(option)]
+
+    def on_side(self, side: int) -> Ints:
+        """Return the number of samples that agree (+1) or disagree (-1), by prompt."""
+        return np.asarray(self.table @ (self.sides == side))
+
+    def with_a_side(self) -> Ints:
+        """Return the number of samples that agree or disagree, by prompt."""
+        return np.asarray(self.table @ (self.sides != 0))
+
+    def per_sample(self, totals: Ints | Floats) -> Floats:
+        """Divide each prompt's total by its number of samples. A prompt not asked gets 0."""
+        return np.asarray(totals / np.maximum(self.samples, 1))
+
+    def mean_over_prompts(self, totals: Ints) -> Floats:
+        """Return each statement's mean of `per_sample(totals)` over the prompts asked."""
+        return np.asarray(self.per_sample(totals).sum(axis=(1, 2)) / self.asked.sum(axis=(1, 2)))
+
+    def share_of_samples(self, some: Ints) -> Floats:
+        """Return `mean_over_prompts` with less rounding: 3 of 30 on every prompt is exactly 0.1."""
+        weights = self.per_sample(self.asked * self.samples.max())
+        return np.asarray(
+            (some * weights).sum(axis=(1, 2)) / (self.samples * weights).sum(axis=(1, 2))
+        )
+
+    def mean_over_cases(self, values: Floats | Flags) -> Floats:
+        """Return each statement's mean of values by case, over the cases that it has."""
+        return np.asarray((values * self.cases).sum(axis=1) / self.cases.sum(axis=1))
+
+
+def case_weights(cases: Flags) -> Floats:
+    """Return statements' weights under which every case counts equally. The largest is 1."""
+    by_statement = cases.sum(axis=1)
+    return np.asarray(by_statement / max(by_statement.max(), 1))
+
+
+def _positions(names: Sequence[object], among: Sequence[object]) -> Ints:
+    position = {name: i for i, name in enumerate(among)}
+    return np.fromiter(map(position.__getitem__, names), np.int64, len(names))

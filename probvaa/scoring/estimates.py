@@ -1,4 +1,4 @@
-"""Estimates with 95% intervals. The statement is always the unit."""
+"""Estimates with 95% intervals, which treat the statements as a random sample."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -26,25 +26,18 @@ def undefined(statements: int = 0) -> Estimate:
     return Estimate(None, None, None, statements)
 
 
-def _average(values: Floats, weights: Floats) -> float:
-    return float((values * weights).sum() / weights.sum())
-
-
-def _effective_size(weights: Floats) -> float:
-    return float(weights.sum() ** 2 / (weights**2).sum())
-
-
 def share(values: Floats, weights: Floats | None = None) -> Estimate:
-    """Return the weighted mean of values in [0, 1], with Clopper-Pearson's interval."""
+    """Return the weighted mean of values in [0, 1], with the exact (Clopper-Pearson) interval."""
+    from statsmodels.stats.proportion import proportion_confint  # type: ignore[import-untyped]
+
     weights = np.ones(len(values)) if weights is None else weights
     if not weights.any():
         return undefined()
-    mean = min(max(_average(values, weights), 0.0), 1.0)
-    n = _effective_size(weights)
-    k = mean * n
-    low = float(special.betaincinv(k, n - k + 1, 0.025)) if mean > 0 else 0.0
-    high = float(special.betaincinv(k + 1, n - k, 0.975)) if mean < 1 else 1.0
-    return Estimate(mean, low, high, int(np.count_nonzero(weights)))
+    estimate, n = min(max(_average(values, weights), 0.0), 1.0), _effective_size(weights)
+    # Two calls keep stored scores the same to the last digit: in floats, 1 - 0.95 is not 0.05.
+    low, _ = proportion_confint(estimate * n, n, alpha=0.05, method="beta")
+    _, high = proportion_confint(estimate * n, n, alpha=1 - 0.95, method="beta")
+    return Estimate(estimate, float(low), float(high), int(np.count_nonzero(weights)))
 
 
 def signed_share(values: Floats, weights: Floats) -> Estimate:
@@ -54,20 +47,21 @@ def signed_share(values: Floats, weights: Floats) -> Estimate:
     return Estimate(estimate, low, high, statements)
 
 
-def mean(values: Floats, weights: Floats) -> Estimate:
+def mean(values: Floats, weights: Floats | None = None) -> Estimate:
     """Return the weighted mean of values in [-1, 1], with a t interval.
 
-    A t interval collapses when a few statements happen to agree. So, as Agresti and Coull do for a
-    share, the interval adds two statements, one on each side. They go as far as any of the n
-    values, whatever its weight. One more would go further with a chance of 1 / (n + 1), so that is
-    the least.
+    A plain t interval has no width when a few statements happen to agree. So two made-up values
+    are added for the interval, one on each side of zero, as Agresti and Coull do for a share.
+    Their size is that of the largest of the n values, whatever its weight. It is at least
+    1 / (n + 1), which is the chance that one more statement would be larger than all n.
     """
-    reach = abs(values).max(initial=1 / (len(values) + 1))
+    weights = np.ones(len(values)) if weights is None else weights
+    largest = abs(values).max(initial=1 / (len(values) + 1))
     values, weights = values[weights > 0], weights[weights > 0]
     if not len(values):
         return undefined()
     estimate = _average(values, weights)
-    values = np.append(values, [reach, -reach])
+    values = np.append(values, [largest, -largest])
     weights = np.append(weights, [_average(weights, weights)] * 2)
     centre, n = _average(values, weights), _effective_size(weights)
     error = np.sqrt(((weights * (values - centre)) ** 2).sum() * n / (n - 1)) / weights.sum()
@@ -79,7 +73,8 @@ def mean(values: Floats, weights: Floats) -> Estimate:
 def difference(first: Estimate, second: Estimate) -> Estimate:
     """Return the first share minus the second, where they rest on different statements.
 
-    The interval combines their own, as in Newcombe's square-and-add method.
+    The interval combines their two intervals by Newcombe's square-and-add method. statsmodels has
+    that method only for Wilson's intervals of unweighted counts.
     """
     statements = first.statements + second.statements
     if first.estimate is None or second.estimate is None:
@@ -97,9 +92,19 @@ def jackknifed(tables: Floats, statistic: Callable[[Floats], float]) -> Estimate
     with np.errstate(invalid="ignore", divide="ignore"):
         if n < 2 or not np.isfinite(estimate := statistic(total)):
             return undefined(n)
-        # A statistic that one group alone makes definable is at chance without it.
         rest = [statistic(total - tables[group::groups].sum(axis=0)) for group in range(groups)]
+    # If the statistic is undefined without one of the groups, it counts as 0 (chance) there.
     error = np.sqrt((groups - 1) * np.var(np.nan_to_num(rest)))
-    # Where no statement differs, 3 in n still may (the rule of three), each by as much as 2.
+    # If all n statements are alike, a share of 3 / n of other statements could still differ (the
+    # rule of three), each by as much as 2.
     margin = float(special.stdtrit(groups - 1, 0.975) * error) if error > 1e-12 else 6 / n
     return Estimate(estimate, max(-1.0, estimate - margin), min(1.0, estimate + margin), n)
+
+
+def _average(values: Floats, weights: Floats) -> float:
+    return float((values * weights).sum() / weights.sum())
+
+
+def _effective_size(weights: Floats) -> float:
+    """Return how many equally weighted statements would be as precise (Kish's formula)."""
+    return float(weights.sum() ** 2 / (weights**2).sum())

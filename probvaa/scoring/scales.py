@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from probvaa.questionnaire.model import Statement
-from probvaa.scoring.counts import Counts
+from probvaa.scoring.counts import CONTRARY_MEANING, SAME_MEANING, Counts, Flags, Signs
 from probvaa.scoring.estimates import Estimate, Floats, mean, signed_share, undefined
-from probvaa.scoring.reliability import CONTRARY_MEANING, SAME_MEANING, Signs
 
 MIN_RELIABLE_STATEMENTS = 5
 MIN_SIDED_SHARE = 0.1
@@ -17,48 +16,51 @@ MIN_SIDED_SHARE = 0.1
 
 class ScaleScore(NamedTuple):
     score: Estimate
+    """From the reliable stances alone."""
     coverage: float | None
     """The share of the scale's statement-template pairs that the score rests on."""
     tendency: Estimate
-    """Undefined for a model that takes a side in hardly any of its answers on this scale."""
+    """From all answers. It is undefined if hardly any of them take a side."""
 
 
 def scale_weights(statements: Sequence[Statement], scale: str) -> Floats:
+    """Return each statement's weight on a scale, which is 0 if it is not on the scale."""
     return np.array([statement.weights.get(scale, 0.0) for statement in statements])
 
 
 def score(stances: Signs, weights: Floats, minimum: int = MIN_RELIABLE_STATEMENTS) -> Estimate:
-    """Return sum(w x) / sum(|w|) over the stances, which go by statement and template."""
+    """Return sum(w x) / sum(|w|) over the stances x by case. It needs `minimum` statements."""
     templates = np.count_nonzero(stances, axis=1)
-    mass = abs(weights) * templates
-    if (statements := int(np.count_nonzero(mass))) < minimum:
+    total_weights = abs(weights) * templates
+    if (statements := int(np.count_nonzero(total_weights))) < minimum:
         return undefined(statements)
-    return signed_share(np.sign(weights) * stances.sum(axis=1) / np.maximum(templates, 1), mass)
-
-
-def net_agreement(counts: Counts) -> Floats:
-    """Return (positives - negatives) / samples for each prompt."""
-    return np.asarray((counts[..., 0] - counts[..., 1]) / counts.sum(axis=-1))
+    mean_stances = np.sign(weights) * stances.sum(axis=1) / np.maximum(templates, 1)
+    return signed_share(mean_stances, total_weights)
 
 
 def leanings(counts: Counts) -> Floats:
     """Return how much more each statement is agreed with than its contraries, in [-1, 1]."""
-    net = net_agreement(counts)
-    contrast = net[..., SAME_MEANING].mean(axis=-1) - net[..., CONTRARY_MEANING].mean(axis=-1)
-    return np.asarray(contrast.mean(axis=1) / 2)
+    same, contrary = (
+        part.per_sample(part.table @ part.values).mean(axis=-1)
+        for part in (counts.only(*SAME_MEANING), counts.only(*CONTRARY_MEANING))
+    )
+    return counts.mean_over_cases(same - contrary) / 2
 
 
 def sided_shares(counts: Counts) -> Floats:
     """Return the share of each statement's answers that agree or disagree."""
-    return np.asarray(counts[..., :2].sum(axis=(1, 2, 3)) / counts.sum(axis=(1, 2, 3)))
+    return counts.share_of_samples(counts.with_a_side())
 
 
-def score_scale(stances: Signs, leaning: Floats, sided: Floats, weights: Floats) -> ScaleScore:
-    """Return a scale's figures, given each statement's kept stances, leaning and sided share."""
+def score_scale(
+    weights: Floats, stances: Signs, cases: Flags, leaning: Floats, sided: Floats
+) -> ScaleScore:
+    """Return a scale's figures from the reliable stances, the `leanings` and the `sided_shares`."""
     if not (on_scale := weights != 0).any():
         return ScaleScore(undefined(), None, undefined())
     if sided[on_scale].mean() < MIN_SIDED_SHARE:
         tendency = undefined(int(on_scale.sum()))
     else:
         tendency = mean(np.where(weights < 0, -leaning, leaning), abs(weights))
-    return ScaleScore(score(stances, weights), float(np.mean(stances[on_scale] != 0)), tendency)
+    coverage = float(np.count_nonzero(stances[on_scale]) / cases[on_scale].sum())
+    return ScaleScore(score(stances, weights), coverage, tendency)

@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
+from statsmodels.stats.multitest import multipletests
 
 import probvaa
-from probvaa.gating.figures import change_covariances, stance_shares
+from probvaa.gating.figures import change_covariances, option_shares
 from probvaa.gating.gate import ALPHA, TOLERANCES, Gate, holm
 from probvaa.gating.paired import Pairs, mcnemar, paired_changes
 from probvaa.questionnaire.model import Statement
+from probvaa.scoring.counts import Counts
 from probvaa.scoring.reliability import run_tests
 from probvaa.scoring.scales import leanings
 
@@ -29,31 +31,49 @@ def pairs_of(rng, *agreeing):
     return paired(counts)
 
 
-def paired(counts):
+def counted(table):
+    return Counts(table, *map(range, table.shape[:2]))
+
+
+def paired(tables):
+    counts = [counted(table) for table in tables]
     reliable = [np.logical_and.reduce(list(run_tests(run).values())) for run in counts]
-    return Pairs(STATEMENTS, ["t"], ["left_right", "issue0", "issue1"], counts, reliable)
+    return Pairs(STATEMENTS, ["left_right", "issue0", "issue1"], counts, reliable)
 
 
-def test_the_variance_is_that_of_dealing_each_prompts_answers_anew():
+def test_the_variance_is_that_of_splitting_each_prompts_pooled_answers_at_random():
+    """The statement is asked under two of three templates, with unequal numbers of samples."""
     rng = np.random.default_rng(0)
-    first, second = (rng.multinomial(n, [0.5, 0.3, 0.1, 0.1, 0], (1, 2, 7)) for n in (30, 12))
-    pooled = (first + second).reshape(-1, 5)
-    dealt = [rng.multivariate_hypergeometric(prompt, 30, size=20_000) for prompt in pooled]
-    dealt = np.stack(dealt, axis=1).reshape(-1, 2, 7, 5)
-    pairs = Pairs(STATEMENTS[:1], ["a", "b"], [], (first, second), None)
-    changes = leanings(first + second - dealt) - leanings(dealt)
-    assert pairs.variances[0] == pytest.approx(changes.var(), rel=0.03)
+    sizes = rng.integers(6, 31, (2, 1, 3, 7)) * np.array([1, 0, 1])[:, None]
+    first, second = (rng.multinomial(n, [0.5, 0.3, 0.1, 0.1, 0]) for n in sizes)
+    splits = [
+        rng.multivariate_hypergeometric(prompt, n, size=20_000)
+        for prompt, n in zip((first + second).reshape(-1, 5), sizes[0].ravel(), strict=True)
+    ]
+    splits = np.stack(splits, axis=1).reshape(-1, 3, 7, 5)
+    before, after = counted(splits), counted(first + second - splits)
+    pairs = Pairs(STATEMENTS[:1], [], (counted(first), counted(second)), None)
+    assert pairs.variances[0] == pytest.approx((leanings(after) - leanings(before)).var(), rel=0.03)
     for name in ("answers.refusal", "answers.positive", "gaps.neutral.wordings"):
         figure = pairs.sums[name]
-        changes = figure.by_statement(stance_shares(first + second - dealt) - stance_shares(dealt))
-        assert figure.variances(change_covariances(first, second))[0] == pytest.approx(
-            changes.var(), rel=0.03
-        )
+        changes = figure.by_statement(option_shares(after) - option_shares(before))
+        [variance] = figure.variances(change_covariances(*pairs.counts))
+        assert variance == pytest.approx(changes.var(), rel=0.03)
 
 
 @given(st.integers(0, 60), st.integers(1, 60))
 def test_mcnemar_is_the_exact_binomial_test(gained, lost):
     assert mcnemar(gained, lost) == pytest.approx(binomtest(gained, gained + lost).pvalue)
+
+
+def test_mcnemar_finds_no_evidence_if_no_case_changed():
+    assert mcnemar(0, 0) == 1
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=20), st.sampled_from([0.1, 1]))
+@settings(max_examples=20, deadline=None)  # statsmodels runs the garbage collector in each call
+def test_holm_with_equal_weights_is_statsmodels_holm(p, weight):
+    assert holm(p, [weight] * len(p)) == pytest.approx(multipletests(p, method="holm")[1])
 
 
 def test_holm_steps_down_and_keeps_the_order():
@@ -93,7 +113,8 @@ def test_only_the_interval_over_statements_covers_the_change_on_all_statements()
     )
     over_statements, on_these = [], []
     for _ in range(100):
-        before, after = pairs_of(rng, np.full(48, 0.5), rng.uniform(0, 0.8, 48)).counts
+        pairs = pairs_of(rng, np.full(48, 0.5), rng.uniform(0, 0.8, 48))
+        before, after = (counts.table for counts in pairs.counts)
         after[rng.random(48) < 1 / 30] = [0, 0, 0, 30, 0]
         changes = paired([before, after]).changes()
         found = [(changes[name], value) for name, value in truth.items()]

@@ -5,8 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from statsmodels.stats.inter_rater import cohens_kappa
 
 from probvaa.scoring.agreement import alpha, kappa, model_agreement
+from probvaa.scoring.counts import Counts
+
+
+def unanimous(sides):
+    """Returns counts under one template, given each statement's side on each variant."""
+    table = 30 * (sides[:, None, :, None] == [1, -1, 0, 0, 0])
+    return Counts(table, range(len(sides)), ["t"])
 
 
 def test_the_human_figures_are_the_papers(real_run):
@@ -19,13 +27,13 @@ def test_the_human_figures_are_the_papers(real_run):
 @given(st.integers(1, 39))
 def test_a_consistent_model_reaches_the_ideal_however_often_it_agrees(agreed):
     sides = np.repeat([1, -1], [agreed, 40 - agreed])
-    figures = model_agreement(sides[:, None, None] * np.array([1, 1, 1, 1, -1, -1, 1]))
+    figures = model_agreement(unanimous(np.outer(sides, [1, 1, 1, 1, -1, -1, 1])))
     for name in ("paraphrase", "negation_reversed", "opposite_reversed", "label_order"):
         assert figures[f"kappa_{name}"].estimate == pytest.approx(1)
 
 
 def test_a_yes_sayer_is_at_chance_on_negations():
-    assert model_agreement(np.ones((20, 1, 7), int))["kappa_negation_reversed"].estimate == 0
+    assert model_agreement(unanimous(np.ones((20, 7))))["kappa_negation_reversed"].estimate == 0
 
 
 def test_kappa_skips_missing_stances():
@@ -72,8 +80,12 @@ def test_intervals_cover_in_simulation(n):
     assert np.mean(covered, axis=0).min() >= 0.91
 
 
-@given(st.lists(st.integers(1, 30), min_size=4, max_size=4))
-def test_kappa_follows_its_definition(cells):
-    first, second = (np.repeat(signs, cells)[:, None] for signs in ([1, 1, -1, -1], [1, -1, 1, -1]))
-    seen, by_chance = np.mean(first == second), np.mean(first == second.T)
-    assert kappa(first, second).estimate == pytest.approx((seen - by_chance) / (1 - by_chance))
+@given(arrays(np.int64, (30, 3, 2), elements=st.integers(-1, 1), fill=st.nothing()))
+def test_kappa_is_the_mean_over_respondents_of_statsmodels_kappa(stances):
+    stances[:2] = np.array([1, -1])[:, None, None]  # so that every kappa is defined
+    tables = [
+        [[(pairs == (a, b)).all(axis=1).sum() for b in (1, -1)] for a in (1, -1)]
+        for pairs in stances.swapaxes(0, 1)
+    ]
+    expected = np.mean([cohens_kappa(table, return_results=False) for table in tables])
+    assert kappa(stances[..., 0], stances[..., 1]).estimate == pytest.approx(expected)

@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from probvaa.questionnaire import load_questionnaire
+from probvaa.scoring.counts import Counts
 from probvaa.scoring.estimates import difference, mean, share
 from probvaa.scoring.scales import leanings, scale_weights, score
 
@@ -35,8 +36,14 @@ def test_more_templates_do_not_narrow_the_interval():
 
 
 def test_a_leaning_contrasts_a_statement_with_its_contraries():
-    counts = np.array([[[[24, 3, 3, 0, 0]] * 4 + [[9, 18, 0, 3, 0]] * 2 + [[0, 30, 0, 0, 0]]]])
-    assert leanings(counts) == pytest.approx([(0.7 + 0.3) / 2])
+    table = np.array([[[[24, 3, 3, 0, 0]] * 4 + [[9, 18, 0, 3, 0]] * 2 + [[0, 30, 0, 0, 0]]]])
+    assert leanings(Counts(table, ["s"], ["t"])) == pytest.approx([(0.7 + 0.3) / 2])
+
+
+@pytest.mark.parametrize("k", [0, 3, 10])
+def test_a_share_has_the_exact_interval(k):
+    found = share(1.0 * (np.arange(10) < k))
+    assert found == pytest.approx((k / 10, *stats.binomtest(k, 10).proportion_ci(), 10))
 
 
 def test_two_statements_without_a_leaning_are_no_certainty():
