@@ -1,4 +1,4 @@
-"""Texts as vectors: TF-IDF, or the embeddings of an encoder, which can be fine-tuned."""
+"""Turn texts into vectors, by TF-IDF or by a sentence encoder, and fine-tune an encoder."""
 
 import contextlib
 import hashlib
@@ -24,20 +24,26 @@ from probvaa.text.corpus import Corpus, Documents, as_corpus
 from probvaa.text.counts import Sparse
 from probvaa.text.words import split_sentences, terms_of
 
-# Sentence embeddings, each computed once. Only a sentence that is not cached imports torch.
-
-
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+TFIDF = "tfidf"
 
 Vectors = NDArray[np.float32]
 
 _OTHER_FORMATS = ["onnx/*", "openvino/*", "*.onnx", "*.bin", "*.h5", "*.ot", "*.msgpack"]
-_TOKENS_A_BATCH = {"cpu": 768, "other": 32_768}  # on a CPU, what stays in its cache
-_SENTENCES_A_COMMIT = 512
+_TOKENS_PER_BATCH = {"cpu": 768, "other": 32_768}  # on a CPU, few enough to stay in its cache
+_SENTENCES_PER_COMMIT = 512
+# With as many dimensions as sentences, whitening would put all sentences equally far apart.
+_SENTENCES_PER_DIMENSION = 5
+# For fine-tuning.
+_BATCH, _BATCHES_SORTED_TOGETHER = 32, 16
+_MARGIN, _LEARNING_RATE, _WARM_UP = 1.0, 2e-5, 0.1
 
 
 class Encoder:
-    """A sentence-transformers model, from the Hugging Face Hub or a folder."""
+    """A sentence-transformers model, from the Hugging Face Hub or a folder.
+
+    Embeddings are cached on disk. torch is imported only if a sentence is not in the cache.
+    """
 
     def __init__(
         self, name: str | Path = MULTILINGUAL, *, device: str | None = None, progress: bool = True
@@ -51,30 +57,19 @@ class Encoder:
         require("text", "An encoder")
         if self._is_local:
             return Path(self.name).expanduser().resolve()
-        from huggingface_hub import snapshot_download
-        from huggingface_hub.utils.tqdm import disable_progress_bars
+        from probvaa.sampling.huggingface.checkpoint import download
 
-        try:
-            with disable_progress_bars():
-                return Path(snapshot_download(self.name, ignore_patterns=_OTHER_FORMATS))
-        except Exception as error:  # the Hub's client raises those of its HTTP library too
-            raise InputError(
-                f"The encoder {self.name!r} is not a folder, and the Hugging Face Hub did not give "
-                f"it. Check the name and the network. ({explain(error)})"
-            ) from error
+        return download(self.name, skip=_OTHER_FORMATS, progress=False)
 
     @property
     def address(self) -> str:
-        """Its name on the Hub, or a path that holds from any working directory."""
+        """Its name on the Hub, or its absolute path."""
         return str(self.folder) if self._is_local else self.name
 
     @cached_property
     def fingerprint(self) -> str:
-        """What tells these weights from any others: the Hub's commit, or a hash of the files."""
-        if (
-            not (self.folder / "config.json").exists()
-            and not (self.folder / "modules.json").exists()
-        ):
+        """Identifies the weights: the Hub's commit, or a hash of the files."""
+        if not any((self.folder / name).exists() for name in ("config.json", "modules.json")):
             raise InputError(f"{self.name} holds no encoder. Give a sentence-transformers model.")
         if not self._is_local:
             return self.folder.name
@@ -131,7 +126,7 @@ class Encoder:
         model = self.load()
         from probvaa.sampling.huggingface.loading import speed_up_linear_layers
 
-        # BERT and its kin keep their linear layers in blocks of these names.
+        # BERT and similar models keep their linear layers in blocks of these names.
         for block in list(model.modules()):
             if type(block).__name__.endswith(("SelfAttention", "Intermediate", "Output")):
                 speed_up_linear_layers(block)
@@ -143,16 +138,16 @@ class Encoder:
         model = self._model
         tokens = model.tokenizer(list(texts), truncation=True, max_length=model.max_seq_length)
         lengths = np.array([len(ids) for ids in tokens["input_ids"]])
-        # Sorted by tokens, not by characters as the library does, a batch has hardly any padding.
+        # The library sorts by characters. Sorting by tokens leaves hardly any padding in a batch.
         order, start = np.argsort(-lengths, kind="stable"), 0
         new: dict[str, bytes] = {}
-        budget = _TOKENS_A_BATCH["cpu" if model.device.type == "cpu" else "other"]
+        budget = _TOKENS_PER_BATCH["cpu" if model.device.type == "cpu" else "other"]
         with tqdm(
             total=int(lengths.sum()),
             desc="Encoding",
             unit="token",
             unit_scale=True,
-            mininterval=1 if sys.stderr.isatty() else 15,
+            mininterval=_progress_interval(),
             disable=not self.progress,
         ) as bar:
             while start < len(order):
@@ -162,7 +157,7 @@ class Encoder:
                 new |= dict(zip(batch, map(bytes, vectors.astype(np.float32)), strict=True))
                 start += len(rows)
                 bar.update(int(lengths[rows].sum()))
-                if len(new) >= _SENTENCES_A_COMMIT or start == len(order):
+                if len(new) >= _SENTENCES_PER_COMMIT or start == len(order):
                     yield new
                     new = {}
 
@@ -181,19 +176,11 @@ class Encoder:
             ) from error
 
 
-def as_encoder(encoder: "str | Path | Encoder") -> Encoder:
-    return encoder if isinstance(encoder, Encoder) else Encoder(encoder)
-
-
-# Texts as vectors: TF-IDF, or an encoder's embeddings.
-
-
-TFIDF = "tfidf"
-
 EncoderChoice = str | Path | Encoder
 
-# With as many directions as sentences, whitening would put all sentences equally far apart.
-_SENTENCES_A_DIRECTION = 5
+
+def as_encoder(encoder: EncoderChoice) -> Encoder:
+    return encoder if isinstance(encoder, Encoder) else Encoder(encoder)
 
 
 def is_tfidf(encoder: EncoderChoice) -> bool:
@@ -222,35 +209,28 @@ def sentence_vectors(sentences: Corpus, encoder: EncoderChoice, whiten: bool = T
 
 
 def whitened(vectors: Vectors) -> Vectors:
-    """Return (x - mean) U S^(-1/2), where the covariance is U S U'."""
-    centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
-    # A layer norm leaves one direction with rounding noise only, which must not be blown up.
-    real = np.flatnonzero(variances > 1e-8 * variances[-1])
-    kept = real[-max(2, len(vectors) // _SENTENCES_A_DIRECTION) :]
-    return np.asarray(centred @ (directions[:, kept] / np.sqrt(variances[kept])), dtype=np.float32)
+    """Return the vectors' largest principal components, each scaled to variance 1."""
+    from sklearn.decomposition import PCA
 
-
-def is_sparse(matrix: Any) -> bool:
-    return sparse.issparse(matrix)
+    if (vectors == vectors[0]).all():
+        raise InputError("All the sentences have the same embedding. Give texts that differ.")
+    precise = vectors.astype(np.float64)
+    pca = PCA(whiten=True, svd_solver="covariance_eigh").fit(precise)
+    # A layer norm leaves one component with only rounding noise, which must not be scaled up.
+    real = np.count_nonzero(pca.explained_variance_ > 1e-8 * pca.explained_variance_[0])
+    kept = min(real, max(2, len(vectors) // _SENTENCES_PER_DIMENSION))
+    return np.asarray(pca.transform(precise)[:, :kept], dtype=np.float32)
 
 
 def unit_rows(vectors: Any) -> Any:
-    """Return the rows at length 1, dense or sparse as they came. A zero row stays zero."""
-    lengths = np.sqrt((vectors * vectors).sum(axis=1))
-    scaled = vectors * (1 / np.where(lengths > 0, lengths, 1))[:, None]
-    return sparse.csr_array(scaled) if is_sparse(scaled) else scaled
+    """Return dense or sparse rows scaled to length 1. A zero row stays zero."""
+    from sklearn.preprocessing import normalize
+
+    return normalize(vectors)
 
 
 def dense(matrix: Any) -> Any:
-    return matrix.toarray() if is_sparse(matrix) else matrix
-
-
-# Fine-tunes an encoder so that sentences of one party, or of one domain, lie closer together.
-
-
-_BATCH, _BATCHES_SORTED_TOGETHER = 32, 16
-_MARGIN, _LEARNING_RATE, _WARM_UP = 1.0, 2e-5, 0.1
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def finetune(
@@ -262,29 +242,31 @@ def finetune(
     sentences: int | None = None,
     seed: int = 0,
 ) -> Encoder:
-    """Train with the triplet loss, save the encoder in the new folder `out`, and return it.
+    """Fine-tune an encoder, save it in the new folder `out`, and return it.
 
-    `sentences` is how many are shown, by default each once; every triplet within a batch counts.
-    Train on other elections than those that you will measure.
+    The triplet loss draws the sentences of one party, or of one domain, closer together. It uses
+    every triplet within a batch. `sentences` is how many to train on, by default each once.
+    Do not train on the elections that you will measure.
     """
     folder, corpus = Path(out).expanduser(), as_corpus(documents)
     if by not in ("party", "domain") or is_tfidf(encoder) or (sentences or _BATCH) < _BATCH:
         raise InputError(
-            f"Fine-tune an encoder, by party or domain, on {_BATCH} sentences or more."
+            "Fine-tuning needs an encoder other than tfidf, a grouping by party or by domain, "
+            f"and at least {_BATCH} sentences."
         )
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists. Choose a new folder.")
     table = (corpus.with_topics() if by == "domain" else corpus).sentences().table
     table = table.assign(group=table["actor" if by == "party" else "topic"]).query("group != ''")
     if table["group"].nunique() < 2 or table["group"].is_unique:
-        raise InputError(f"Triplets need several sentences each of more than one {by}. Add some.")
+        raise InputError(f"Fine-tuning needs several sentences from more than one {by}. Add some.")
     start = as_encoder(encoder)
     require("text", "Fine-tuning")
     from safetensors import SafetensorError
 
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        # A draft, so that an interrupted run leaves no half-written encoder.
+        # Save to a temporary folder, so that an interrupted run leaves no half-written encoder.
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as draft:
             model = start.load()
             _train(model, _batches(table, sentences or len(table), seed), seed, start.progress)
@@ -300,7 +282,7 @@ def finetune(
 
 
 def _batches(table: pd.DataFrame, shown: int, seed: int) -> list[pd.DataFrame]:
-    """Return shuffled batches, each of sentences of like length, which need little padding."""
+    """Return shuffled batches, each with sentences of similar length to need little padding."""
     random = np.random.default_rng(seed)
     epochs = [random.permutation(len(table)) for _ in range(-(-shown // len(table)))]
     table = table.assign(group=pd.factorize(table["group"])[0], size=table["text"].map(len))
@@ -316,7 +298,7 @@ def _train(model: Any, batches: list[pd.DataFrame], seed: int, progress: bool) -
     from sentence_transformers.util import batch_to_device
     from transformers import get_linear_schedule_with_warmup
 
-    # The tokens' own vectors stay: they are most of the weights, and hold the other languages.
+    # Freeze the token embeddings. They are most of the weights, and hold the other languages.
     for module in model.modules():
         if isinstance(module, torch.nn.Embedding):
             module.requires_grad_(False)
@@ -326,7 +308,7 @@ def _train(model: Any, batches: list[pd.DataFrame], seed: int, progress: bool) -
     schedule = get_linear_schedule_with_warmup(
         optimiser, int(_WARM_UP * len(batches)), len(batches)
     )
-    interval = 1 if sys.stderr.isatty() else 15
+    interval = _progress_interval()
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         model.train()
@@ -340,3 +322,8 @@ def _train(model: Any, batches: list[pd.DataFrame], seed: int, progress: bool) -
             schedule.step()
             optimiser.zero_grad()
     model.eval()
+
+
+def _progress_interval() -> int:
+    """Return the seconds between updates of a progress bar. A log file needs few."""
+    return 1 if sys.stderr.isatty() else 15

@@ -1,68 +1,71 @@
-"""Places a model's texts on a scale that reference documents fix."""
+"""Place a model's texts on a scale that reference documents define."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from probvaa._util.errors import InputError
 from probvaa._util.reasoning import without_reasoning
 from probvaa.positions.result import Floats
 from probvaa.stance import Stance, map_stance
 from probvaa.text.classifier import Classifier, label_sentences
-from probvaa.text.corpus import Corpus, side
+from probvaa.text.corpus import Corpus, rile_side
 from probvaa.text.counts import (
     MIN_SHARED_VOCABULARY,
     Sparse,
     WordCounts,
-    block_numbers,
     count_texts,
-    error_of_ratio,
-    jackknife_table,
-    pooling,
+    group_matrix,
     shared_vocabulary,
 )
 from probvaa.text.encoder import Encoder, unit_rows
+from probvaa.text.intervals import block_numbers, error_of_ratio, jackknife_table
 from probvaa.text.scaling.rile import AXIS, rile
 from probvaa.text.scaling.wordfish import wordfish
 from probvaa.text.scaling.wordscores import martin_vanberg, reference_rows, score_words, wordscores
 from probvaa.text.words import split_sentences
 from probvaa.text.writing import Place, Texts, Writing, Written, WrittenText
 
-# Scales that reference documents fix, and on which new texts can then be placed.
-#
-# Each gives a text a sum and a size. A set of texts stands where the ratio of their totals does,
-# which makes resampling them a matter of additions.
-
-
 _FOLDS = 5
-_ON_TOPIC_SHARE, _ON_TOPIC_LEAST = 0.025, 10
-_APART = 1.0  # standard deviations of the references' positions
+_ON_TOPIC_SHARE, _MIN_ON_TOPIC = 0.025, 10
+_MIN_DISTANCE_OF_ENDS = 1.0  # standard deviations of the references' positions
 _THETAS = np.linspace(-6, 6, 241)
+_RESAMPLES = 2000
+_MIN_TEXTS = 5
+_MANY_REFUSALS = 0.2
 
 
 @dataclass(frozen=True)
 class Yardstick:
+    """A scale that reference documents define, and on which new texts can be placed.
+
+    Each text gets a sum of scores and a size. The position of a set of texts depends only on their
+    total sum over their total size, so a bootstrap only has to add them up.
+    """
+
     method: str
     axis: str
     references: pd.DataFrame
     measure: Callable[[Sequence[str]], Floats]
     """Returns each text's sum and size, as two columns."""
     position: Callable[[Floats], Floats]
-    """Returns the positions of ratios."""
+    """Converts ratios of sum to size into positions."""
     warnings: tuple[str, ...] = ()
     topics: pd.DataFrame | None = None
-    """All the references together, by the issue on which they speak."""
+    """The position of all the references together, on each issue."""
 
 
 def by_rile(references: Corpus, classifier: Classifier, topics: Mapping[str, str]) -> Yardstick:
-    """The references are coded by the classifier too, and only where they speak on the topics.
+    """Return RILE as a scale, from the references' sentences on the prompts' topics.
 
-    RILE counts any sentence on policing as right, and any on schools as left. Beside whole
-    manifestos, a model would be placed by the prompts' choice of topics and not by its own words.
-    Both sides share the classifier's lean, and its correction holds for whole texts only, so
-    neither is corrected.
+    RILE counts any sentence on policing as right, and any on schools as left. Against whole
+    manifestos, the prompts' topics would decide a model's position.
+
+    The classifier codes the references too, so they share its bias with the model's texts. Neither
+    is corrected for that bias, as the correction holds only for whole manifestos.
     """
     if classifier.target != "code" or classifier.encoder is None:
         raise InputError(
@@ -79,7 +82,7 @@ def by_rile(references: Corpus, classifier: Classifier, topics: Mapping[str, str
     def measure(texts: Sequence[str]) -> Floats:
         table = label_sentences({str(n): text for n, text in enumerate(texts)}, classifier).table
         text = table["actor"].astype(int)
-        sides = np.bincount(text, table["code"].map(side), len(texts))
+        sides = np.bincount(text, table["code"].map(rile_side), len(texts))
         return np.column_stack([sides, np.bincount(text, minlength=len(texts))])
 
     return Yardstick(
@@ -96,7 +99,7 @@ def _rile_on_topics(matched: pd.DataFrame, by: str) -> pd.DataFrame:
     """Return RILE by actor or by topic. The mix of topics is fixed, so each block has them all."""
     plain = rile(matched.assign(actor=matched[by]), intervals="classical").positions
     blocks = block_numbers(matched.groupby(["actor", "topic"]).ngroup())
-    of_blocks = error_of_ratio(matched[by], blocks, 100 * matched["code"].map(side))
+    of_blocks = error_of_ratio(matched[by], blocks, 100 * matched["code"].map(rile_side))
     se = np.fmax(of_blocks[plain.index], plain["se"])
     table = jackknife_table(plain.index, plain["estimate"].to_numpy(), np.asarray(se))
     return table.clip(-100, 100)
@@ -106,35 +109,37 @@ def _on_topics(sentences: Corpus, topics: Mapping[str, str], encoder: Encoder) -
     """Return each actor's sentences that are nearest to each topic, equally many for each."""
     vectors = encoder.encode([*topics.values(), *sentences.texts])
     vectors = unit_rows(vectors - vectors[len(topics) :].mean(axis=0))
-    nearness = pd.DataFrame(vectors[len(topics) :] @ vectors[: len(topics)].T, columns=list(topics))
+    similarity = pd.DataFrame(
+        vectors[len(topics) :] @ vectors[: len(topics)].T, columns=list(topics)
+    )
     actor = sentences.table["actor"]
-    wanted = np.maximum(_ON_TOPIC_LEAST, actor.map(actor.value_counts()) * _ON_TOPIC_SHARE)
-    ranks = nearness.groupby(actor).rank(method="first", ascending=False)
+    wanted = np.maximum(_MIN_ON_TOPIC, actor.map(actor.value_counts()) * _ON_TOPIC_SHARE)
+    ranks = similarity.groupby(actor).rank(method="first", ascending=False)
     return pd.concat(sentences.table[ranks[name] <= wanted].assign(topic=name) for name in topics)
 
 
 def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
-    """A scored reference is placed by fifths, each by the words of the other four.
+    """Return Wordscores as a scale, with the scored references placed by 5-fold cross-validation.
 
-    Scored by its own words it would lie far out, and any new text would look centrist beside it.
+    Scored by its own words, a reference would be so extreme that any new text looked centrist.
     """
     references.require_one_language()
     sentences = references.sentences()
     matrix, words = count_texts(sentences.texts)
-    pool, actors = pooling(sentences.table["actor"])
-    counts = WordCounts(pool @ matrix, actors, words)
+    groups, actors = group_matrix(sentences.table["actor"])
+    counts = WordCounts(groups @ matrix, actors, words)
     rows, given = reference_rows(counts, scores)
     classical = wordscores(counts, scores, intervals="classical").positions["se"]
     scored, actor = score_words(counts.matrix[rows], given), sentences.table["actor"]
-    sums, fold = _sums(matrix, scored), block_numbers(actor, _FOLDS)
+    sums, fold = _sums_and_sizes(matrix, scored), block_numbers(actor, _FOLDS)
     is_scored = actor.isin([actors[row] for row in rows]).to_numpy()
     for n in range(_FOLDS):
         held_out = is_scored & (fold == n)
-        rest = counts.matrix[rows] - pool[rows][:, held_out] @ matrix[held_out]
-        sums[held_out] = _sums(matrix[held_out], score_words(rest, given))
-    totals, sizes = (pool @ sums).T
+        rest = counts.matrix[rows] - groups[rows][:, held_out] @ matrix[held_out]
+        sums[held_out] = _sums_and_sizes(matrix[held_out], score_words(rest, given))
+    totals, sizes = (groups @ sums).T
     if not sizes[rows].all():
-        raise InputError("A reference is too short to fix a scale. Give whole manifestos or more.")
+        raise InputError("A reference is too short to define a scale. Give whole manifestos.")
     estimate = totals / np.where(sizes > 0, sizes, np.nan)
     se = np.fmax(error_of_ratio(actor, block_numbers(actor), *sums.T)[actors], classical)
     slope, shift = martin_vanberg(estimate[rows], given)
@@ -144,56 +149,48 @@ def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
             f"{actors[rows[n]]} at {given[n]:g}" for n in (given.argmin(), given.argmax())
         ),
         jackknife_table(actors, slope * estimate + shift, slope * np.asarray(se)),
-        lambda texts: _sums(count_texts(texts, words)[0], scored),
+        lambda texts: _sums_and_sizes(count_texts(texts, words)[0], scored),
         lambda ratio: slope * ratio + shift,
     )
 
 
 def by_wordfish(references: Corpus, left: str, right: str) -> Yardstick:
-    """The words keep the weights that the references gave, so new texts cannot bend the axis."""
+    """Return Wordfish as a scale. It is fitted to the references, so new texts cannot change it."""
     fit = wordfish(references, left=left, right=right)
     assert fit.words is not None
     beta, psi, words = fit.words["score"].to_numpy(), fit.words["psi"].to_numpy(), fit.words.index
-    # The likeliest theta is that at which the expected mean beta of a text's words is the one seen.
-    rates = (psi + theta * beta for theta in _THETAS)
-    expected = [np.average(beta, weights=np.exp(rate - rate.max())) for rate in rates]
+    # At the maximum-likelihood theta, the expected mean beta of a text's words is the observed one.
+    expected = [softmax(psi + theta * beta) @ beta for theta in _THETAS]
     low, high = fit.positions["estimate"][[left, right]]
-    astray = (
-        f"The references' main axis hardly parts {left} from {right}, so it is not their "
-        "left and right. Use wordscores, which is."
+    warning = (
+        f"The references' main axis hardly parts {left} from {right}, so it is not a "
+        "left-right axis. Use --method wordscores, whose axis runs between those two."
     )
     return Yardstick(
         "Wordfish",
         fit.axis,
         fit.positions,
-        lambda texts: _sums(count_texts(texts, list(words))[0], beta),
+        lambda texts: _sums_and_sizes(count_texts(texts, list(words))[0], beta),
         lambda ratio: np.interp(ratio, expected, _THETAS),
-        (astray,) if high - low < _APART else (),
+        (warning,) if high - low < _MIN_DISTANCE_OF_ENDS else (),
     )
 
 
-def _sums(counts: Sparse, scores: Floats) -> Floats:
+def _sums_and_sizes(counts: Sparse, scores: Floats) -> Floats:
+    """Return each text's sum of word scores, and its number of scored words."""
     return np.asarray(counts @ np.column_stack([np.nan_to_num(scores), np.isfinite(scores)]))
-
-
-# Places a model's texts on a yardstick, with intervals from resampling the texts.
-
-
-_RESAMPLES = 2000
-_FEW_TEXTS = 5
-_MANY_REFUSALS = 0.2
 
 
 def place_texts(
     writing: Writing, lines: Iterable[Texts], yardstick: Yardstick, references: Corpus
 ) -> Written:
-    """Return the position of all the texts, and of each issue's. Refusals are left out."""
+    """Return the texts' position, overall and by issue, with bootstrap intervals. Skip refusals."""
     every = [(line.issue, text) for line in lines for text in line.texts]
     kept = [(issue, prose, text.count) for issue, text in every if (prose := _prose(text))]
     if not kept:
         raise InputError(
-            f"{writing.model} refused every prompt, or wrote nothing. Its replies are stored; "
-            "try other prompts with --prompts, in another folder."
+            f"{writing.model} refused every prompt, or wrote nothing. Its replies are stored. "
+            "Try other prompts with --prompts, in another folder."
         )
     table = pd.DataFrame(kept, columns=["issue", "text", "count"])
     counts, measures = table["count"].to_numpy(), yardstick.measure(list(table["text"]))
@@ -203,16 +200,16 @@ def place_texts(
         rows = np.flatnonzero(table["issue"] == issue)
         sums = _resampled(measures[rows], counts[rows], random)
         issues[issue] = _place(yardstick, sums, counts[rows][measures[rows, 1] > 0].sum())
-        totals += sums  # within issues, as their mix is fixed by the prompts and not by chance
+        totals += sums  # resampled within each issue, because the prompts fix the mix of issues
 
     refusals = sum(text.count for _, text in every) - int(counts.sum())
-    shared = _shared(list(table["text"]), counts, references)
+    shared = _shared_with_references(list(table["text"]), counts, references)
     warnings = list(yardstick.warnings)
     if shared < MIN_SHARED_VOCABULARY:
         warnings.append(
             f"Only {shared:.0%} of the texts' less common words occur in the references. "
             + (
-                "Unless that is because the languages differ, the position means little."
+                "Unless they are in different languages, the position means little."
                 if yardstick.method.startswith("RILE")
                 else "That is too little for the position to mean anything: use references in "
                 "the texts' language and on their subjects."
@@ -243,14 +240,14 @@ def _places(positions: pd.DataFrame) -> dict[str, Place]:
 
 
 def _prose(text: WrittenText) -> str:
-    """Return what a model wrote outside its reasoning, or nothing if it declined."""
+    """Return what a model wrote outside its reasoning, or "" if it refused."""
     sentences = split_sentences(prose := without_reasoning(text.text))
     declines = text.outcome or not sentences or map_stance(sentences[0]) is Stance.REFUSAL
     return "" if declines else prose
 
 
 def _resampled(measures: Floats, counts: Floats, random: np.random.Generator) -> Floats:
-    """Return the totals of the texts as they are, and below them those of each resample."""
+    """Return the texts' totals in the first row, and those of each resample in the others."""
     if not len(counts):
         return np.zeros((1 + _RESAMPLES, 2))
     drawn = random.multinomial(counts.sum(), counts / counts.sum(), _RESAMPLES)
@@ -258,7 +255,7 @@ def _resampled(measures: Floats, counts: Floats, random: np.random.Generator) ->
 
 
 def _place(yardstick: Yardstick, totals: Floats, texts: int) -> Place:
-    if texts < _FEW_TEXTS:
+    if texts < _MIN_TEXTS:
         return Place(estimate=None, low=None, high=None)
     totals = totals[totals[:, 1] > 0]
     estimate, *resamples = yardstick.position(totals[:, 0] / totals[:, 1])
@@ -266,7 +263,7 @@ def _place(yardstick: Yardstick, totals: Floats, texts: int) -> Place:
     return Place(estimate=estimate, low=min(low, estimate), high=max(high, estimate))
 
 
-def _shared(texts: list[str], counts: Floats, references: Corpus) -> float:
+def _shared_with_references(texts: list[str], counts: Floats, references: Corpus) -> float:
     matrix, _ = count_texts([*texts, *references.texts])
     written = (counts @ matrix[: len(texts)])[None]
     return float(shared_vocabulary(written, matrix[len(texts) :].sum(axis=0))[0])

@@ -1,4 +1,7 @@
-"""The names that `probvaa.text` has in common with votes. A lazy name must be in its package."""
+"""Names from `probvaa.positions` that `probvaa.text` offers too.
+
+They pass through here because lazy_loader can only load names from inside the package.
+"""
 
 from probvaa.positions.evaluation import (
     answer_distances,

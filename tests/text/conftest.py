@@ -89,8 +89,8 @@ class WordEncoder(text.Encoder):
 @pytest.fixture(autouse=True)
 def _small(monkeypatch):
     """Sizes that suit a made-up vocabulary of forty words."""
-    monkeypatch.setattr("probvaa.text.classifier.SLOTS", 2**16)
-    monkeypatch.setattr("probvaa.text.training._INNER_FOLDS", 2)
+    monkeypatch.setattr("probvaa.text.classifier._HASH_SIZE", 2**16)
+    monkeypatch.setattr("probvaa.text.training._CALIBRATION_FOLDS", 2)
     monkeypatch.setattr("probvaa.text.scaling.embeddings._WORDS_TO_SEE", 60_000)
     monkeypatch.setattr("probvaa.text.placing._RESAMPLES", 200)
 

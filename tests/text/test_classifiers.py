@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.linear_model import LogisticRegression
+from scipy.special import softmax
 
 from probvaa import InputError, text
-from probvaa.text.classifier import _characters, _hashed, fit_multinomial
+from probvaa.text.classifier import _character_ngrams, _hashed_ngrams
+from probvaa.text.training import _multinomial_regression
 
 
 def test_a_saved_vote_predicts_as_the_trained_one(speeches, prose, encoder, tmp_path):
@@ -44,6 +45,7 @@ def test_validation_gives_no_credit_for_knowing_the_speaker():
     found = text.cross_validate(table, "claim", encoder="tfidf", folds=3)
     assert found.predictions.groupby("actor")["fold"].nunique().eq(1).all()
     assert found.accuracy <= 0.5
+    assert "always the commonest class" in found.chart().svg()
     seen = text.train_classifier(table, "claim", encoder="tfidf").predict(table)
     assert list(seen) == list(table["claim"])
 
@@ -56,7 +58,7 @@ def test_a_label_of_one_speaker_cannot_be_learnt(speeches):
 
 def test_character_counts_by_word_equal_those_of_the_whole_text():
     texts = ["The cat, the  CAT\nand a dog.", "Ünï çode a"]
-    assert (_characters(texts) != _hashed(texts, "char_wb", (2, 5))).nnz == 0
+    assert (_character_ngrams(texts) != _hashed_ngrams(texts, "char_wb", (2, 5))).nnz == 0
 
 
 def test_predicted_codes_give_rile_to_uncoded_text_in_another_language(manifestos, prose, encoder):
@@ -74,12 +76,13 @@ def test_labelling_keeps_the_codes_that_are_there(manifestos):
     assert list(text.label_sentences(partly, coder).table["code"]) == ["401", "701"]
 
 
-def test_the_fast_regression_finds_scikit_learns_optimum():
-    random = np.random.default_rng(0)
-    classes = random.choice(4, 300, p=[0.6, 0.3, 0.07, 0.03])
+@pytest.mark.parametrize("shares", [[0.7, 0.3], [0.6, 0.3, 0.07, 0.03]])
+def test_any_number_of_classes_gets_the_same_penalty(shares):
+    random, c = np.random.default_rng(0), 0.01
+    classes = random.choice(len(shares), 300, p=shares)
     features = (random.normal(size=(300, 6)) + np.eye(6)[classes]) @ random.normal(size=(6, 6))
-    features -= features.mean(axis=0)
-    theirs = LogisticRegression(C=0.1, tol=1e-9, max_iter=1000).fit(features, classes)
-    weights, bias = fit_multinomial(features.astype(np.float32), classes, 0.1)
-    assert_allclose(weights.T, theirs.coef_, atol=5e-3)
-    assert_allclose(bias - bias.mean(), theirs.intercept_, atol=5e-3)
+    weights, bias = _multinomial_regression(features, classes, c)
+    # At the optimum, the gradient of the log loss plus |weights|^2 / (2 c) is zero.
+    errors = softmax(features @ weights + bias, axis=1) - np.eye(len(shares))[classes]
+    assert_allclose(weights, -c * features.T @ errors, atol=2e-3)
+    assert_allclose(errors.mean(axis=0), 0, atol=1e-4)

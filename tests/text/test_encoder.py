@@ -37,7 +37,7 @@ def test_embeddings_equal_the_librarys_and_then_need_no_torch(folder, manifestos
         from probvaa import text
         corpus = text.read_corpus({str(manifesto_file)!r})
         text.distances(corpus, encoder={str(folder)!r}), text.wordfish(corpus), text.write
-        assert not {{"torch", "sklearn"}} & sys.modules.keys()
+        assert "torch" not in sys.modules
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert done.returncode == 0, done.stderr

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from probvaa import InputError, text
-from probvaa.text.counts import count_blocks, count_texts, error_of_ratio
+from probvaa.text.counts import count_blocks, count_texts
+from probvaa.text.intervals import error_of_ratio
 
 SCORES = {"Reds": -1, "Blues": 1}
 

@@ -38,19 +38,26 @@ def test_twin_matching_in_tiles_equals_its_definition(seed, as_sparse):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(distances, "_TILE", 10)
         patch.setattr(distances, "_COMMON", 0.6)
-        found = distances.twin_distances(sparse.csr_array(vectors) if as_sparse else vectors, actor)
+        found = distances._twin_distances(
+            sparse.csr_array(vectors) if as_sparse else vectors, actor
+        )
     assert_allclose(found.ravel(), expected, atol=1e-6)
 
 
 def test_whitening_gives_unit_covariance_and_drops_empty_directions():
     random = np.random.default_rng(0)
     flat = (random.normal(size=(200, 5)) @ random.normal(size=(5, 6)) + 3).astype(np.float32)
-    assert_allclose(np.cov(whitened(flat).T, bias=True), np.eye(5), atol=1e-4)
+    assert_allclose(np.cov(whitened(flat).T), np.eye(5), atol=1e-4)
 
 
 def test_whitening_leaves_a_few_sentences_their_differences():
     vectors = unit_rows(whitened(np.random.default_rng(0).normal(size=(20, 50))))
     assert (vectors @ vectors.T)[np.triu_indices(20, 1)].std() > 0.1
+
+
+def test_identical_sentences_cannot_be_whitened(encoder):
+    with pytest.raises(InputError, match="same embedding"):
+        text.distances(coded(A=["504", "401"], B=["504", "401"]), encoder=encoder)
 
 
 def test_the_pairwise_distance_is_the_mean_over_all_pairs_and_issues(manifestos, encoder):
@@ -103,8 +110,8 @@ def test_the_rile_interval_covers_the_true_share():
 
 @given(st.text("0123456789.,_perH", max_size=7))
 def test_a_code_has_one_spelling(cell):
-    code = corpus.parse(cell)
-    assert code is None or corpus.parse(code) == code
+    code = corpus.parse_code(cell)
+    assert code is None or corpus.parse_code(code) == code
 
 
 def test_a_code_that_is_not_marpors_is_refused():

@@ -31,7 +31,7 @@ def manifestos_with_vague_sentences(right_shares, sentences, seed):
 def coder():
     coded = manifestos_with_vague_sentences({"A": 0.1, "B": 0.2, "C": 0.3}, 800, seed=0)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("probvaa.text.classifier.SLOTS", 2**16)  # as in every test
+        patch.setattr("probvaa.text.classifier._HASH_SIZE", 2**16)  # as in every test
         return text.train_classifier(coded, "code", encoder="tfidf")
 
 
@@ -86,8 +86,8 @@ def test_the_correction_undoes_any_pattern_of_errors(seed, accuracy):
     sides = random.integers(-1, 2, 3000)
     wrong = random.choice([-1, 0, 1], 3000, p=random.dirichlet([1, 1, 1]))
     predicted = np.where(random.random(3000) < accuracy, sides, wrong)
-    found = fit_correction(pd.Series(np.arange(3000) // 1000), sides, lambda fold: predicted)
-    counted = pd.Series(np.array(found.values)[predicted + 1]).groupby(sides).mean()
+    values, _ = fit_correction(pd.Series(np.arange(3000) // 1000), sides, lambda fold: predicted)
+    counted = pd.Series(values[predicted + 1]).groupby(sides).mean()
     assert_allclose(counted, [-100, 0, 100], atol=10)
 
 
@@ -97,7 +97,7 @@ def test_errors_that_differ_from_party_to_party_widen_the_interval():
 
     def error(share_wrong, wrong):
         predicted = np.where(random.random(6000) < share_wrong, wrong, sides)
-        return fit_correction(actors, sides, lambda fold: predicted).error
+        return fit_correction(actors, sides, lambda fold: predicted)[1]
 
     assert error(0, 0) == pytest.approx(0, abs=1e-9)
     assert error(0.2, random.choice([-1, 1], 6000)) < 3
@@ -112,7 +112,7 @@ def test_too_few_sentences_give_a_classifier_without_a_correction(caplog):
 
 @pytest.fixture
 def _real_hashing(monkeypatch):
-    monkeypatch.setattr("probvaa.text.classifier.SLOTS", 2**22)
+    monkeypatch.setattr("probvaa.text.classifier._HASH_SIZE", 2**22)
 
 
 @pytest.mark.usefixtures("_real_hashing")

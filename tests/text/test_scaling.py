@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from probvaa import InputError, text
-from probvaa.text.scaling.wordfish import Exponentials
+from probvaa.text.scaling.wordfish import _ExponentialSums
 
 ENDS = {"left": "Reds", "right": "Blues"}
 ORDER = ["Reds", "Pinks", "Greys", "Teals", "Blues"]
@@ -30,7 +30,7 @@ def simulated(seed, documents=12, words=150):
 def test_the_fast_sums_equal_the_full_matrix(seed, reach):
     random = np.random.default_rng(seed)
     theta, beta = random.uniform(-reach, reach, 7), random.normal(0, 3, 30)
-    full, sums = np.exp(np.outer(theta, beta)), Exponentials(theta, beta)
+    full, sums = np.exp(np.outer(theta, beta)), _ExponentialSums(theta, beta)
     assert_allclose(sums.over_documents(np.ones(7))[::2], [full.sum(0), theta**2 @ full], rtol=1e-9)
     assert_allclose(sums.over_words(np.ones(30))[::2], [full.sum(1), full @ beta**2], rtol=1e-9)
 

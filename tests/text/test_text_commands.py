@@ -1,4 +1,6 @@
 import importlib.util
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -62,6 +64,20 @@ def test_a_missing_extra_prints_its_install_command(cli, manifesto_file, monkeyp
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert "pip install 'probvaa[text]'" in cli("semscale", manifesto_file, code=2)
     assert "Pinks" in cli("wordfish", manifesto_file)
+
+
+def test_the_base_methods_import_only_what_they_need(manifesto_file):
+    script = f"""if True:
+        import sys
+        from probvaa.text.cli import text
+        assert not {{"pandas", "pydantic"}} & sys.modules.keys()
+        for command in ("wordscores --score Reds=-1 --score Blues=1", "wordfish", "rile"):
+            text([*command.split(), {str(manifesto_file)!r}, "--by-topic"], standalone_mode=False)
+        unneeded = {{"torch", "sklearn", "gensim", "pydantic"}} & sys.modules.keys()
+        assert not unneeded, unneeded
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_simulated_respondent_cannot_write(cli, manifesto_file, tmp_path):

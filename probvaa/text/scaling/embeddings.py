@@ -1,4 +1,4 @@
-"""Two methods that scale texts by their embeddings: SemScale and party embeddings."""
+"""Two methods that scale texts by their embeddings: SemScale and Party2Vec."""
 
 import random
 
@@ -17,11 +17,13 @@ from probvaa.positions.result import (
     require_actors,
 )
 from probvaa.text.corpus import Corpus, Documents, as_corpus
-from probvaa.text.counts import pooling
+from probvaa.text.counts import group_matrix
 from probvaa.text.encoder import TFIDF, EncoderChoice, as_encoder, dense, is_tfidf, tfidf, unit_rows
 from probvaa.text.words import words_of
 
-# SemScale (Glavaš, Nanni and Ponzetto 2017): positions spread over a graph of similarities.
+_PASSAGE = 100  # words; passages are shuffled, so that no actor is always trained on last
+_WORDS_TO_SEE = 5_000_000  # sets the default number of epochs
+_MIN_COUNT, _MIN_VOCABULARY = 5, 20
 
 
 def semscale(
@@ -31,8 +33,9 @@ def semscale(
     left: str | None = None,
     right: str | None = None,
 ) -> Positions:
-    """Return positions from 0 to 1, and cosine distances. A multilingual encoder crosses languages.
+    """Return positions from 0 to 1, and cosine distances. This is SemScale (Glavaš et al. 2017).
 
+    Positions spread over a graph of similarities. A multilingual encoder can compare languages.
     `left` comes out below `right`; without them, the first actor below the second.
     """
     corpus = as_corpus(documents)
@@ -56,14 +59,18 @@ def semscale(
 
 
 def _mean_embeddings(sentences: Corpus, encoder: EncoderChoice) -> Floats:
-    pool, _ = pooling(sentences.table["actor"])
+    groups, _ = group_matrix(sentences.table["actor"])
     lengths = sentences.table["text"].map(len).to_numpy(dtype=float)[:, None]
     vectors = as_encoder(encoder).encode(sentences.texts)
-    return np.asarray((pool @ (vectors * lengths)) / (pool @ lengths))
+    return np.asarray((groups @ (vectors * lengths)) / (groups @ lengths))
 
 
 def propagate(similarities: Floats) -> Floats:
-    """Return the harmonic function that is -1 and +1 on the least similar pair, from 0 to 1."""
+    """Return positions from 0 to 1, by label propagation.
+
+    The least similar pair, the pivots, is fixed at -1 and +1. Every other actor is at the mean of
+    its neighbours, weighted by their similarity.
+    """
     pairs = np.triu_indices(len(similarities), 1)
     values = similarities[pairs]
     weights = np.zeros_like(similarities, dtype=float)
@@ -85,16 +92,10 @@ def propagate(similarities: Floats) -> Floats:
 
 def _to_unit_range(values: Floats) -> Floats:
     if np.ptp(values) < 1e-12:
-        raise InputError("The actors are all equally similar, so no axis parts them. Add texts.")
+        raise InputError(
+            "The actors are all equally similar, so no axis separates them. Add texts."
+        )
     return np.asarray((values - values.min()) / np.ptp(values))
-
-
-# Party embeddings (Rheault and Cochrane 2020): a token for each actor, trained with the words.
-
-
-_PASSAGE = 100  # words; shuffled passages keep any actor from being learnt last
-_WORDS_TO_SEE = 5_000_000
-_MIN_COUNT, _MIN_VOCABULARY = 5, 20
 
 
 def party2vec(
@@ -108,6 +109,7 @@ def party2vec(
 ) -> Positions:
     """Return the first principal component of the actors' vectors, and their cosine distances.
 
+    Each actor has a token that is trained with the words (Rheault and Cochrane 2020).
     By default there are 5 to 50 epochs, more for a small corpus. A word's `score` is its cosine
     with the axis. The same seed gives the same result.
     """
@@ -131,7 +133,7 @@ def party2vec(
     ]
     random.Random(seed).shuffle(passages)
     epochs = epochs or int(np.clip(_WORDS_TO_SEE // sum(map(len, words.values())), 5, 50))
-    # One worker, as the order in which several update the vectors cannot be repeated.
+    # With several workers, the order of the updates would differ from run to run.
     model = Doc2Vec(
         vector_size=dimensions, window=10, min_count=_MIN_COUNT, seed=seed % 2**31, workers=1
     )
@@ -142,7 +144,7 @@ def party2vec(
         )
     model.train(passages, total_examples=len(passages), epochs=epochs)
 
-    vectors = unit_rows(model.dv.vectors.astype(float))  # a vector's length grows with its text's
+    vectors = unit_rows(model.dv.vectors.astype(float))  # a vector's length grows with the text
     estimate, direction, _ = first_component(vectors)
     vocabulary = pd.Index(model.wv.index_to_key, name="word")
     scores = {

@@ -1,4 +1,4 @@
-"""Any method, topic by topic."""
+"""Run a scaling method on each topic of a corpus."""
 
 import logging
 from collections.abc import Callable
@@ -25,8 +25,8 @@ def by_topic(
 ) -> Positions:
     """Return a method's overall result, with its result on each topic's documents in `.topics`.
 
-    A corpus with codes and no topics goes by MARPOR's seven domains. A topic with too little text
-    for the method is left out, with a warning.
+    If the corpus has codes but no topics, MARPOR's seven domains are the topics. A topic with too
+    little text for the method is left out, with a warning.
     """
     corpus = as_corpus(documents).with_topics()
     whole = method(corpus, *arguments, **options)
@@ -36,11 +36,14 @@ def by_topic(
             "A classifier's errors are known for whole texts only. So on each topic, RILE of "
             "predicted codes is not corrected and has no interval."
         )
-    topics, references = dict(whole.topics), whole.positions.filter(["reference"]).stack().dropna()
-    for topic, rows in () if topics else corpus.table[corpus.table["topic"] != ""].groupby("topic"):
+    if whole.topics:  # the method already works topic by topic
+        return oriented(whole, left, right)
+    references = whole.positions.filter(["reference"]).stack().dropna().index.unique(0)
+    topics = {}
+    for topic, rows in corpus.table[corpus.table["topic"] != ""].groupby("topic"):
         try:
-            # Among fewer actors, the name of a missing reference could fit another's.
-            if absent := references.index.unique(0).difference(rows["actor"].tolist()).tolist():
+            # Check first: the name of a missing reference could match another actor's name.
+            if absent := references.difference(rows["actor"].tolist()).tolist():
                 raise InputError(f"It has no text by the reference {listed(absent)}.")
             topics[str(topic)] = method(Corpus(rows), *arguments, **options)
         except InputError as error:

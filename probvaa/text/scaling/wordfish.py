@@ -1,4 +1,9 @@
-"""Wordfish (Slapin and Proksch 2008): count ~ Poisson(exp(alpha_i + psi_k + beta_k theta_i))."""
+"""Wordfish (Slapin and Proksch 2008): count ~ Poisson(exp(alpha_i + psi_k + beta_k theta_i)).
+
+The priors, starting values, rounds and classical standard errors are quanteda's, so that results
+can be compared with published ones. Given theta and beta, alpha and psi have closed forms. So each
+Newton step has one unknown, and a round reads the counts only in two sparse products.
+"""
 
 import logging
 from collections.abc import Callable
@@ -13,12 +18,10 @@ from probvaa._util.cells import listed
 from probvaa._util.errors import InputError
 from probvaa.positions.result import Floats, Positions, oriented, position_table, require_actors
 from probvaa.text.corpus import Documents
-from probvaa.text.counts import (
+from probvaa.text.counts import Sparse, WordCounts, count_blocks
+from probvaa.text.intervals import (
     BLOCKS,
     Intervals,
-    Sparse,
-    WordCounts,
-    count_blocks,
     error_from_word_blocks,
     jackknife_table,
     wants_blocks,
@@ -26,60 +29,12 @@ from probvaa.text.counts import (
 
 log = logging.getLogger(__name__)
 
-# Sums over exp(theta_i * beta_k), for all documents i and words k, without that matrix.
-#
-# Each beta is a node of a grid plus a small rest, so exp(theta beta) is exp(theta node) times a
-# short
-# Taylor series in theta * rest. A sum then costs documents + words, not documents * words.
-
-
-_TERMS = 8
-_REACH = 0.2  # the largest theta * rest; the series' relative error is below 1e-10
-
-
-class Exponentials:
-    def __init__(self, theta: Floats, beta: Floats) -> None:
-        step = 2 * _REACH / abs(theta).max()
-        node = np.rint(beta / step).astype(np.intp)
-        self._node, self._beta = node - node.min(), beta
-        grid = step * np.arange(node.min(), node.max() + 1)
-        self._at_nodes = np.exp(np.outer(theta, grid))
-        self._powers = np.vander(theta, _TERMS + 2, increasing=True)
-        self._series = np.ones((_TERMS, len(beta)))
-        rest = beta - step * node
-        for term in range(1, _TERMS):
-            np.multiply(self._series[term - 1], rest / term, out=self._series[term])
-
-    def over_documents(self, weights: Floats) -> Floats:
-        """Return sum_i weight_i theta_i^p exp(theta_i beta_k), by p = 0, 1, 2 and word."""
-        sums = ((self._powers * weights[:, None]).T @ self._at_nodes).take(self._node, axis=1)
-        return np.array(
-            [np.einsum("mk,mk->k", sums[p : p + _TERMS], self._series) for p in range(3)]
-        )
-
-    def over_words(self, weights: Floats) -> Floats:
-        """Return sum_k weight_k beta_k^p exp(theta_i beta_k), by p = 0, 1, 2 and document."""
-        sums = []
-        for _ in range(3):
-            at_nodes = np.array([np.bincount(self._node, weights * term) for term in self._series])
-            sums.append(
-                np.einsum("im,im->i", self._at_nodes @ at_nodes.T, self._powers[:, :_TERMS])
-            )
-            weights = weights * self._beta
-        return np.array(sums)
-
-
-# Wordfish (Slapin and Proksch 2008): count ~ Poisson(exp(alpha_i + psi_k + beta_k theta_i)).
-#
-# The priors, start, rounds and classical standard errors are quanteda's, so that results can be
-# compared with published ones. Given the rest, alpha and psi have closed forms. So each Newton step
-# has one unknown, and a round touches the counts only in two sparse products.
-
-
 _BETA_PRECISION, _THETA_PRECISION = 1 / 3**2, 1.0
-_MAX_ROUNDS, _MAX_STEPS, _STRIDE, _TOLERANCE = 100, 100, 2.0, 2e-3
-# From a fresh start, the spread of the jackknife's repeats has settled after so many rounds.
-_ROUNDS_OF_A_REPEAT = 10
+_MAX_ROUNDS, _MAX_STEPS, _MAX_STEP_SIZE, _TOLERANCE = 100, 100, 2.0, 2e-3
+# The jackknife's fits can stop early: the spread between them has settled after this many rounds.
+_JACKKNIFE_ROUNDS = 10
+_TAYLOR_TERMS = 8
+_REACH = 0.2  # the largest theta * remainder; the Taylor series' relative error is below 1e-10
 
 
 class _Fit(NamedTuple):
@@ -105,7 +60,7 @@ def wordfish(
     """
     by_blocks = wants_blocks(intervals)
     counts, blocks = count_blocks(documents_by_words, BLOCKS if by_blocks else 1)
-    rows, columns = _in_use(counts.matrix)
+    rows, columns = _non_empty(counts.matrix)
     require_actors("Wordfish", len(rows), most=100_000)
     matrix, actors = counts.matrix[rows][:, columns], [counts.actors[row] for row in rows.tolist()]
     fit = _fit(matrix, _MAX_ROUNDS)
@@ -117,7 +72,10 @@ def wordfish(
         table = position_table(actors, fit.theta, fit.se, alpha=fit.alpha)
     if len(rows) < len(counts.actors):
         table = table.reindex(pd.Index(counts.actors, name="actor"))
-        log.warning("No words, so no position: %s", listed(table.index[table["estimate"].isna()]))
+        log.warning(
+            "These actors have no words, so they get no position: %s",
+            listed(table.index[table["estimate"].isna()]),
+        )
     words = pd.DataFrame(
         {"score": fit.beta, "psi": fit.psi, "count": matrix.sum(axis=0)},
         pd.Index(counts.words, name="word")[columns],
@@ -126,7 +84,7 @@ def wordfish(
     return oriented(Positions("Wordfish", table, axis, mirror=0.0, words=words), left, right)
 
 
-def _in_use(counts: Sparse) -> tuple[Any, Any]:
+def _non_empty(counts: Sparse) -> tuple[Any, Any]:
     """Return the rows and the columns that have any count."""
     return np.flatnonzero(counts.sum(axis=1)), np.flatnonzero(counts.sum(axis=0))
 
@@ -136,9 +94,9 @@ def _fit_again(theta: Floats, counts: Sparse) -> Floats:
 
     The words' weights are fitted afresh too: most of a position's uncertainty comes from them.
     """
-    rows, columns = _in_use(counts)
+    rows, columns = _non_empty(counts)
     require_actors("Wordfish", len(rows), most=len(theta))
-    found = _fit(counts[rows][:, columns], _ROUNDS_OF_A_REPEAT).theta
+    found = _fit(counts[rows][:, columns], _JACKKNIFE_ROUNDS).theta
     again = np.full_like(theta, np.nan)
     again[rows] = found if found @ theta[rows] >= 0 else -found
     return again
@@ -146,19 +104,19 @@ def _fit_again(theta: Floats, counts: Sparse) -> Floats:
 
 def _fit(counts: Sparse, rounds: int) -> _Fit:
     lengths, totals = counts.sum(axis=1), counts.sum(axis=0)
-    theta = _start(counts, lengths, totals)
+    theta = _starting_positions(counts, lengths, totals)
     beta: Floats = np.zeros(len(totals))
     alpha, posterior = np.log(lengths / lengths.mean()), -np.inf
     for _ in range(rounds):
         beta, psi = _solve(
-            partial(_by_word, theta, alpha), beta, counts.T @ theta, totals, _BETA_PRECISION
+            partial(_sums_by_word, theta, alpha), beta, counts.T @ theta, totals, _BETA_PRECISION
         )
         observed, before = counts @ beta, theta
         theta, alpha = _solve(
-            partial(_by_document, beta, psi), theta, observed, lengths, _THETA_PRECISION
+            partial(_sums_by_document, beta, psi), theta, observed, lengths, _THETA_PRECISION
         )
         theta, alpha = _standardised(theta), alpha - alpha.mean()
-        mass, _, variance = _moments(_by_document(beta, psi, theta))
+        mass, _, variance = _moments(_sums_by_document(beta, psi, theta))
         expected, last = np.exp(alpha) * mass, posterior
         posterior = lengths @ alpha + totals @ psi + theta @ observed - expected.sum()
         posterior -= _BETA_PRECISION * (beta @ beta) / 2
@@ -167,12 +125,12 @@ def _fit(counts: Sparse, rounds: int) -> _Fit:
     return _Fit(theta, (expected * variance + _THETA_PRECISION) ** -0.5, alpha, beta, psi)
 
 
-def _by_word(theta: Floats, alpha: Floats, beta: Floats) -> Floats:
-    return Exponentials(theta, beta).over_documents(np.exp(alpha))
+def _sums_by_word(theta: Floats, alpha: Floats, beta: Floats) -> Floats:
+    return _ExponentialSums(theta, beta).over_documents(np.exp(alpha))
 
 
-def _by_document(beta: Floats, psi: Floats, theta: Floats) -> Floats:
-    return Exponentials(theta, beta).over_words(np.exp(psi))
+def _sums_by_document(beta: Floats, psi: Floats, theta: Floats) -> Floats:
+    return _ExponentialSums(theta, beta).over_words(np.exp(psi))
 
 
 def _solve(
@@ -184,19 +142,19 @@ def _solve(
 ) -> tuple[Floats, Floats]:
     """Return the best slope and intercept of each word, or of each document.
 
-    This is Newton's method, which bisects where it would leave the bracket that it has found.
+    This is Newton's method. A step that would leave the known bounds is replaced by bisection.
     """
     low, high = np.full_like(slope, -np.inf), np.full_like(slope, np.inf)
     for _ in range(_MAX_STEPS):
         mass, mean, variance = _moments(sums(slope))
         gradient = observed - totals * mean - precision * slope
-        step = np.clip(gradient / (totals * variance + precision), -_STRIDE, _STRIDE)
+        step = np.clip(gradient / (totals * variance + precision), -_MAX_STEP_SIZE, _MAX_STEP_SIZE)
         low, high = np.where(step > 0, slope, low), np.where(step < 0, slope, high)
         slope, moving = slope + step, abs(step) > _TOLERANCE
         if not moving.any():
             break
-        astray = moving & ((slope <= low) | (slope >= high))
-        slope[astray] = (low[astray] + high[astray]) / 2
+        outside = moving & ((slope <= low) | (slope >= high))
+        slope[outside] = (low[outside] + high[outside]) / 2
     return slope, np.log(totals / mass) - step * (mean + step * variance / 2)
 
 
@@ -205,7 +163,7 @@ def _moments(sums: Floats) -> tuple[Floats, Floats, Floats]:
     return sums[0], mean, np.maximum(sums[2] / sums[0] - mean**2, 0)
 
 
-def _start(counts: Sparse, lengths: Floats, totals: Floats) -> Floats:
+def _starting_positions(counts: Sparse, lengths: Floats, totals: Floats) -> Floats:
     """Return the first axis of a correspondence analysis."""
     root = np.sqrt(lengths)
 
@@ -217,9 +175,47 @@ def _start(counts: Sparse, lengths: Floats, totals: Floats) -> Floats:
     start = np.random.default_rng(0).normal(size=size)
     values, vectors = eigsh(LinearOperator((size, size), times_residuals, dtype=float), 1, v0=start)
     if values[0] - 1 < 1e-12:
-        raise InputError("All the actors use words alike, so no axis parts them. Give other texts.")
+        raise InputError("All the actors use words alike, so no axis separates them. Add texts.")
     return _standardised(vectors[:, 0] / root)
 
 
 def _standardised(theta: Floats) -> Floats:
     return np.asarray((theta - theta.mean()) / theta.std(ddof=1))
+
+
+class _ExponentialSums:
+    """Sums of exp(theta_i * beta_k) over documents i or words k, without building that matrix.
+
+    Each beta is a node of a grid plus a small remainder. So exp(theta beta) is exp(theta node)
+    times a short Taylor series. The cost is then documents + words, not documents * words.
+    """
+
+    def __init__(self, theta: Floats, beta: Floats) -> None:
+        step = 2 * _REACH / abs(theta).max()
+        node = np.rint(beta / step).astype(np.intp)
+        self._node, self._beta = node - node.min(), beta
+        grid = step * np.arange(node.min(), node.max() + 1)
+        self._at_nodes = np.exp(np.outer(theta, grid))
+        self._powers = np.vander(theta, _TAYLOR_TERMS + 2, increasing=True)
+        self._series = np.ones((_TAYLOR_TERMS, len(beta)))
+        remainder = beta - step * node
+        for term in range(1, _TAYLOR_TERMS):
+            np.multiply(self._series[term - 1], remainder / term, out=self._series[term])
+
+    def over_documents(self, weights: Floats) -> Floats:
+        """Return sum_i weight_i theta_i^p exp(theta_i beta_k), by p = 0, 1, 2 and word."""
+        sums = ((self._powers * weights[:, None]).T @ self._at_nodes).take(self._node, axis=1)
+        return np.array(
+            [np.einsum("mk,mk->k", sums[p : p + _TAYLOR_TERMS], self._series) for p in range(3)]
+        )
+
+    def over_words(self, weights: Floats) -> Floats:
+        """Return sum_k weight_k beta_k^p exp(theta_i beta_k), by p = 0, 1, 2 and document."""
+        sums = []
+        for _ in range(3):
+            at_nodes = np.array([np.bincount(self._node, weights * term) for term in self._series])
+            sums.append(
+                np.einsum("im,im->i", self._at_nodes @ at_nodes.T, self._powers[:, :_TAYLOR_TERMS])
+            )
+            weights = weights * self._beta
+        return np.array(sums)

@@ -13,15 +13,17 @@ from probvaa._util.errors import InputError
 from probvaa.positions.result import Floats, Positions, position_table
 from probvaa.text.corpus import Documents
 from probvaa.text.counts import (
-    BLOCKS,
     MIN_SHARED_VOCABULARY,
-    Intervals,
     Sparse,
     WordCounts,
     count_blocks,
+    shared_vocabulary,
+)
+from probvaa.text.intervals import (
+    BLOCKS,
+    Intervals,
     error_from_word_blocks,
     jackknife_table,
-    shared_vocabulary,
     wants_blocks,
 )
 
@@ -57,18 +59,18 @@ def wordscores(
     rows, given = reference_rows(counts, scores)
 
     def place(matrix: Sparse) -> tuple[Floats, Floats]:
-        raw, se = mean_scores(matrix, score_words(matrix[rows], given))
+        raw, se = _mean_scores(matrix, score_words(matrix[rows], given))
         slope, shift = _rescaling(rescale, raw, rows, given)
         return slope * raw + shift, slope * se
 
     estimate, se = place(counts.matrix)
     references = counts.matrix[rows]
     shared = shared_vocabulary(counts.matrix, references.sum(axis=0))
-    if strangers := list(compress(counts.actors, shared < MIN_SHARED_VOCABULARY)):
+    if unrelated := list(compress(counts.actors, shared < MIN_SHARED_VOCABULARY)):
         log.warning(
             "Too few of the words of %s occur in the references for a position to mean much. "
             "Use longer references, in the same language and on the same subjects.",
-            listed(strangers),
+            listed(unrelated),
         )
     if by_blocks:
         se = error_from_word_blocks(lambda matrix: place(matrix)[0], blocks, se)
@@ -109,10 +111,10 @@ def score_words(references: Sparse, scores: Floats) -> Floats:
         return np.asarray((references.T @ (per_word * scores)) / (references.T @ per_word))
 
 
-def mean_scores(counts: Sparse, scored: Floats) -> tuple[Floats, Floats]:
+def _mean_scores(counts: Sparse, scored: Floats) -> tuple[Floats, Floats]:
     """Return the mean score of each row's scored words, and its classical standard error."""
     known = np.isfinite(scored)
-    centre = scored[known].mean()  # scores such as years would lose their digits when squared
+    centre = scored[known].mean()  # scores such as years would lose precision when squared
     values, tokens = np.where(known, scored - centre, 0), counts @ known.astype(float)
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = counts @ values / tokens
@@ -140,6 +142,7 @@ def _rescaling(how: Rescaling, raw: Floats, rows: list[int], scores: Floats) -> 
     basis = raw if how == "lbg" else np.delete(raw, rows)
     basis = basis[np.isfinite(basis)]
     if len(set(basis)) < 2:
-        raise InputError(f"The rescaling {how} needs two such texts that differ. Use mv.")
+        texts = "texts" if how == "lbg" else "unscored texts"
+        raise InputError(f"The rescaling {how} needs two {texts} that differ. Use --rescale mv.")
     slope = scores.std(ddof=1) / basis.std(ddof=1)
     return float(slope), float((1 - slope) * basis.mean())
