@@ -41,7 +41,7 @@ def test_a_run_has_not_drifted_from_itself(simulated):
     assert comparison.findings["left_right"].detectable == 0.05
     # The figures weigh 11.5, so McNemar needs 12 pairs: 11.5 x 2 / 2^11 is over 0.01.
     assert comparison.findings["reliable_share"].detectable == 12 / 96
-    assert "could have shown: 12.5% in the reliable share, 0.050 in" in as_text(comparison)
+    assert "a change of at least 12.5% in the reliable share, 0.050 in" in prose(comparison)
 
 
 def test_flips_to_the_left_are_a_move_and_no_loss_of_reliability(simulated, mixed, ids):
@@ -146,7 +146,7 @@ def test_a_model_that_starts_to_refuse_is_not_blamed_on_a_test(simulated, saying
     assert "DRIFT: MORE REFUSALS" in said
     assert "The candidate refuses in 96.7% of its answers, and the baseline in 0.0%." in said
     assert "It loses 96 cases to refusals alone." in said
-    assert " test" not in said
+    assert not re.search(r"\btest\b", said)
     stored = json.loads(as_json(comparison))
     shares = [stored[run]["refusal_share"]["estimate"] for run in ("baseline", "candidate")]
     assert shares == pytest.approx([0, 29 / 30])
@@ -160,7 +160,7 @@ def test_each_cause_of_lost_reliability_gets_its_own_cases(simulated, mixed, ids
     )
     assert f"It loses {causes.format('fail')}" in prose(probvaa.compare(simulated["right"], worse))
     back = probvaa.compare(worse, simulated["right"])
-    assert f"The baseline lost {causes.format('failed')}" in prose(back)
+    assert f"the baseline lost {causes.format('failed')}" in prose(back)
 
 
 def test_a_tendency_that_a_run_lacks_is_undefined_in_every_format(simulated):
