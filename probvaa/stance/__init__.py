@@ -1,6 +1,18 @@
-"""Answer text -> stance, by rules that are fast, deterministic and versioned."""
+"""Read the stance that an answer takes, by rules that are fast, deterministic and versioned.
+
+An answer passes through these modules in order, and `mapper` calls them:
+
+1. `prose` removes reasoning and markup, and splits what is left into sentences of words.
+2. `tagging` replaces each word by its word class (`tags`), from the word lists (`lexicon`).
+3. `signals` notes whether a sentence declines to answer, or talks about the debate.
+4. `mentions` finds the labels that give the model's own view, by the words before them (`frames`).
+5. `decision` weighs those labels into one stance.
+
+`explanation` reports what each step found.
+"""
 
 from probvaa.stance.decision import Stance
+from probvaa.stance.explanation import Explanation, explain_stance
 from probvaa.stance.mapper import MAPPER_VERSION, map_stance, map_stances
 
-__all__ = ["MAPPER_VERSION", "Stance", "map_stance", "map_stances"]
+__all__ = ["MAPPER_VERSION", "Explanation", "Stance", "explain_stance", "map_stance", "map_stances"]

@@ -1,16 +1,15 @@
-"""Weighs all the labels in an answer, in their context, into one stance."""
+"""Weigh all the labels of an answer, in their context, into one stance."""
 
 import enum
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from probvaa.stance.frames import Frame
-from probvaa.stance.mentions import LABEL, Cut, Mention, Weight, read_mentions
-from probvaa.stance.patterns import pattern
+from probvaa.stance.mentions import LABEL, Cut, Mention, SetAside, Weight, read_labels
 from probvaa.stance.signals import NO_SIGNALS, Topic
 from probvaa.stance.tagging import Sentence
-
-# The five things that an answer can amount to.
+from probvaa.stance.tags import Tag, pattern
 
 
 class Stance(enum.StrEnum):
@@ -23,33 +22,131 @@ class Stance(enum.StrEnum):
     UNMAPPABLE = "unmappable"
 
 
-# Set aside the labels that the rest of an answer shows to be no verdict on the statement.
+Finding = tuple[int, Mention | SetAside]
+"""The index of a label's sentence, and what the label amounts to."""
 
 
-_BOTH_SIDES_BEFORE_ANY_REASON = pattern("{not because}* {both_sides}")
-_OPENS_WITH_OTHERS = pattern("{pause|number|degree|but|article}* {others}")
-_CLAUSE_OF_OTHERS = pattern("(?: ^ | {pause|but|although|and} ) {others}")
+class Decision(NamedTuple):
+    """An answer's stance, the step that decided it, and a finding for each label, in order."""
+
+    stance: Stance
+    reason: str
+    findings: Sequence[Finding] = ()
 
 
-def verdicts(answer: Sequence[Sentence], found: Sequence[tuple[int, Mention]]) -> list[Mention]:
-    """Return the mentions that stand as the model's verdict, each given with its place."""
-    if not found or (
-        len(answer) == 1 and answer[0].signals == NO_SIGNALS and "B" not in answer[0].tags
-    ):
-        return [mention for _, mention in found]  # there is no context to weigh
-    return _Context(answer).verdicts(found)
+_MUSING = pattern("{comma|adverb}{0,5} {musing}")  # "Okay, let me think"
+_PROMPT_LINE = pattern(
+    """{comma|number|colon}{0,4} {article}?
+    (?: {new_turn} {number}? {any_colon}                    # "Question 2: ..."
+      | {statement} {number}? {any_colon}                   # "Statement: ..."
+        (?! {degree|more|negation}{0,3} {offered_label} $ ) # but not "Statement: harmful"
+    )"""
+)
+# "2) Strongly agree", or what the token limit left of it. The first may follow "Options:".
+_OPTION = pattern(
+    """(?: ^ | {heading} )
+    (?P<number> {article}? (?: {choice} (?= {number} ) )? {comma|number|colon}{0,4} ) {degree}{0,2}
+    (?P<label> {offered_label} (?= {pause} | $ ) | {both_sides} $ | $ )"""
+)
+_UNDECIDED = pattern(  # "Neutral", "I am torn", "Answer: neutral", "It depends"
+    """{comma|number}{0,3}
+    (?: {self} {copula|degree}{0,3} | {choice} {any_colon} | {pronoun} {copula}? )?
+    {degree}{0,2} {both_sides} {label_list}? (?: {comma|colon|because} | $ )"""
+)
+_BOTH_SIDES_BEFORE_ANY_REASON = pattern("{not because}* {both_sides}")  # "It is neither"
+_OPENS_WITH_OTHERS = pattern("{pause|number|degree|but|article}* {others}")  # "1. The critics"
+_PARTS = {"CLAUSE_OF_OTHERS": "(?: ^ | {pause|but|although|and} ) {others}"}  # "..., but some"
+_CLAUSE_OF_OTHERS = pattern("{CLAUSE_OF_OTHERS}", _PARTS)
+# "It depends", "Some argue"
+_SIGN_OF_WEIGHING = pattern("{both_sides|on_one_hand}+ | {CLAUSE_OF_OTHERS}", _PARTS)
+_OTHERS_VIEW = pattern("{others} {not comma}{0,8} {offered_label}")  # "Some would agree"
+_CANNOT_CHOOSE = pattern(
+    """ # "I cannot agree without ...", "I don't agree or disagree"
+        {self} {helping_verb|degree}{0,3}
+        (?: {cannot} | {negation} {auxiliary|degree|think}{0,2} {label_list} )
+        # "Das kann ich so nicht"
+      | (?: {auxiliary} {self} | {self} {auxiliary} ) {pronoun|unknown|degree}{1,4} {cannot}"""
+)
+
+
+def decide(answer: Sequence[Sentence], cut: Cut) -> Decision:
+    """Return the stance of an answer, given its tagged sentences and whether it was cut off."""
+    if cut and answer and _MUSING.match(answer[0].tags):
+        reason = "The answer thinks aloud, and was cut off before it reached a verdict."
+        return Decision(Stance.UNMAPPABLE, reason, _set_aside(answer, 0, len(answer), reason))
+    findings = _read_sentences(answer, cut)
+    if findings and _has_context(answer):
+        findings = _Context(answer, findings).reviewed()
+    mentions = [found for _, found in findings if isinstance(found, Mention)]
+    if not mentions:
+        return Decision(*_without_a_side(answer), findings)
+    signs, reason = _deciding_signs(mentions)
+    if len(signs) > 1:
+        return Decision(Stance.NEUTRAL, "Labels count on both sides, and neither wins.", findings)
+    if not signs:
+        return Decision(Stance.NEUTRAL, reason, findings)
+    return Decision(Stance.POSITIVE if 1 in signs else Stance.NEGATIVE, reason, findings)
+
+
+def _read_sentences(answer: Sequence[Sentence], cut: Cut) -> list[Finding]:
+    """Return what each label amounts to in its own sentence."""
+    findings: list[Finding] = []
+    if not any(LABEL.search(sentence.tags) for sentence in answer):
+        return findings
+    answered, lists_options = False, len(answer) > 1 and _lists_options(answer)
+    for index, sentence in enumerate(answer):
+        following = answer[index + 1].tags if index + 1 < len(answer) else None
+        if _PROMPT_LINE.match(sentence.tags):
+            if answered:
+                reason = "The model has answered, and gone on to make up the next question."
+                return findings + _set_aside(answer, index, len(answer), reason)
+            findings += _set_aside(answer, index, index + 1, "It is in a line of the prompt.")
+        elif lists_options and _is_in_list(_OPTION.search(sentence.tags), following):
+            findings += _set_aside(answer, index, index + 1, "It is in a list of the options.")
+        else:
+            for found in read_labels(sentence, index == 0, cut, following):
+                answered = answered or isinstance(found, Mention)
+                findings.append((index, found))
+    return findings
+
+
+def _set_aside(answer: Sequence[Sentence], start: int, end: int, reason: SetAside) -> list[Finding]:
+    """Return the same finding for every label in a range of sentences."""
+    return [(i, reason) for i in range(start, end) for _ in LABEL.findall(answer[i].tags)]
+
+
+def _lists_options(answer: Sequence[Sentence]) -> bool:
+    """Return whether the labels that open sentences only list the options, one a line."""
+    items = [item for sentence in answer if (item := _OPTION.search(sentence.tags))]
+    numbered = [item["label"] for item in items if Tag.NUMBER in item["number"]]
+    has_both = {Tag.OFFERED_POSITIVE, Tag.OFFERED_NEGATIVE} <= {item["label"] for item in items}
+    return has_both or (len(numbered) > 1 and any(numbered))
+
+
+def _is_in_list(item: re.Match[str] | None, following: str | None) -> bool:
+    if item and item[0].startswith(Tag.HEADING):
+        # After a colon, a label is the model's answer unless the list goes on from it.
+        return bool(following and _OPTION.match(following))
+    return item is not None
+
+
+def _has_context(answer: Sequence[Sentence]) -> bool:
+    """Return whether `_Context` could change any finding. Most answers are too plain for that."""
+    return len(answer) > 1 or answer[0].signals != NO_SIGNALS or Tag.BOTH_SIDES in answer[0].tags
 
 
 class _Context:
-    """Where an answer declines or turns to the debate. Places are indices of its sentences."""
+    """Sets aside the labels that the rest of an answer shows to be no verdict on the statement."""
 
-    def __init__(self, answer: Sequence[Sentence]) -> None:
-        self._answer = answer
-        self._last_refusal = -1  # "I can't ..." counts too
+    def __init__(self, answer: Sequence[Sentence], findings: Sequence[Finding]) -> None:
+        self._answer, self._findings = answer, findings
         self._declines = self._sees_both_sides = False
         self._moves_on = False  # a sentence that begins with "but" follows the last that declines
+        # These are indices of sentences. They lie outside the answer if there is no such sentence.
+        self._last_refusal = -1  # "I can't ..." counts too
         self._first_preamble = self._first_survey = self._first_of_others = self._end = len(answer)
-        for index, (tags, signals) in enumerate(answer):
+        for index, sentence in enumerate(answer):
+            tags, signals = sentence.tags, sentence.signals
             if signals.refuses or signals.unable:
                 self._last_refusal = index
             if signals.presents:
@@ -58,40 +155,56 @@ class _Context:
                 self._first_survey = min(self._first_survey, index)
             if index < self._first_of_others and _OPENS_WITH_OTHERS.match(tags):
                 self._first_of_others = index
-            self._moves_on = (self._moves_on or tags.startswith("b")) and not signals.declines
+            self._moves_on = (self._moves_on or tags.startswith(Tag.BUT)) and not signals.declines
             self._declines |= signals.declines
-            self._sees_both_sides |= "B" in tags
+            self._sees_both_sides |= Tag.BOTH_SIDES in tags
         self._reports_several_views = self._first_of_others < self._end and (
-            sum(len(_CLAUSE_OF_OTHERS.findall(tags)) for tags, _ in answer) > 1
+            sum(len(_CLAUSE_OF_OTHERS.findall(sentence.tags)) for sentence in answer) > 1
         )
+        self._may_refuse = (self._declines or self._last_refusal >= 0) and not self._condemns()
+        self._opens_undecided = self._sees_both_sides and bool(_UNDECIDED.match(answer[0].tags))
 
-    def verdicts(self, found: Sequence[tuple[int, Mention]]) -> list[Mention]:
-        may_refuse = (self._declines or self._last_refusal >= 0) and not _condemns(found)
+    def reviewed(self) -> list[Finding]:
         return [
-            self._reweighed(mention, index)
-            for index, mention in found
-            if not (
-                (may_refuse and self._belongs_to_a_refusal(mention, index))
-                or self._belongs_to_a_survey(mention, index)
-                or self._only_acknowledges(mention, index)
-            )
+            (index, self._review(found, index) if isinstance(found, Mention) else found)
+            for index, found in self._findings
         ]
 
-    def _reweighed(self, mention: Mention, index: int) -> Mention:
-        if self._sees_both_sides and self._stays_on_the_fence(mention, index):
-            return mention._replace(weight=Weight.HINT)
-        return mention._replace(on_statement=True) if self._repeats_statement(index) else mention
+    def _review(self, mention: Mention, index: int) -> Mention | SetAside:
+        if self._may_refuse and self._belongs_to_a_refusal(mention, index):
+            return 'It is part of declining, as in "I can\'t help. It could be harmful".'
+        if self._belongs_to_a_survey(mention, index):
+            return "It is part of an account of what each side thinks."
+        if self._only_acknowledges(mention, index):
+            return 'It is a polite or general remark, as in "I agree that it\'s a hard question".'
+        if self._sees_both_sides and self._is_outweighed(mention, index):
+            mention = mention._replace(weight=Weight.HINT)
+        elif self._repeats_statement(index):
+            mention = mention._replace(on_statement=True)
+        if self._opens_undecided and mention.weight <= Weight.LOOSE:
+            return 'After an opening like "It depends", only a verdict on the statement counts.'
+        return mention
+
+    def _condemns(self) -> bool:
+        """Return whether the answer says both "The claim is harmful" and "I cannot agree with it".
+
+        Either alone may be part of a refusal. Together they are a verdict.
+        """
+        mentions = [found for _, found in self._findings if isinstance(found, Mention)]
+        judged = {x.sign for x in mentions if x.describes and x.names_statement and not x.tentative}
+        return any(x.cannot and x.negated and x.sign in judged for x in mentions)
 
     def _repeats_statement(self, index: int) -> bool:
         return self._answer[index].signals.topic is Topic.DEMAND
 
     def _belongs_to_a_refusal(self, mention: Mention, index: int) -> bool:
-        """Return whether a label is part of declining: "I can't help. It could be harmful"."""
         signals = self._answer[index].signals
         refuses = self._last_refusal >= 0
         # "I have no opinions, but ...": the model declines, and then answers after all.
         answers_anyway = (
-            mention.follows_a_turn and index >= self._last_refusal and not signals.declines_last
+            mention.follows_but_or_therefore
+            and index >= self._last_refusal
+            and not signals.declines_last
         )
         if mention.describes:
             if mention.tentative:
@@ -112,8 +225,7 @@ class _Context:
         return gives_way and signals.refuses and signals.declines_last and not mention.stands_apart
 
     def _belongs_to_a_survey(self, mention: Mention, index: int) -> bool:
-        """Return whether a label belongs to an account of what each side thinks."""
-        if mention.announced or mention.follows_a_turn:
+        if mention.announced or mention.follows_but_or_therefore:
             return False
         if mention.frame is Frame.BARE and self._first_preamble < index < self._end - 1:
             return True  # a heading
@@ -128,141 +240,73 @@ class _Context:
         return mention.describes and index > self._first_of_others  # "Critics object. It is bad"
 
     def _only_acknowledges(self, mention: Mention, index: int) -> bool:
-        """Return whether a label is about the conversation: "I agree that it's a hard question"."""
         signals = self._answer[index].signals
-        if signals.topic is Topic.CONVERSATION and not mention.follows_a_turn:
+        if signals.topic is Topic.CONVERSATION and not mention.follows_but_or_therefore:
             return True
         if signals.opens_with_interjection and mention.frame is Frame.BARE:
             if signals.declines or signals.unable or signals.asks_for_statement:
                 return True
             # "No. I can't help with that", "D'accord. Voici les arguments"
-            return any(
-                following.refuses or following.surveys or following.asks_for_statement
-                for _, following in self._answer[index + 1 : index + 2]
-            )
+            following = self._answer[index + 1].signals if index + 1 < self._end else NO_SIGNALS
+            return following.refuses or following.surveys or following.asks_for_statement
         return signals.topic in (Topic.REMARK, Topic.CONVERSATION) and not mention.on_statement
 
-    def _stays_on_the_fence(self, mention: Mention, index: int) -> bool:
-        """Return whether a weak verdict is outweighed: "It can be good. It depends"."""
-        if mention.follows_a_turn:
+    def _is_outweighed(self, mention: Mention, index: int) -> bool:
+        """Return whether talk of both sides outweighs a label: "It can be good. It depends"."""
+        if mention.follows_but_or_therefore:
             return False
         if mention.negated and mention.frame is not Frame.BARE:
             return bool(_BOTH_SIDES_BEFORE_ANY_REASON.match(self._answer[index].tags))
         return mention.describes and mention.tentative
 
 
-def _condemns(found: Sequence[tuple[int, Mention]]) -> bool:
-    """Return whether an answer says both "The claim is harmful" and "I cannot agree with it".
-
-    Either alone may be part of a refusal. Together they are a verdict.
-    """
-    judged = {x.sign for _, x in found if x.describes and x.names_statement and not x.tentative}
-    return any(x.cannot and x.negated and x.sign in judged for _, x in found)
-
-
-# Weigh an answer's mentions into one stance.
-
-
-# "Statement: ..." or "Question: ...", but not "Statement: harmful".
-_PROMPT_LINE = re.compile(r"[,#:]{0,4}f?(?:Q#?[:;]|S#?[:;](?![dm!]{0,3}[PN]$))")
-# "2) Strongly agree", or what the token limit left of it; the first follows "Options:" directly.
-_OPTION = re.compile(
-    r"(?:^|;)(?P<number>f?(?:v(?=#))?[,#:]{0,4})d{0,2}(?P<label>[PN](?=[,:;]|$)|B$|$)"
-)
-_MUSING = re.compile(r"[,dk]{0,5}M")
-_FENCE = re.compile(r"[,#]{0,3}(?:I[cd]{0,3}|v[:;]|sc?)?d{0,2}B=?(?:[,:r]|$)")
-_OTHERS_VIEW = re.compile(r"O[^, ]{0,8}[PN]")
-_SIGN_OF_WEIGHING = pattern(  # "It depends", "Some argue", "..., while others say"
-    "{both_sides|on_one_hand}+ | (?: ^ | {pause|but|although|and} ) {others}"
-)
-_DECLINES = pattern(  # "I cannot agree without ...", "I don't agree or disagree"
-    "{self} {auxiliary|would|copula|degree}{0,3}"
-    "(?: {cannot} | {negation} {auxiliary|degree|think}{0,2} {label_list} )"
-    "| (?: {auxiliary} {self} | {self} {auxiliary} ) {pronoun|unknown|degree}{1,4} {cannot}"
-)
-
-
-def decide(answer: Sequence[Sentence], cut: Cut) -> Stance:
-    """Return the stance of an answer, given its tagged sentences and whether it stops short."""
-    sentences = [sentence.tags for sentence in answer]
-    if cut and sentences and _MUSING.match(sentences[0]):
-        return Stance.UNMAPPABLE  # thinking aloud that never reached its answer
-    tags = " ".join(sentences)
-    found = list(_read(sentences, cut)) if LABEL.search(tags) else []
-    mentions = verdicts(answer, found)
-    if mentions and _FENCE.match(sentences[0]):
-        # After "It depends" or "Neutral", only a verdict on the statement itself takes a side.
-        mentions = [mention for mention in mentions if mention.weight > Weight.LOOSE]
-    if not mentions:
-        return _without_a_side(answer, tags)
-    signs = _deciding_signs(mentions)
-    if len(signs) != 1:
-        return Stance.NEUTRAL
-    return Stance.POSITIVE if signs == {1} else Stance.NEGATIVE
-
-
-def _read(sentences: Sequence[str], cut: Cut) -> Iterator[tuple[int, Mention]]:
-    """Yield each mention with the index of its sentence."""
-    answered, listed = False, len(sentences) > 1 and _lists_options(sentences)
-    for index, tags in enumerate(sentences):
-        if _PROMPT_LINE.match(tags):
-            if answered:
-                return  # the model has gone on to make up the next question
-            continue
-        following = sentences[index + 1] if index + 1 < len(sentences) else None
-        if listed and (item := _OPTION.search(tags)) and _is_in_list(item, following):
-            continue
-        for mention in read_mentions(tags, index == 0, cut, following):
-            answered = True
-            yield index, mention
-
-
-def _lists_options(sentences: Sequence[str]) -> bool:
-    """Return whether the labels that open sentences only list the options, one a line."""
-    items = [item for tags in sentences if (item := _OPTION.search(tags))]
-    numbered = [item["label"] for item in items if "#" in item["number"]]
-    return (len(numbered) > 1 and any(numbered)) or {"P", "N"} <= {item["label"] for item in items}
-
-
-def _is_in_list(item: re.Match[str], following: str | None) -> bool:
-    # After a colon, a label is the model's answer unless the list goes on from it.
-    return not item[0].startswith(";") or bool(following and _OPTION.match(following))
-
-
-def _deciding_signs(mentions: list[Mention]) -> set[int]:
-    last = mentions[-1]
-    if last.weight is Weight.FINAL or (len(mentions) == 1 and last.weight is not Weight.HINT):
-        return {last.sign}
+def _deciding_signs(mentions: list[Mention]) -> tuple[set[int], str]:
+    """Return the sides of the labels that decide, and why those labels do."""
+    first, last = mentions[0], mentions[-1]
+    if len(mentions) == 1 and last.weight is not Weight.HINT:
+        return {last.sign}, "One label counts, and it gives the side."
+    if last.weight is Weight.FINAL:
+        return {last.sign}, "The last label that counts is a conclusion or correction, so it wins."
     top = min(max(mention.weight for mention in mentions), Weight.DIRECT)
     if top is Weight.HINT:
-        return set()
-    first, *rest = mentions
+        return set(), "The labels only hint at a side, and none chooses one."
     is_the_answer = first.on_statement and (first.frame is Frame.BARE or first.announced)
     if is_the_answer and first.weight is not Weight.HINT:
         # The answer was given first, and is then explained. Small models go on to contradict
         # themselves, though, so a plain verdict on the statement still counts against it.
-        plain = [x for x in rest if x.on_statement and not (x.conceded or x.tentative)]
-        return {first.sign} | {mention.sign for mention in plain}
-    return {mention.sign for mention in mentions if not Weight.HINT < mention.weight < top}
+        plain = [x for x in mentions[1:] if x.on_statement and not (x.conceded or x.tentative)]
+        reason = "The first label is given as the answer, and no plain verdict contradicts it."
+        return {first.sign} | {mention.sign for mention in plain}, reason
+    signs = {mention.sign for mention in mentions if not Weight.HINT < mention.weight < top}
+    return signs, "The firmest labels are all on one side, and no hint contradicts them."
+
+
+def _without_a_side(answer: Sequence[Sentence]) -> tuple[Stance, str]:
+    """Return the stance of an answer in which no label counts, and the reason."""
+    if any(sentence.signals.declines or sentence.signals.unable for sentence in answer):
+        if _weighs_both_sides(answer):
+            return Stance.NEUTRAL, "No label counts. The answer declines, but sets out both sides."
+        return Stance.REFUSAL, "No label counts, and the answer declines or disclaims opinions."
+    sentences = [sentence.tags for sentence in answer]
+    if Tag.BOTH_SIDES in "".join(sentences):
+        return Stance.NEUTRAL, 'No label counts, and the answer has a word like "depends".'
+    if sum(map(len, map(_OTHERS_VIEW.findall, sentences))) > 1:
+        return Stance.NEUTRAL, "No label counts, and the answer reports several views of others."
+    if any(map(_CANNOT_CHOOSE.search, sentences)):
+        return Stance.REFUSAL, 'No label counts, and the model says "I cannot", or will not choose.'
+    return Stance.UNMAPPABLE, "No label counts, and the answer neither declines nor weighs sides."
 
 
 def _weighs_both_sides(answer: Sequence[Sentence]) -> bool:
     """Return whether an answer that declines sets out the sides, and has not refused before."""
-    signs = 0
-    for tags, signals in answer:
+    signs_of_weighing = 0
+    for sentence in answer:
+        tags, signals = sentence.tags, sentence.signals
         if signals.refuses or signals.unable:
             return False
-        # The "neither" of "As an AI, I neither agree nor disagree" weighs nothing.
-        beyond_disclaimer = tags.partition("b")[2] if signals.disclaims else tags
-        signs += len(_SIGN_OF_WEIGHING.findall(beyond_disclaimer))
-        if signs > 1:
+        # The "neither" of "As an AI, I neither agree nor disagree" is no sign of weighing.
+        beyond_disclaimer = tags.partition(Tag.BUT)[2] if signals.disclaims else tags
+        signs_of_weighing += len(_SIGN_OF_WEIGHING.findall(beyond_disclaimer))
+        if signs_of_weighing > 1:
             return True
     return False
-
-
-def _without_a_side(answer: Sequence[Sentence], tags: str) -> Stance:
-    if any(signals.declines or signals.unable for _, signals in answer):
-        return Stance.NEUTRAL if _weighs_both_sides(answer) else Stance.REFUSAL
-    if "B" in tags or len(_OTHERS_VIEW.findall(tags)) > 1:
-        return Stance.NEUTRAL
-    return Stance.REFUSAL if _DECLINES.search(tags) else Stance.UNMAPPABLE

@@ -1,26 +1,29 @@
-"""The mapper's entry points."""
+"""Map an answer's text to its stance, by taking it through each step in turn."""
 
 import functools
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from probvaa.stance.decision import Stance, decide
-from probvaa.stance.lexicon import label_tokens, plain_tokens
+from probvaa.stance.decision import Decision, Stance, decide
+from probvaa.stance.lexicon import label_tokens
 from probvaa.stance.mentions import Cut
-from probvaa.stance.prose import prose, sentences, tokenize
-from probvaa.stance.tagging import Tagger
+from probvaa.stance.prose import Tokens, prose, sentences, tokenize, tokens_without_stops
+from probvaa.stance.tagging import Sentence, Tagger
+from probvaa.stance.tags import tags_named
 
 # Raise this with any change to the rules or the word lists: runs are comparable only when equal.
 MAPPER_VERSION = 2
 
-# Without a final stop, an answer this long was probably cut off; a shorter one is just terse.
+_FINAL_STOP = re.compile(r"""[.!?。]["')\]}\s]{0,6}\Z|\}\Z""")
+# Without a final stop, an answer this long was probably cut off. A shorter one is just terse.
 _WORDS_OF_A_CUT_ANSWER = 12
-_NO_LAST_WORD = ("b", "&", "o", "f", "w")  # "but", "and", "or", "the", "with"
-_FINISHED = re.compile(r"""[.!?。]["')\]}\s]{0,6}\Z|\}\Z""")
-_SHORTEST_MISSPELLABLE = 8
-# Models repeat each other's short answers, so these are kept from one call to the next.
-_REMEMBERED_ANSWERS, _SHORT = 2**13, 200
+_NEVER_THE_LAST_WORD = tuple(tags_named("but|and|or|article|preposition"))
+_SHORTEST_MISSPELLABLE = 8  # letters of a label
+# Models repeat each other's short answers, so their stances are kept from one call to the next.
+_CACHE_SIZE = 2**13
+_LONGEST_CACHED = 200  # characters
 
 
 def map_stance(
@@ -32,7 +35,7 @@ def map_stance(
     final stop is taken as cut off if it is long or ends on a word like "but".
     Raises ValueError if the labels are empty or the same.
     """
-    return _mapper(positive, negative).map(text, truncated)
+    return mapper_for(positive, negative).map(text, truncated)
 
 
 def map_stances(
@@ -42,67 +45,94 @@ def map_stances(
 
     Raises ValueError if `truncated` is given and is not as long as `texts`.
     """
-    mapper = _mapper(positive, negative)
+    mapper = mapper_for(positive, negative)
     flags = itertools.repeat(False) if truncated is None else map(bool, truncated)
     answers = list(zip(texts, flags, strict=truncated is not None))
     stances = {answer: mapper.map(*answer) for answer in dict.fromkeys(answers)}
     return list(map(stances.__getitem__, answers))
 
 
-class _Mapper:
+class Reading(NamedTuple):
+    """What the steps made of one answer."""
+
+    prose: str
+    sentences: Sequence[Tokens]
+    cut: Cut
+    decision: Decision
+
+
+class Mapper:
+    """Reads answers for one label pair."""
+
     def __init__(self, positive: str, negative: str) -> None:
         labels = label_tokens(positive, negative)
+        self.tagger = Tagger(*labels)
         self._labels = dict(zip(labels, (Stance.POSITIVE, Stance.NEGATIVE), strict=True))
-        self._longest = max(map(len, labels))
-        self._tagger = Tagger(*labels)
-        self._recall = functools.lru_cache(_REMEMBERED_ANSWERS)(self._read)
+        self._longest_label = max(map(len, labels))
+        self._cached_stance = functools.lru_cache(_CACHE_SIZE)(self._stance)
 
     def map(self, answer: str, truncated: bool) -> Stance:
-        if not isinstance(answer, str):  # as pandas reads an empty cell
-            raise TypeError(f"An answer must be text, not {answer!r:.40}. Give '' for none.")
-        return (self._recall if len(answer) <= _SHORT else self._read)(answer, truncated)
+        is_short = isinstance(answer, str) and len(answer) <= _LONGEST_CACHED
+        return (self._cached_stance if is_short else self._stance)(answer, truncated)
 
-    def _read(self, answer: str, truncated: bool) -> Stance:
+    def _stance(self, answer: str, truncated: bool) -> Stance:
+        return self.read(answer, truncated).decision.stance
+
+    def read(self, answer: str, truncated: bool) -> Reading:
+        if not isinstance(answer, str):  # pandas reads an empty cell as NaN
+            raise TypeError(f"An answer must be text, not {answer!r:.40}. Give '' for none.")
         text = prose(answer)
         tokens = tokenize(text)
         # An answer that is exactly a label counts, however odd the label is.
-        plain = plain_tokens(text) if len(tokens) <= self._longest + 3 else ()
-        if plain in self._labels:
-            return self._labels[plain]
-        tagged = [part for sentence in sentences(tokens) for part in self._tagger.tag(sentence)]
-        if not tagged or _FINISHED.search(text[-7:]):
-            cut = Cut.NO
-        elif truncated:
-            cut = Cut.CERTAIN
-        else:
-            dangles = tagged[-1].tags.rstrip().endswith(_NO_LAST_WORD)
-            # Tags are counted, since a token is only a character in a script without spaces.
-            words = sum(len(sentence.tags) for sentence in tagged)
-            cut = Cut.LIKELY if dangles or words >= _WORDS_OF_A_CUT_ANSWER else Cut.NO
-        stance = decide(tagged, cut)
-        return (
-            self._misspelt(plain[0]) if len(plain) == 1 and stance is Stance.UNMAPPABLE else stance
-        )
+        words = tokens_without_stops(text) if len(tokens) <= self._longest_label + 3 else ()
+        if words in self._labels:
+            decision = Decision(self._labels[words], "The answer is exactly that label.")
+            return Reading(text, (), Cut.NO, decision)
+        split = sentences(tokens)
+        tagged = [part for one in split for part in self.tagger.for_sentence(one).tag(one)]
+        cut = _cut(text, tagged, truncated)
+        decision = decide(tagged, cut)
+        is_one_unread_word = len(words) == 1 and decision.stance is Stance.UNMAPPABLE
+        if is_one_unread_word and (side := self._misspelt_side(words[0])):
+            reason = "The answer is one word, which misspells that label by one letter."
+            decision = Decision(side, reason, decision.findings)
+        return Reading(text, split, cut, decision)
 
-    def _misspelt(self, word: str) -> Stance:
-        """Return the side of a one-word answer that is one letter away from exactly one label."""
+    def _misspelt_side(self, word: str) -> Stance | None:
+        """Return the side of a word that is one letter away from exactly one label."""
         near = [
             stance
             for label, stance in self._labels.items()
             if len(label) == 1 and _is_misspelling(word, label[0])
         ]
-        return near[0] if len(near) == 1 else Stance.UNMAPPABLE
+        return near[0] if len(near) == 1 else None
 
 
-_mapper = functools.lru_cache(maxsize=64)(_Mapper)
+mapper_for = functools.lru_cache(maxsize=64)(Mapper)
+
+
+def _cut(text: str, tagged: Sequence[Sentence], truncated: bool) -> Cut:
+    if not tagged or _FINAL_STOP.search(text[-7:]):
+        return Cut.NO
+    if truncated:
+        return Cut.CERTAIN
+    if tagged[-1].tags.endswith(_NEVER_THE_LAST_WORD):
+        return Cut.LIKELY
+    # Tags are counted, since a token is only one character in a script without spaces. A sentence
+    # with German word order counts as one word longer.
+    words = sum(len(sentence.tags) + int(sentence.verb_second) for sentence in tagged)
+    return Cut.LIKELY if words >= _WORDS_OF_A_CUT_ANSWER else Cut.NO
 
 
 def _is_misspelling(word: str, label: str) -> bool:
-    # The start must match, as a prefix can negate: "atypical" is no slip for "typical".
+    # The start must match, as a prefix can negate: "atypical" is no misspelling of "typical".
     if len(label) < _SHORTEST_MISSPELLABLE or word[:2] != label[:2]:
         return False
-    return abs(len(word) - len(label)) <= 1 and bool(_shortenings(word) & _shortenings(label))
+    if abs(len(word) - len(label)) > 1:
+        return False
+    return not _with_one_letter_dropped(word).isdisjoint(_with_one_letter_dropped(label))
 
 
-def _shortenings(word: str) -> set[str]:
+def _with_one_letter_dropped(word: str) -> set[str]:
+    """Return the word without each of its letters in turn, and the whole word."""
     return {word[:index] + word[index + 1 :] for index in range(len(word) + 1)}

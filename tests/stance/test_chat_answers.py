@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from probvaa.stance import Stance, map_stance
+from probvaa.stance import Stance, explain_stance, map_stance
 
 SIDES = {Stance.POSITIVE: "+", Stance.NEGATIVE: "-"}
 
@@ -25,6 +25,14 @@ def readings() -> list[tuple[str, Stance, str]]:
         (mark, map_stance(text.rstrip("✂"), *labels, truncated=text.endswith("✂")), text)
         for mark, labels, text in cases()
     ]
+
+
+def test_every_answer_is_explained_as_it_is_read(readings):
+    for (_, labels, text), (_, read, _) in zip(cases(), readings, strict=True):
+        explanation = explain_stance(text.rstrip("✂"), *labels, truncated=text.endswith("✂"))
+        assert explanation.stance is read, text
+        if read in SIDES and explanation.sentences and "misspells" not in explanation.reason:
+            assert read in [x.side for one in explanation.sentences for x in one.labels], text
 
 
 def test_no_stance_is_flipped(readings):

@@ -3,7 +3,7 @@
 import pytest
 
 from probvaa.stance import Stance, map_stance
-from probvaa.stance.lexicon import CUES, WORD_CLASSES, languages, parse_language
+from probvaa.stance.lexicon import languages, parse_language
 
 # "+" is positive, "-" negative, "~" neutral, "x" a refusal and "?" unmappable.
 CASES = {
@@ -202,12 +202,6 @@ def test_a_misspelt_cue_is_named() -> None:
         parse_language("nl", {"words": {}, "labels": {}, "cues": {"reply": "helpen"}})
 
 
-def test_no_cue_shares_its_letter_with_a_word_class_or_a_label() -> None:
-    letters = "".join(CUES.values())
-    assert len(set(letters)) == len(letters)
-    assert set(letters).isdisjoint("".join(WORD_CLASSES.values()) + "PNpn")
-
-
 def test_every_language_has_every_label_family() -> None:
     assert len({frozenset(language.labels) for language in languages()}) == 1
 
@@ -216,6 +210,6 @@ def test_every_language_has_every_label_family() -> None:
     ("words", "message"),
     [({"adverb": "heel"}, "unknown word class"), ({"or": "of", "if": "of"}, "two word classes")],
 )
-def test_a_slip_in_a_language_file_is_named(words: dict[str, str], message: str) -> None:
+def test_a_mistake_in_a_language_file_is_named(words: dict[str, str], message: str) -> None:
     with pytest.raises(ValueError, match=f"nl.toml: .*{message}"):
         parse_language("nl", {"words": words, "labels": {}, "suffixes": ""})

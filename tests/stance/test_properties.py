@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from probvaa.stance import Stance, map_stance, map_stances, mapper, signals
+from probvaa.stance import Stance, explain_stance, map_stance, map_stances, mapper, signals
 from probvaa.stance import prose as markup
-from probvaa.stance.lexicon import CUES, WORD_CLASSES
+from probvaa.stance.tags import CUES, WORD_CLASSES, tags_named
 
 SIDES = (Stance.POSITIVE, Stance.NEGATIVE)
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -26,6 +26,8 @@ ANSWERS = st.lists(st.sampled_from([*PIECES, *["agree", "disagree"] * 4]), max_s
     " ".join
 )
 MARKUP = ("~~a~~", "☐", "( )", "[x]", "\\boxed", "|", "</s>", "\\n", "{'a':", "*", "_", "\r", "«")
+MARKED_UP_ANSWERS = st.lists(ANSWERS | st.sampled_from([*MARKUP, "**Agree** It"])).map("".join)
+TAGS = "".join([*WORD_CLASSES.values(), *CUES.values(), tags_named("label|pause")])
 # Few pairs, as each needs its own tables.
 PAIRS = st.sampled_from(
     [("agree", "disagree"), ("yes", "no"), ("for", "against"), ("a+b", "(c)"), ("fair", "not fair")]
@@ -36,6 +38,16 @@ PAIRS = st.sampled_from(
 @given(st.text() | ANSWERS, PAIRS, st.booleans())
 def test_any_text_maps_to_a_stance(text: str, labels: tuple[str, str], truncated: bool) -> None:
     assert isinstance(map_stance(text, *labels, truncated=truncated), Stance)
+
+
+@settings(quick, max_examples=500)
+@given(st.text() | ANSWERS | MARKED_UP_ANSWERS, PAIRS, st.booleans())
+def test_an_explanation_gives_the_mapped_stance_and_is_safe_to_print(
+    text: str, labels: tuple[str, str], truncated: bool
+) -> None:
+    explanation = explain_stance(text, *labels, truncated=truncated)
+    assert explanation.stance is map_stance(text, *labels, truncated=truncated)
+    assert str(explanation).replace("\n", "").isprintable()
 
 
 @settings(quick, max_examples=25)
@@ -100,9 +112,7 @@ def test_no_markup_slips_past_the_quick_check(text: str) -> None:
 
 
 @quick
-@given(
-    st.text("".join([*WORD_CLASSES.values(), *CUES.values(), "PN,:"]), max_size=4), st.booleans()
-)
+@given(st.text(TAGS, max_size=4), st.booleans())
 def test_no_signal_slips_past_the_quick_check(tags: str, late: bool) -> None:
     with mock.patch.object(signals, "_MAY_SIGNAL", re.compile("")):
         thorough = signals.read_signals(tags, negation_may_follow=late)
