@@ -1,4 +1,4 @@
-"""The markers with which models set their reasoning apart from their answer."""
+"""Recognise the markers, such as `<think>`, that separate a model's reasoning from its answer."""
 
 import re
 
@@ -33,7 +33,7 @@ _CLOSINGS = (
     r"<\|close\|>think<\|sep\|>",
     r"to=user<\|message\|>",
     r"<\|content_text\|>",  # Inkling
-    # Ordinary prose has this heading too, so it counts only together with the first.
+    # Ordinary prose may say "Here is my response:" too, so it counts only after Granite's heading.
     rf"{_THOUGHT_HEADING}(?s:.*?)here(?: is|'s) my response:",
 )
 _ANSWER_WRAPPERS = (
@@ -45,7 +45,7 @@ _ANSWER_WRAPPERS = (
 _MARKER_PARTS = {"<|message|>", "<|open|>", "<|close|>", "<|sep|>"}
 
 _OPENING, _CLOSING = "|".join(_OPENINGS), "|".join(_CLOSINGS)
-# Long thoughts are searched much faster if most places are ruled out by one look ahead.
+# This lookahead rules out most positions at once, which makes long texts much faster to search.
 _MAY_START_MARKER = r"(?=[<\[◁]|\A|assistantfinal|to=)"
 _MARKER = re.compile(
     f"{_MAY_START_MARKER}(?:(?P<closing>{_CLOSING})|(?P<opening>{_OPENING}))", re.IGNORECASE
@@ -53,15 +53,15 @@ _MARKER = re.compile(
 _EMPTY_BLOCK = re.compile(rf"(?:{_OPENING})\s*(?:{_CLOSING})", re.IGNORECASE)
 _ANSWER_WRAPPER = re.compile("|".join(_ANSWER_WRAPPERS), re.IGNORECASE)
 # Most answers have none of these. Looking for them is far quicker than trying the patterns.
-_SIGN_OF_MARKERS = re.compile(r"<|\[|◁|analysis|assistantfinal|my thought process:")
+_MAY_HAVE_MARKERS = re.compile(r"<|\[|◁|analysis|assistantfinal|my thought process:")
 
 
 def without_reasoning(text: str) -> str:
-    """Return what stands outside the reasoning blocks, whether or not the last one is closed.
+    """Return the text outside the reasoning blocks, whether or not the last block is closed.
 
     Tags that only wrap the answer, such as `<response>`, become line breaks.
     """
-    if not _SIGN_OF_MARKERS.search(text.lower()):
+    if not _MAY_HAVE_MARKERS.search(text.lower()):
         return text
     kept: list[str] = []
     start, inside = 0, False
@@ -77,6 +77,7 @@ def without_reasoning(text: str) -> str:
 
 
 def starts_with_reasoning(text: str) -> bool:
+    """Return whether the text begins by opening a reasoning block."""
     return re.match(_OPENING, text.lstrip(), re.IGNORECASE) is not None
 
 
@@ -87,7 +88,7 @@ def ends_in_reasoning(text: str) -> bool:
 
 
 def final_opening_tag(prompt: str) -> str:
-    """Return the opening tag that a prompt ends with, and the space after it; or nothing."""
+    """Return the opening tag that ends a prompt, with any space after it, or "" if none does."""
     end = len(prompt.rstrip())
     for marker in _MARKER.finditer(prompt, max(0, end - 40)):
         if marker["opening"] and marker.end() == end:
