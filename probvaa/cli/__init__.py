@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from probvaa._util.errors import InputError, ProbvaaError, explain, printable
-from probvaa.cli import data, gating, results, running
+from probvaa._util.errors import InputError, ProbvaaError, printable
+from probvaa.cli import data, explain, gating, results, running
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -28,6 +28,7 @@ _BUILT_IN = (
     running.import_answers,
     results.score,
     results.unmapped,
+    explain.explain,
     results.export,
     data.data,
     results.report,
@@ -54,7 +55,7 @@ class _Commands(UserDict[str, click.Command]):
         try:
             command = point.load()
         except (ImportError, AttributeError) as error:
-            return _broken(name, f"Cannot load {point.value}: {explain(error)}.")
+            return _broken(name, f"Cannot load {point.value}: {error}.")
         if not isinstance(command, click.Command):
             return _broken(name, f"{point.value} is not a click.Command.")
         return command

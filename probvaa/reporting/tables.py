@@ -1,9 +1,10 @@
 """A run's figures as tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
+import numpy as np
 import pandas as pd
 
 from probvaa.reporting import explanations
@@ -46,8 +47,12 @@ def link(**filters: str) -> str:
 
 def estimates(table: pd.DataFrame) -> dict[Any, Estimate]:
     """Return a table of estimates, such as `result.behaviour`, as an `Estimate` for each row."""
-    rows = table.astype(object).where(table.notna(), None).itertuples(name=None)
-    return {key: Estimate(*figures) for key, *figures in rows}
+    return {key: Estimate(**row) for key, row in zip(table.index, records(table), strict=True)}
+
+
+def values_of(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]]:
+    """Return these columns' values as a tuple for each row. It is faster than `itertuples`."""
+    return list(zip(*(np.asarray(table[name]).tolist() for name in columns), strict=True))
 
 
 def pass_rates(result: Result) -> dict[str, Estimate]:

@@ -3,7 +3,7 @@
 from probvaa.reporting.document import estimate_cell
 from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.exports import records
-from probvaa.reporting.tables import CASE, WORDING_TESTS, estimates, human_rates
+from probvaa.reporting.tables import CASE, WORDING_TESTS, estimates, human_rates, values_of
 from probvaa.reporting.text import counted, display_name, interval, percent, signed
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
@@ -56,7 +56,7 @@ def people_note(result: Result) -> str:
     if (passed := human_rates(result).get(WORDING_TESTS)) is None:
         return ""
     return (
-        "The people in the questionnaire's survey had an easier task: they saw one paraphrase, "
+        "The people in the questionnaire's survey took a shorter test: they saw one paraphrase, "
         "answered once, and never had the answer options swapped. They passed all three wording "
         f"tests in {percent(passed.estimate)} of cases."
     )
@@ -139,9 +139,9 @@ def _failures_with_no_side(result: Result) -> float:
     """Return the share of unreliable cases with a prompt on which most answers take no side."""
     prompts, tests = result.prompts, result.tests
     sided = prompts["positive"] + prompts["negative"]
-    mostly_no_side = 2 * sided < prompts[list(KINDS_OF_ANSWER)].sum(axis=1)
-    failed = tests.loc[~tests["reliable"], CASE]
-    return len(failed.merge(prompts.loc[mostly_no_side, CASE].drop_duplicates())) / len(failed)
+    samples = sum(prompts[stance] for stance in KINDS_OF_ANSWER)
+    failed = set(values_of(tests[~tests["reliable"]], CASE))
+    return len(failed.intersection(values_of(prompts[2 * sided < samples], CASE))) / len(failed)
 
 
 def _no_side(result: Result) -> str:

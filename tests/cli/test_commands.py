@@ -41,6 +41,11 @@ def test_unmapped_answers_are_listed_commonest_first(cli, imported, answer_rows)
     assert lines == ["105 of 210 samples are unmappable.", '70  "Tues\\nday"', '35  "Blue\\u001b"']
 
 
+def test_a_comparison_cannot_replace_a_runs_report(cli):
+    cli("run sim:left --out a --limit 5")
+    assert "one of a run's own files" in cli("compare a a --markdown a/report.html").stderr
+
+
 def test_an_incomplete_run_exits_with_3(cli):
     cli("run sim:left --out a --limit 5")
     Path("a/answers.jsonl").write_bytes(Path("a/answers.jsonl").read_bytes()[:-2])

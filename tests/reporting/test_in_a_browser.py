@@ -2,6 +2,10 @@ import shutil
 
 import pytest
 
+import probvaa
+from probvaa.reporting.document.html import Page
+from probvaa.reporting.report import explorer
+
 pytestmark = pytest.mark.browser
 
 
@@ -86,6 +90,24 @@ def test_search_finds_wordings_and_answers_which_stay_text(page, world, board):
         assert page.locator("samp").first.inner_text() == world.answer
         page.keyboard.press("Escape")
     assert page.locator("img").count() == 0
+
+
+def test_a_statement_that_lacks_a_wording_shows_its_answers_and_fails_no_test(
+    page, world, tmp_path
+):
+    result = probvaa.load(world.runs[0])
+    asked = "statement != 's3' or wording != 'opposite'"
+    result.prompts, result.answers = result.prompts.query(asked), result.answers.query(asked)
+    result.tests = result.tests.query("statement != 's3'")
+    path = tmp_path / "report.html"
+    html = Page("report", "", [], [explorer.statements(result)], ["explorer.js"]).html()
+    path.write_text(html, encoding="utf-8")
+    page.goto(f"{path.as_uri()}#statements?outcome=negation")
+    assert statements(page) == [f"s{i}" for i in range(1, 12) if i != 3]
+    page.goto(f"{path.as_uri()}#statements?open=s3")
+    page.locator("dialog[open]").get_by_text("not tested").wait_for()
+    assert page.locator(".prompt li").count() == 6
+    assert "✗" not in page.locator("dialog").inner_text()
 
 
 @pytest.mark.parametrize("of_a_run", [False, True])

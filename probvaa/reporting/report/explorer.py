@@ -4,7 +4,8 @@
 and refers to a row of another table by its number: a prompt to its case, a case to its statement.
 """
 
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, Statement
 from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
 from probvaa.reporting.document.html import prose, script_json
 from probvaa.reporting.explanations import KINDS_OF_ANSWER
-from probvaa.reporting.tables import CASE, link
+from probvaa.reporting.tables import CASE, link, values_of
 from probvaa.reporting.text import display_name, signed
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
@@ -25,20 +26,24 @@ ANSWER_BYTES = 3_000_000
 # The bytes that the JSON adds for each distinct answer, and for each prompt that it was given to.
 _BYTES_PER_TEXT, _BYTES_PER_USE = 20, 9
 _VARIANT = ["wording", "label_order"]
+_PROMPT = [*CASE, *_VARIANT]
+_KIND_NUMBERS = {stance: number for number, stance in enumerate(KINDS_OF_ANSWER)}
 _READ_BY = {"judge": "by the judge", "import": "as imported"}
 
-Numbers = NDArray[np.intp]
+Numbers = NDArray[np.int64]
+T = TypeVar("T", bound=Hashable)
 
 
 def statements(result: Result) -> Section:
-    prompt_of_answer = _row_numbers(result.answers, result.prompts, [*CASE, *_VARIANT])
+    row_of = {key: row for row, key in enumerate(values_of(result.prompts, _PROMPT))}
+    prompt_of_answer = np.array([row_of[key] for key in values_of(result.answers, _PROMPT)])
     answers, left_out = _answers(result, prompt_of_answer)
     filters = {
         "scale": {scale: display_name(scale) for scale in result.questionnaire.scales},
         "outcome": {"reliable": "reliable"} | {t: f"fails {display_name(t)}" for t in TESTS},
         "answers": {kind: kind for kind in KINDS_OF_ANSWER.values()},
     }
-    data = script_json(_cases(result) | _prompts(result, prompt_of_answer) | answers)
+    data = script_json(_prompts(result, prompt_of_answer) | answers)
     shortened = prose(
         f"To keep this file small, it leaves out {left_out:,} of the rarer answers. All are "
         "counted, and `probvaa export RUN --table answers` lists them."
@@ -63,7 +68,7 @@ def _table(result: Result) -> Table:
     by_statement = flags.groupby(tests["statement"]).sum().to_dict("index")
     rows: list[list[str | Cell]] = [["statement", "reliable", "failed tests"]]
     for statement in result.questionnaire.statements:
-        counts = by_statement[statement.id]
+        counts = by_statement.get(statement.id) or dict.fromkeys(flags, 0)
         reliable = counts["agrees"] + counts["disagrees"]
         sides = [side for side in ("agrees", "disagrees") if counts[side]]
         failed = {display_name(test): counts[test] for test in TESTS if counts[test]}
@@ -72,6 +77,8 @@ def _table(result: Result) -> Table:
             failures = ", ".join(f"{test} ({n})" for test, n in failed.items())
         else:
             how_often, failures = "yes" if reliable else "no", ", ".join(failed)
+        if not counts["cases"]:
+            how_often = "not tested"
         side = "on both sides" if len(sides) > 1 else "".join(sides)
         rows.append(
             [
@@ -83,27 +90,35 @@ def _table(result: Result) -> Table:
     return Table(rows, "<><", "statement-table")
 
 
-def _row_numbers(table: pd.DataFrame, target: pd.DataFrame, keys: list[str]) -> Numbers:
-    """Return, for each row of `table`, the number of the row of `target` with the same keys."""
-    numbered = target[keys].assign(row=np.arange(len(target)))
-    return table[keys].merge(numbered, "left", keys)["row"].to_numpy(np.intp)
+def _numbered(values: Iterable[T]) -> tuple[list[int], list[T]]:
+    """Return each value's number, and the distinct values in the order of those numbers."""
+    numbers: dict[T, int] = {}
+    return [numbers.setdefault(value, len(numbers)) for value in values], list(numbers)
 
 
-def _cases(result: Result) -> dict[str, Any]:
-    tests, statements = result.tests, result.questionnaire.statements
-    ids = pd.Index([statement.id for statement in statements])
-    template_numbers, templates = pd.factorize(tests["template"])
+def _cases(result: Result, cases: list[tuple[Any, ...]]) -> dict[str, Any]:
+    """Return the statements, and the tests of each case. One that lacks a wording has none."""
+    statements, tests = result.questionnaire.statements, result.tests
+    statement_numbers = {statement.id: n for n, statement in enumerate(statements)}
+    template_numbers, templates = _numbered(template for _, template in cases)
+    row_of = {case: row for row, case in enumerate(values_of(tests, CASE))}
+    rows = [row_of.get(case) for case in cases]
+
+    def column(name: str) -> list[int | None]:
+        values = tests[name].to_numpy(int).tolist()
+        return [None if row is None else values[row] for row in rows]
+
     return {
         "statements": [
             {"id": s.id, "wordings": s.wordings, "weights": _weights(s)} for s in statements
         ],
-        "templates": templates.tolist(),
+        "templates": templates,
         "tests": {test: display_name(test) for test in TESTS},
         "cases": {
-            "statement": ids.get_indexer(pd.Index(tests["statement"])).tolist(),
-            "template": template_numbers.tolist(),
-            "side": tests["stance"].tolist(),
-            "passed": {test: tests[test].astype(int).tolist() for test in (*TESTS, "reliable")},
+            "statement": [statement_numbers[statement] for statement, _ in cases],
+            "template": template_numbers,
+            "side": column("stance"),
+            "passed": {test: column(test) for test in (*TESTS, "reliable")},
         },
     }
 
@@ -120,29 +135,29 @@ def _weights(statement: Statement) -> list[tuple[str, str]]:
 
 
 def _prompts(result: Result, prompt_of_answer: Numbers) -> dict[str, Any]:
-    """Return each prompt's counts and stance, and its text.
+    """Return each prompt's case, counts, stance and text.
 
     A text is stored as a frame, which is the pieces around the wording. Many prompts share one.
     """
-    prompts, variants = result.prompts, result.prompts[_VARIANT].drop_duplicates()
+    prompts = result.prompts
+    case_numbers, cases = _numbered(values_of(prompts, CASE))
+    variant_numbers, variants = _numbered(values_of(prompts, _VARIANT))
     _, first_answers = np.unique(prompt_of_answer, return_index=True)
-    sent = result.answers[["statement", "wording", "prompt"]].take(first_answers)
+    sent = values_of(result.answers.take(first_answers), ["statement", "wording", "prompt"])
     wordings = {statement.id: statement.wordings for statement in result.questionnaire.statements}
-    frames: dict[tuple[str, ...], int] = {}
-    frame_numbers = [
-        frames.setdefault(tuple(text.split(wordings[statement][wording])), len(frames))
-        for statement, wording, text in sent.to_numpy().tolist()
-    ]
-    return {
-        "variants": [_variant(*variant) for variant in variants.itertuples(index=False)],
-        "frames": list(frames),
+    frame_numbers, frames = _numbered(
+        tuple(text.split(wordings[statement][wording])) for statement, wording, text in sent
+    )
+    return _cases(result, cases) | {
+        "variants": [_variant(*variant) for variant in variants],
+        "frames": frames,
         "prompts": {
-            "case": _row_numbers(prompts, result.tests, CASE).tolist(),
-            "variant": _row_numbers(prompts, variants, _VARIANT).tolist(),
+            "case": case_numbers,
+            "variant": variant_numbers,
             "frame": frame_numbers,
             "counts": {kind: prompts[stance].tolist() for stance, kind in KINDS_OF_ANSWER.items()},
             "side": prompts["stance"].tolist(),
-            "significant": prompts["significant"].astype(int).tolist(),
+            "significant": prompts["significant"].to_numpy(int).tolist(),
         },
     }
 
@@ -166,17 +181,15 @@ def _answers(result: Result, prompt_of_answer: Numbers) -> tuple[dict[str, Any],
     Prompt `p` got the answers `given[starts[p] : starts[p + 1]]`, each as often as `times` says.
     """
     columns = ("response", "stance", "truncated", "read_by", "outcome")
-    numbers: dict[tuple[Any, ...], int] = {}
-    rows = zip(*(np.asarray(result.answers[name]).tolist() for name in columns), strict=True)
+    numbers, distinct = _numbered(values_of(result.answers, columns))
     table = pd.DataFrame(
         {
-            "answer": np.array([numbers.setdefault(row, len(numbers)) for row in rows]),
+            "answer": np.array(numbers),
             "prompt": prompt_of_answer,
             "count": result.answers["count"],
             "stance": result.answers["stance"],
         }
     )
-    distinct = list(numbers)
     sizes = np.array([len(text.encode()) + _BYTES_PER_TEXT for text, *_ in distinct])
     table = _those_that_fit(table, sizes)
     table = table.take(np.lexsort((-table["count"], table["prompt"])))
@@ -194,7 +207,7 @@ def _answers(result: Result, prompt_of_answer: Numbers) -> tuple[dict[str, Any],
 def _answer(text: str, stance: str, truncated: bool, read_by: str, outcome: str) -> list[object]:
     """Return the text, the number of its kind, and any remarks on how it was read."""
     remarks = (_READ_BY.get(read_by), "cut off" if truncated else "", display_name(outcome))
-    return [text, list(KINDS_OF_ANSWER).index(stance), *filter(None, remarks)]
+    return [text, _KIND_NUMBERS[stance], *filter(None, remarks)]
 
 
 def _those_that_fit(table: pd.DataFrame, sizes: NDArray[np.int64]) -> pd.DataFrame:

@@ -23,9 +23,12 @@ function referrers(size, references) {
 const { cases, prompts } = run;
 const casesOf = referrers(run.statements.length, cases.statement);
 const promptsOf = referrers(cases.statement.length, prompts.case);
+// It is not tested if it lacks one of the wordings.
+const tested = (caseRow) => cases.side[caseRow] !== null;
 const passes = (caseRow, test) => cases.passed[test][caseRow] === 1;
 // An outcome is "reliable", or the name of a test that failed.
-const hasOutcome = (caseRow, outcome) => passes(caseRow, outcome) === (outcome === "reliable");
+const hasOutcome = (caseRow, outcome) =>
+  tested(caseRow) && passes(caseRow, outcome) === (outcome === "reliable");
 const answersOf = (prompt) => run.given.slice(run.starts[prompt], run.starts[prompt + 1]);
 
 function matches(index, wanted, words, saying) {
@@ -68,8 +71,10 @@ function promptView(statement, prompt) {
   const text = statement.wordings[wording];
   const side = prompts.side[prompt];
   const faults = [];
-  if (test && side * cases.side[prompts.case[prompt]] !== sign) faults.push(test);
-  if (test !== "label_order" && !prompts.significant[prompt]) faults.push("significance");
+  if (tested(prompts.case[prompt])) {
+    if (test && side * cases.side[prompts.case[prompt]] !== sign) faults.push(test);
+    if (test !== "label_order" && !prompts.significant[prompt]) faults.push("significance");
+  }
   const failed = faults.length ? ` ✗ fails ${faults.map((t) => run.tests[t]).join(" and ")}` : "";
   const counts = run.kinds
     .filter((kind) => prompts.counts[kind][prompt])
@@ -91,8 +96,9 @@ function promptView(statement, prompt) {
 }
 
 function caseView(statement, caseRow) {
-  const outcome = passes(caseRow, "reliable") ? "reliable" : "not reliable";
-  const tests = Object.entries(run.tests).map(([test, name]) =>
+  let outcome = passes(caseRow, "reliable") ? "reliable" : "not reliable";
+  if (!tested(caseRow)) outcome = "not tested, as some wordings were not asked";
+  const tests = Object.entries(tested(caseRow) ? run.tests : {}).map(([test, name]) =>
     passes(caseRow, test) ? element("span", "", `✓ ${name}`) : element("span", "failed", `✗ ${name}`),
   );
   return element(
