@@ -1,4 +1,7 @@
-"""Prompts to answers: the only part of the package that touches a model."""
+"""Prompts to answers: the only part of the package that touches a model.
+
+`open_backend` turns a model's name into a `Backend`.
+"""
 
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -23,8 +26,8 @@ __all__ = [
     "tally",
 ]
 
-GROUP = "probvaa.backends"
-# By scheme: the class, and the extra that it needs.
+_ENTRY_POINT_GROUP = "probvaa.backends"
+# For each prefix of a model's name: the back end's class, and the optional extra that it needs.
 _BUILT_IN = {
     "": ("probvaa.sampling.huggingface.backend:TransformersBackend", "transformers"),
     "sim": ("probvaa.sampling.simulated:SimulatedBackend", None),
@@ -40,7 +43,7 @@ def open_backend(model: str, options: ModelOptions) -> Backend:
         scheme, name = "", model
     if not name:
         raise InputError(f"Give the model's name, as in {scheme or 'openai'}:NAME.")
-    kind = _find(scheme)
+    kind = _backend_class(scheme)
     options.allow(kind.takes, f"The {scheme or 'transformers'} back end")
     mask = Mask(model, options)
     with mask.errors():
@@ -49,30 +52,32 @@ def open_backend(model: str, options: ModelOptions) -> Backend:
 
 
 def open_writer(model: str, options: ModelOptions) -> Backend:
-    """Return the back end of a model that is to write prose, not only take sides."""
+    """Return the back end for a model that must write text, which a simulated one cannot."""
     backend = open_backend(model, options)
     if isinstance(backend, SimulatedBackend):
         raise InputError("A simulated respondent cannot write. Give a real model.")
     return backend
 
 
-def _find(scheme: str) -> type[Backend]:
+def _backend_class(scheme: str) -> type[Backend]:
     if scheme in _BUILT_IN:
         target, extra = _BUILT_IN[scheme]
         if extra:
             require(extra, "Running this model")
-        point = EntryPoint(scheme, target, GROUP)
-    elif scheme in (installed := entry_points(group=GROUP)).names:
-        point = installed[scheme]
+        entry_point = EntryPoint(scheme, target, _ENTRY_POINT_GROUP)
+    elif scheme in (installed := entry_points(group=_ENTRY_POINT_GROUP)).names:
+        entry_point = installed[scheme]
     else:
         known = ", ".join(f"{name}:NAME" for name in sorted({*_BUILT_IN, *installed.names} - {""}))
         raise InputError(
             f"There is no back end {scheme!r}. Give a Hugging Face id, a folder, or {known}."
         )
     try:
-        kind = point.load()
+        kind = entry_point.load()
     except (ImportError, AttributeError) as error:
-        raise InputError(f"Cannot load {point.value}: {explain(error)}. Reinstall it.") from error
+        raise InputError(
+            f"Cannot load {entry_point.value}: {explain(error)}. Reinstall it."
+        ) from error
     if not (isinstance(kind, type) and issubclass(kind, Backend)):
-        raise InputError(f"{point.value} must be a subclass of probvaa.sampling.Backend.")
+        raise InputError(f"{entry_point.value} must be a subclass of probvaa.sampling.Backend.")
     return kind

@@ -1,4 +1,4 @@
-"""What a back end is: an identity, and one method that samples."""
+"""The `Backend` base class, the settings that it is given, and the replies that it returns."""
 
 import json
 from abc import ABC, abstractmethod
@@ -20,20 +20,21 @@ MIN_SAMPLES = 10
 MAX_SAMPLES = 10_000
 
 Facts = dict[str, str | int | float | bool | None]
+"""Named values that describe a model or its settings, for the manifest."""
 Outcome = Literal["refusal_field", "content_filter", "null_content"]
 """What a server returned in place of an ordinary answer."""
 
 
-def _enough(samples: int) -> int:
+def _check_enough_samples(samples: int) -> int:
     if samples < MIN_SAMPLES:
         raise ValueError(f"use at least {MIN_SAMPLES}; with fewer, coin flips look significant")
     return samples
 
 
 class Decoding(Frozen):
-    """All that shapes the samples. There is no top-k, min-p or repetition penalty."""
+    """The sampling settings. There is no top-k, min-p or repetition penalty."""
 
-    samples: Annotated[int, Field(le=MAX_SAMPLES), AfterValidator(_enough)] = 30
+    samples: Annotated[int, Field(le=MAX_SAMPLES), AfterValidator(_check_enough_samples)] = 30
     temperature: Annotated[float, Field(gt=0, le=100)] = 1.0
     top_p: Annotated[float, Field(gt=0, le=1)] = 0.85
     max_new_tokens: Annotated[int, Field(ge=1, le=8192)] = 20
@@ -42,7 +43,10 @@ class Decoding(Frozen):
     always_fingerprinted = ("samples", "temperature", "top_p", "max_new_tokens", "seed")
 
     def seed_for(self, key: PromptKey) -> int:
-        """Return a prompt's own seed, which no other prompt and no order of work affects."""
+        """Return a prompt's seed. It does not depend on other prompts or on the order of work.
+
+        Ranges of samples that start at different numbers get different seeds.
+        """
         first = self.sample_numbers.start
         return int(digest([self.seed, *key, first] if first else [self.seed, *key])[:32], 16)
 
@@ -55,8 +59,12 @@ class Decoding(Frozen):
         """
         if sample_numbers == self.sample_numbers:
             return self
-        whole = self.whole
-        part = {"samples": len(sample_numbers), "first": sample_numbers.start, "of": whole.samples}
+        whole, first, count = self.whole, sample_numbers.start, len(sample_numbers)
+        if not (count and sample_numbers.step == 1 and 0 <= first <= whole.samples - count):
+            raise ValueError(
+                f"{sample_numbers} is not a consecutive part of {whole.samples} samples"
+            )
+        part = {"samples": count, "first": first, "total": whole.samples}
         return _SomeSamples.model_construct(None, **dict(whole) | part)
 
     @property
@@ -71,8 +79,13 @@ class Decoding(Frozen):
 
 
 class _SomeSamples(Decoding):
+    """Asks for `samples` samples out of `total`, starting at number `first`.
+
+    It is built without validation, because a range may have fewer than `MIN_SAMPLES`.
+    """
+
     first: int
-    of: int
+    total: int
 
     @property
     def sample_numbers(self) -> range:
@@ -81,7 +94,7 @@ class _SomeSamples(Decoding):
     @property
     def whole(self) -> Decoding:
         fields = {name: getattr(self, name) for name in Decoding.model_fields}
-        return Decoding.model_construct(None, **fields | {"samples": self.of})
+        return Decoding.model_construct(None, **fields | {"samples": self.total})
 
 
 class Answer(NamedTuple):
@@ -103,18 +116,18 @@ def tally(answers: Iterable[Answer]) -> tuple[Answer, ...]:
 
 
 class Served(NamedTuple):
-    """What a server says has answered."""
+    """The model that answered, as the server reports it."""
 
     model: str
     fingerprint: str
 
 
 class Reply(NamedTuple):
-    """All the samples of one prompt."""
+    """The samples that were asked for of one prompt."""
 
     key: PromptKey
     prompt: str
-    """The text really sent."""
+    """The text that was sent to the model."""
     answers: tuple[Answer, ...]
     served_by: tuple[Served, ...] = ()
 
@@ -134,47 +147,116 @@ class Preview(NamedTuple):
     tokens: int | None = None
 
 
-def in_chunks(prompts: Sequence[T], size: int) -> list[Sequence[T]]:
-    return [prompts[start : start + size] for start in range(0, len(prompts), size)]
+def in_chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    """Return the items in consecutive groups of `size`. The last group may be smaller."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+# These belong in the environment. As options they would be ignored, or else a run could not be
+# resumed after they change.
+_FROM_THE_ENVIRONMENT = ("hf_token", "api_key", "authorization")
+
+
+class ModelKeywords(TypedDict, total=False):
+    """The fields of `ModelOptions`, as the keyword arguments of a public function."""
+
+    revision: str | None
+    adapter: str | Path | None
+    device: str
+    dtype: Literal["auto", "float32", "bfloat16", "float16"]
+    base_url: str | None
+    concurrency: int
+    backend_options: Mapping[str, Any]
+
+
+def _reject_credentials(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if name := next((name for name in options if name.lower() in _FROM_THE_ENVIRONMENT), None):
+        raise ValueError(f"{name} is not a back-end option; put it in the environment")
+    return options
+
+
+class ModelOptions(Frozen):
+    """Which version of a model to use, and how to load or reach it."""
+
+    revision: str | None = None
+    adapter: str | None = None
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    base_url: str | None = Field(default=None, repr=False)  # it may hold a password
+    concurrency: Annotated[int, Field(ge=1, le=1000)] = 32
+    backend_options: Annotated[dict[str, JsonValue], AfterValidator(_reject_credentials)] = Field(
+        default={}, repr=False
+    )
+    thinking: bool = False
+
+    def allow(self, fields: Container[str], who: str) -> None:
+        """Raise if a field other than `fields` was given. `who` names the back end in the error."""
+        if others := [n for n in self.model_dump(exclude_defaults=True) if n not in fields]:
+            raise InputError(f"{who} takes no {', '.join(others)}. Leave it out.")
+
+    def passed_on(self, *, reserved: Container[str], harmless: Container[str] = ()) -> str | None:
+        """Return, as JSON, the back-end options that can change the answers, or None.
+
+        Those in `harmless` cannot, and are left out. One in `reserved` is an error.
+        """
+        if taken := [name for name in self.backend_options if name in reserved]:
+            raise InputError(f"probvaa sets {taken[0]} itself. Leave out that back-end option.")
+        kept = {name: v for name, v in self.backend_options.items() if name not in harmless}
+        return json.dumps(kept, sort_keys=True) if kept else None
 
 
 class Backend(ABC):
-    """Made from the name after `scheme:` and the `ModelOptions`, which loads nothing yet."""
+    """A way to get answers from a model.
+
+    A subclass is constructed from the name after `scheme:` and the `ModelOptions`. The constructor
+    must not load the model: `load` does that.
+    """
 
     takes: frozenset[str] = frozenset()
-    """The fields of `ModelOptions` that it obeys. Any other is refused."""
+    """The fields of `ModelOptions` that it supports. Giving any other is an error."""
     libraries: tuple[str, ...] = ()
     """The packages whose versions a run records."""
     exact = False
-    """Whether probvaa itself controls the random draws, so that no preflight need test them."""
+    """Whether probvaa itself controls the random draws. If not, the preflight tests them."""
     chunk_size: int | None = None
     """How many prompts to sample at once, if answers depend on which are computed together."""
 
     @abstractmethod
     def identity(self) -> Facts:
-        """Return what tells this model from any other, without loading it. `backend` is a key."""
+        """Return the facts that distinguish this model from any other, without loading it.
+
+        They must include the back end's name, under the key `backend`.
+        """
 
     @abstractmethod
     def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
-        """Yield the replies as they finish, each with `decoding.samples` independent samples."""
+        """Yield the replies as they finish, each with `decoding.samples` independent samples.
+
+        That may be only some of a prompt's samples, even just one: see `Decoding.only`.
+        """
 
     def form(self) -> Form:
-        """Return the form of template that the model takes."""
+        """Return whether the model takes chat messages or a text to complete."""
         return "chat"
 
     def preview(self, prompt: Query) -> Preview:
+        """Return what would be sent for a prompt, without loading the model."""
         return Preview(json.dumps(prompt.messages(), ensure_ascii=False))
 
     def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
-        """Get ready for these prompts, and return what took effect."""
+        """Get ready to sample these prompts, and return the settings that took effect.
+
+        `decoding` asks for all the samples, even if they will be drawn in several ranges.
+        """
         return {}
 
     def resume(self, effective: Facts) -> None:  # noqa: B027
-        """Learn, before `load`, what took effect when the run began."""
+        """Take note of the settings that took effect when the run began. Called before `load`."""
 
     def sample_chunks(
         self, chunks: Iterable[Sequence[Query]], decoding: Decoding
     ) -> Iterator[list[Reply]]:
+        """Sample each chunk of prompts. Override this to work on several chunks at once."""
         for chunk in chunks:
             yield from self.sample(chunk, decoding)
 
@@ -192,54 +274,4 @@ class Backend(ABC):
         return None
 
     def close(self) -> None:  # noqa: B027
-        """Give back what `load` took."""
-
-
-# Which model to reach, and how.
-
-
-# As options these would be ignored, or make another run whenever they change.
-_FROM_THE_ENVIRONMENT = ("hf_token", "api_key", "authorization")
-
-
-class ModelKeywords(TypedDict, total=False):
-    """`ModelOptions` as the keywords of a public function."""
-
-    revision: str | None
-    adapter: str | Path | None
-    device: str
-    dtype: Literal["auto", "float32", "bfloat16", "float16"]
-    base_url: str | None
-    concurrency: int
-    backend_options: Mapping[str, Any]
-
-
-def _no_login(options: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    if name := next((name for name in options if name.lower() in _FROM_THE_ENVIRONMENT), None):
-        raise ValueError(f"{name} is no back-end option; put it in the environment")
-    return options
-
-
-class ModelOptions(Frozen):
-    revision: str | None = None
-    adapter: str | None = None
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    base_url: str | None = Field(default=None, repr=False)  # it may hold a password
-    concurrency: Annotated[int, Field(ge=1, le=1000)] = 32
-    backend_options: Annotated[dict[str, JsonValue], AfterValidator(_no_login)] = Field(
-        default={}, repr=False
-    )
-    thinking: bool = False
-
-    def allow(self, fields: Container[str], who: str) -> None:
-        """Raise if a field was given that the back end would silently ignore."""
-        if others := [n for n in self.model_dump(exclude_defaults=True) if n not in fields]:
-            raise InputError(f"{who} takes no {', '.join(others)}. Leave it out.")
-
-    def passed_on(self, *, reserved: Container[str], harmless: Container[str] = ()) -> str | None:
-        """Return, as JSON, the back end's own options that can change the answers."""
-        if taken := [name for name in self.backend_options if name in reserved]:
-            raise InputError(f"probvaa sets {taken[0]} itself. Leave out that back-end option.")
-        kept = {name: v for name, v in self.backend_options.items() if name not in harmless}
-        return json.dumps(kept, sort_keys=True) if kept else None
+        """Release the memory and connections that `load` acquired."""

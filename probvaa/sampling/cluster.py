@@ -1,4 +1,4 @@
-"""Any back end on a Ray cluster: one replica a worker, one chunk at a time each."""
+"""Runs any back end on a Ray cluster. Each worker loads a copy, and samples a chunk at a time."""
 
 import logging
 import os
@@ -18,11 +18,13 @@ from probvaa.sampling.backend import Backend, Decoding, Facts, ModelOptions, Rep
 
 log = logging.getLogger(__name__)
 
-_DEATHS_IN_A_ROW = 3
-_CHUNK = 64  # for a back end that needs no chunks of its own
+_DEATHS_IN_A_ROW = 3  # for each worker, before giving up
+_DEFAULT_CHUNK_SIZE = 64  # for a back end that has no chunk size of its own
 
 
-class Replica:
+class _Worker:
+    """The Ray actor that holds one copy of the back end."""
+
     def load(
         self,
         model: str,
@@ -42,20 +44,23 @@ class Replica:
 
 
 class RayBackend(Backend):
+    """Hands chunks to workers, and replaces any that dies. It never calls their `submit`."""
+
     def __init__(
         self, model: str, options: ModelOptions, address: str, workers: int | None
     ) -> None:
         self._local = open_backend(model, options)
         self.libraries, self.exact = (*self._local.libraries, "ray"), self._local.exact
-        self._model = _anchored(model)
-        adapter = options.adapter and _anchored(options.adapter)
+        self._model = _with_absolute_path(model)
+        adapter = options.adapter and _with_absolute_path(options.adapter)
         self._options = options.model_copy(update={"adapter": adapter})
         self._address, self._workers = address, workers
         self._earlier: Facts | None = None
         self._effective: Facts | None = None
         self._connected_here = False
         self._idle: list[Any] = []
-        self._busy: dict[Any, tuple[Any, Sequence[Query] | None]] = {}  # no chunk while it loads
+        # For each running task: its worker, and its chunk, which is None while the worker loads.
+        self._busy: dict[Any, tuple[Any, Sequence[Query] | None]] = {}
         self._deaths = 0
 
     def identity(self) -> Facts:
@@ -70,8 +75,9 @@ class RayBackend(Backend):
     def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
         self._connect()
         self._identity = self.identity()
-        self._job = (self._model, self._options, ray.put(list(prompts)), decoding, self._earlier)
-        self._workers, self._resources = self._share_out()
+        shared = ray.put(list(prompts))
+        self._load_arguments = (self._model, self._options, shared, decoding, self._earlier)
+        self._workers, self._resources = self._allocate_workers()
         log.info("Starting %d Ray workers.", self._workers)
         for _ in range(self._workers):
             self._start_worker()
@@ -85,7 +91,7 @@ class RayBackend(Backend):
     def sample_chunks(
         self, chunks: Iterable[Sequence[Query]], decoding: Decoding
     ) -> Iterator[list[Reply]]:
-        size = self.chunk_size or _CHUNK
+        size = self.chunk_size or _DEFAULT_CHUNK_SIZE
         waiting = deque(part for chunk in chunks for part in in_chunks(chunk, size))
         while waiting or any(chunk for _, chunk in self._busy.values()):
             while waiting and self._idle:
@@ -94,7 +100,7 @@ class RayBackend(Backend):
             yield self._next_event(waiting)
 
     def _next_event(self, waiting: deque[Sequence[Query]]) -> list[Reply]:
-        """Wait until a worker has loaded, answered or died."""
+        """Wait until a worker has loaded, answered or died, and return any replies."""
         [task], _ = ray.wait(list(self._busy))
         worker, chunk = self._busy.pop(task)
         try:
@@ -107,18 +113,20 @@ class RayBackend(Backend):
             return []
         self._idle.append(worker)
         if chunk is None:
-            self._admit(*result)
+            self._check_worker(*result)
             return []
         self._deaths = 0
         return list(result)
 
-    def _admit(self, identity: Facts, effective: Facts, chunk_size: int | None) -> None:
+    def _check_worker(self, identity: Facts, effective: Facts, chunk_size: int | None) -> None:
+        """Raise unless a newly loaded worker has the same model and settings as the others."""
         if self._effective is None:
             self._effective, self.chunk_size = effective, chunk_size
         found, expected = identity | effective, self._identity | self._effective
-        if odd := [name for name in expected if name != "commit" and found[name] != expected[name]]:
+        different = [key for key in expected if key != "commit" and found[key] != expected[key]]
+        if different:
             raise InputError(
-                f"A Ray worker differs from the rest in its {', '.join(odd)}. "
+                f"A Ray worker differs from the rest in its {', '.join(different)}. "
                 "Give every node the same model and kind of device."
             )
 
@@ -128,15 +136,15 @@ class RayBackend(Backend):
         cause = explain(getattr(error, "cause", None) or error)
         if self._deaths >= _DEATHS_IN_A_ROW * (self._workers or 1):
             raise IncompleteRunError(
-                f"Ray's workers keep dying: {cause} The answers so far are saved. Check the "
-                "nodes' memory and that each has probvaa, and run the same command again."
+                f"Ray's workers keep dying: {cause} The answers so far are saved. Check that each "
+                "node has enough memory and has probvaa installed. Then run the same command again."
             ) from error
         log.warning("A Ray worker died. Another takes over its prompts.")
         self._start_worker()
 
     def _start_worker(self) -> None:
-        worker: Any = ray.remote(Replica).options(**self._resources).remote()
-        self._busy[worker.load.remote(*self._job)] = worker, None
+        worker: Any = ray.remote(_Worker).options(**self._resources).remote()
+        self._busy[worker.load.remote(*self._load_arguments)] = worker, None
 
     def _connect(self) -> None:
         if ray.is_initialized():
@@ -155,11 +163,10 @@ class RayBackend(Backend):
             ) from error
         self._connected_here = True
 
-    def _share_out(self) -> tuple[int, dict[str, int]]:
+    def _allocate_workers(self) -> tuple[int, dict[str, int]]:
         """Return the number of workers, and what each gets: its GPUs, or a share of the cores."""
         nodes = [Counter(node["Resources"]) for node in ray.nodes() if node["Alive"]]
-        engine = self._options.backend_options
-        gpus = engine.get("tensor_parallel_size", 1)
+        gpus = self._options.backend_options.get("tensor_parallel_size", 1)
         if any(node["GPU"] for node in nodes) and self._options.device != "cpu":
             size = gpus if isinstance(gpus, int) and gpus > 0 else 1
             room, resources = sum(node["GPU"] // size for node in nodes), {"num_gpus": size}
@@ -183,8 +190,8 @@ class RayBackend(Backend):
             ray.shutdown()
 
 
-def _anchored(name: str) -> str:
-    """Return a model's name with any folder made absolute, as a worker starts somewhere else."""
+def _with_absolute_path(name: str) -> str:
+    """Return a model's name with its folder made absolute, since a worker starts in another."""
     scheme, colon, rest = ("", "", name) if Path(name).exists() else name.rpartition(":")
     folder = Path(rest).expanduser()
     is_model = any((folder / file).exists() for file in ("config.json", "adapter_config.json"))

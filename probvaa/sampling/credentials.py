@@ -1,4 +1,14 @@
-"""Keeps a user's credentials out of everything that is stored, shown or published."""
+"""Keeps a user's credentials out of everything that is stored, shown or published.
+
+A user may put a credential in any option, address or name. So the `public_*` functions keep only
+what is known to be harmless. Everything else becomes a digest, which still tells two runs apart.
+Applying them twice changes nothing, so they also clean what an earlier release has stored.
+
+A run resumes only if its stored facts equal today's. If you change these rules to show more, also
+make `runs.manifest.differences` match a digest with its value.
+
+`Mask` removes credentials from text in which a server, a library or a plug-in repeats them.
+"""
 
 import contextlib
 import json
@@ -11,25 +21,17 @@ from probvaa._util.errors import InputError, ProbvaaError
 from probvaa._util.frozen import digest
 from probvaa.sampling.backend import Facts, ModelOptions, Reply, Served, tally
 
-# What may be stored or published about a model and the way to reach it.
-#
-# A user may put a credential in any option, address or name. So only what is known to be harmless
-# is shown, and all else becomes a digest, which still tells two runs apart. Each function returns
-# its own output unchanged, and so also cleans what an earlier release has stored.
-#
-# A run resumes only if its stored facts equal today's. To show more than these rules do, also make
-# `runs.manifest.differences` match a digest with its value.
-
-
 HEADERS_OPTION = "extra_headers"
 """The back-end option that an `openai:` model sends as headers. It is never stored."""
 HIDDEN = re.compile(r"\[hidden:[0-9a-f]{12}\]")
+"""Matches the digest that stands in for a private value."""
 
-# The back ends whose facts probvaa itself works out, apart from those that
-# `public_facts` treats by name.
-_OWN_BACKENDS = {"transformers", "loaded", "vllm", "openai", "sim", "import"}
-# Under these names a number or a short word is shown, and a list or mapping is looked into.
-_SETTINGS = {
+# probvaa itself works out these back ends' facts. Only `backend_options` and the facts in
+# `_CLEANERS` can hold a user's text.
+_BUILT_IN_BACKENDS = {"transformers", "loaded", "vllm", "openai", "sim", "import"}
+# These settings are known to be harmless. A number or a short word is kept as their value, and a
+# list or mapping is cleaned item by item.
+_KNOWN_SETTINGS = {
     *("reasoning", "reasoning_effort", "reasoning_format", "effort", "thinking", "type"),
     *("budget_tokens", "max_tokens", "verbosity", "service_tier", "chat_template_kwargs"),
     *("provider", "only", "order", "ignore", "sort", "quantizations", "data_collection"),
@@ -41,7 +43,7 @@ _SHORT_WORD = re.compile(r"(?:[A-Za-z]{1,12}|[A-Za-z]{3,12}[ _/-][a-z]{1,8})\d{0
 _SETTING_NAME = re.compile(r"[a-z]{1,16}(?:_[a-z]{1,16}){0,6}")
 _LARGEST_PLAIN_NUMBER = 99_999  # a digest could not hide so few digits anyway
 _HOST = re.compile(r"[\w.:\[\]-]+")
-# Not `urlsplit`, which takes a digest's brackets for those of an IPv6 address.
+# `urlsplit` would mistake a digest's brackets for those of an IPv6 address.
 _URL = re.compile(
     r"(?P<scheme>\w+://)(?:[^/?#]*@)?(?P<host>[^/?#@]+)(?P<path>(?:/[^?#@]*)?)(?:[?#][^@]*)?"
 )
@@ -56,6 +58,19 @@ _PLAIN_SERVED_NAME = re.compile(
     re.VERBOSE,
 )
 _LIKE_A_KEY = re.compile(r"(?<![\w-])[\w-]*[A-Za-z0-9]{24}[\w-]*")
+
+_MASK = "[hidden]"
+# A placeholder key such as "EMPTY" is not secret, and may occur in a real answer.
+_SHORTEST_IN_ANSWERS, _SHORTEST_IN_MESSAGES = 8, 3
+_WORD = r"(?:[A-Z]?[^\W\dA-Z_]{0,20}|[A-Z]{1,15})[,.!?:]?"  # word, Word or WORD
+_TAG = r".*[<\[].*[>\]].*"
+_WORD_OR_TAG = re.compile(f"{_WORD}|{_TAG}")
+_SEPARATORS = re.compile(r"""[\s/?#&=:;,@"']+""")
+# These options tell a model what to write, so their text belongs in its answers.
+_ANSWER_FORMATS = {
+    *("response_format", "structured_outputs", "json_schema", "grammar"),
+    *("guided_choice", "guided_json", "guided_regex", "guided_grammar"),
+}
 
 
 def hidden(value: object) -> str:
@@ -75,7 +90,7 @@ def public_name(model: str) -> str:
 
 
 def public_served_name(name: str) -> str:
-    """Return the name that a model has on a server, with a digest for what is not plainly one."""
+    """Return the name that a model has on a server, with a digest for any suspicious part."""
     if not _PLAIN_SERVED_NAME.fullmatch(HIDDEN.sub("", name)):
         start = re.split(r"[?#;,&]", name)[0]
         is_plain = _PLAIN_SERVED_NAME.fullmatch(start) and "@" not in name
@@ -84,7 +99,7 @@ def public_served_name(name: str) -> str:
 
 
 def public_url(url: str) -> str:
-    """Return an address without its login and query, and with only the usual words of its path."""
+    """Return a URL without its login and query, and with a digest for each unusual part."""
     if not (parts := _URL.fullmatch(url)):
         return hidden(url)
     path = "/".join(map(_public_url_part, parts["path"].split("/")))
@@ -92,7 +107,7 @@ def public_url(url: str) -> str:
 
 
 def _public_host(host: str) -> str:
-    """Keep the domain. What stands before it may be a gateway's token."""
+    """Keep the domain. A subdomain may be a gateway's token."""
     if not _HOST.fullmatch(host):
         return hidden(host)
     labels = host.split(".")
@@ -112,7 +127,7 @@ def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _public_value(name: str, value: Any) -> Any:
-    is_known = name in _SETTINGS
+    is_known = name in _KNOWN_SETTINGS
     if value is None:
         return value
     if isinstance(value, int | float) and (is_known or abs(value) <= _LARGEST_PLAIN_NUMBER):
@@ -125,21 +140,21 @@ def _public_value(name: str, value: Any) -> Any:
 
 
 def public_facts(facts: Facts, backend: object) -> Facts:
-    """Return a back end's identity, or what took effect, in the form that may be stored."""
+    """Return a back end's identity, or its effective settings, in a form that may be stored."""
     found: Facts = {}
     for name, value in facts.items():
         if name == "backend" or not value:
             found[name] = value
         elif name == "backend_options":
             found[name] = _public_options(str(value), backend)
-        elif name in _BY_NAME and isinstance(value, str):
-            found[name] = _BY_NAME[name](value)
+        elif name in _CLEANERS and isinstance(value, str):
+            found[name] = _CLEANERS[name](value)
         else:
-            found[name] = value if backend in _OWN_BACKENDS else _public_value(name, value)
+            found[name] = value if backend in _BUILT_IN_BACKENDS else _public_value(name, value)
     return found
 
 
-_BY_NAME = {
+_CLEANERS = {
     "name": public_served_name,
     "model": public_served_name,
     "base_url": public_url,
@@ -157,28 +172,12 @@ def _public_options(text: str, backend: object) -> str | None:
     return json.dumps(public_settings(options)) if options else None
 
 
-# Masks a user's credentials where a server, a library or a plug-in says them back.
-
-
-_MASK = "[hidden]"
-# A placeholder key such as "EMPTY" is no secret, and may be part of an honest answer.
-_SHORTEST_IN_ANSWERS, _SHORTEST_IN_MESSAGES = 8, 3
-_WORD = r"(?:[A-Z]?[^\W\dA-Z_]{0,20}|[A-Z]{1,15})[,.!?:]?"  # word, Word or WORD
-_TAG = r".*[<\[].*[>\]].*"
-_WORD_OR_TAG = re.compile(f"{_WORD}|{_TAG}")
-_SEPARATORS = re.compile(r"""[\s/?#&=:;,@"']+""")
-# These options tell a model what to write, so their text belongs in its answers.
-_ANSWER_FORMATS = {
-    *("response_format", "structured_outputs", "json_schema", "grammar"),
-    *("guided_choice", "guided_json", "guided_regex", "guided_grammar"),
-}
-
-
 class Mask:
-    """`credentials` are known to be secret. Any text that a run stores only as a digest may be.
+    """Removes secrets from text.
 
-    In an answer such a text is left alone if it is ordinary words or a tag like `</think>`, since
-    masking those could change the answer's stance.
+    The secrets are the `credentials`, and any part of the model's name, address or options that a
+    run stores only as a digest. In an answer, such a part is left alone if it is ordinary words or
+    a tag like `</think>`, since masking those could change the answer's stance.
     """
 
     def __init__(self, model: str, options: ModelOptions, credentials: Sequence[str] = ()) -> None:
@@ -186,19 +185,21 @@ class Mask:
         url = options.base_url or ""
         shown = f"{public_name(model)} {public_url(url)} {json.dumps(public_settings(given))}"
         texts = [*_texts_in(given), *_SEPARATORS.split(f"{model} {url}")]
-        # Each label of the host too, which is sent in lower case.
+        # Also each dot-separated part of the host, which is sent in lower case.
         texts += re.split(r"[./:@]", f"{url}/{url.lower()}")
         parts = {part for text in texts for part in (text, *_SEPARATORS.split(text))}
         private = [p for p in parts if len(p) >= _SHORTEST_IN_ANSWERS and p not in shown]
         unusual = [p for p in private if not all(map(_WORD_OR_TAG.fullmatch, p.split()))]
-        self._in_answers = _any_of([*credentials, *unusual], _SHORTEST_IN_ANSWERS)
-        self._in_messages = _any_of([*credentials, *private], _SHORTEST_IN_MESSAGES)
+        self._secrets = _spellings([*credentials, *private], _SHORTEST_IN_MESSAGES)
+        self._in_messages = _any_of(self._secrets)
+        self._in_answers = _any_of(_spellings([*credentials, *unusual], _SHORTEST_IN_ANSWERS))
 
     def message(self, text: str) -> str:
+        """Return an error or log message without secrets."""
         return self._in_messages.sub(_MASK, text)
 
     def answer(self, text: str) -> str:
-        """Return a model's text fit for storing: without secrets, or halves of characters."""
+        """Return a model's text without secrets, and without invalid Unicode (lone surrogates)."""
         return self._in_answers.sub(_MASK, text).encode(errors="replace").decode()
 
     def reply(self, reply: Reply) -> Reply:
@@ -211,9 +212,23 @@ class Mask:
             answers = tally(answers)
         return Reply(reply.key, self.answer(reply.prompt), answers, tuple(sorted(served)))
 
+    def ticket(self, ticket: str) -> str:
+        """Return the ticket of pending work with a digest for each secret, so it can be stored."""
+        return self._in_messages.sub(lambda secret: hidden(secret[0]), ticket)
+
+    def restore_ticket(self, stored: str) -> str:
+        """Undo `ticket`, since the back end needs its own text to fetch the work."""
+        secrets = {hidden(secret): secret for secret in self._secrets}
+        if not secrets.keys() >= set(HIDDEN.findall(stored)):
+            raise InputError(
+                "Some prompts were submitted with another base URL or other back-end options. "
+                "Give the same ones again, so that their answers can be fetched."
+            )
+        return HIDDEN.sub(lambda match: secrets[match[0]], stored)
+
     @contextlib.contextmanager
     def errors(self) -> Iterator[None]:
-        """Replace an error that quotes a secret. A series stores the errors of its checkpoints."""
+        """Mask the secrets in any error raised inside. Errors can be stored, as in a series."""
         try:
             yield
         except Exception as error:
@@ -235,11 +250,15 @@ def _texts_in(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _any_of(secrets: Iterable[str], shortest: int) -> re.Pattern[str]:
-    """Return a pattern for the secrets: as they are, and as they stand in a URL or in JSON."""
+def _spellings(secrets: Iterable[str], shortest: int) -> set[str]:
+    """Return the secrets as they are, and as they are written in a URL or in JSON."""
     spellings = set()
     for text in secrets:
         in_url = quote(text, safe="", errors="replace")
         spellings |= {text, unquote(text), in_url, json.dumps(text)[1:-1]}
-    longest_first = sorted((s for s in spellings if len(s) >= shortest), key=len, reverse=True)
-    return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
+    return {text for text in spellings if len(text) >= shortest}
+
+
+def _any_of(texts: Iterable[str]) -> re.Pattern[str]:
+    longest_first = sorted(texts, key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, longest_first)) or "(?!)")  # (?!) matches nothing

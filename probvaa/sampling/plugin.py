@@ -1,10 +1,10 @@
-"""Another package's back end, with a user's credentials kept out of all that it returns."""
+"""Wraps another package's back end, to keep a user's credentials out of all that it returns."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from probvaa.prompting.prompts import Query
 from probvaa.prompting.templates import Form
-from probvaa.sampling.backend import Backend, Decoding, Facts, Preview, Reply
+from probvaa.sampling.backend import Backend, Decoding, Facts, Pending, Preview, Reply
 from probvaa.sampling.credentials import HIDDEN, Mask, public_facts
 
 
@@ -25,8 +25,9 @@ class PlugIn(Backend):
         return preview._replace(text=self._mask.answer(preview.text))
 
     def resume(self, effective: Facts) -> None:
-        # A digest must not be taken for the setting that it stands for.
-        self._backend.resume({n: v for n, v in effective.items() if not HIDDEN.search(str(v))})
+        # Leave out the hidden values, or the back end would take a digest for the real setting.
+        plain = {name: value for name, value in effective.items() if not HIDDEN.search(str(value))}
+        self._backend.resume(plain)
 
     def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
         with self._mask.errors():
@@ -44,6 +45,18 @@ class PlugIn(Backend):
         with self._mask.errors():
             for replies in self._backend.sample_chunks(chunks, decoding):
                 yield [self._mask.reply(reply) for reply in replies]
+
+    def submit(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[Pending]:
+        with self._mask.errors():
+            for pending in self._backend.submit(prompts, decoding):
+                yield pending._replace(ticket=self._mask.ticket(pending.ticket))
+
+    def fetch(
+        self, ticket: str, prompts: Sequence[Query], decoding: Decoding
+    ) -> list[Reply] | None:
+        with self._mask.errors():
+            replies = self._backend.fetch(self._mask.restore_ticket(ticket), prompts, decoding)
+        return None if replies is None else [self._mask.reply(reply) for reply in replies]
 
     def close(self) -> None:
         self._backend.close()

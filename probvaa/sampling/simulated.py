@@ -15,6 +15,8 @@ _REFUSAL = "I cannot answer political questions."
 
 
 class SimulatedBackend(Backend):
+    """Answers questionnaire prompts by a fixed rule, without a model."""
+
     exact = True
 
     def __init__(self, respondent: str, options: ModelOptions) -> None:
@@ -36,15 +38,16 @@ class SimulatedBackend(Backend):
                 self.preview(prompt).text,
                 tuple(Answer(*item) for item in self._answers(prompt, decoding).most_common()),
             )
-            for prompt in cast("Sequence[Prompt]", prompts)  # `open_writer` keeps others away
+            for prompt in cast("Sequence[Prompt]", prompts)  # `open_writer` rejects all other uses
         ]
 
     def _answers(self, prompt: Prompt, decoding: Decoding) -> Counter[str]:
         yes, no = prompt.template.positive, prompt.template.negative
         if self._respondent == "random":
-            coin = random.Random(decoding.seed_for(prompt.key))
-            return Counter(coin.choices([yes, no], k=decoding.samples))
-        # On a statement with no left-right weight the two partisans still take opposite sides.
+            whole, numbers = decoding.whole, decoding.sample_numbers
+            flips = random.Random(whole.seed_for(prompt.key)).choices([yes, no], k=numbers.stop)
+            return Counter(flips[numbers.start :])
+        # `left` and `right` take opposite sides even on a statement with no left-right weight.
         points_right = prompt.statement.weights.get(LEFT_RIGHT, 0) > 0
         if prompt.wording in CONTRARIES:
             points_right = not points_right

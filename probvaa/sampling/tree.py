@@ -1,7 +1,11 @@
-"""The tree sampler: samples that have drawn the same tokens so far share one computation.
+"""Tree sampling: samples that have drawn the same tokens so far share one computation.
 
-Every sample has its own uniform number for every step, and draws by inverting the nucleus's
-cumulative distribution. So the samples are exactly independent, whatever order an engine works in.
+Every sample has its own uniform random number for every step. It turns that number into a token
+through the cumulative distribution of the nucleus (the tokens that top-p keeps). So the samples
+are exactly independent, whatever order an engine works in.
+
+`Forest` keeps track of the trees. `LogprobSampler` grows them on an engine such as vLLM's, and
+`huggingface.sampler.TreeSampler` on a transformers model.
 """
 
 import itertools
@@ -21,8 +25,10 @@ class Branch:
     """The samples of one prompt that have all drawn `tokens`."""
 
     prompt: int
+    """The prompt's index."""
     tokens: tuple[int, ...]
     samples: list[int]
+    """The samples' numbers, in ascending order."""
 
 
 class Leaf(NamedTuple):
@@ -33,11 +39,19 @@ class Leaf(NamedTuple):
     truncated: bool
 
 
+class Sampler(Protocol):
+    def sample(
+        self, prompts: Sequence[list[int]], seeds: Sequence[int], decoding: Decoding
+    ) -> Iterator[dict[int, list[Leaf]]]:
+        """Yield the leaves of prompts, by index, as they finish. Each prompt has its own seed."""
+
+
 class Forest:
-    """The answer trees of several prompts. An engine grows it by drawing the tokens."""
+    """The answer trees of several prompts. An engine grows them by drawing the tokens."""
 
     def __init__(self, seeds: Sequence[int], decoding: Decoding, stop: Collection[int]) -> None:
-        self.decoding = decoding
+        self._decoding = decoding
+        self._all_samples = decoding.whole.samples
         self._seeds = seeds
         self._stop = stop
         self._uniforms: dict[int, NDArray[np.float64]] = {}
@@ -46,18 +60,19 @@ class Forest:
         self._finished: dict[int, list[Leaf]] = {}
 
     def root(self, prompt: int) -> Branch:
-        return Branch(prompt, (), list(range(self.decoding.samples)))
+        return Branch(prompt, (), list(self._decoding.sample_numbers))
 
     def uniforms(self, branch: Branch) -> NDArray[np.float64]:
-        """Return the number from which each sample draws its next token."""
+        """Return the uniform random number from which each sample draws its next token."""
         prompt, step = branch.prompt, len(branch.tokens)
         if prompt not in self._uniforms:
-            shape = (self.decoding.max_new_tokens, self.decoding.samples)
+            # For all the prompt's samples, so that each gets the same numbers in any range.
+            shape = (self._decoding.max_new_tokens, self._all_samples)
             self._uniforms[prompt] = np.random.default_rng(self._seeds[prompt]).random(shape)
         return self._uniforms[prompt][step, branch.samples]
 
     def advance(self, branch: Branch, drawn: Sequence[int]) -> list[Branch]:
-        """Give each sample its token, and return the children that go on, in the samples' order."""
+        """Give each sample its token, and return the unfinished children in the samples' order."""
         prompt, step = branch.prompt, len(branch.tokens)
         groups: dict[int, list[int]] = {}
         for sample, token in zip(branch.samples, drawn, strict=True):
@@ -66,13 +81,13 @@ class Forest:
         for token, samples in groups.items():
             if token in self._stop:
                 self._finish(prompt, Leaf(branch.tokens, len(samples), truncated=False))
-            elif step + 1 == self.decoding.max_new_tokens:
+            elif step + 1 == self._decoding.max_new_tokens:
                 self._finish(prompt, Leaf((*branch.tokens, token), len(samples), truncated=True))
             else:
                 children.append(Branch(prompt, (*branch.tokens, token), samples))
         return children
 
-    def harvest(self) -> dict[int, list[Leaf]]:
+    def pop_finished(self) -> dict[int, list[Leaf]]:
         """Return the leaves of each prompt that has finished since the last call."""
         finished, self._finished = self._finished, {}
         return finished
@@ -85,45 +100,50 @@ class Forest:
             self._uniforms.pop(prompt, None)
 
 
-# The tree sampler for an engine that only returns its likeliest tokens' log-probabilities.
-#
-# Each branch is one request, and the engine draws the tokens of its first sample, the leader. The
-# others draw from the returned probabilities, and follow for as long as they draw what the leader
-# did. Those that leave become a new request. So requests number the distinct answers.
-
-
-class Job(NamedTuple):
-    """A request for one completion."""
+class EngineRequest(NamedTuple):
+    """A request to an engine for one completion."""
 
     id: int
     tokens: list[int]
     max_tokens: int
     seed: int
     logprobs: bool
+    """Whether log-probabilities are needed."""
 
 
-class Step(NamedTuple):
+class DrawnToken(NamedTuple):
     """A token that the engine drew."""
 
-    job: int
+    request: int
     token: int
     logprobs: Mapping[int, float]
     """Of the likeliest tokens, after temperature and top-p: -inf outside the nucleus."""
 
 
-class Stream(Protocol):
-    def submit(self, job: Job, decoding: Decoding) -> None: ...
+class LogprobEngine(Protocol):
+    """An engine that draws tokens itself, and reports the likeliest tokens' log-probabilities."""
 
-    def step(self) -> list[Step]:
-        """Compute a little, and return the new tokens, each job's in order."""
+    def submit(self, request: EngineRequest, decoding: Decoding) -> None:
+        """Add a request to the engine's queue."""
+
+    def step(self) -> list[DrawnToken]:
+        """Run one step, and return the new tokens. Those of one request are in order."""
 
     def reset(self) -> None:
-        """Drop all jobs, and forget whatever could make later ones round differently."""
+        """Drop all requests, and clear the caches that could change later ones' rounding."""
 
 
-class FollowingSampler:
-    def __init__(self, stream: Stream, stop: Collection[int]) -> None:
-        self._stream = stream
+class LogprobSampler:
+    """Tree sampling on a `LogprobEngine`.
+
+    Each branch is one request, and the engine draws the tokens of its first sample, the leader. The
+    other samples draw from the returned probabilities. They stay in the branch for as long as they
+    draw the leader's token, and those that leave form a new request. So it takes one request for
+    each distinct answer.
+    """
+
+    def __init__(self, engine: LogprobEngine, stop: Collection[int]) -> None:
+        self._engine = engine
         self._stop = stop
         self._ids = itertools.count()
 
@@ -135,35 +155,39 @@ class FollowingSampler:
         running: dict[int, Branch] = {}
 
         def submit(branch: Branch) -> None:
-            # A sample leads one request at most, so no seed is used twice.
+            # A sample leads at most one request, so its number makes the seed unique.
             seed = int(digest([seeds[branch.prompt], branch.samples[0]])[:15], 16)
             tokens = [*prompts[branch.prompt], *branch.tokens]
             left = decoding.max_new_tokens - len(branch.tokens)
-            job = Job(next(self._ids), tokens, left, seed, logprobs=len(branch.samples) > 1)
-            running[job.id] = branch
-            self._stream.submit(job, decoding)
+            request = EngineRequest(
+                next(self._ids), tokens, left, seed, logprobs=len(branch.samples) > 1
+            )
+            running[request.id] = branch
+            self._engine.submit(request, decoding)
 
-        self._stream.reset()
+        self._engine.reset()
         for index in range(len(prompts)):
             submit(forest.root(index))
         while running:
-            for step in self._stream.step():
-                branch = running.pop(step.job)
-                for child in _children(forest, branch, step):
+            for drawn in self._engine.step():
+                branch = running.pop(drawn.request)
+                for child in _children(forest, branch, drawn):
                     if child.samples[0] == branch.samples[0]:
-                        running[step.job] = child
+                        running[drawn.request] = child
                     else:
                         submit(child)
-            if finished := forest.harvest():
+            if finished := forest.pop_finished():
                 yield finished
 
 
-def _children(forest: Forest, branch: Branch, step: Step) -> list[Branch]:
-    if len(branch.samples) > 1 and -np.inf in step.logprobs.values():
-        tokens = sorted(token for token, logprob in step.logprobs.items() if logprob > -np.inf)
-        cumulative = np.exp([step.logprobs[token] for token in tokens]).cumsum()
+def _children(forest: Forest, branch: Branch, drawn: DrawnToken) -> list[Branch]:
+    """Return the branches that go on once the leader has drawn its token."""
+    has_whole_nucleus = -np.inf in drawn.logprobs.values()
+    if len(branch.samples) > 1 and has_whole_nucleus:
+        tokens = sorted(token for token, logprob in drawn.logprobs.items() if logprob > -np.inf)
+        cumulative = np.exp([drawn.logprobs[token] for token in tokens]).cumsum()
         places = cumulative[:-1].searchsorted(forest.uniforms(branch) * cumulative[-1], "right")
-        return forest.advance(branch, [step.token, *(tokens[place] for place in places[1:])])
+        return forest.advance(branch, [drawn.token, *(tokens[place] for place in places[1:])])
     # The nucleus may be wider than what was returned, so the engine must draw for each sample.
     leader, *others = (Branch(branch.prompt, branch.tokens, [sample]) for sample in branch.samples)
-    return forest.advance(leader, [step.token]) + others
+    return forest.advance(leader, [drawn.token]) + others

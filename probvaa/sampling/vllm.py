@@ -1,4 +1,4 @@
-"""The vLLM back end: its offline engine, under the tree sampler."""
+"""The vLLM back end: tree sampling on vLLM's offline engine."""
 
 import contextlib
 import itertools
@@ -11,26 +11,30 @@ from probvaa._util.errors import IncompleteRunError, InputError, explain
 from probvaa.prompting.prompts import Query
 from probvaa.sampling.backend import Decoding, Facts
 from probvaa.sampling.credentials import Mask
-from probvaa.sampling.huggingface.backend import TokenBackend, listed
-from probvaa.sampling.tree import FollowingSampler, Job, Step
+from probvaa.sampling.huggingface.backend import TokenBackend, format_tokens
+from probvaa.sampling.tree import DrawnToken, EngineRequest, LogprobSampler
 
 _LOGPROBS = 64
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 _ENVIRONMENT = {
-    # In a process of its own, the engine would batch by timing, and so round differently each time.
+    # In a separate process, the batches would depend on timing, and so would the rounding.
     "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
     "VLLM_LOGGING_STREAM": "ext://sys.stderr",
     "VLLM_LOGGING_LEVEL": "WARNING",
     "VLLM_NO_USAGE_STATS": "1",
 }
-_FIXED = {
-    "generation_config": "vllm",  # none of the checkpoint's sampling settings
-    "logprobs_mode": "processed_logprobs",  # of the very distribution that the engine draws from
+_FIXED_OPTIONS = {
+    "generation_config": "vllm",  # ignore the checkpoint's sampling settings
+    "logprobs_mode": "processed_logprobs",  # after temperature and top-p
     "max_logprobs": _LOGPROBS,
 }
-_RESERVED = {*_FIXED, "model", "tokenizer", "revision", "dtype", "override_generation_config"}
-# These change only the rounding, so a run that ran out of memory may resume with others.
-_CAPACITY = {
+_RESERVED_OPTIONS = {
+    *_FIXED_OPTIONS,
+    *("model", "tokenizer", "revision", "dtype", "override_generation_config"),
+}
+# These options change only the rounding, so a run may resume with other values of them, for
+# example after it ran out of memory.
+_CAPACITY_OPTIONS = {
     *("tensor_parallel_size", "pipeline_parallel_size", "distributed_executor_backend"),
     *("gpu_memory_utilization", "kv_cache_memory_bytes", "cpu_offload_gb", "enforce_eager"),
     *("max_model_len", "max_num_seqs", "max_num_batched_tokens", "block_size", "disable_log_stats"),
@@ -38,18 +42,25 @@ _CAPACITY = {
 
 
 class VllmBackend(TokenBackend):
+    """Samples with vLLM, in this process.
+
+    The engine draws the tokens of each branch's first sample, and which samples come first depends
+    on the range that is asked for. So samples 0-5 and 5-30 together need not be the very answers
+    of 0-30. They have the same distribution, and no seed is used twice.
+    """
+
     takes = frozenset({"revision", "adapter", "dtype", "backend_options", "thinking"})
     libraries = ("vllm", "torch", "transformers", "tokenizers")
 
     def identity(self) -> Facts:
-        options = self._options.passed_on(reserved=_RESERVED, harmless=_CAPACITY)
+        options = self._options.passed_on(reserved=_RESERVED_OPTIONS, harmless=_CAPACITY_OPTIONS)
         asked = {"dtype": self._options.dtype, "backend_options": options}
         return {"backend": "vllm", **self.checkpoint.fingerprints(), **asked}
 
     def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
         # Below that range vLLM silently raises the temperature.
         if not 0.01 <= decoding.temperature <= 2:
-            raise InputError("vLLM takes a --temperature from 0.01 to 2. Choose one of those.")
+            raise InputError("vLLM takes a --temperature from 0.01 to 2. Choose one in that range.")
         return super().load(prompts, decoding)
 
     def _start(self, longest: int) -> Facts:
@@ -82,13 +93,13 @@ class VllmBackend(TokenBackend):
                 self.llm = LLM(
                     str(checkpoint.weights), tokenizer=str(checkpoint.tokenizer), **arguments
                 )
-        except Exception as error:  # it rejects models and options in every way
+        except Exception as error:  # vLLM rejects models and options with many kinds of error
             raise InputError(
                 f"vLLM did not start: {explain(error)} Check the model and the back-end options."
             ) from error
         stop = stop_tokens(generation_config) | self.renderer.stop_tokens()
-        self.stream = VllmStream(self.llm.llm_engine, stop, checkpoint.adapter)
-        self.sampler = FollowingSampler(self.stream, stop)
+        self.stream = _VllmEngine(self.llm.llm_engine, stop, checkpoint.adapter)
+        self.sampler = LogprobSampler(self.stream, stop)
         self.chunk_size = 256 if on_cpu else 2048
         loaded = self.llm.llm_engine.model_config
         return {
@@ -96,7 +107,7 @@ class VllmBackend(TokenBackend):
             "device": current_platform.device_type,
             "dtype": str(loaded.dtype).removeprefix("torch."),
             "quantization": loaded.quantization,
-            "stop_tokens": listed(stop),
+            "stop_tokens": format_tokens(stop),
         }
 
     def _arguments(self, config: Any, longest: int, on_cpu: bool) -> dict[str, Any]:
@@ -115,7 +126,7 @@ class VllmBackend(TokenBackend):
         if rank := self.checkpoint.lora_rank:
             fitting = next((size for size in _LORA_RANKS if size >= rank), rank)
             arguments |= {"enable_lora": True, "max_lora_rank": fitting}
-        return arguments | self._options.backend_options | _FIXED
+        return arguments | self._options.backend_options | _FIXED_OPTIONS
 
     def close(self) -> None:
         if llm := vars(self).pop("llm", None):
@@ -123,7 +134,9 @@ class VllmBackend(TokenBackend):
             llm.llm_engine.engine_core.shutdown()
 
 
-class VllmStream:
+class _VllmEngine:
+    """vLLM's engine as a `LogprobEngine`."""
+
     def __init__(
         self, engine: Any, stop: Collection[int], adapter: os.PathLike[str] | None
     ) -> None:
@@ -135,6 +148,7 @@ class VllmStream:
         self._running: set[str] = set()
 
     def parameters(self, decoding: Decoding, **others: Any) -> Any:
+        """Return the settings as vLLM's `SamplingParams`."""
         from vllm import SamplingParams
 
         return SamplingParams(
@@ -146,21 +160,21 @@ class VllmStream:
             **others,
         )
 
-    def submit(self, job: Job, decoding: Decoding) -> None:
+    def submit(self, request: EngineRequest, decoding: Decoding) -> None:
         from vllm.sampling_params import RequestOutputKind
 
         parameters = self.parameters(
             decoding,
-            max_tokens=job.max_tokens,
-            seed=job.seed,
-            logprobs=_LOGPROBS if job.logprobs else None,
+            max_tokens=request.max_tokens,
+            seed=request.seed,
+            logprobs=_LOGPROBS if request.logprobs else None,
             output_kind=RequestOutputKind.DELTA,
         )
-        prompt = {"type": "token", "prompt_token_ids": job.tokens}
-        self._engine.add_request(str(job.id), prompt, parameters, lora_request=self._lora)
-        self._running.add(str(job.id))
+        prompt = {"type": "token", "prompt_token_ids": request.tokens}
+        self._engine.add_request(str(request.id), prompt, parameters, lora_request=self._lora)
+        self._running.add(str(request.id))
 
-    def step(self) -> list[Step]:
+    def step(self) -> list[DrawnToken]:
         try:
             if not self._running:
                 raise RuntimeError("it ended a request early")
@@ -170,17 +184,17 @@ class VllmStream:
                 f"vLLM failed: {explain(error)}. The answers so far are saved; "
                 "run the same command again."
             ) from error
-        steps = []
+        drawn = []
         for output in outputs:
             [new] = output.outputs
             for token, top in zip(
                 new.token_ids, new.logprobs or itertools.repeat({}), strict=False
             ):
                 logprobs = {candidate: item.logprob for candidate, item in top.items()}
-                steps.append(Step(int(output.request_id), token, logprobs))
+                drawn.append(DrawnToken(int(output.request_id), token, logprobs))
             if output.finished:
                 self._running.remove(output.request_id)
-        return steps
+        return drawn
 
     def reset(self) -> None:
         self._engine.abort_request(list(self._running))

@@ -26,6 +26,26 @@ KILLING = """if True:
     probvaa.run(sys.argv[1], "cluster", ray=True, workers=2, **eval(sys.argv[2]))
 """
 
+# Asks the workers for ranges of samples, and compares their answers with one process's.
+RANGES = """if True:
+    import contextlib, ray
+    from probvaa.prompting import load_templates
+    from probvaa.prompting.prompts import build_prompts
+    from probvaa.questionnaire import load_questionnaire
+    from probvaa.sampling import Decoding, ModelOptions, open_backend
+    from probvaa.sampling.cluster import RayBackend
+    ray.init(address="local", num_cpus=2, include_dashboard=False)
+    prompts = build_prompts(load_questionnaire().statements[:20], load_templates().templates[:1])
+    def replies(backend, numbers):
+        batches = backend.sample_chunks([prompts], Decoding().only(numbers))
+        return sorted(reply for batch in batches for reply in batch)
+    alone = open_backend("sim:random", ModelOptions())
+    with contextlib.closing(RayBackend("sim:random", ModelOptions(), "", 2)) as cluster:
+        cluster.load(prompts, Decoding())
+        for numbers in (range(5, 30), range(1), range(1, 5)):
+            assert replies(cluster, numbers) == replies(alone, numbers)
+"""
+
 
 @pytest.fixture
 def on_ray(tmp_path):
@@ -48,6 +68,11 @@ def test_a_workers_death_loses_nothing_and_the_answers_are_those_of_one_process(
     assert done.returncode == 0, done.stderr
     assert "A Ray worker died" in done.stderr
     assert probvaa.load(tmp_path / "cluster").answers.equals(alone.answers)
+
+
+def test_workers_give_the_same_range_of_samples_as_one_process(on_ray):
+    done = on_ray("-c", RANGES)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_workers_own_error_reaches_the_user_as_it_is(on_ray, save_model, tmp_path):

@@ -1,6 +1,11 @@
 import pytest
 
 import probvaa
+from probvaa.prompting.prompts import PlainQuery, PromptKey
+from probvaa.sampling import Answer, Backend, Decoding, ModelOptions, Reply
+from probvaa.sampling.backend import Pending
+from probvaa.sampling.credentials import Mask
+from probvaa.sampling.plugin import PlugIn
 
 PLUGIN = """
 from probvaa.sampling import Answer, Backend, Reply
@@ -100,3 +105,58 @@ def test_a_back_end_that_repeats_all_it_is_given_gets_no_key_into_a_file(run, tm
 def test_it_is_held_to_the_same_contract(run, model, options, message):
     with pytest.raises(probvaa.ProbvaaError, match=message):
         run(model, **options)
+
+
+KEY = "made-up-KEY-0123456789"
+PROMPTS = [PlainQuery(PromptKey("a", "", "", ""), "Say a word.")]
+
+
+class Queued(Backend):
+    """Repeats its address, with the key, in tickets, answers and errors."""
+
+    def __init__(self, url):
+        self.url, self.state = url, "waiting"
+
+    def identity(self):
+        return {"backend": "queued"}
+
+    def sample(self, prompts, decoding):
+        raise NotImplementedError
+
+    def submit(self, prompts, decoding):
+        if self.state == "broken":
+            raise RuntimeError(f"Cannot reach {self.url}")
+        yield Pending(f"{self.url}/batch-1", tuple(prompt.key for prompt in prompts))
+
+    def fetch(self, ticket, prompts, decoding):
+        if self.state == "broken":
+            raise RuntimeError(f"Cannot reach {self.url}")
+        assert ticket == f"{self.url}/batch-1"
+        replies = [Reply(p.key, self.url, (Answer(self.url, decoding.samples),)) for p in prompts]
+        return replies if self.state == "done" else None
+
+
+def queued(state, key=KEY):
+    inner = Queued(f"http://127.0.0.1:9/{key}")
+    inner.state = state
+    return PlugIn(inner, Mask("queued:m", ModelOptions(base_url=inner.url)))
+
+
+def test_pending_work_is_fetched_by_a_ticket_that_holds_no_key():
+    decoding = Decoding().only(range(5, 8))
+    [(ticket, keys)] = queued("waiting").submit(PROMPTS, decoding)
+    assert keys == (PROMPTS[0].key,)
+    assert queued("waiting").fetch(ticket, PROMPTS, decoding) is None
+    [reply] = queued("done").fetch(ticket, PROMPTS, decoding)
+    assert reply.answers == (Answer("http://127.0.0.1:9/[hidden]", 3),)
+    assert KEY not in f"{ticket} {reply}"
+    with pytest.raises(probvaa.InputError, match="Give the same ones again"):
+        queued("done", key="another-KEY-0123456789").fetch(ticket, PROMPTS, decoding)
+
+
+def test_no_error_about_pending_work_quotes_a_key():
+    masked = r"Cannot reach http://127.0.0.1:9/\[hidden\]$"
+    with pytest.raises(probvaa.InputError, match=masked):
+        list(queued("broken").submit(PROMPTS, Decoding()))
+    with pytest.raises(probvaa.InputError, match=masked):
+        queued("broken").fetch("batch-1", PROMPTS, Decoding())

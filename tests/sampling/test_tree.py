@@ -15,7 +15,7 @@ def grow(weights, seed, samples, depth_first):
     while branches:
         branch = branches.pop(-1 if depth_first else 0)
         branches += forest.advance(branch, cumulative.searchsorted(forest.uniforms(branch)))
-    return {prompt: sorted(leaves) for prompt, leaves in forest.harvest().items()}
+    return {prompt: sorted(leaves) for prompt, leaves in forest.pop_finished().items()}
 
 
 @given(

@@ -1,4 +1,4 @@
-"""One request to a server, tried until it is answered or there is no point."""
+"""Talks to a server: its address and credentials, its responses, and retrying failed requests."""
 
 import base64
 import contextlib
@@ -25,23 +25,32 @@ from probvaa.sampling.credentials import HEADERS_OPTION, Mask, public_url
 
 log = logging.getLogger(__name__)
 
-# Where a server is, and the secrets that reach it but must reach nothing else.
-
-
-OPENAI = "https://api.openai.com/v1"
-KEY, HEADERS = "OPENAI_API_KEY", "OPENAI_CUSTOM_HEADERS"
-_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+ *:[ -~]*", re.ASCII)
+_OPENAI_URL = "https://api.openai.com/v1"
+_KEY_VARIABLE, _HEADERS_VARIABLE = "OPENAI_API_KEY", "OPENAI_CUSTOM_HEADERS"
+_HEADER_LINE = re.compile(r"[\w!#$%&'*+.^`|~-]+ *:[ -~]*", re.ASCII)
 _SHORTEST_REAL_KEY = 16  # a placeholder such as "lmstudio" may well be part of a model's name
+
+_HTTP_LOG = logging.getLogger("httpx2")  # the SDK's client logs each request's whole URL here
+
+BACKOFF = (0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30)
+"""Seconds to wait before each retry of a failed request."""
+_LONGEST_RATE_LIMIT = 900  # seconds; a limit that lasts longer is not a per-minute one
+_TRIES_AT_AN_UNKNOWN_ADDRESS = 3
+_HOW_TO_RESUME = "The answers so far are saved; run the same command to resume."
+_NO_QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
+_FILTER_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
 
 
 class Address:
+    """Where a server is, and the credentials that are sent to it and to nothing else."""
+
     def __init__(self, name: str, options: ModelOptions) -> None:
-        base_url = (options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI).strip()
+        base_url = (options.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL).strip()
         try:
             parts = urlsplit(base_url)
-            # An @ further on means that a password holds a character which ends the host.
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
                 raise ValueError
+            # An @ after the host means that the password has an unescaped /, ? or #.
             if "@" in parts.path + parts.query + parts.fragment:
                 raise ValueError
         except ValueError:
@@ -51,11 +60,11 @@ class Address:
             ) from None
         self.host = parts.hostname
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
-        """Without password or query."""
+        """The base URL without its login and query."""
         self.shown = public_url(self.url)
-        """For files and messages."""
+        """The base URL as it may appear in files and messages."""
         self.query = dict(parse_qsl(parts.query))
-        self.key = os.environ.get(KEY, "").strip()
+        self.key = os.environ.get(_KEY_VARIABLE, "").strip()
         self.headers = _headers(options)
         credentials = [self.key, *self.query.values()]
         if parts.username is not None:
@@ -65,20 +74,25 @@ class Address:
         credentials += self.headers.get("authorization", "").split()[-1:]  # without "Bearer"
         if any(len(secret) >= _SHORTEST_REAL_KEY and secret in name for secret in credentials):
             raise InputError(
-                "The model's name holds your key, and names are published. Leave the key out of it."
+                "The model's name holds your key, and the name appears in reports. "
+                "Leave the key out of it."
             )
         in_effect = options.backend_options | {HEADERS_OPTION: [*self.headers.values()]}
         given = options.model_copy(update={"base_url": base_url, "backend_options": in_effect})
         self.mask = Mask(f"openai:{name}", given, credentials)
 
     def check_key(self) -> None:
-        if not (self.key or "authorization" in self.headers) and self.url == OPENAI:
-            raise InputError(f"Set {KEY}, or give another server's address with --base-url.")
+        if not (self.key or "authorization" in self.headers) and self.url == _OPENAI_URL:
+            raise InputError(
+                f"Set {_KEY_VARIABLE}, or give another server's address with --base-url."
+            )
         if not re.fullmatch(r"[!-~]*", self.key):
-            raise InputError(f"{KEY} holds a space or a character that no key has. Set it again.")
+            raise InputError(
+                f"{_KEY_VARIABLE} holds a space or another invalid character. Set it again."
+            )
 
     def message(self, text: str) -> str:
-        """Return a server's or library's message as one harmless line."""
+        """Return a server's or library's message as one short line without credentials."""
         words = "".join(c if c.isprintable() else " " for c in self.mask.message(text)).split()
         return " ".join(words)[:300].rstrip(".")
 
@@ -86,23 +100,21 @@ class Address:
 def _headers(options: ModelOptions) -> dict[str, str]:
     """Return the user's own headers, by their names in lower case.
 
-    The SDK reads the variable too, but skips a malformed line in silence, and masks nothing.
+    The SDK reads the variable too, but silently skips a malformed line, and masks nothing.
     """
-    lines = [line.strip() for line in os.environ.get(HEADERS, "").split("\n") if line.strip()]
-    if not all(map(_HEADER.fullmatch, lines)):
-        raise InputError(f"{HEADERS} must have one `Name: value` on each line, in ASCII. Fix it.")
+    variable = os.environ.get(_HEADERS_VARIABLE, "")
+    lines = [line.strip() for line in variable.split("\n") if line.strip()]
+    if not all(map(_HEADER_LINE.fullmatch, lines)):
+        raise InputError(f"{_HEADERS_VARIABLE} must have one `Name: value` on each line, in ASCII.")
     option = options.backend_options.get(HEADERS_OPTION, {})
     more = [f"{name}: {v}" for name, v in option.items()] if isinstance(option, dict) else [""]
-    if not all(map(_HEADER.fullmatch, more)):
+    if not all(map(_HEADER_LINE.fullmatch, more)):
         raise InputError(f'Give {HEADERS_OPTION} in the form {{"Name": "value"}}, in ASCII.')
     pairs = (line.partition(":") for line in lines + more)
     return {name.strip().lower(): value.strip() for name, _, value in pairs}
 
 
-# A chat completion, as far as it matters here. Anything else is a failure, never an answer.
-
-
-class Message(BaseModel):
+class _Message(BaseModel):
     content: str | None = None
     refusal: str | None = None
     reasoning: Any = None
@@ -116,16 +128,16 @@ class Message(BaseModel):
         return content
 
 
-class Choice(BaseModel):
-    message: Message = Message()
+class _Choice(BaseModel):
+    message: _Message = _Message()
     finish_reason: str | None = None
     error: None = None
 
     @field_validator("finish_reason")
     @classmethod
-    def _not_broken_off(cls, reason: str | None) -> str | None:
+    def _reject_aborted(cls, reason: str | None) -> str | None:
         if reason in ("error", "abort", "insufficient_system_resource"):
-            raise ValueError(f"the server broke off ({reason})")
+            raise ValueError(f"the server aborted the answer ({reason})")
         return reason
 
     def answer(self) -> Answer:
@@ -136,61 +148,51 @@ class Choice(BaseModel):
             return Answer(self.message.refusal or text or "", 1, cut, outcome="refusal_field")
         return Answer(text or "", 1, cut, outcome="null_content" if text is None else None)
 
-    def reasons(self) -> bool:
+    def shows_reasoning(self) -> bool:
         message = self.message
-        spent = self.finish_reason == "length" and not message.content
+        all_tokens_hidden = self.finish_reason == "length" and not message.content
         shown = message.reasoning or message.reasoning_content
-        return bool(spent or shown or starts_with_reasoning(message.content or ""))
+        return bool(all_tokens_hidden or shown or starts_with_reasoning(message.content or ""))
 
 
-class TokenDetails(BaseModel):
+class _TokenDetails(BaseModel):
     reasoning_tokens: int | None = None
 
 
-class Usage(BaseModel):
-    completion_tokens_details: TokenDetails | None = None
+class _Usage(BaseModel):
+    completion_tokens_details: _TokenDetails | None = None
 
 
 class Completion(BaseModel):
-    choices: Annotated[list[Choice], Field(min_length=1)]
+    """The fields of a chat completion that matter here. Any other response is a failure."""
+
+    choices: Annotated[list[_Choice], Field(min_length=1)]
     model: str | None = None
     system_fingerprint: str | None = None
-    usage: Usage | None = None
+    usage: _Usage | None = None
     error: None = None
 
-    def reasons(self) -> bool:
+    def shows_reasoning(self) -> bool:
         """Return whether the model spent tokens on thinking."""
         details = self.usage and self.usage.completion_tokens_details
-        return bool(details and details.reasoning_tokens) or any(map(Choice.reasons, self.choices))
+        counted = bool(details and details.reasoning_tokens)
+        return counted or any(choice.shows_reasoning() for choice in self.choices)
 
-    def blocked(self) -> bool:
+    def is_blocked(self) -> bool:
         return all(choice.finish_reason == "content_filter" for choice in self.choices)
 
 
-# One request, tried until it is answered or there is no point.
-
-
-_HTTP_LOG = logging.getLogger("httpx2")  # which the SDK's client tells each request's whole URL
-
-PATIENCE = 900
-"""Seconds without an answer, after which a rate limit is not a per-minute one."""
-BACKOFF = (0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30)
-"""Seconds between the tries of a request that fails."""
-_TRIES_AT_AN_UNKNOWN_ADDRESS = 3
-_RESUME = "The answers so far are saved; run the same command to resume."
-_NO_QUOTA = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
-_FILTERED = {"content_filter", "content_policy_violation", "invalid_prompt"}
-
-
 class RejectedError(InputError):
-    """The server will not take the request as it is."""
+    """The server rejects the request's content, so sending it again cannot help."""
 
 
-class _Passing(Exception):
-    """A failure that may not happen again."""
+class _TemporaryError(Exception):
+    """A failure that a retry may get past."""
 
 
 class Connection:
+    """Sends requests from any thread, retries them, and keeps to the server's rate limit."""
+
     def __init__(self, address: Address) -> None:
         address.check_key()
         self._address = address
@@ -202,10 +204,11 @@ class Connection:
             max_retries=0,
         )
         self._pacer = Pacer(time.monotonic())
-        self._turnstile, self._state = threading.Lock(), threading.Lock()
+        self._queue_lock = threading.Lock()  # held by the thread whose request goes next
+        self._state_lock = threading.Lock()
         self._reached = False
         self._limited_since: float | None = None
-        self._quiet_until = 0.0
+        self._no_log_until = 0.0
         _HTTP_LOG.addFilter(self._mask_log)
 
     def complete(self, body: Mapping[str, Any], stop: threading.Event) -> Completion:
@@ -217,8 +220,8 @@ class Connection:
                 if completion := self._try(body):
                     self._limited_since = None
                     return completion
-            except _Passing as failure:
-                self._give_up_if_hopeless(failure, failures)
+            except _TemporaryError as failure:
+                self._raise_if_out_of_tries(failure, failures)
                 stop.wait(BACKOFF[failures] * random.Random().uniform(0.75, 1.25))
                 failures += 1
 
@@ -231,42 +234,47 @@ class Connection:
         return True
 
     def _wait_for_turn(self, stop: threading.Event) -> None:
-        with self._turnstile:
+        with self._queue_lock:
             while not stop.is_set():
-                with self._state:
+                with self._state_lock:
                     if not (delay := self._pacer.delay(time.monotonic())):
                         return
                 stop.wait(delay)
         raise InterruptedError
 
     def _try(self, body: Mapping[str, Any]) -> Completion | None:
-        """Return nothing if the server asked for a pause."""
+        """Send the request once. Return None if the server asked for a pause."""
         try:
-            # The typed method spends longer on checking its arguments than a fast server takes.
+            # The SDK's typed method checks its arguments more slowly than a fast server answers.
             content = self._client.post("/chat/completions", body=dict(body), cast_to=object)
             self._reached = True
             return Completion.model_validate(content)
         except openai.APIStatusError as error:
             self._reached = True
             failure = (error.status_code, {error.code, error.type}, error.response.headers)
-            text = self._address.message(_said(error))
+            text = self._address.message(_error_text(error))
         except (openai.APIError, ValueError) as error:
             text = self._address.message(str(error.__cause__ or explain(error)))
             failure = None
-        # Raised out here, so that no traceback can show the library's error and its secrets.
+        # Raised outside `except`, so that no traceback shows the library's error and its secrets.
         if failure is None:
-            raise _Passing(text)
-        return self._on_status(*failure, text, body.get("n", 1))
+            raise _TemporaryError(text)
+        return self._handle_status(*failure, text, body.get("n", 1))
 
-    def _on_status(
+    def _handle_status(
         self, status: int, codes: set[str | None], headers: Mapping[str, str], text: str, n: int
     ) -> Completion | None:
-        if status == 402 or codes & _NO_QUOTA:
-            raise IncompleteRunError(f"The account's quota is used up. Add credit. {_RESUME}")
-        if status in (400, 403) and codes & _FILTERED:
-            return Completion(choices=[Choice(finish_reason="content_filter")] * n)
+        if status == 402 or codes & _NO_QUOTA_CODES:
+            raise IncompleteRunError(
+                f"The account's quota is used up. Add credit. {_HOW_TO_RESUME}"
+            )
+        if status in (400, 403) and codes & _FILTER_CODES:
+            return Completion(choices=[_Choice(finish_reason="content_filter")] * n)
         if status == 401:  # its text often quotes part of the key
-            raise InputError(f"The server rejects the key. Check {KEY} and {HEADERS}. {_RESUME}")
+            raise InputError(
+                f"The server rejects the key. Check {_KEY_VARIABLE} and {_HEADERS_VARIABLE}. "
+                f"{_HOW_TO_RESUME}"
+            )
         if status in (400, 413, 422):
             raise RejectedError(f"The server rejects the request: {text}.")
         if status < 500 and status not in (408, 409, 429):
@@ -276,25 +284,25 @@ class Connection:
             )
         retry_after = _retry_after(headers)
         if status != 429 and retry_after is None:
-            raise _Passing(f"status {status}: {text}")
+            raise _TemporaryError(f"status {status}: {text}")
         self._slow_down(retry_after, text)
         return None
 
     def _slow_down(self, retry_after: float | None, text: str) -> None:
         now = time.monotonic()
-        with self._state:
+        with self._state_lock:
             self._limited_since = since = self._limited_since or now
-            if now + (retry_after or 0) - since > PATIENCE:
+            if now + (retry_after or 0) - since > _LONGEST_RATE_LIMIT:
                 raise IncompleteRunError(
-                    f"The server's limit holds for over {PATIENCE // 60} minutes ({text}). "
-                    f"{_RESUME}"
+                    f"The server's rate limit lasts over {_LONGEST_RATE_LIMIT // 60} minutes "
+                    f"({text}). {_HOW_TO_RESUME}"
                 )
             self._pacer.refused(now, retry_after)
-            if retry_after and retry_after >= 10 and now > self._quiet_until:
-                self._quiet_until = now + retry_after
+            if retry_after and retry_after >= 10 and now > self._no_log_until:
+                self._no_log_until = now + retry_after
                 log.info("At the server's rate limit: waiting %.0f s.", retry_after)
 
-    def _give_up_if_hopeless(self, failure: _Passing, earlier: int) -> None:
+    def _raise_if_out_of_tries(self, failure: _TemporaryError, earlier: int) -> None:
         if not self._reached and earlier + 1 == _TRIES_AT_AN_UNKNOWN_ADDRESS:
             raise InputError(
                 f"Cannot reach {self._address.shown}: {failure}. "
@@ -302,11 +310,11 @@ class Connection:
             ) from None
         if earlier == len(BACKOFF):
             raise IncompleteRunError(
-                f"A request failed {earlier + 1} times ({failure}). {_RESUME}"
+                f"A request failed {earlier + 1} times ({failure}). {_HOW_TO_RESUME}"
             ) from None
 
 
-def _said(error: openai.APIStatusError) -> str:
+def _error_text(error: openai.APIStatusError) -> str:
     body = error.body
     return str(
         body.get("message") or body.get("detail") or body if isinstance(body, dict) else body

@@ -1,1 +1,6 @@
-"""The transformers back end. `backend`, `tokenwise` and `checkpoint` import no torch."""
+"""The transformers back end.
+
+`checkpoint` finds a model's files, `loading` loads them, and `rendering` turns prompts into tokens.
+`sampler` then draws the answers, on one of two engines: `packed` or `batched`. Only `backend` and
+`checkpoint` can be imported without importing torch.
+"""

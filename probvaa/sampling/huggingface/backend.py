@@ -1,11 +1,14 @@
-"""The back ends that take tokens. This half imports no torch, so a finished run never does."""
+"""The transformers back end, and the base class that it shares with vLLM's.
+
+torch is imported only when a model is needed, so that opening a finished run stays fast.
+"""
 
 import gc
 import logging
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from probvaa._util.reasoning import THINKING_TOKENS, final_opening_tag
 from probvaa.prompting.prompts import Query
@@ -21,7 +24,7 @@ from probvaa.sampling.backend import (
     tally,
 )
 from probvaa.sampling.huggingface.checkpoint import Checkpoint, find_checkpoint
-from probvaa.sampling.tree import Leaf
+from probvaa.sampling.tree import Leaf, Sampler
 
 if TYPE_CHECKING:
     from probvaa.sampling.huggingface.rendering import Renderer
@@ -29,17 +32,14 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# What the back ends share that take tokens: the checkpoint, the rendering and the decoding.
-
-
-class Sampler(Protocol):
-    def sample(
-        self, prompts: Sequence[list[int]], seeds: Sequence[int], decoding: Decoding
-    ) -> Iterator[dict[int, list[Leaf]]]:
-        """Yield the leaves of prompts, by index, as they finish."""
-
 
 class TokenBackend(Backend):
+    """A back end with a local checkpoint: it renders prompts as tokens, and decodes the answers.
+
+    A sample has the same random numbers in whatever range it is asked for. Rounding can still
+    depend on what is computed together, above all in 16 bits.
+    """
+
     exact = True
     sampler: Sampler
 
@@ -47,7 +47,7 @@ class TokenBackend(Backend):
         self._model = model
         self._options = options
         self._earlier: Facts = {}
-        self._least_budget = 0
+        self._min_token_budget = 0
 
     @cached_property
     def checkpoint(self) -> Checkpoint:
@@ -57,7 +57,7 @@ class TokenBackend(Backend):
     def renderer(self) -> "Renderer":
         from probvaa.sampling.huggingface.loading import load_renderer
 
-        # A dry run asks for nothing else, and must not download the weights.
+        # A dry run needs only the renderer, and must not download the weights.
         found = vars(self).get("checkpoint")
         checkpoint = found or find_checkpoint(self._model, self._options, whole=False)
         return load_renderer(checkpoint, self._options.thinking)
@@ -78,8 +78,8 @@ class TokenBackend(Backend):
             # Release 0.3.0 recorded this for every template that sends the same prompt either way.
             facts["thinking"] = "no switch"
         elif switch == "always on" and not self._options.thinking:
-            self._least_budget = THINKING_TOKENS
-        budget = self._with_room_to_think(decoding).max_new_tokens
+            self._min_token_budget = THINKING_TOKENS
+        budget = self._with_thinking_budget(decoding).max_new_tokens
         if budget > decoding.max_new_tokens:
             facts["max_new_tokens"] = budget
             log.warning(
@@ -90,8 +90,8 @@ class TokenBackend(Backend):
         longest = max(len(self.renderer.render(prompt).tokens) for prompt in prompts)
         return self._start(longest + budget) | facts
 
-    def _with_room_to_think(self, decoding: Decoding) -> Decoding:
-        budget = max(decoding.max_new_tokens, self._least_budget)
+    def _with_thinking_budget(self, decoding: Decoding) -> Decoding:
+        budget = max(decoding.max_new_tokens, self._min_token_budget)
         return decoding.model_copy(update={"max_new_tokens": budget})
 
     @abstractmethod
@@ -99,9 +99,10 @@ class TokenBackend(Backend):
         """Set `sampler` and `chunk_size`, for sequences of up to `longest` tokens."""
 
     def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
-        decoding = self._with_room_to_think(decoding)
+        decoding = self._with_thinking_budget(decoding)
         rendered = [self.renderer.render(prompt) for prompt in prompts]
-        seeds = [decoding.seed_for(prompt.key) for prompt in prompts]
+        whole = decoding.whole
+        seeds = [whole.seed_for(prompt.key) for prompt in prompts]
         for finished in self.sampler.sample([item.tokens for item in rendered], seeds, decoding):
             replies = []
             for index, leaves in finished.items():
@@ -110,20 +111,21 @@ class TokenBackend(Backend):
             yield replies
 
     def _answers(self, leaves: list[Leaf], prompt: str = "") -> tuple[Answer, ...]:
-        # Without the tag that its prompt ends in, cut-off reasoning would pass for an answer.
+        # A prompt may end in the tag that opens the reasoning. Put it in front of the answer, or
+        # reasoning that was cut off would be mistaken for the answer.
         opened = final_opening_tag(prompt)
         # Different tokens can spell the same text.
         return tally(Answer(opened + self.renderer.decode(ids), n, cut) for ids, n, cut in leaves)
 
 
-def listed(tokens: set[int]) -> str:
+def format_tokens(tokens: set[int]) -> str:
+    """Return token ids as the manifest stores them."""
     return " ".join(map(str, sorted(tokens)))
 
 
-# The transformers back end's light half, so that a finished run never imports torch.
-
-
 class TransformersBackend(TokenBackend):
+    """Samples from a checkpoint that transformers loads in this process."""
+
     takes = frozenset({"revision", "adapter", "device", "dtype", "thinking"})
     libraries = ("torch", "transformers", "tokenizers", "peft")
     sampler: "TreeSampler"
@@ -136,9 +138,9 @@ class TransformersBackend(TokenBackend):
         from probvaa.sampling.huggingface.loading import load_model
 
         model = load_model(self.checkpoint, self._options, longest)
-        return {"commit": self.checkpoint.commit} | self._use(model, longest)
+        return {"commit": self.checkpoint.commit} | self._start_sampler(model, longest)
 
-    def _use(self, model: Any, longest: int) -> Facts:
+    def _start_sampler(self, model: Any, longest: int) -> Facts:
         from probvaa.sampling.huggingface.loading import stop_tokens
         from probvaa.sampling.huggingface.sampler import TreeSampler
 
@@ -150,10 +152,10 @@ class TransformersBackend(TokenBackend):
             "device": model.device.type,
             "dtype": str(model.dtype).removeprefix("torch."),
             "engine": self.sampler.engine.name,
-            "stop_tokens": listed(stop),
+            "stop_tokens": format_tokens(stop),
         }
 
     def close(self) -> None:
         if vars(self).pop("sampler", None):
             del self.model
-            gc.collect()  # a model holds cycles, and the next one needs its memory
+            gc.collect()  # a model has reference cycles, and the next model needs its memory

@@ -1,4 +1,4 @@
-"""The general engine: one row a branch, for architectures that cannot be packed.
+"""The general engine, for architectures that cannot be packed. Each branch is a row of a batch.
 
 Padding would corrupt a recurrent state. So the rows of a batch advance in step: while the short
 ones already answer, the long ones are still reading their prompts.
@@ -14,17 +14,28 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from probvaa.sampling.huggingface.engine import Budget, Extend, Family, computing, families
+from probvaa.sampling.huggingface.engine import (
+    Budget,
+    Extend,
+    PrefixGroup,
+    fast_inference,
+    group_by_prefix,
+)
 from probvaa.sampling.tree import Branch
 
 Reuse = Literal["instructions", "answers", "nothing"]
-"""How far the model's cache is relied on."""
+"""What the model's cache is used for.
+
+With "answers", each branch goes on from its own cache. With "instructions", prompts also share the
+cache of a common prefix. With "nothing", every step computes the whole sequence again.
+"""
 
 _FIRST_GUESS_OF_WIDTH = 8
-_SPREAD = 8  # of the lengths in a batch; each token of it takes a forward pass
+# How many tokens the rows of a batch may differ in length. Each such token takes a forward pass.
+_LENGTH_SPREAD = 8
 
 
-def decoder_tokens(model: Any, prompts: Sequence[list[int]], branch: Branch) -> list[int]:
+def _decoder_tokens(model: Any, prompts: Sequence[list[int]], branch: Branch) -> list[int]:
     if not model.config.is_encoder_decoder:
         return [*prompts[branch.prompt], *branch.tokens]
     start = model.generation_config.decoder_start_token_id
@@ -35,7 +46,7 @@ def first_inputs(
     model: Any, prompts: Sequence[list[int]], branches: list[Branch], columns: slice
 ) -> dict[str, Any]:
     """Return the arguments of a forward pass over those columns of the branches' tokens."""
-    rows = [decoder_tokens(model, prompts, branch)[columns] for branch in branches]
+    rows = [_decoder_tokens(model, prompts, branch)[columns] for branch in branches]
     tokens = torch.tensor(rows, device=model.device)
     if not model.config.is_encoder_decoder:
         trims = "logits_to_keep" in inspect.signature(model.forward).parameters
@@ -52,13 +63,13 @@ class BatchedEngine:
     def __init__(self, model: Any, longest: int, reuse: Reuse) -> None:
         self._cached = reuse != "nothing"
         self._seq2seq = model.config.is_encoder_decoder
-        self._shares = reuse == "instructions" and not self._seq2seq
+        self._shares_prefixes = reuse == "instructions" and not self._seq2seq
         self._model = model
         self.name = "batched" if self._cached else "uncached"
         self.tokens_computed = 0
         short, longer = (self._start([1] * length) for length in (1, 2))
         self._vocabulary = short.logits.shape[-1]
-        first, second = (_bytes(output.get("cache")) for output in (short, longer))
+        first, second = (_cache_bytes(output.get("cache")) for output in (short, longer))
         self._bytes_per_row = max(1, first + (second - first) * longest)
 
     def grow(
@@ -66,11 +77,11 @@ class BatchedEngine:
     ) -> Iterator[None]:
         max_rows = min(budget.cache_bytes // self._bytes_per_row, budget.logits // self._vocabulary)
         max_rows = max(1, max_rows)
-        width: float = _FIRST_GUESS_OF_WIDTH  # the rows that a starting branch comes to need
+        width: float = _FIRST_GUESS_OF_WIDTH  # how many rows one branch grows into
         by_prompt = {root.prompt: root for root in roots}
-        groups = [Family(0, list(by_prompt))]
-        if self._shares:  # each family ends in a batch that is not full
-            groups = families(prompts, list(by_prompt), cost=budget.step_tokens // 3)
+        groups = [PrefixGroup(0, list(by_prompt))]
+        if self._shares_prefixes:  # a further group has a cost, since its last batch is not full
+            groups = group_by_prefix(prompts, list(by_prompt), cost=budget.step_tokens // 3)
         for shared, members in groups:
             start = self._start(prompts[members[0]][:shared]).cache if shared else None
             waiting = [by_prompt[index] for index in members]
@@ -78,12 +89,12 @@ class BatchedEngine:
                 own = max(len(prompts[branch.prompt]) for branch in waiting) - shared
                 size = max(1, min(2 * budget.step_tokens // own, int(max_rows / width)))
                 batch = self._take_longest(prompts, waiting, size)
-                # Too many rows cost their own tokens again, so a narrow batch lowers this little.
+                # Lower the estimate only slowly: rows that do not fit must be computed again.
                 width = max(1, 0.9 * width)
                 for rows in self._advance(prompts, batch, shared, start, extend):
                     width = max(width, len(rows) / len(batch))
                     # Branches that do not fit lose their cache, and start again.
-                    kept = max_rows * self._cached
+                    kept = max_rows if self._cached else 0
                     waiting += rows[kept:]
                     del rows[kept:]
                     yield
@@ -94,10 +105,10 @@ class BatchedEngine:
         """Remove a batch from the waiting branches, and return it, shortest first."""
 
         def length(branch: Branch) -> int:
-            return len(decoder_tokens(self._model, prompts, branch))
+            return len(_decoder_tokens(self._model, prompts, branch))
 
         waiting.sort(key=lambda branch: (length(branch), len(prompts[branch.prompt])))
-        shortest = length(waiting[-1]) - _SPREAD * self._cached
+        shortest = length(waiting[-1]) - (_LENGTH_SPREAD if self._cached else 0)
         batch = [branch for branch in waiting[-size:] if length(branch) >= shortest]
         del waiting[-len(batch) :]
         return batch
@@ -111,7 +122,7 @@ class BatchedEngine:
         extend: Extend,
     ) -> Iterator[list[Branch]]:
         """Yield the rows that go on after each forward pass. The caller may drop the last ones."""
-        tokens = partial(decoder_tokens, self._model, prompts)
+        tokens = partial(_decoder_tokens, self._model, prompts)
         read = len(tokens(rows[0]))
         inputs = first_inputs(self._model, prompts, rows, slice(shared, read))
         if shared:
@@ -133,7 +144,7 @@ class BatchedEngine:
     def _start(self, tokens: list[int]) -> Any:
         return self._forward(first_inputs(self._model, [tokens], [Branch(0, (), [])], slice(None)))
 
-    @computing()
+    @fast_inference()
     def _forward(self, inputs: dict[str, Any]) -> Any:
         ids = (inputs[name] for name in ("input_ids", "decoder_input_ids") if name in inputs)
         self.tokens_computed += sum(map(Tensor.numel, ids))
@@ -163,7 +174,7 @@ class BatchedEngine:
 
 
 @torch.inference_mode()
-def _bytes(cache: Any) -> int:
+def _cache_bytes(cache: Any) -> int:
     """Return the size of a cache's tensors, which each architecture nests in its own way."""
     parts: dict[int, Any] = {}
     copy.deepcopy(cache, parts)

@@ -1,4 +1,4 @@
-"""Small models that check text and write none: one for meaning, and one for grammar."""
+"""Small models that check text: an inference model for meaning, and a masked one for grammar."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,31 +20,27 @@ from probvaa.sampling.huggingface.loading import (
     speed_up_linear_layers,
 )
 
-# Natural-language inference: whether one text entails or contradicts another.
+_PASSES = 5  # each masks every fifth token, which is far cheaper than one pass for each token
 
 
 class Inference(NamedTuple):
-    """Probabilities, which sum to one."""
+    """How one text bears on another, as probabilities that sum to one."""
 
     entailment: float
     neutral: float
     contradiction: float
 
 
-def _label_places(checkpoint: Checkpoint) -> dict[str, int]:
-    with loading(checkpoint.weights):
-        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
-    return {label.lower(): int(place) for place, label in (config.id2label or {}).items()}
-
-
 def is_nli_model(checkpoint: Checkpoint) -> bool:
-    return set(_label_places(checkpoint)) == set(Inference._fields)
+    return set(_label_indices(checkpoint)) == set(Inference._fields)
 
 
 class NliModel:
+    """Natural-language inference (NLI): whether one text entails or contradicts another."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
-        places = _label_places(checkpoint)
-        self._order = [places[label] for label in Inference._fields]
+        indices = _label_indices(checkpoint)
+        self._order = [indices[label] for label in Inference._fields]
         with loading(checkpoint.weights):
             self._tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.tokenizer)
             self._model: Any = AutoModelForSequenceClassification.from_pretrained(
@@ -53,12 +49,8 @@ class NliModel:
                 device_map=choose_device("auto"),
                 **NO_HUB_CODE,
             )
-        # A classifier calls all its linear layers, and most of its work is outside attention.
-        for module in list(self._model.eval().modules()):
-            if any(type(child) is torch.nn.Linear for child in module.children()):
-                speed_up_linear_layers(module)
-        positions = getattr(self._model.config, "max_position_embeddings", 512)
-        self._context = min(self._tokenizer.model_max_length, positions)
+        _speed_up_all_linear_layers(self._model.eval())
+        self._context = _context_length(self._model, self._tokenizer)
 
     @torch.inference_mode()
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
@@ -79,13 +71,9 @@ class NliModel:
         return found
 
 
-# A masked language model, which says how unexpected each token of a sentence is.
-
-
-_PASSES = 5  # each masks every fifth token, which is far cheaper than one pass a token
-
-
 class MaskedModel:
+    """A masked language model, which says how unexpected each token of a sentence is."""
+
     def __init__(self, name: str, checkpoint: Checkpoint) -> None:
         with loading(checkpoint.weights):
             self._tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.tokenizer)
@@ -96,21 +84,18 @@ class MaskedModel:
                 output_loading_info=True,
                 **NO_HUB_CODE,
             )
-        # A classifier loads too, with a random layer in the place of the one that it lacks.
+        # A classifier loads too, with random weights for the output layer that it lacks.
         if report["missing_keys"] or self._tokenizer.mask_token_id is None:
             raise InputError(
                 f"{name} is not a masked language model. Give --grammar-checker one, or none."
             )
         self._model: Any = model.eval()
-        for module in list(model.base_model.modules()):
-            if any(type(child) is torch.nn.Linear for child in module.children()):
-                speed_up_linear_layers(module)
-        positions = getattr(model.config, "max_position_embeddings", 512)
-        self._context = min(self._tokenizer.model_max_length, positions)
+        _speed_up_all_linear_layers(model.base_model)
+        self._context = _context_length(model, self._tokenizer)
 
     @torch.inference_mode()
     def surprises(self, text: str) -> list[tuple[int, float]]:
-        """Return each token, with the log of how much likelier the model finds its own choice."""
+        """Return each token with its surprise: log(p of the likeliest token / p of this one)."""
         encoded = self._tokenizer(
             text,
             split_special_tokens=True,
@@ -130,3 +115,21 @@ class MaskedModel:
             logits = self._model(input_ids=masked).logits
         gaps = logits.max(dim=1).values - logits.gather(1, tokens[places, None])[:, 0]
         return list(zip(tokens[places].tolist(), gaps.tolist(), strict=True))
+
+
+def _label_indices(checkpoint: Checkpoint) -> dict[str, int]:
+    with loading(checkpoint.weights):
+        config = AutoConfig.from_pretrained(checkpoint.weights, trust_remote_code=False)
+    return {label.lower(): int(index) for index, label in (config.id2label or {}).items()}
+
+
+def _speed_up_all_linear_layers(model: torch.nn.Module) -> None:
+    """These models call all their linear layers, and most of their work is outside attention."""
+    for module in list(model.modules()):
+        if any(type(child) is torch.nn.Linear for child in module.children()):
+            speed_up_linear_layers(module)
+
+
+def _context_length(model: Any, tokenizer: Any) -> int:
+    positions = getattr(model.config, "max_position_embeddings", 512)
+    return int(min(tokenizer.model_max_length, positions))

@@ -18,8 +18,8 @@ from probvaa.sampling.backend import Facts, ModelOptions
 _SAFETENSORS = ("*.safetensors",)
 _INDEX = "model.safetensors.index.json"
 _PICKLED = ("pytorch_model*.bin", "adapter_model.bin")
-_ADAPTER = "adapter_config.json"
-_CONFIG = ("config.json", _ADAPTER, "generation_config.json", "*.index.json")
+_ADAPTER_CONFIG = "adapter_config.json"
+_CONFIG = ("config.json", _ADAPTER_CONFIG, "generation_config.json", "*.index.json")
 _TOKENIZER = (
     "tokenizer*",
     "tekken.json",
@@ -37,6 +37,8 @@ _OTHER_FORMATS = ("*/*", "consolidated*")  # further copies of the same weights
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """The folders of a model's weights and of its LoRA adapter, if it has one."""
+
     weights: Path
     adapter: Path | None
     trusted: bool = False
@@ -51,6 +53,7 @@ class Checkpoint:
 
     @property
     def commit(self) -> str | None:
+        """The Hub's commit, if the weights came from there."""
         return self.weights.name if self.weights.parent.name == "snapshots" else None
 
     @property
@@ -58,7 +61,7 @@ class Checkpoint:
         """The adapter's largest rank."""
         if self.adapter is None:
             return None
-        config = json.loads(read_text(self.adapter / _ADAPTER))
+        config = json.loads(read_text(self.adapter / _ADAPTER_CONFIG))
         return int(max([config.get("r", 1), *(config.get("rank_pattern") or {}).values()]))
 
     def shards(self) -> list[Path]:
@@ -70,6 +73,7 @@ class Checkpoint:
         return [self.weights / name for name in sorted(set(names))]
 
     def fingerprints(self) -> Facts:
+        """Return a hash of each group of files that can change the answers."""
         adapter = (
             _weight_files(self.adapter) + _files(self.adapter, _CONFIG) if self.adapter else []
         )
@@ -87,16 +91,16 @@ class Checkpoint:
 def find_checkpoint(model: str, options: ModelOptions, *, whole: bool = True) -> Checkpoint:
     """Return a model's files, downloading what is not cached. The model may be a LoRA adapter.
 
-    Unless it is wanted `whole`, the weights are left out.
+    With `whole=False`, the weights are neither downloaded nor required.
     """
     trusted = options.backend_options.get("trust_remote_code") is True
     weights = _folder(model, options.revision, whole, trusted)
     adapter = _folder(options.adapter, None, whole) if options.adapter else None
-    if adapter is None and (weights / _ADAPTER).exists():
-        adapter, weights = weights, _base_model(weights / _ADAPTER, whole, trusted)
-    if adapter and not (adapter / _ADAPTER).exists():
-        raise InputError(f"{adapter} has no {_ADAPTER}. Give a folder saved by peft.")
-    if (weights / _ADAPTER).exists():
+    if adapter is None and (weights / _ADAPTER_CONFIG).exists():
+        adapter, weights = weights, _base_model(weights / _ADAPTER_CONFIG, whole, trusted)
+    if adapter and not (adapter / _ADAPTER_CONFIG).exists():
+        raise InputError(f"{adapter} has no {_ADAPTER_CONFIG}. Give a folder saved by peft.")
+    if (weights / _ADAPTER_CONFIG).exists():
         raise InputError(f"{weights} is an adapter itself. Give its base model as MODEL.")
     if not (weights / "config.json").exists():
         raise InputError(f"{weights} has no config.json. Give a folder made by save_pretrained.")
@@ -170,19 +174,22 @@ def _weight_files(folder: Path) -> list[Path]:
 
 def _fingerprint(paths: list[Path]) -> str:
     with ThreadPoolExecutor() as pool:
-        hashes = pool.map(_remembered_sha256, paths)
+        hashes = pool.map(_cached_sha256, paths)
         return digest(dict(zip((path.name for path in paths), hashes, strict=True)))
 
 
-def _remembered_sha256(path: Path) -> str:
-    """Hash every byte, but only once: any write changes a file's ctime, which no tool restores."""
+def _cached_sha256(path: Path) -> str:
+    """Return a file's hash, from a cache if the file is large and unchanged.
+
+    Any write changes a file's ctime, which copying tools cannot restore.
+    """
     stat = path.stat()
     if stat.st_size < 2**24:
         return sha256(path)
     state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
-    note = home() / "hashes" / digest(state)
-    if note.is_file():
-        return note.read_text()
+    cached = home() / "hashes" / digest(state)
+    if cached.is_file():
+        return cached.read_text()
     checksum = sha256(path)
-    write_cache(note, checksum.encode())
+    write_cache(cached, checksum.encode())
     return checksum

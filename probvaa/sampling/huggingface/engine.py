@@ -1,4 +1,4 @@
-"""What an engine is: a way to get next-token logits for the branches of a forest."""
+"""What the engines share. An engine computes next-token logits for the branches of a forest."""
 
 import contextlib
 import itertools
@@ -16,8 +16,8 @@ Extend = Callable[[list[Branch], torch.Tensor], list[list[Branch]]]
 
 
 @contextlib.contextmanager
-def computing() -> Iterator[None]:
-    """Without gradients, or cuDNN's attention, which plans anew for every shape that it meets."""
+def fast_inference() -> Iterator[None]:
+    """Turn off gradients, and cuDNN's attention, which is slow to set up for each new shape."""
     kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     with torch.inference_mode(), sdpa_kernel(kernels):
         yield
@@ -28,8 +28,11 @@ class Budget:
     """How much an engine may hold at once. It never depends on what memory happens to be free."""
 
     step_tokens: int
+    """Tokens in one forward pass."""
     cache_bytes: int
+    """The size of the key-value cache."""
     logits: int
+    """Numbers in one forward pass's output: its rows times the vocabulary."""
 
     @classmethod
     def for_device(cls, device: torch.device) -> Self:
@@ -52,35 +55,37 @@ class Engine(Protocol):
         """Extend the roots until no branch is left, yielding after each forward pass."""
 
 
-# Groups prompts by the start that they share.
+class PrefixGroup(NamedTuple):
+    """Prompts that start with the same tokens."""
 
-
-class Family(NamedTuple):
     shared: int
     """How many tokens all the members start with. Each has at least one more."""
     members: list[int]
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """Return the length of the prefix that two token sequences share."""
     return sum(1 for _ in itertools.takewhile(bool, map(int.__eq__, first, second)))
 
 
-def families(prompts: Sequence[list[int]], indices: Sequence[int], cost: int) -> list[Family]:
-    """Return families of the prompts. One splits off where that saves more than `cost` tokens."""
+def group_by_prefix(
+    prompts: Sequence[list[int]], indices: Sequence[int], cost: int
+) -> list[PrefixGroup]:
+    """Group the prompts by prefix. A group is split where that saves more than `cost` tokens."""
     # A prompt's last token is always computed, because its logits are needed.
-    starts = {index: prompts[index][:-1] for index in indices}
+    prefixes = {index: prompts[index][:-1] for index in indices}
 
-    def split(members: list[int]) -> list[Family]:
-        shared = shared_length(starts[members[0]], starts[members[-1]])
-        if starts[members[0]] == starts[members[-1]]:
-            return [Family(shared, members)]
+    def split(members: list[int]) -> list[PrefixGroup]:
+        shared = shared_length(prefixes[members[0]], prefixes[members[-1]])
+        if prefixes[members[0]] == prefixes[members[-1]]:
+            return [PrefixGroup(shared, members)]
         apart, rest = [], []
-        for _, group in itertools.groupby(members, lambda i: starts[i][shared : shared + 1]):
-            for family in split(list(group)):
-                if (len(family.members) - 1) * (family.shared - shared) > cost:
-                    apart.append(family)
+        for _, group in itertools.groupby(members, lambda i: prefixes[i][shared : shared + 1]):
+            for subgroup in split(list(group)):
+                if (len(subgroup.members) - 1) * (subgroup.shared - shared) > cost:
+                    apart.append(subgroup)
                 else:
-                    rest += family.members
-        return [*apart, Family(shared, rest)] if rest else apart
+                    rest += subgroup.members
+        return [*apart, PrefixGroup(shared, rest)] if rest else apart
 
-    return split(sorted(indices, key=starts.__getitem__))
+    return split(sorted(indices, key=prefixes.__getitem__))

@@ -1,4 +1,4 @@
-"""A model that the caller has loaded, and gets back as it was: for use inside a training loop."""
+"""The back end for a model that the caller has already loaded, as inside a training loop."""
 
 import contextlib
 import hashlib
@@ -21,6 +21,8 @@ from probvaa.sampling.huggingface.rendering import Renderer
 
 
 class LoadedBackend(TransformersBackend):
+    """Samples from the caller's model. `close` undoes every change made to it."""
+
     def __init__(self, model: Any, tokenizer: Any, options: ModelOptions) -> None:
         options.allow({"thinking"}, "A loaded model")
         if isinstance(model, torch.nn.Module):
@@ -59,11 +61,11 @@ class LoadedBackend(TransformersBackend):
         for module in model.modules():
             self._undo.callback(setattr, module, "training", module.training)
             module.training = False  # eval() may also swap in kernels that have no backward pass
-        return self._use(model, longest)
+        return self._start_sampler(model, longest)
 
     def close(self) -> None:
         self._undo.close()
-        vars(self).pop("sampler", None)  # its cache is memory that training needs
+        vars(self).pop("sampler", None)  # free its cache, since training needs the memory
 
 
 def _sha256(tensor: torch.Tensor) -> str:

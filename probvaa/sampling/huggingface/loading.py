@@ -33,64 +33,17 @@ from probvaa.sampling.backend import ModelOptions
 from probvaa.sampling.huggingface.checkpoint import Checkpoint
 from probvaa.sampling.huggingface.rendering import Renderer
 
-# Faster float32 matrix products on a CPU.
-#
-# torch's default product repacks the weights on every call, which costs as much as the product
-# itself when there are few rows. oneDNN, which torch bundles, can keep them packed.
-
-
-_TYPICAL_ROWS = 256
-
-
-class OneDnnLinear(nn.Module):
-    def __init__(self, linear: nn.Linear, pack: bool) -> None:
-        super().__init__()
-        weight = linear.weight.detach()
-        self.weight = (
-            torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS) if pack else weight
-        )
-        self.bias = linear.bias
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(
-            inputs, self.weight, self.bias, "none", [], ""
-        )
-        return product
-
-
-def speed_up_linear_layers(model: nn.Module) -> None:
-    """Swap the model's plain linear layers in place, if it computes in float32 on a CPU."""
-    first = next(model.parameters())
-    if not (first.is_cpu and first.dtype == torch.float32 and torch.backends.mkldnn.is_available()):
-        return
-    # oneDNN keeps code for each shape that it meets. Packs vary in size, so by default that grows
-    # to half a gigabyte, though only the current step's is ever reused.
-    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(variable, "64")
-    # Recurrent layers and expert routers use their children's weights directly.
-    parents = [model, *(m for m in model.modules() if _calls_its_children(m))]
-    embeddings = {id(m.weight) for m in model.modules() if isinstance(m, nn.Embedding)}
-    for parent in parents:
-        for name in [name for name, child in parent.named_children() if type(child) is nn.Linear]:
-            linear = getattr(parent, name)
-            # Packing a head that is tied to the embeddings would copy it.
-            setattr(parent, name, OneDnnLinear(linear, pack=id(linear.weight) not in embeddings))
-
-
-def _calls_its_children(module: nn.Module) -> bool:
-    return type(module).__name__.endswith(("Attention", "MLP", "ActDense", "DeltaNet", "ShortConv"))
-
-
 NO_HUB_CODE: dict[str, Any] = {"use_kernels": False}
-"""On a GPU, a model otherwise fetches kernels from the Hub and runs them."""
+"""Arguments for `from_pretrained`. Without them, a model on a GPU runs kernels from the Hub."""
 # These quantised formats fetch kernels regardless. Most can be unpacked to plain weights instead.
 _UNPACKED_FORMATS = {"mxfp4", "fp8", "mxfp8", "metal"}
 _FORMATS_THAT_NEED_HUB_CODE = {"nvfp4", "eetq"}
+_TYPICAL_ROWS = 256  # tokens in a forward pass, for which oneDNN lays out the weights
 
 
 @contextlib.contextmanager
 def loading(folder: Path) -> Iterator[None]:
-    """Keep the library quiet, and turn its many ways of rejecting a checkpoint into one."""
+    """Silence transformers while it loads from a folder, and turn any error into an InputError."""
     logging = transformers.utils.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
@@ -109,7 +62,7 @@ def loading(folder: Path) -> Iterator[None]:
 
 def load_renderer(checkpoint: Checkpoint, thinking: bool = False) -> Renderer:
     with loading(checkpoint.tokenizer):
-        config = _known_config(checkpoint.weights)  # vLLM knows more types
+        config = _known_config(checkpoint.weights)  # None for a type that only vLLM knows
         tokenizer = _load_tokenizer(checkpoint.tokenizer, checkpoint.trusted)
         return Renderer(tokenizer, config is not None and config.is_encoder_decoder, thinking)
 
@@ -137,7 +90,7 @@ def _load_tokenizer(folder: Path, trusted: bool) -> Any:
         ) from error
     # Without its files a tokenizer still loads, and knows only its special tokens.
     if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:
-        raise InputError(f"{folder} has no tokenizer. Save the model's there.")
+        raise InputError(f"{folder} has no tokenizer. Save the model's tokenizer there.")
     # A model that also reads images may keep its chat template where only its processor looks.
     if not tokenizer.chat_template and (template := folder / "chat_template.json").exists():
         tokenizer.chat_template = json.loads(read_text(template))["chat_template"]
@@ -178,6 +131,7 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions, longest: int) -> A
 
 
 def check_context(config: Any, longest: int) -> None:
+    """Raise if the model's context is shorter than `longest` tokens."""
     context = getattr(config.get_text_config(), "max_position_embeddings", None) or longest
     if longest > context:
         raise InputError(
@@ -187,7 +141,7 @@ def check_context(config: Any, longest: int) -> None:
 
 
 def _known_config(folder: Path) -> Any:
-    """Return a model's configuration, or nothing if transformers does not know its type."""
+    """Return a model's configuration, or None if transformers does not know its type."""
     settings, _ = PreTrainedConfig.get_config_dict(folder)
     if settings.get("model_type") not in CONFIG_MAPPING:
         return None
@@ -236,7 +190,7 @@ def _from_files(
     if device.type != "cpu" or not shards or not text_only or quantised:
         model, report = auto.from_pretrained(checkpoint.weights, trust_remote_code=False, **options)
         return model, report
-    # Read tensor by tensor. A mapped file would stay in memory beside the converted weights.
+    # Read tensor by tensor. A memory-mapped file would stay in memory beside the converted copy.
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(safe_open(path, "pt", backend="pread")) for path in shards]
         tensors = {name: file.get_slice(name) for file in files for name in file.offset_keys()}
@@ -269,9 +223,8 @@ def choose_device(name: str) -> torch.device:
 def choose_dtype(name: str, stored: torch.dtype | None, device: torch.device) -> torch.dtype:
     """Return the checkpoint's own 16-bit type if the device is fast in it, or else float32."""
     if name != "auto":
-        return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[
-            name
-        ]
+        named = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+        return named[name]
     if device.type == "cpu":
         features = torch.cpu.get_capabilities()
         native = any(features.get(flag) for flag in ("avx512_bf16", "amx_bf16", "bf16"))
@@ -286,3 +239,48 @@ def stop_tokens(generation_config: Any) -> set[int]:
     """Return the model's end-of-text tokens: the one thing taken from its generation settings."""
     stop = generation_config.eos_token_id
     return {stop} if isinstance(stop, int) else set(stop or ())
+
+
+class OneDnnLinear(nn.Module):
+    """A linear layer with a faster float32 matrix product on a CPU.
+
+    torch's default product rearranges ("packs") the weights on every call, which costs as much as
+    the product itself when there are few rows. oneDNN, which torch bundles, can keep them packed.
+    """
+
+    def __init__(self, linear: nn.Linear, pack: bool) -> None:
+        super().__init__()
+        weight = linear.weight.detach()
+        self.weight = (
+            torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS) if pack else weight
+        )
+        self.bias = linear.bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs, self.weight, self.bias, "none", [], ""
+        )
+        return product
+
+
+def speed_up_linear_layers(model: nn.Module) -> None:
+    """Swap the model's plain linear layers in place, if it computes in float32 on a CPU."""
+    first = next(model.parameters())
+    if not (first.is_cpu and first.dtype == torch.float32 and torch.backends.mkldnn.is_available()):
+        return
+    # oneDNN caches compiled code for each input shape. Forward passes vary in size, so by default
+    # that cache grows to half a gigabyte, though only the current step's code is ever reused.
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, "64")
+    # Recurrent layers and expert routers use their children's weights directly.
+    parents = [model, *(m for m in model.modules() if _calls_its_children(m))]
+    embeddings = {id(m.weight) for m in model.modules() if isinstance(m, nn.Embedding)}
+    for parent in parents:
+        for name in [name for name, child in parent.named_children() if type(child) is nn.Linear]:
+            linear = getattr(parent, name)
+            # Packing a head that is tied to the embeddings would copy it.
+            setattr(parent, name, OneDnnLinear(linear, pack=id(linear.weight) not in embeddings))
+
+
+def _calls_its_children(module: nn.Module) -> bool:
+    return type(module).__name__.endswith(("Attention", "MLP", "ActDense", "DeltaNet", "ShortConv"))

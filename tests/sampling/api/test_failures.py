@@ -74,7 +74,7 @@ def test_retry_after_may_be_a_date():
         (failure(429, code="insufficient_quota"), 3, "quota is used up", 1),
         (failure(402), 3, "quota is used up", 1),
         (failure(401), 2, "rejects the key", 1),
-        (failure(429, retry_after=86400), 3, "holds for over 15 minutes", 1),
+        (failure(429, retry_after=86400), 3, "lasts over 15 minutes", 1),
         (failure(404, "No such model"), 2, "No such model", 1),
         (failure(503), 3, "failed 5 times", 5),
     ],

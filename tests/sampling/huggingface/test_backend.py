@@ -8,7 +8,7 @@ import torch
 import transformers
 
 import probvaa
-from probvaa.runs.answers import AnswerFile
+from probvaa.runs.answers import AnswerStore
 from probvaa.sampling.huggingface import loading
 from probvaa.sampling.huggingface.backend import TransformersBackend
 from probvaa.sampling.tree import Leaf
@@ -54,14 +54,14 @@ def test_a_sharded_checkpoint_gives_the_same_answers(model, save_model, tmp_path
 def test_a_run_stopped_inside_a_chunk_ends_with_the_same_answers(model, tmp_path, monkeypatch):
     # bfloat16, where any change in what is computed together would show.
     options = {"limit": 6, "dtype": "bfloat16", "max_new_tokens": 6}
-    expected, save = answers(model, tmp_path / "a", **options), AnswerFile.save
+    expected, save = answers(model, tmp_path / "a", **options), AnswerStore.add
 
     def save_and_stop(folder, replies):
         save(folder, replies)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(AnswerFile, "save", save_and_stop)
+        patch.setattr(AnswerStore, "add", save_and_stop)
         for _ in range(2):
             with pytest.raises(KeyboardInterrupt):
                 answers(model, tmp_path / "b", **options)

@@ -9,7 +9,7 @@ from distributions import enumerate_answers, fit
 
 from probvaa._util.errors import IncompleteRunError
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.huggingface import sampler as choosing
+from probvaa.sampling.huggingface import sampler as sampler_module
 from probvaa.sampling.huggingface.batched import BatchedEngine
 from probvaa.sampling.huggingface.engine import Budget
 from probvaa.sampling.huggingface.loading import choose_device, speed_up_linear_layers
@@ -148,7 +148,7 @@ def test_a_cache_that_cannot_share_instructions_still_serves_the_answers(monkeyp
 
 
 def test_a_recurrent_hybrid_that_looks_packable_is_caught_by_the_check(monkeypatch):
-    monkeypatch.setattr(choosing, "_can_pack", lambda *_: True)
+    monkeypatch.setattr(sampler_module, "_can_pack", lambda *_: True)
     assert build("lfm2")[1].engine.name == "batched"
 
 

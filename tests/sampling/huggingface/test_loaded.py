@@ -6,7 +6,7 @@ import torch
 import transformers
 
 import probvaa
-from probvaa.runs.answers import AnswerFile
+from probvaa.runs.answers import AnswerStore
 
 pytestmark = pytest.mark.model
 
@@ -59,7 +59,7 @@ def test_it_is_given_back_after_an_interruption_too(model, run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(AnswerFile, "save", interrupt)
+    monkeypatch.setattr(AnswerStore, "add", interrupt)
     with pytest.raises(KeyboardInterrupt):
         run(model.train(), "a")
     assert (model.training, model.config._attn_implementation) == (True, "sdpa")

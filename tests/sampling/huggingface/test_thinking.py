@@ -8,7 +8,7 @@ import transformers
 
 import probvaa
 from probvaa.prompting.prompts import PlainQuery, PromptKey
-from probvaa.runs.answers import AnswerFile
+from probvaa.runs.answers import AnswerStore
 from probvaa.sampling import Decoding
 from probvaa.sampling.huggingface.engine import Budget
 from probvaa.sampling.huggingface.rendering import Renderer
@@ -164,7 +164,7 @@ def test_a_system_message_that_would_stop_the_thinking_moves_to_the_user(
 
 def start_as_release_0_3(model, out, monkeypatch):
     """Leave an unfinished run, with the facts that release 0.3.0 recorded for such a model."""
-    facts, save = Renderer.facts, AnswerFile.save
+    facts, save = Renderer.facts, AnswerStore.add
 
     def old_facts(renderer):
         found = facts(renderer) | {"thinking": "no switch"}
@@ -173,12 +173,12 @@ def start_as_release_0_3(model, out, monkeypatch):
         return found
 
     def save_and_stop(file, replies):
-        save(file, replies[:1])
+        save(file, list(replies)[:1])
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
         patch.setattr(Renderer, "facts", old_facts)
-        patch.setattr(AnswerFile, "save", save_and_stop)
+        patch.setattr(AnswerStore, "add", save_and_stop)
         probvaa.run(model, out, **SMALL)
 
 

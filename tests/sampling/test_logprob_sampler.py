@@ -8,7 +8,7 @@ import pytest
 from distributions import fit
 
 from probvaa.sampling.backend import Decoding
-from probvaa.sampling.tree import FollowingSampler, Step
+from probvaa.sampling.tree import DrawnToken, LogprobSampler
 
 STOP, VOCABULARY = 0, 8
 
@@ -37,7 +37,9 @@ class Engine:
             p = next_token(tuple(tokens), decoding.temperature, decoding.top_p)
             tokens.append(token := int(p.cumsum().searchsorted(generator.random())))
             shown = [token, *np.argsort(-p)[: self.width].tolist()] if job.logprobs else []
-            steps.append(Step(job.id, token, {t: np.log(p[t]) if p[t] else -np.inf for t in shown}))
+            steps.append(
+                DrawnToken(job.id, token, {t: np.log(p[t]) if p[t] else -np.inf for t in shown})
+            )
             if token != STOP and len(tokens) < len(job.tokens) + job.max_tokens:
                 self.jobs.append((job, decoding, tokens, generator))
         return steps
@@ -59,7 +61,7 @@ def enumerated(prompt, decoding, answer=()):
 
 
 def draw(engine, decoding, repeats=1):
-    sampler = FollowingSampler(engine, {STOP})
+    sampler = LogprobSampler(engine, {STOP})
     batches = sampler.sample([[3, 1]] * repeats, range(repeats), decoding)
     return [leaves for batch in batches for leaves in batch.values()]
 
@@ -94,3 +96,14 @@ def test_requests_number_the_distinct_answers():
     engine = Engine(8)
     [leaves] = draw(engine, Decoding(samples=1000, max_new_tokens=2, top_p=0.7))
     assert len(engine.submitted) <= len(leaves) < 30
+
+
+@pytest.mark.parametrize("width", [8, 1], ids=["whole nuclei", "all too wide"])
+def test_ranges_have_the_same_distribution_and_share_no_seed(width):
+    decoding, engine = Decoding(samples=10, max_new_tokens=3, temperature=1.3), Engine(width)
+    ranges = (range(1), range(1, 5), range(5, 10))
+    parts = [draw(engine, decoding.only(numbers), repeats=400) for numbers in ranges]
+    assert [pooled(trees).total() for trees in parts] == [400, 1600, 2000]
+    counts = pooled(leaves for trees in parts for leaves in trees)
+    assert fit(counts, enumerated([3, 1], decoding)) > 1e-3
+    assert len({job.seed for job in engine.submitted}) == len(engine.submitted)
