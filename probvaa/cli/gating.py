@@ -105,7 +105,7 @@ def compare(
 @config_option
 @progress_option
 def series(**options: Any) -> None:
-    """Check each new checkpoint of a training run for drift, and draw the trend.
+    """Check new checkpoints for drift, and draw the trend.
 
     CHECKPOINT is a folder of checkpoints, a text file that lists one on each line, a model as for
     `run`, ID@REVISION on the Hub, or a finished run. Each is compared with the baseline and with

@@ -45,7 +45,7 @@ def setup(result: Result, *, of_many: bool = False) -> str:
         notes.append("Stances come from the imported table.")
     if judgement := result.run.judgement:
         judged = result.answers["count"][read_by == "judge"].sum()
-        did = "" if of_many else f", which decided the stance of {judged:,} samples"
+        did = "" if of_many else f" gave {judged:,} samples their stance"
         notes.append(f"Judge: {judgement.judge.model}{did}.")
     return " ".join(notes)
 

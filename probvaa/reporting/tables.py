@@ -158,7 +158,7 @@ def party_overview(result: Result) -> list[Block]:
     ties = []
     for country, parties in result.parties[result.parties["nearest"]].groupby("country"):
         first, *others = records(parties)
-        where = f" ({country})" if country else ""
+        where = f" ({country!s})" if country else ""
         if others:
             name = Cell(f"nearest{where}: {len(parties)} tied")
             ties.append(f"Tied{where}: {party_names(parties)}.")

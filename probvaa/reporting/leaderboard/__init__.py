@@ -19,7 +19,8 @@ from probvaa.reporting.report import is_partial, write_page
 from probvaa.reporting.report.cache import CacheEntry, RowData
 from probvaa.reporting.report.page import report_page
 from probvaa.reporting.sections import extra_sections
-from probvaa.runs.folder import ANSWERS, RunFolder, is_run
+from probvaa.runs.answers import ANSWERS
+from probvaa.runs.folder import RunFolder, is_run
 from probvaa.scoring.comparability import incomparabilities
 from probvaa.scoring.result import Result
 

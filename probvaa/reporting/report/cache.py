@@ -58,7 +58,7 @@ class RowData(Frozen):
             wording_tests=pass_rates(result)[WORDING_TESTS],
             left_right=result.left_right,
             issues=result.issues,
-            reliable_templates=reliable.to_dict(),
+            reliable_templates=dict(zip(reliable.index, reliable.tolist(), strict=True)),
             conditions=digest(repr(conditions(result))),
             command=command_to_repeat(result),
             facts=provenance_facts(result),
