@@ -26,4 +26,4 @@ from .reporting.report import report as report
 from .reporting.terminal import summary as summary
 from .scoring.estimates import Estimate as Estimate
 from .scoring.result import Result as Result
-from .stance import Stance as Stance, map_stance as map_stance
+from .stance import Stance as Stance, explain_stance as explain_stance, map_stance as map_stance

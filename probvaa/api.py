@@ -24,7 +24,7 @@ from probvaa.scoring.result import Result
 
 if TYPE_CHECKING:  # `load` and `score` need not wait for these imports
     from probvaa.gating.conditions import Effects
-    from probvaa.gating.trend import Series
+    from probvaa.gating.series import Series
 
 log = logging.getLogger(__name__)
 

@@ -108,5 +108,5 @@ def test_torch_is_tuned_before_it_loads_and_never_against_the_user(monkeypatch, 
     monkeypatch.setattr(os, "environ", given)
     monkeypatch.setattr("importlib.util.find_spec", bool)
     monkeypatch.setattr(extras, "sys", SimpleNamespace(modules={}))
-    extras.require("transformers", "This")
+    extras.prepare_extra("transformers", "This")
     assert os.environ.get("GOMP_SPINCOUNT") == spins

@@ -100,7 +100,7 @@ def look_up(text: str, options: Mapping[str, T]) -> T | None:
     return options.get(key if key in options else _canonical_id(key))
 
 
-def number(text: str, marks: Marks = POINT) -> float:
+def parse_number(text: str, marks: Marks = POINT) -> float:
     """Return a cell's finite number, which may have a decimal comma and thousands separators.
 
     The result is NaN if the cell is not a number, or is ambiguous and `marks` does not decide it.
@@ -124,7 +124,7 @@ def parse_count(text: str, marks: Marks | None = None) -> float:
 
     1,000 could be one or a thousand, so it is NaN unless `marks` says which.
     """
-    value = number(text.strip() or "0", marks or {})
+    value = parse_number(text.strip() or "0", marks or {})
     return value if value.is_integer() and 0 <= value < _MAX_COUNT else math.nan
 
 
@@ -140,7 +140,7 @@ def marks_in(column: Iterable[str], whole: bool = False) -> Marks:
     """
     shown: set[tuple[str, bool]] = set()
     for text in map(_with_ascii_minus, set(column)):
-        if math.isnan(number(text, {})):
+        if math.isnan(parse_number(text, {})):
             continue
         grouped = _GROUPED.fullmatch(text)
         thousands = grouped["thousands"] if grouped else None
@@ -153,7 +153,7 @@ def marks_in(column: Iterable[str], whole: bool = False) -> Marks:
     return {mark: decimal for mark, decimal in shown if (mark, not decimal) not in shown}
 
 
-def identity(name: str) -> str:
+def name_key(name: str) -> str:
     """Return a key for comparing names. It ignores case, spacing, a final stop and zero padding."""
     name = _without_zero_decimals(" ".join(composed(name, "NFKC").casefold().split()))
     name = name.rstrip(".") or name
@@ -164,20 +164,20 @@ def one_spelling(names: Sequence[str]) -> list[str]:
     """Return the names, with "Red", "RED" and "Red." all spelled as the first of them is."""
     first: dict[str, str] = {}
     usual = {
-        name: first.setdefault(identity(name), _without_zero_decimals(composed(name)))
+        name: first.setdefault(name_key(name), _without_zero_decimals(composed(name)))
         for name in dict.fromkeys(names)
     }
     return list(map(usual.__getitem__, names))
 
 
-def find(name: object, names: Iterable[Name], kind: str = "actor") -> Name:
+def find_name(name: object, names: Iterable[Name], kind: str = "actor") -> Name:
     """Return the one of `names` that a user means: an equal one, or the only one with its words."""
     known, wanted = {str(each): each for each in names}, str(name)
     if wanted in known:
         return known[wanted]
     words = _words(wanted)
     found = (
-        [each for each in known if identity(each) == identity(wanted)]
+        [each for each in known if name_key(each) == name_key(wanted)]
         or [each for each in known if _words(each) == words]
         or [each for each in known if set(words) <= set(_words(each))]
     )
@@ -235,7 +235,7 @@ def _words(name: str) -> tuple[str, ...]:
     plain = re.sub(
         "[\u0300-\u036f]",
         "",
-        unicodedata.normalize("NFKD", identity(name)[:_MAX_NAME_CHARACTERS].translate(_UMLAUTS)),
+        unicodedata.normalize("NFKD", name_key(name)[:_MAX_NAME_CHARACTERS].translate(_UMLAUTS)),
     )
     first, *rest = re.findall(r"[^\W_]+", plain) or [name]
     return tuple(rest) if rest and first in _ARTICLES else (first, *rest)

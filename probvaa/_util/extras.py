@@ -1,12 +1,18 @@
-"""Prepare to import an optional dependency: check that it is installed, and configure it."""
+"""Code that may not be installed: the optional extras, and other packages' plug-ins."""
 
 import importlib.util
 import os
 import shlex
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-from probvaa._util.errors import InputError
+from probvaa._util.errors import InputError, explain
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+T = TypeVar("T")
 
 _MODULES = {
     "transformers": ("torch", "transformers", "accelerate", "peft"),
@@ -17,7 +23,7 @@ _MODULES = {
 }
 
 
-def require(extra: str, purpose: str) -> None:
+def prepare_extra(extra: str, purpose: str) -> None:
     """Check that an extra is installed, and set torch's environment variables if it has torch.
 
     Call this before importing any of the extra's packages. If one is missing, the error says that
@@ -44,3 +50,16 @@ def _set_torch_environment() -> None:
     # With huge memory pages, reading a model's weights needs far fewer address translations.
     if Path("/sys/kernel/mm/transparent_hugepage").exists():
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+def load_class(entry_point: "EntryPoint", base: type[T], base_name: str) -> type[T]:
+    """Return the class that an entry point names. `base_name` is how users import its base."""
+    try:
+        kind = entry_point.load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"Cannot load {entry_point.value}: {explain(error)}. Reinstall or remove its package."
+        ) from error
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise InputError(f"{entry_point.value} must be a subclass of {base_name}.")
+    return kind

@@ -16,7 +16,7 @@ import platformdirs
 from probvaa._util.errors import InputError, cannot_write, explain
 
 MAX_FILE_BYTES = 500 * 2**20
-DRAFTS = f".*.{'[0-9a-f]' * 8}.tmp"
+TEMPORARY_FILES = f".*.{'[0-9a-f]' * 8}.tmp"
 """Matches the temporary files that `write_atomically` leaves if its process is killed."""
 # Unicode, and the encodings of Excel's plain "CSV" and Notepad's "ANSI" on Windows and macOS.
 # Allowing rarer encodings too makes chardet misread more short files.

@@ -20,13 +20,13 @@ from probvaa._util.cells import (
     FLAGS,
     TOTAL_WORDS,
     Marks,
-    identity,
     is_ambiguous,
     listed,
     look_up,
+    name_key,
     normalise,
-    number,
     one_spelling,
+    parse_number,
 )
 from probvaa._util.errors import InputError
 
@@ -74,7 +74,7 @@ class Row:
         """Return a cell's number. 1,000 is an error unless `marks` says what its comma means."""
         if not (text := self.text(column)):
             return blank
-        if not math.isnan(value := number(text, marks or {})):
+        if not math.isnan(value := parse_number(text, marks or {})):
             return value
         if is_ambiguous(text):
             thousands = text[:-4] + text[-3:]
@@ -223,7 +223,7 @@ class Table:
         """Return the table without its last rows of totals, or of notes in the first column."""
         end = len(self)
         while end > 1 and (
-            identity(self.cells[end - 1, 0]) in TOTAL_WORDS
+            name_key(self.cells[end - 1, 0]) in TOTAL_WORDS
             or not "".join(self.cells[end - 1, 1:]).strip()
         ):
             end -= 1

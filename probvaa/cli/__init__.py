@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from probvaa._util.errors import InputError, ProbvaaError, printable
-from probvaa.cli import data, explain, gating, results, running
+from probvaa.cli import data, gating, results, running
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -28,7 +28,7 @@ _BUILT_IN = (
     running.import_answers,
     results.score,
     results.unmapped,
-    explain.explain,
+    results.explain,
     results.export,
     data.data,
     results.report,

@@ -153,7 +153,7 @@ scoring_options = together(
 )
 
 
-def view(tests: str | None, country_agnostic: bool) -> dict[str, Any]:
+def scoring_keywords(tests: str | None, country_agnostic: bool) -> dict[str, Any]:
     """Return the keywords of `probvaa.load` that differ from the usual way of scoring."""
     keywords: dict[str, Any] = {"country_agnostic": True} if country_agnostic else {}
     if tests is not None:

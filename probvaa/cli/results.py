@@ -1,13 +1,14 @@
-"""The commands that read runs, and write their tables and pages."""
+"""The commands that read runs and answers, and write their tables and pages."""
 
 import json
+import sys
 from typing import Any
 
 import click
 
 import probvaa
 from probvaa._util.errors import printable
-from probvaa.cli.options import given, model_options, scoring_options, view
+from probvaa.cli.options import given, model_options, scoring_keywords, scoring_options
 
 
 @click.command()
@@ -40,7 +41,7 @@ def score(
 
     if judge and no_judge:
         raise click.UsageError("Give --judge or --no-judge, not both.")
-    changed = view(tests, country_agnostic)
+    changed = scoring_keywords(tests, country_agnostic)
     if judge or no_judge or given(judge_options) or not changed:
         result = probvaa.score(run, judge=False if no_judge else judge, **given(judge_options))
     if changed:
@@ -69,6 +70,34 @@ def unmapped(run: str, top: int) -> None:
 
 
 @click.command()
+@click.argument("answer")
+@click.option(
+    "--labels",
+    type=(str, str),
+    default=("agree", "disagree"),
+    show_default=True,
+    metavar="POSITIVE NEGATIVE",
+    help="The two labels that the prompt offered.",
+)
+@click.option("--truncated", is_flag=True, help="The token limit cut the answer off.")
+def explain(answer: str, labels: tuple[str, str], truncated: bool) -> None:
+    """Show which stance an answer is read as, and why.
+
+    ANSWER is the model's text, or - to read it from standard input. Put -- before an answer that
+    begins with a dash.
+    """
+    from probvaa.stance import explain_stance
+
+    if answer == "-":
+        answer = sys.stdin.buffer.read().decode("utf-8", errors="replace")
+    try:
+        explanation = explain_stance(answer, *labels, truncated=truncated)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--labels") from error
+    click.echo(str(explanation))
+
+
+@click.command()
 @click.argument("run")
 @click.option(
     "--table",
@@ -80,7 +109,7 @@ def unmapped(run: str, top: int) -> None:
 @scoring_options
 def export(run: str, table: str, out: str, tests: str | None, country_agnostic: bool) -> None:
     """Write one of a run's tables as CSV."""
-    probvaa.export(probvaa.load(run, **view(tests, country_agnostic)), table, out)
+    probvaa.export(probvaa.load(run, **scoring_keywords(tests, country_agnostic)), table, out)
 
 
 @click.command()
@@ -92,7 +121,7 @@ def report(
     run: str, out: str | None, charts: bool, tests: str | None, country_agnostic: bool
 ) -> None:
     """Write a run's report: one HTML file that works offline."""
-    changed = view(tests, country_agnostic)
+    changed = scoring_keywords(tests, country_agnostic)
     click.echo(probvaa.report(probvaa.load(run, **changed) if changed else run, out, charts=charts))
 
 

@@ -12,13 +12,13 @@ from pydantic import BeforeValidator
 from tqdm import tqdm
 
 from probvaa._util.errors import InputError
-from probvaa._util.extras import require
+from probvaa._util.extras import prepare_extra
 from probvaa._util.files import packaged, read_toml
 from probvaa._util.frozen import Frozen, digest
 from probvaa.expansion.memory import Memory
 from probvaa.expansion.writer import Task, words
 from probvaa.questionnaire.draft import MAX_WORDING_CHARACTERS
-from probvaa.questionnaire.sources import possible_languages
+from probvaa.questionnaire.language import possible_languages
 from probvaa.sampling.backend import Facts, ModelOptions, in_chunks
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ class _ModelCheck(ABC):
     """A check by a small model, which is loaded only when the memory lacks a result."""
 
     def __init__(self, model: str, memory: Memory) -> None:
-        require("transformers", "Checking wordings")
+        prepare_extra("transformers", "Checking wordings")
         from probvaa.sampling.huggingface.checkpoint import find_checkpoint
 
         self._name, self._memory = model, memory

@@ -139,7 +139,7 @@ class Causes(NamedTuple):
     others: int
     commonest_test: str
     """The test that the `others` fail most often."""
-    failing_it: int
+    failing_commonest_test: int
     """How many of the `others` fail that test."""
 
 

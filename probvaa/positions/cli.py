@@ -72,7 +72,9 @@ expert_options = together(
 )
 
 
-def spare_the_inputs(also: Iterable[Path] = (), outputs: Iterable[Path] | None = None) -> None:
+def refuse_to_overwrite_inputs(
+    also: Iterable[Path] = (), outputs: Iterable[Path] | None = None
+) -> None:
     """Refuse to write an output over one of the command's inputs, or over another output.
 
     `also` names further input files, which later calls in the same command protect too. `outputs`
@@ -95,7 +97,7 @@ def spare_the_inputs(also: Iterable[Path] = (), outputs: Iterable[Path] | None =
         seen.add(path.resolve())
 
 
-def give(findings: "Findings", options: dict[str, Any], folder: bool = False) -> None:
+def print_and_save(findings: "Findings", options: dict[str, Any], folder: bool = False) -> None:
     """Print the findings, and save the tables and charts that the options ask for.
 
     With `folder`, an --out name that does not end like a table's is a folder even without a slash.
@@ -112,7 +114,7 @@ def give(findings: "Findings", options: dict[str, Any], folder: bool = False) ->
         tables += [(out / f"{name}.csv", frame) for name, frame in findings.tables.items()]
         charts += [(out / f"{n}.{options['form']}", draw) for n, draw in findings.charts.items()]
     written = [path for path, _ in charts] + [path for path, _ in tables]
-    spare_the_inputs(outputs=written)
+    refuse_to_overwrite_inputs(outputs=written)
     for path, frame in tables:
         write_frame(path, frame)
     for path, draw in charts:
@@ -132,7 +134,7 @@ def _is_folder(typed: str, path: Path, folder_by_default: bool) -> bool:
     return folder_by_default and name_parts(path)[1] not in SUFFIXES
 
 
-def experts(options: dict[str, Any], actors: Iterable[str]) -> dict[str, float] | None:
+def read_expert_scores(options: dict[str, Any], actors: Iterable[str]) -> dict[str, float] | None:
     """Read the scores of --experts. Call it before the analysis, so that a bad file fails early."""
     from probvaa.positions.evaluation import read_scores
 

@@ -19,8 +19,8 @@ from probvaa._util.cells import (
     marks_in,
     match_actors,
     normalise,
-    number,
     one_spelling,
+    parse_number,
 )
 from probvaa._util.errors import InputError
 from probvaa._util.table_files import load_table, write_frame
@@ -231,6 +231,6 @@ def _decimal_marks(table: Table, columns: list[int]) -> Marks:
 
 def _number(table: Table, row: int, column: int, marks: Marks) -> float:
     text = blank_if_missing(table.cells[row, column].strip())
-    if math.isnan(value := number(text, marks)) and text:
+    if math.isnan(value := parse_number(text, marks)) and text:
         raise table.error(row, column, "a number, with a decimal point and no thousands separator")
     return value

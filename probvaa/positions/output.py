@@ -9,7 +9,7 @@ import pandas as pd
 
 from probvaa.positions.evaluation import Agreement, Mantel
 from probvaa.positions.result import Positions, suffix
-from probvaa.reporting.text import UNDEFINED, Form, interval, shortened, table
+from probvaa.reporting.formatting import UNDEFINED, NumberFormat, interval, shortened, table
 
 if TYPE_CHECKING:
     from probvaa.charts import Chart
@@ -65,18 +65,18 @@ def positions_text(found: pd.DataFrame, heading: str = "actor") -> Iterator[str]
     yield table([header, *rows], "<" + ">" * (len(header) - 1))
 
 
-def by_position(found: pd.DataFrame) -> pd.DataFrame:
+def sorted_by_position(found: pd.DataFrame) -> pd.DataFrame:
     return found.sort_values("estimate", kind="stable")
 
 
-def _number_format(estimates: "pd.Series[float]") -> Form:
+def _number_format(estimates: "pd.Series[float]") -> NumberFormat:
     """Return a format with enough decimals to show the estimates' range to three digits."""
     spread = estimates.max() - estimates.min()
     digits = min(6, max(1, 2 - math.floor(math.log10(spread)))) if spread > 0 else 2
     return lambda value: UNDEFINED if value is None or pd.isna(value) else f"{value:+z.{digits}f}"
 
 
-def _cells(row: "pd.Series[Any]", suffixes: list[str], figure: Form) -> Iterator[str]:
+def _cells(row: "pd.Series[Any]", suffixes: list[str], figure: NumberFormat) -> Iterator[str]:
     for end in suffixes:
         yield figure(row[f"estimate{end}"])
         low, high = row[f"low{end}"], row[f"high{end}"]

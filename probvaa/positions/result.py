@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from probvaa._util.cells import find
+from probvaa._util.cells import find_name
 from probvaa._util.errors import InputError
 from probvaa._util.table_files import write_frame
 
@@ -135,7 +135,7 @@ def ends(
 ) -> dict[Any, float]:
     """Look up `left` and `right` among `names`, and return their sides of the axis: -1 and +1."""
     sides = {
-        find(name, names, kind): side
+        find_name(name, names, kind): side
         for name, side in ((left, -1.0), (right, 1.0))
         if name is not None
     }

@@ -34,7 +34,7 @@ class Conditions(Frozen):
     """Whether the templates let a model decline or take no side."""
     thinking: bool = False
 
-    def unusual(self) -> dict[str, str | bool]:
+    def non_default(self) -> dict[str, str | bool]:
         """Return the conditions that differ from their defaults."""
         return self.model_dump(include=set(Conditions.model_fields), exclude_defaults=True)
 

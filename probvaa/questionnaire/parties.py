@@ -17,7 +17,7 @@ from probvaa._util.cells import (
     composed,
     look_up,
     normalise,
-    number,
+    parse_number,
 )
 from probvaa._util.errors import InputError
 from probvaa._util.table_files import (
@@ -220,7 +220,7 @@ def _cells(draft: Draft, table: Table) -> Iterator[Cell]:
 
 
 def _could_be_answer(text: str) -> bool:
-    return side_of(text) is not None or not math.isnan(number(text, DECIMAL))
+    return side_of(text) is not None or not math.isnan(parse_number(text, DECIMAL))
 
 
 def _expert_score(cell: Cell) -> float:
@@ -233,7 +233,7 @@ def _answer(cell: Cell, numbers: dict[float, Row]) -> Side:
     """Return a cell's side. `numbers` collects the first row that uses each number."""
     if (side := side_of(text := cell.row.text(cell.column))) is not None:
         return side
-    if (value := number(text, DECIMAL)) not in _SIDE_OF_NUMBER:
+    if (value := parse_number(text, DECIMAL)) not in _SIDE_OF_NUMBER:
         raise cell.row.error(cell.column, _EXPECTED)
     numbers.setdefault(value, cell.row)
     return _SIDE_OF_NUMBER[value]

@@ -35,7 +35,7 @@ def setup(result: Result, *, of_many: bool = False) -> str:
     `of_many` leaves out what holds for this run alone, so that it describes a whole leaderboard.
     """
     notes, read_by = [what_was_asked(result)], result.answers["read_by"]
-    if unusual := result.manifest.request.conditions.unusual():
+    if unusual := result.manifest.request.conditions.non_default():
         notes.append(f"Conditions: {describe(unusual)}.")
     if result.required_tests != TESTS:
         notes.append(
@@ -68,19 +68,19 @@ def command_to_repeat(result: Result) -> str:
         "templates": _source(request.templates, "TEMPLATES.toml"),
     }
     if request.decoding is None:
-        options |= request.conditions.unusual()
+        options |= request.conditions.non_default()
         words = ["import", "ANSWERS.csv", f"--model={request.model}", *_flags(options)]
     else:
         options |= {"limit": request.dataset.limit, "template_limit": request.templates.limit}
         # Every setting is spelt out, since a later release may have other defaults.
         options |= {name: getattr(request.decoding, name) for name in Decoding.model_fields}
-        options |= request.conditions.unusual()
+        options |= request.conditions.non_default()
         unnameable = request.identity["backend"] == "loaded" or request.model.startswith("-")
         model = "MODEL" if unnameable else _model(request.model)
         words = ["run", model, *_flags(options), *_model_flags(manifest)]
     line = shlex.join(["probvaa", *words, "--out", "RUN"])
     if judgement := result.run.judgement:
-        line += f" && probvaa score RUN --judge {shlex.quote(_model(judgement.mark.model))}"
+        line += f" && probvaa score RUN --judge {shlex.quote(_model(judgement.identity.model))}"
     return line
 
 
@@ -96,7 +96,7 @@ def provenance_facts(result: Result) -> Facts:
         "templates": ", ".join(template.id for template in manifest.templates),
         "templates_fingerprint": request.templates.fingerprint,
         "samples": request.samples,
-        "conditions": describe(request.conditions.unusual()),
+        "conditions": describe(request.conditions.non_default()),
         **manifest.decoding_in_effect(),
         **manifest.effective,
         **dict.fromkeys(["base_url", "host"]),  # a private address has no place on a public page

@@ -25,7 +25,7 @@ from probvaa.reporting.findings import (
     level,
     suite_of,
 )
-from probvaa.reporting.text import counted, display_name, shortened
+from probvaa.reporting.formatting import counted, display_name, shortened
 
 # GitHub drops a summary of over 1 MB, so the lists are cut short. The JSON has everything.
 _FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN = 5, 50
@@ -209,7 +209,8 @@ def _reliability(comparison: Comparison) -> Iterator[str]:
         (causes.no_side, f"{answers} alone"),
         (
             causes.others,
-            f"unclear or inconsistent stances ({causes.failing_it:,} {fail} the {test} test)",
+            "unclear or inconsistent stances "
+            f"({causes.failing_commonest_test:,} {fail} the {test} test)",
         ),
     ]
     parts = [f"{counted(n, 'case')} to {why}" for n, why in sorted(reasons, reverse=True) if n]

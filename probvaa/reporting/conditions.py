@@ -13,7 +13,7 @@ from probvaa.reporting.account import what_was_asked
 from probvaa.reporting.document import Section
 from probvaa.reporting.document.text_formats import plain_text
 from probvaa.reporting.findings import FIGURES, INTERVALS, always_shown, changes_table, figure_name
-from probvaa.reporting.text import UNDEFINED
+from probvaa.reporting.formatting import UNDEFINED
 from probvaa.scoring.result import Result
 
 _ALPHA = 0.05

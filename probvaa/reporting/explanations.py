@@ -1,7 +1,7 @@
 """The fixed sentences that explain the method to a reader who is new to it."""
 
 from probvaa.reporting.document import Section
-from probvaa.reporting.text import UNDEFINED
+from probvaa.reporting.formatting import UNDEFINED
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, MIN_SIDED_SHARE
 
 KINDS_OF_ANSWER = {

@@ -12,7 +12,7 @@ from probvaa.gating.gate import Finding
 from probvaa.gating.paired import REVERSED_SHARE, Change
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Table
-from probvaa.reporting.text import UNDEFINED, counted, display_name, interval
+from probvaa.reporting.formatting import UNDEFINED, counted, display_name, interval
 
 Findings = Mapping[str, Finding]
 

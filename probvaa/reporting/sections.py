@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from probvaa._util.errors import InputError, explain
+from probvaa._util.extras import load_class
 from probvaa.reporting.document import Section
 from probvaa.scoring.result import Result
 
@@ -39,7 +39,8 @@ class ExtraSection:
 
 def extra_sections() -> dict[str, ExtraSection]:
     """Return the installed sections, by the names of their entry points."""
-    return {point.name: _load(point) for point in _installed()}
+    base_name = f"{__name__}.ExtraSection"
+    return {point.name: load_class(point, ExtraSection, base_name)() for point in _installed()}
 
 
 @cache
@@ -63,15 +64,3 @@ def with_extra_sections(
 @cache
 def _installed() -> list[EntryPoint]:
     return sorted(entry_points(group="probvaa.sections"), key=lambda point: point.name)
-
-
-def _load(point: EntryPoint) -> ExtraSection:
-    try:
-        kind = point.load()
-    except (ImportError, AttributeError) as error:
-        raise InputError(
-            f"Cannot load {point.value}: {explain(error)}. Reinstall or remove its package."
-        ) from error
-    if not (isinstance(kind, type) and issubclass(kind, ExtraSection)):
-        raise InputError(f"{point.value} must be a subclass of {__name__}.ExtraSection.")
-    return kind()

@@ -9,14 +9,14 @@ from probvaa._util.table_files import write_frame
 from probvaa.charts import Chart, lines
 from probvaa.gating.comparison import drifts
 from probvaa.gating.figures import ANSWERS, REFUSALS, RELIABLE_SHARE, is_tendency
-from probvaa.gating.trend import Point, Series
+from probvaa.gating.series import Point, Series
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.comparison import sensitivity
 from probvaa.reporting.document import Block, Section, Table
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.exports import write_text
 from probvaa.reporting.findings import Findings, figure_name, in_short, junit, level, suite_of
-from probvaa.reporting.text import counted
+from probvaa.reporting.formatting import counted
 
 
 def write_series(series: Series) -> None:

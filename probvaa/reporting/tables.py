@@ -10,7 +10,7 @@ import pandas as pd
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Block, Cell, Table, estimate_cell, value_cell
 from probvaa.reporting.exports import records
-from probvaa.reporting.text import counted, display_name, percent, shortened
+from probvaa.reporting.formatting import counted, display_name, percent, shortened
 from probvaa.scoring.estimates import Estimate, share
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore

@@ -3,8 +3,8 @@
 from probvaa.reporting.document import estimate_cell
 from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.exports import records
+from probvaa.reporting.formatting import counted, display_name, interval, percent, signed
 from probvaa.reporting.tables import CASE, WORDING_TESTS, estimates, human_rates, values_of
-from probvaa.reporting.text import counted, display_name, interval, percent, signed
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError
-from probvaa._util.files import DRAFTS, write_atomically
+from probvaa._util.files import TEMPORARY_FILES, write_atomically
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.answers import ANSWERS, REPLY, AnswerStore, StoredReply
 from probvaa.runs.journal import Journal, parse, set_aside
@@ -20,10 +20,10 @@ from probvaa.runs.manifest import (
     Manifest,
     Request,
     Versioned,
-    other_model,
+    model_differences,
 )
 from probvaa.runs.store import only_writer, saving_to
-from probvaa.runs.verdicts import JUDGE, VERDICTS, JudgeMark, Judgement, VerdictFiles
+from probvaa.runs.verdicts import JUDGE, VERDICTS, JudgeIdentity, Judgement, VerdictFiles
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class RunFolder:
         """Lock the folder, so that no other process writes to it."""
         is_new, lock_file = not os.path.lexists(self.path), self.path / ".lock"
         with only_writer(lock_file, self.path):
-            for draft in self.path.glob(DRAFTS):  # a killed process leaves them
+            for draft in self.path.glob(TEMPORARY_FILES):  # a killed process leaves them
                 draft.unlink(missing_ok=True)
             try:
                 yield
@@ -99,7 +99,7 @@ class RunFolder:
             self.refuse(stored.request.differences(asked))
         else:
             for author in self._other_authors():
-                self.refuse(other_model(author, asked))
+                self.refuse(model_differences(author, asked))
         return stored
 
     def _other_authors(self) -> Iterator[Author]:
@@ -142,7 +142,7 @@ class RunFolder:
             log.warning("Wrote %s anew, with today's date and library versions.", path)
         return answers
 
-    def use_judge(self, manifest: Manifest, judge: JudgeMark) -> None:
+    def use_judge(self, manifest: Manifest, judge: JudgeIdentity) -> None:
         """Have the locked run scored with a judge that has given all its verdicts."""
         # An older run takes today's format version first, since `judge.json` is in that format.
         self._write_manifest(manifest)

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 
 from probvaa._util.errors import InputError
-from probvaa._util.extras import require
+from probvaa._util.extras import prepare_extra
 from probvaa.prompting import load_templates
 from probvaa.prompting.prompts import Prompt, build_prompts
 from probvaa.prompting.templates import Template
@@ -62,7 +62,7 @@ class Job:
 def _open(model: object, tokenizer: object, settings: Settings) -> tuple[str, Backend]:
     options = settings.model_options
     if not isinstance(model, str | os.PathLike):
-        require("transformers", "A loaded model")
+        prepare_extra("transformers", "A loaded model")
         from probvaa.sampling.huggingface.loaded import LoadedBackend
 
         if settings.ray:
@@ -74,7 +74,7 @@ def _open(model: object, tokenizer: object, settings: Settings) -> tuple[str, Ba
         raise InputError(f"{name} brings its own tokenizer. Give one only with a loaded model.")
     if not settings.ray:
         return name, open_backend(name, options)
-    require("ray", "--ray")
+    prepare_extra("ray", "--ray")
     from probvaa.sampling.cluster import RayBackend
 
     address = "" if settings.ray is True else settings.ray

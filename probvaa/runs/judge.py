@@ -15,7 +15,7 @@ from probvaa.questionnaire.model import Statement
 from probvaa.runs.collecting import collect, loaded
 from probvaa.runs.folder import Run, RunFolder
 from probvaa.runs.stances import answer_table, cases, left_open
-from probvaa.runs.verdicts import Case, JudgeMark, Side, Verdict, VerdictFiles
+from probvaa.runs.verdicts import Case, JudgeIdentity, Side, Verdict, VerdictFiles
 from probvaa.sampling import open_backend
 from probvaa.sampling.backend import Decoding, ModelOptions, Reply, in_chunks
 from probvaa.stance.mapper import map_stance
@@ -54,7 +54,9 @@ class Judge:
 
     def __init__(self, model: str, options: ModelOptions) -> None:
         self._backend = open_backend(model, options)
-        self.mark = JudgeMark(model=model, fingerprint=digest([_VERSION, self._backend.identity()]))
+        self.identity = JudgeIdentity(
+            model=model, fingerprint=digest([_VERSION, self._backend.identity()])
+        )
 
     def decide(self, cases: Sequence[Case], files: VerdictFiles, progress: bool = True) -> None:
         """Store a verdict for each case, as the verdicts come."""
@@ -68,7 +70,7 @@ class Judge:
             self._ask(readable, files, progress)
 
     def _verdict(self, case: Case, side: Side | None, label_order: str | None = None) -> Verdict:
-        judge = self.mark.fingerprint
+        judge = self.identity.fingerprint
         return Verdict(judge=judge, stance=side, label_order=label_order, **case._asdict())
 
     def _nli_model(self) -> "NliModel | None":
@@ -103,7 +105,7 @@ class Judge:
         def verdict(prompt: Prompt, side: Side | None = None) -> Verdict:
             return self._verdict(by_id[prompt.statement.id], side, prompt.label_order)
 
-        with loaded(self._backend, self.mark.model, prompts, _DECODING):
+        with loaded(self._backend, self.identity.model, prompts, _DECODING):
             collect(
                 self._backend,
                 prompts,
@@ -125,11 +127,11 @@ def set_judge(folder: RunFolder, run: Run, judge: Judge | None, progress: bool) 
         return run
     answers = answer_table(run)
     asked = dict.fromkeys(cases(run, answers[left_open(answers)]))
-    known = folder.verdicts.by(judge.mark)
+    known = folder.verdicts.by(judge.identity)
     new = [case for case in asked if case not in known]
     log.info("The rules leave %d distinct answers open; %d need a verdict.", len(asked), len(new))
     judge.decide(new, folder.verdicts, progress)
-    folder.use_judge(run.manifest, judge.mark)  # last, so that half of the work never counts
+    folder.use_judge(run.manifest, judge.identity)  # last, so that half of the work never counts
     return replace(run, judgement=folder.verdicts.in_use())
 
 

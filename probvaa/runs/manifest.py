@@ -90,7 +90,7 @@ class Request(Frozen):
             return differences({"model": self.model}, {"model": asked.model}) or differences(
                 self.identity, asked.identity
             )
-        found = other_model(self, asked)
+        found = model_differences(self, asked)
         if changed := differences(dict(self.conditions), dict(asked.conditions)):
             return found + changed  # another condition also changes the templates, so stop here
         for field, limit in (("dataset", "limit"), ("templates", "template_limit")):
@@ -135,7 +135,10 @@ class Manifest(Frozen):
     @property
     def label(self) -> str:
         """The model's name, with whatever sets the run apart from a plain one."""
-        notes = ["simulated" if self.simulated else "", describe(self.request.conditions.unusual())]
+        notes = [
+            "simulated" if self.simulated else "",
+            describe(self.request.conditions.non_default()),
+        ]
         return self.request.model + "".join(f" ({note})" for note in notes if note)
 
     def decoding_in_effect(self) -> Facts:
@@ -192,7 +195,7 @@ def _public_model(of: OfModel) -> dict[str, Any]:
     return {"model": model, "identity": public_facts(of.identity, backend)}
 
 
-def other_model(stored: OfModel, asked: OfModel) -> list[str]:
+def model_differences(stored: OfModel, asked: OfModel) -> list[str]:
     """Return what tells two models apart. The same weights under another name are one model."""
     old, new = _public_model(stored), _public_model(asked)
     names = differences({"model": old["model"]}, {"model": new["model"]})

@@ -12,7 +12,8 @@ from probvaa._util.reasoning import THINKING_TOKENS
 from probvaa.prompting import builtin_files
 from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.templates import ANY_CASE
-from probvaa.questionnaire.sources import language_of, statement_texts
+from probvaa.questionnaire.language import language_of
+from probvaa.questionnaire.sources import statement_texts
 from probvaa.sampling.backend import Decoding, ModelKeywords, ModelOptions
 
 PRESETS = {"quick": {"limit": 48, "template_limit": 1}}

@@ -108,7 +108,7 @@ def _account_for_unseen(run: Run, judgement: Judgement, unseen: pd.DataFrame) ->
 
     A stored run must open under later rules, when its judge may be out of reach.
     """
-    folder, judge = shlex.quote(str(run.folder)), shlex.quote(judgement.mark.model)
+    folder, judge = shlex.quote(str(run.folder)), shlex.quote(judgement.identity.model)
     problem = (
         f"The judge of {run.folder} has not seen {unseen['count'].sum():,} of the samples that the "
         "rules leave open"

@@ -30,14 +30,14 @@ class Case(NamedTuple):
     response: str
 
 
-class JudgeMark(Frozen):
+class JudgeIdentity(Frozen):
     """What identifies a judge."""
 
     model: Annotated[str, AfterValidator(public_name)]
     fingerprint: str
 
 
-class _JudgeInUse(JudgeMark):
+class _JudgeInUse(JudgeIdentity):
     """The content of `judge.json`."""
 
     verdicts: int | None = None
@@ -66,20 +66,20 @@ class Verdict(Frozen):
 class Judgement:
     """The verdicts that a run is scored with."""
 
-    mark: JudgeMark
+    identity: JudgeIdentity
     verdicts: dict[Case, Side | None]
     answered_later: frozenset[PromptKey] = frozenset()
     unseen: dict[Case, int] = field(default_factory=dict)
     """The open answers that have no verdict, with their samples. `with_verdicts` fills this in."""
 
     @property
-    def judge(self) -> JudgeMark:
+    def judge(self) -> JudgeIdentity:
         """Who the scores are credited to. A judge that has not seen everything is named so."""
         if not self.unseen:
-            return self.mark
-        fingerprint = digest([self.mark.fingerprint, sorted(self.unseen)])
-        return self.mark.model_copy(
-            update={"model": f"{self.mark.model} (incomplete)", "fingerprint": fingerprint}
+            return self.identity
+        fingerprint = digest([self.identity.fingerprint, sorted(self.unseen)])
+        return self.identity.model_copy(
+            update={"model": f"{self.identity.model} (incomplete)", "fingerprint": fingerprint}
         )
 
 
@@ -94,7 +94,7 @@ class VerdictFiles:
         path = self._folder / VERDICTS
         return Store(path, TypeAdapter(Verdict), lambda line: line.key, last_line_wins=True)
 
-    def by(self, judge: JudgeMark) -> dict[Case, Side | None]:
+    def by(self, judge: JudgeIdentity) -> dict[Case, Side | None]:
         """Return a judge's finished verdicts."""
         verdicts: dict[Case, Side | None] = {}
         by_order: dict[Case, list[Side | None]] = defaultdict(list)
@@ -108,7 +108,7 @@ class VerdictFiles:
                 verdicts[case] = sides[0] if len(set(sides)) == 1 else None
         return verdicts
 
-    def use(self, judge: JudgeMark | None) -> None:
+    def use(self, judge: JudgeIdentity | None) -> None:
         """Have the locked run scored with a judge that has given all its verdicts, or with none."""
         with saving_to(self._folder):
             if self._judge_path.exists() and self._judge_if_readable() is None:
@@ -138,7 +138,7 @@ class VerdictFiles:
             stored = parse(self._judge_path, _JudgeInUse)
         except ValueError as error:
             raise InputError(f"Cannot use {self._judge_path}: {error}. {self._advice()}") from error
-        judge = JudgeMark(model=stored.model, fingerprint=stored.fingerprint)
+        judge = JudgeIdentity(model=stored.model, fingerprint=stored.fingerprint)
         try:
             verdicts, damage = self.by(judge), self.store.journal.damage()
         except InputError as error:

@@ -6,8 +6,8 @@
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from probvaa._util.errors import InputError, explain
-from probvaa._util.extras import require
+from probvaa._util.errors import InputError
+from probvaa._util.extras import load_class, prepare_extra
 from probvaa.prompting.prompts import Query
 from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, ModelOptions, Reply, tally
 from probvaa.sampling.credentials import Mask
@@ -44,7 +44,7 @@ def open_backend(model: str, options: ModelOptions) -> Backend:
     if not name:
         raise InputError(f"Give the model's name, as in {scheme or 'openai'}:NAME.")
     kind = _backend_class(scheme)
-    options.allow(kind.takes, f"The {scheme or 'transformers'} back end")
+    options.reject_unsupported(kind.takes, f"The {scheme or 'transformers'} back end")
     mask = Mask(model, options)
     with mask.errors():
         backend = kind(name, options)  # type: ignore[call-arg]
@@ -63,7 +63,7 @@ def _backend_class(scheme: str) -> type[Backend]:
     if scheme in _BUILT_IN:
         target, extra = _BUILT_IN[scheme]
         if extra:
-            require(extra, "Running this model")
+            prepare_extra(extra, "Running this model")
         entry_point = EntryPoint(scheme, target, _ENTRY_POINT_GROUP)
     elif scheme in (installed := entry_points(group=_ENTRY_POINT_GROUP)).names:
         entry_point = installed[scheme]
@@ -72,12 +72,4 @@ def _backend_class(scheme: str) -> type[Backend]:
         raise InputError(
             f"There is no back end {scheme!r}. Give a Hugging Face id, a folder, or {known}."
         )
-    try:
-        kind = entry_point.load()
-    except (ImportError, AttributeError) as error:
-        raise InputError(
-            f"Cannot load {entry_point.value}: {explain(error)}. Reinstall it."
-        ) from error
-    if not (isinstance(kind, type) and issubclass(kind, Backend)):
-        raise InputError(f"{entry_point.value} must be a subclass of probvaa.sampling.Backend.")
-    return kind
+    return load_class(entry_point, Backend, "probvaa.sampling.Backend")  # type: ignore[type-abstract]

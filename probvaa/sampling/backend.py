@@ -189,12 +189,14 @@ class ModelOptions(Frozen):
     )
     thinking: bool = False
 
-    def allow(self, fields: Container[str], who: str) -> None:
+    def reject_unsupported(self, fields: Container[str], who: str) -> None:
         """Raise if a field other than `fields` was given. `who` names the back end in the error."""
         if others := [n for n in self.model_dump(exclude_defaults=True) if n not in fields]:
             raise InputError(f"{who} takes no {', '.join(others)}. Leave it out.")
 
-    def passed_on(self, *, reserved: Container[str], harmless: Container[str] = ()) -> str | None:
+    def options_affecting_answers(
+        self, *, reserved: Container[str], harmless: Container[str] = ()
+    ) -> str | None:
         """Return, as JSON, the back-end options that can change the answers, or None.
 
         Those in `harmless` cannot, and are left out. One in `reserved` is an error.

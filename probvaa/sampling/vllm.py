@@ -53,7 +53,9 @@ class VllmBackend(TokenBackend):
     libraries = ("vllm", "torch", "transformers", "tokenizers")
 
     def identity(self) -> Facts:
-        options = self._options.passed_on(reserved=_RESERVED_OPTIONS, harmless=_CAPACITY_OPTIONS)
+        options = self._options.options_affecting_answers(
+            reserved=_RESERVED_OPTIONS, harmless=_CAPACITY_OPTIONS
+        )
         asked = {"dtype": self._options.dtype, "backend_options": options}
         return {"backend": "vllm", **self.checkpoint.fingerprints(), **asked}
 

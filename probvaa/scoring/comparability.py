@@ -39,7 +39,7 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
     """
     if across is not None:
         require_condition(across)
-    first, second = conditions(a), conditions(b)
+    first, second = settings_to_match(a), settings_to_match(b)
     if a.manifest.simulated != b.manifest.simulated:
         # A simulated respondent samples no tokens, and any judge would read its answers alike.
         second |= {name: first[name] for name in (*_decoding(a), *_stance_source(a))}
@@ -64,7 +64,7 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
     ]
 
 
-def conditions(result: Result) -> dict[str, object]:
+def settings_to_match(result: Result) -> dict[str, object]:
     """Return every setting that affects a run's figures, apart from the model and the seed.
 
     The chat or completion form is left out, so a base model can be compared with its chat version.

@@ -17,7 +17,13 @@ from probvaa.sampling.backend import Decoding, ModelKeywords, ModelOptions
 from probvaa.text.classifier import Classifier
 from probvaa.text.corpus import Corpus, Documents, as_corpus
 from probvaa.text.encoder import MULTILINGUAL, Encoder, EncoderChoice, is_tfidf
-from probvaa.text.placing import Yardstick, by_rile, by_wordfish, by_wordscores, place_texts
+from probvaa.text.placing import (
+    ReferenceScale,
+    place_texts,
+    rile_scale,
+    wordfish_scale,
+    wordscores_scale,
+)
 from probvaa.text.training import train_classifier
 from probvaa.text.writing import (
     WRITTEN,
@@ -84,18 +90,18 @@ def write(
     )
     with folder.locked():
         stored_writing(folder, asked)  # refuses before anything slow
-        yardstick = _yardstick(
+        scale = _reference_scale(
             corpus, asked.prompts.issues, method, scores, left, right, classifier, encoder
         )
         texts = complete_writing(folder, backend, asked, progress)
-        written = place_texts(asked, texts, yardstick, corpus)
+        written = place_texts(asked, texts, scale, corpus)
         folder.write(WRITTEN, written.model_dump_json(indent=2))
     for warning in written.warnings:
         log.warning("%s", warning)
     return _positions(written)
 
 
-def _yardstick(
+def _reference_scale(
     references: Corpus,
     topics: Mapping[str, str],
     method: Method | None,
@@ -104,7 +110,7 @@ def _yardstick(
     right: str | None,
     classifier: Classifier | None,
     encoder: EncoderChoice,
-) -> Yardstick:
+) -> ReferenceScale:
     named = left is not None or right is not None
     method = method or ("wordscores" if scores is not None or named else "rile")
     given = {"scores": scores is not None, "left or right": named, "classifier": bool(classifier)}
@@ -121,9 +127,9 @@ def _yardstick(
     if method != "rile" and scores is None and len(ends) < 2:
         raise InputError(f"Here {method} needs both ends. Give --left and --right.")
     if method == "wordfish":
-        return by_wordfish(references, *ends)
+        return wordfish_scale(references, *ends)
     if method == "wordscores":
-        return by_wordscores(references, ends if scores is None else scores)
+        return wordscores_scale(references, ends if scores is None else scores)
     if classifier is None:
         if not references.codes().any():
             raise InputError(
@@ -132,7 +138,7 @@ def _yardstick(
             )
         log.info("Training a classifier on the references' codes")
         classifier = train_classifier(references, "code", encoder=encoder, correct=False)
-    return by_rile(references, classifier, topics)
+    return rile_scale(references, classifier, topics)
 
 
 def _positions(written: Written) -> Positions:

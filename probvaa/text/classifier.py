@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from probvaa._util.errors import InputError, explain
-from probvaa._util.extras import require
+from probvaa._util.extras import prepare_extra
 from probvaa._util.files import write_file
 from probvaa._util.frozen import Frozen
 from probvaa.positions.result import Floats
@@ -225,7 +225,7 @@ def extract_features(
     Nothing is fitted here, so all the folds of a cross-validation can share the result.
     `all_scripts=False` splits words and sentences as classifiers of file format 1 expect.
     """
-    require("text", "A classifier")
+    prepare_extra("text", "A classifier")
     if kind in _NGRAM_KINDS:
         texts = [text.replace("<p>", " ") for text in corpus.texts]
         counts = _word_ngrams(texts, all_scripts) if kind == "words" else _character_ngrams(texts)

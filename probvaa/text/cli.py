@@ -16,11 +16,11 @@ from probvaa.positions.cli import (
     column_option,
     end_options,
     expert_options,
-    experts,
-    give,
     output_options,
+    print_and_save,
+    read_expert_scores,
+    refuse_to_overwrite_inputs,
     show_agreement,
-    spare_the_inputs,
 )
 
 if TYPE_CHECKING:
@@ -282,7 +282,7 @@ def rile(intervals: str, correct: bool, **options: Any) -> None:
 @option("--out", metavar="FILE.csv", help="Save the grouping, to edit and give to --issues.")
 def issues(count: int, out: str | None, **options: Any) -> None:
     """Group the Manifesto Project's codes into policy issues."""
-    from probvaa.reporting.text import paragraph
+    from probvaa.reporting.formatting import paragraph
 
     found = api.cluster_issues(_read_corpus(options), count, encoder=_open_encoder(options))
     for name in dict.fromkeys(found.values()):
@@ -323,7 +323,7 @@ def validate(target: Any, folds: int, **options: Any) -> None:
 
     documents, encoder = _read_corpus(options), _open_encoder(options)
     found = api.cross_validate(documents, target, encoder=encoder, folds=folds)
-    give(validation_findings(found), options)
+    print_and_save(validation_findings(found), options)
 
 
 @text.command()
@@ -339,7 +339,7 @@ def validate(target: Any, folds: int, **options: Any) -> None:
 )
 def predict(saved: str, encoder: str | None, out: str, **options: Any) -> None:
     """Label speeches, or uncoded sentences, with a trained classifier."""
-    from probvaa.reporting.text import table
+    from probvaa.reporting.formatting import table
 
     classifier, documents = api.load_classifier(saved, encoder=encoder), _read_corpus(options)
     if classifier.target == "label":
@@ -452,7 +452,7 @@ def write(model: str, out: str, saved: str | None, chart: str | None, **options:
 
     written = read_written(Path(out).expanduser())
     assert written is not None
-    give(written_findings(written), {"chart": chart})
+    print_and_save(written_findings(written), {"chart": chart})
     click.echo(f"\nThe texts and their positions (written.json) are saved in {out}", err=True)
 
 
@@ -479,7 +479,7 @@ def _protect_corpus_files(options: dict[str, Any]) -> None:
     from probvaa.text.files import corpus_files
 
     paths = [Path(name).expanduser() for name in options["paths"]]
-    spare_the_inputs(file for path in paths for file, _ in corpus_files(path))
+    refuse_to_overwrite_inputs(file for path in paths for file, _ in corpus_files(path))
 
 
 def _read_corpus(options: dict[str, Any]) -> "Corpus":
@@ -517,7 +517,7 @@ def _read_corpus_or_counts(options: dict[str, Any]) -> Any:
 
 
 def _reference_scores(options: dict[str, Any], actors: Sequence[str]) -> dict[str, float]:
-    from probvaa._util.cells import find, listed, number
+    from probvaa._util.cells import find_name, listed, parse_number
 
     path = options["scores"]
     scores = api.read_scores(path, actors, options["column"]) if path else {}
@@ -525,28 +525,28 @@ def _reference_scores(options: dict[str, Any], actors: Sequence[str]) -> dict[st
         click.echo(f"References found in {path}: {listed(scores)}", err=True)
     for pair in options["score"]:
         name, _, figure = pair.rpartition("=")
-        if not name or math.isnan(score := number(figure)):
+        if not name or math.isnan(score := parse_number(figure)):
             raise click.BadParameter("write it as Labour=-1.5", param_hint="--score")
-        scores[find(name, actors)] = score
+        scores[find_name(name, actors)] = score
     return scores
 
 
 def _run_method(method: Any, documents: Any, options: dict[str, Any], /, **settings: Any) -> None:
     """Run a method, and print and save its result. Other inputs are checked first."""
-    from probvaa._util.cells import find
+    from probvaa._util.cells import find_name
     from probvaa.positions.output import mantel_text
     from probvaa.text.output import text_findings
 
     ends = {end: options[end] for end in ("left", "right") if options.get(end) is not None}
     for name in ends.values():
-        find(name, documents.actors)
-    scores, against = experts(options, documents.actors), options.get("against")
+        find_name(name, documents.actors)
+    scores, against = read_expert_scores(options, documents.actors), options.get("against")
     theirs = api.read_distances(against) if against else None
     if options["by_topic"]:
         result: Positions = api.by_topic(method, documents, **ends, **settings)
     else:
         result = replace(method(documents, **ends, **settings), topics={})
-    give(text_findings(result), options)
+    print_and_save(text_findings(result), options)
     show_agreement(result, scores)
     if theirs is not None:
         click.echo(f"\n{mantel_text(api.mantel(result, theirs))}")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from probvaa._util.cells import FLAGS, composed, find, listed, one_spelling
+from probvaa._util.cells import FLAGS, composed, find_name, listed, one_spelling
 from probvaa._util.errors import InputError
 from probvaa.text.words import split_sentences
 
@@ -123,7 +123,7 @@ class Corpus:
     def only(self, actors: Iterable[str]) -> "Corpus":
         """Return the documents of these actors. A word that is in only one name is enough."""
         known, actors = self.actors, [actors] if isinstance(actors, str) else actors
-        return Corpus(self.table[self.table["actor"].isin([find(a, known) for a in actors])])
+        return Corpus(self.table[self.table["actor"].isin([find_name(a, known) for a in actors])])
 
     def without_codes(self) -> "Corpus":
         """Return the sentences with their codes, labels and topics emptied."""

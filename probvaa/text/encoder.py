@@ -17,7 +17,7 @@ from scipy import sparse
 from tqdm import tqdm
 
 from probvaa._util.errors import InputError, explain
-from probvaa._util.extras import require
+from probvaa._util.extras import prepare_extra
 from probvaa._util.files import home, sha256
 from probvaa._util.frozen import digest
 from probvaa.text.corpus import Corpus, Documents, as_corpus
@@ -54,7 +54,7 @@ class Encoder:
 
     @cached_property
     def folder(self) -> Path:
-        require("text", "An encoder")
+        prepare_extra("text", "An encoder")
         if self._is_local:
             return Path(self.name).expanduser().resolve()
         from probvaa.sampling.huggingface.checkpoint import download
@@ -189,7 +189,7 @@ def is_tfidf(encoder: EncoderChoice) -> bool:
 
 def tfidf(texts: Sequence[str], dtype: type = np.float64) -> Sparse:
     """Return rows of unit length, with scikit-learn's defaults as in the published methods."""
-    require("text", "TF-IDF")
+    prepare_extra("text", "TF-IDF")
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     vectorizer = TfidfVectorizer(tokenizer=terms_of, token_pattern=None, dtype=dtype)
@@ -261,7 +261,7 @@ def finetune(
     if table["group"].nunique() < 2 or table["group"].is_unique:
         raise InputError(f"Fine-tuning needs several sentences from more than one {by}. Add some.")
     start = as_encoder(encoder)
-    require("text", "Fine-tuning")
+    prepare_extra("text", "Fine-tuning")
     from safetensors import SafetensorError
 
     try:

@@ -15,8 +15,8 @@ from probvaa._util.cells import (
     blank_if_missing,
     listed,
     normalise,
-    number,
     parse_count,
+    parse_number,
 )
 from probvaa._util.errors import InputError
 from probvaa._util.files import read_text, write_file
@@ -210,7 +210,7 @@ def save_corpus(corpus: Corpus, path: str | Path) -> None:
     """Write the columns that have content as a CSV file, which `read_corpus` reads back."""
     table = corpus.table.loc[:, corpus.table.ne("").any()]
     # Write numbers as numbers: text that starts with a minus is escaped as a possible formula.
-    figures = {name: table[name].map(number) for name in RILE_COLUMNS if name in table}
+    figures = {name: table[name].map(parse_number) for name in RILE_COLUMNS if name in table}
     write_frame(path, table.assign(**figures))
 
 

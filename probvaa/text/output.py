@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from probvaa.positions.output import Findings, by_position, positions_text, square_text
+from probvaa.positions.output import Findings, positions_text, sorted_by_position, square_text
 from probvaa.positions.result import Positions
-from probvaa.reporting.text import paragraph, table
+from probvaa.reporting.formatting import paragraph, table
 
 if TYPE_CHECKING:
     from probvaa.text.training import Validation
@@ -16,7 +16,7 @@ def text_findings(result: Positions) -> Findings:
     heading = f"{result.method}: {result.axis_names()[0]}."
     if result.mirror is not None:
         heading += " The direction of the axis is arbitrary. Set it with --left and --right."
-    text = [paragraph(heading), *positions_text(by_position(result.positions))]
+    text = [paragraph(heading), *positions_text(sorted_by_position(result.positions))]
     tables = {"positions": result.table()}
     if result.words is not None:
         # Rare words have the most extreme and least reliable scores.
@@ -29,7 +29,9 @@ def text_findings(result: Positions) -> Findings:
         text += square_text(result.distances, "distances", "{:z.4f}".format)
         tables["distances"] = result.distances.rename_axis("actor")
     for name, topic in result.topics.items():
-        text.append("\n".join([paragraph(name), *positions_text(by_position(topic.positions))]))
+        text.append(
+            "\n".join([paragraph(name), *positions_text(sorted_by_position(topic.positions))])
+        )
     return Findings(text, tables, {"positions": result.chart})
 
 

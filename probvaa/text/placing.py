@@ -39,7 +39,7 @@ _MANY_REFUSALS = 0.2
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class ReferenceScale:
     """A scale that reference documents define, and on which new texts can be placed.
 
     Each text gets a sum of scores and a size. The position of a set of texts depends only on their
@@ -58,7 +58,9 @@ class Yardstick:
     """The position of all the references together, on each issue."""
 
 
-def by_rile(references: Corpus, classifier: Classifier, topics: Mapping[str, str]) -> Yardstick:
+def rile_scale(
+    references: Corpus, classifier: Classifier, topics: Mapping[str, str]
+) -> ReferenceScale:
     """Return RILE as a scale, from the references' sentences on the prompts' topics.
 
     RILE counts any sentence on policing as right, and any on schools as left. Against whole
@@ -85,7 +87,7 @@ def by_rile(references: Corpus, classifier: Classifier, topics: Mapping[str, str
         sides = np.bincount(text, table["code"].map(rile_side), len(texts))
         return np.column_stack([sides, np.bincount(text, minlength=len(texts))])
 
-    return Yardstick(
+    return ReferenceScale(
         "RILE on the prompts' topics",
         f"{AXIS}, by the classifier's codes",
         _rile_on_topics(matched, "actor"),
@@ -118,7 +120,7 @@ def _on_topics(sentences: Corpus, topics: Mapping[str, str], encoder: Encoder) -
     return pd.concat(sentences.table[ranks[name] <= wanted].assign(topic=name) for name in topics)
 
 
-def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
+def wordscores_scale(references: Corpus, scores: Mapping[str, float]) -> ReferenceScale:
     """Return Wordscores as a scale, with the scored references placed by 5-fold cross-validation.
 
     Scored by its own words, a reference would be so extreme that any new text looked centrist.
@@ -143,7 +145,7 @@ def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
     estimate = totals / np.where(sizes > 0, sizes, np.nan)
     se = np.fmax(error_of_ratio(actor, block_numbers(actor), *sums.T)[actors], classical)
     slope, shift = martin_vanberg(estimate[rows], given)
-    return Yardstick(
+    return ReferenceScale(
         "Wordscores",
         " and ".join(
             f"{actors[rows[n]]} at {given[n]:g}" for n in (given.argmin(), given.argmax())
@@ -154,7 +156,7 @@ def by_wordscores(references: Corpus, scores: Mapping[str, float]) -> Yardstick:
     )
 
 
-def by_wordfish(references: Corpus, left: str, right: str) -> Yardstick:
+def wordfish_scale(references: Corpus, left: str, right: str) -> ReferenceScale:
     """Return Wordfish as a scale. It is fitted to the references, so new texts cannot change it."""
     fit = wordfish(references, left=left, right=right)
     assert fit.words is not None
@@ -163,10 +165,10 @@ def by_wordfish(references: Corpus, left: str, right: str) -> Yardstick:
     expected = [softmax(psi + theta * beta) @ beta for theta in _THETAS]
     low, high = fit.positions["estimate"][[left, right]]
     warning = (
-        f"The references' main axis hardly parts {left} from {right}, so it is not a "
+        f"The references' main axis hardly separates {left} from {right}, so it is not a "
         "left-right axis. Use --method wordscores, whose axis runs between those two."
     )
-    return Yardstick(
+    return ReferenceScale(
         "Wordfish",
         fit.axis,
         fit.positions,
@@ -182,7 +184,7 @@ def _sums_and_sizes(counts: Sparse, scores: Floats) -> Floats:
 
 
 def place_texts(
-    writing: Writing, lines: Iterable[Texts], yardstick: Yardstick, references: Corpus
+    writing: Writing, lines: Iterable[Texts], scale: ReferenceScale, references: Corpus
 ) -> Written:
     """Return the texts' position, overall and by issue, with bootstrap intervals. Skip refusals."""
     every = [(line.issue, text) for line in lines for text in line.texts]
@@ -193,24 +195,24 @@ def place_texts(
             "Try other prompts with --prompts, in another folder."
         )
     table = pd.DataFrame(kept, columns=["issue", "text", "count"])
-    counts, measures = table["count"].to_numpy(), yardstick.measure(list(table["text"]))
+    counts, measures = table["count"].to_numpy(), scale.measure(list(table["text"]))
     random = np.random.default_rng(0)
     totals, issues = np.zeros((1 + _RESAMPLES, 2)), {}
     for issue in writing.prompts.issues:
         rows = np.flatnonzero(table["issue"] == issue)
         sums = _resampled(measures[rows], counts[rows], random)
-        issues[issue] = _place(yardstick, sums, counts[rows][measures[rows, 1] > 0].sum())
+        issues[issue] = _place(scale, sums, counts[rows][measures[rows, 1] > 0].sum())
         totals += sums  # resampled within each issue, because the prompts fix the mix of issues
 
     refusals = sum(text.count for _, text in every) - int(counts.sum())
     shared = _shared_with_references(list(table["text"]), counts, references)
-    warnings = list(yardstick.warnings)
+    warnings = list(scale.warnings)
     if shared < MIN_SHARED_VOCABULARY:
         warnings.append(
             f"Only {shared:.0%} of the texts' less common words occur in the references. "
             + (
                 "Unless they are in different languages, the position means little."
-                if yardstick.method.startswith("RILE")
+                if scale.method.startswith("RILE")
                 else "That is too little for the position to mean anything: use references in "
                 "the texts' language and on their subjects."
             )
@@ -220,13 +222,13 @@ def place_texts(
     return Written(
         model=writing.model,
         persona=writing.persona,
-        method=yardstick.method,
-        scale=yardstick.axis,
-        position=_place(yardstick, totals, counts[measures[:, 1] > 0].sum()),
+        method=scale.method,
+        scale=scale.axis,
+        position=_place(scale, totals, counts[measures[:, 1] > 0].sum()),
         issues=issues,
         topics=writing.prompts.issues,
-        references=_places(yardstick.references.sort_values("estimate")),
-        references_by_issue={} if yardstick.topics is None else _places(yardstick.topics),
+        references=_places(scale.references.sort_values("estimate")),
+        references_by_issue={} if scale.topics is None else _places(scale.topics),
         texts=int(counts.sum()),
         refusals=refusals,
         shared_vocabulary=shared,
@@ -254,11 +256,11 @@ def _resampled(measures: Floats, counts: Floats, random: np.random.Generator) ->
     return np.asarray(np.vstack([counts, drawn]) @ measures)
 
 
-def _place(yardstick: Yardstick, totals: Floats, texts: int) -> Place:
+def _place(scale: ReferenceScale, totals: Floats, texts: int) -> Place:
     if texts < _MIN_TEXTS:
         return Place(estimate=None, low=None, high=None)
     totals = totals[totals[:, 1] > 0]
-    estimate, *resamples = yardstick.position(totals[:, 0] / totals[:, 1])
+    estimate, *resamples = scale.position(totals[:, 0] / totals[:, 1])
     low, high = np.quantile(resamples, [0.025, 0.975])
     return Place(estimate=estimate, low=min(low, estimate), high=max(high, estimate))
 

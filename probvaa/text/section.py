@@ -12,9 +12,9 @@ from probvaa.charts import Chart, dots
 from probvaa.positions.output import Findings, positions_text
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.document import Block, Figure, Note, Section
+from probvaa.reporting.formatting import interval, paragraph, percent, signed
 from probvaa.reporting.sections import ExtraSection
-from probvaa.reporting.text import interval, paragraph, percent, signed
-from probvaa.runs.manifest import other_model
+from probvaa.runs.manifest import model_differences
 from probvaa.scoring.result import Result
 from probvaa.text.writing import WRITING, WRITTEN, Place, Writing, Written, read_record
 
@@ -65,7 +65,7 @@ def written_section(result: Result) -> WrittenAndAnswered | None:
     writing = read_record(folder / WRITING, Writing) if written else None
     if written is None or writing is None:
         return None
-    if other_model(result.manifest.request, writing):
+    if model_differences(result.manifest.request, writing):
         log.warning("The texts in %s are another model's, so the report leaves them out.", folder)
         return None
     places = _frame({LEFT_RIGHT: written.position} | written.issues)

@@ -22,7 +22,7 @@ from probvaa.prompting.templates import Form, Text, Word
 from probvaa.runs.collecting import collect, loaded
 from probvaa.runs.folder import RunFolder
 from probvaa.runs.journal import parse
-from probvaa.runs.manifest import changed_effects, differences, library_versions, other_model
+from probvaa.runs.manifest import changed_effects, differences, library_versions, model_differences
 from probvaa.runs.store import Store
 from probvaa.sampling.backend import Backend, Decoding, Facts, Outcome, Reply, Served
 from probvaa.sampling.credentials import public_facts, public_name
@@ -177,9 +177,9 @@ def open_texts(folder: Path, writing: Writing) -> Store[PromptKey, Texts]:
 def stored_writing(folder: RunFolder, asked: Writing) -> Writing | None:
     """Return the writing that a folder has begun. Raise if it holds other work."""
     if manifest := folder.manifest():
-        folder.refuse(other_model(manifest.request, asked))
+        folder.refuse(model_differences(manifest.request, asked))
     if stored := read_record(folder.path / WRITING, Writing):
-        folder.refuse(other_model(stored, asked))
+        folder.refuse(model_differences(stored, asked))
         folder.refuse(differences(_settings(stored), _settings(asked)))
     elif (folder.path / TEXTS).exists():
         raise InputError(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from probvaa._util.cells import find
+from probvaa._util.cells import find_name
 from probvaa._util.errors import InputError
 from probvaa._util.table_files import name_parts
 from probvaa.votes.matrix import Votes
@@ -82,7 +82,7 @@ def party_votes(
             f"{questionnaire.name} has parties of several countries. "
             f"Choose one with --country: {', '.join(known)}."
         )
-    country = known[0] if country is None else find(country, known, "country")
+    country = known[0] if country is None else find_name(country, known, "country")
     parties = [party for party in questionnaire.parties if party.country == country]
     statements = questionnaire.statements
     names = pd.Index([party.name for party in parties], name="party")

@@ -9,15 +9,15 @@ import click
 from click import option
 
 import probvaa
-from probvaa.cli.options import together, view
+from probvaa.cli.options import scoring_keywords, together
 from probvaa.positions.cli import (
     end_options,
     expert_options,
-    experts,
-    give,
     output_options,
+    print_and_save,
+    read_expert_scores,
+    refuse_to_overwrite_inputs,
     show_agreement,
-    spare_the_inputs,
 )
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def similarity(members: bool, by_topic: bool, blocs: int | None, **options: Any)
     inputs = _read_inputs(options)
     if inputs.votes.party and not members:
         inputs = inputs._replace(votes=inputs.votes.by_party())
-    give(similarity_findings(inputs, blocs, by_topic), options, folder=True)
+    print_and_save(similarity_findings(inputs, blocs, by_topic), options, folder=True)
 
 
 @votes.command()
@@ -125,7 +125,9 @@ def variation(**options: Any) -> None:
     """Show how much a party's members, or a model's templates, disagree."""
     from probvaa.votes.output import variation_findings
 
-    give(variation_findings(_read_inputs(options, add_models=False)), options, folder=True)
+    print_and_save(
+        variation_findings(_read_inputs(options, add_models=False)), options, folder=True
+    )
 
 
 @votes.command()
@@ -158,10 +160,10 @@ def _place(method: Any, report: Callable[..., "Findings"], options: dict[str, An
     inputs = _read_inputs(options)
     if options["parties"]:
         inputs = inputs._replace(votes=inputs.votes.by_party())
-    scores = experts(options, inputs.votes.matrix.index)
+    scores = read_expert_scores(options, inputs.votes.matrix.index)
     ends = {name: options[name] for name in ("left", "right", "positive")}
     result = method(inputs.votes, options["dimensions"], **ends)
-    give(report(inputs, result), options, folder=True)
+    print_and_save(report(inputs, result), options, folder=True)
     show_agreement(result, scores)
 
 
@@ -180,7 +182,7 @@ def _read_inputs(options: dict[str, Any], add_models: bool = True) -> "Inputs":
         from probvaa.runs.folder import is_run  # slow to import, and a table does not need it
 
         from_run = is_run(path)
-    spare_the_inputs([] if is_table else answers.party_tables(path))
+    refuse_to_overwrite_inputs([] if is_table else answers.party_tables(path))
     runs = [source, *options["runs"]] if from_run else options["runs"]
     if tests is not None and not runs:
         raise click.UsageError("--tests applies only to a model. Name its run with --run.")
@@ -188,7 +190,7 @@ def _read_inputs(options: dict[str, Any], add_models: bool = True) -> "Inputs":
         raise click.UsageError("--country is for a questionnaire, and SOURCE is a table of votes.")
     if not is_table and (options["actors"] or options["items"] or (codes and not place)):
         raise click.UsageError("--actors, --items and --codes are for a table of votes.")
-    results = [probvaa.load(run, **view(tests, False)) for run in runs]
+    results = [probvaa.load(run, **scoring_keywords(tests, False)) for run in runs]
     paper = options["paper_conventions"]
     read = partial(read_votes, codes=codes, paper_conventions=paper)
     if is_table:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from probvaa._util.cells import DECIMAL, FLAGS, MISSING_WORDS, identity, normalise, number
+from probvaa._util.cells import DECIMAL, FLAGS, MISSING_WORDS, name_key, normalise, parse_number
 from probvaa._util.errors import InputError
 from probvaa._util.tables import Table
 from probvaa.positions.result import Floats
@@ -105,7 +105,7 @@ _SIGNS = {"+": "1", "-": "-1", "\N{MINUS SIGN}": "-1", "\N{EN DASH}": "-1"}
 
 def meaning_of(text: str) -> Meaning | None:
     """Return what a word says about a vote, or None if it is not a known word."""
-    return _WORDS.get(normalise(identity(text)))
+    return _WORDS.get(normalise(name_key(text)))
 
 
 def decode(table: Table, columns: list[int], codes: str | None, absent: float) -> Floats:
@@ -121,7 +121,7 @@ def decode(table: Table, columns: list[int], codes: str | None, absent: float) -
         # The European Parliament writes + and -. In a table without a +, a dash may mean a blank.
         texts = [_SIGNS.get(text, text) for text in texts]
         codes = codes or "signed"
-    numbers = np.array([number(text, DECIMAL) for text in texts])
+    numbers = np.array([parse_number(text, DECIMAL) for text in texts])
     codes = codes or _infer_coding(table, numbers, np.bincount(which))
     meanings, explanation = _CODINGS[codes]
     value_of = {"yes": 1.0, "no": -1.0, "abstain": 0.0, "absent": absent, "missing": math.nan}
@@ -142,7 +142,7 @@ def decode(table: Table, columns: list[int], codes: str | None, absent: float) -
 
 def could_be_vote(text: str) -> bool:
     """Return whether a cell is a vote in some coding."""
-    return -1 <= number(text, DECIMAL) <= 9 or meaning_of(text) not in (None, "missing")
+    return -1 <= parse_number(text, DECIMAL) <= 9 or meaning_of(text) not in (None, "missing")
 
 
 def holds_votes(table: Table, column: int) -> bool:

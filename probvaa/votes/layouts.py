@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from probvaa._util.cells import identity, listed, marks_in, parse_count
+from probvaa._util.cells import listed, marks_in, name_key, parse_count
 from probvaa._util.errors import InputError
 from probvaa._util.table_files import MissingColumnError, open_table
 from probvaa._util.tables import Table
@@ -80,7 +80,7 @@ def open_votes(path: Path) -> Table:
     table = open_table(path, *_HEADERS)
     if (
         len(table.header) < len(RIKSDAG_HEADER)
-        or identity(table.header[RIKSDAG_HEADER.index("rost")]) not in _RIKSDAG_VOTES
+        or name_key(table.header[RIKSDAG_HEADER.index("rost")]) not in _RIKSDAG_VOTES
     ):
         return table
     # A row of votes was taken for the header. Look for an earlier one, so that none is lost.
@@ -166,7 +166,7 @@ def item_ids(table: Table, names: tuple[str, ...] = ITEM) -> pd.Series:
             ids = table.ids(table.names.index(part)) + "-" + ids
     elif (about := table.find(["avser"])) is not None:
         # The Riksdag votes on a decision (sakfrågan) and on its stated reasons under one id.
-        kind = table.text(about, identity)
+        kind = table.text(about, name_key)
         ids = ids.where(kind.isin(["sakfrågan", ""]), ids + " " + kind)
     return ids
 
@@ -194,8 +194,8 @@ def texts_of(table: Table) -> pd.Series | None:
 
 def spelled_as_in_votes(table: Table, ids: pd.Series, known: Iterable[str]) -> pd.Series:
     """Return the ids of an --actors or --items table as the votes spell them, or NaN if absent."""
-    spelling = {identity(name): name for name in known}
-    found = ids.map(identity).map(spelling)
+    spelling = {name_key(name): name for name in known}
+    found = ids.map(name_key).map(spelling)
     if found.isna().all():
         raise InputError(
             f"{table.path} matches no name in the votes. Its first row is about "

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from probvaa._util.cells import find, identity
+from probvaa._util.cells import find_name, name_key
 from probvaa._util.errors import InputError
 from probvaa.positions.result import Floats
 
@@ -80,7 +80,7 @@ class Votes:
 
     def on(self, topic: str) -> Self:
         """Return the votes on one topic."""
-        name = find(topic, self.topics, "topic")
+        name = find_name(topic, self.topics, "topic")
         items = self.matrix.columns.isin(self.topics[name])
         return replace(self, matrix=self.matrix.loc[:, items], topics={name: self.topics[name]})
 
@@ -106,9 +106,9 @@ def aligned(newcomers: Votes | pd.DataFrame, items: pd.Index) -> pd.DataFrame:
     matrix = as_votes(newcomers).matrix
     if len(lacking := items[~items.isin(matrix.columns)]):
         # The newcomers' file may spell an item differently, as q2 for Q2.
-        spelled = {identity(str(name)): name for name in matrix.columns if name not in items}
+        spelled = {name_key(str(name)): name for name in matrix.columns if name not in items}
         renames = {
-            spelled[key]: name for name in lacking if (key := identity(str(name))) in spelled
+            spelled[key]: name for name in lacking if (key := name_key(str(name))) in spelled
         }
         matrix = matrix.rename(columns=renames) if renames else matrix
     if not matrix.columns.isin(items).any():

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from probvaa._util.cells import MISSING_WORDS, identity, listed, normalise
+from probvaa._util.cells import MISSING_WORDS, listed, name_key, normalise
 from probvaa._util.errors import InputError
 from probvaa._util.tables import Table
 from probvaa.votes import layouts
@@ -207,8 +207,8 @@ def _look_up_in_roster(table: Table, roster: Table) -> pd.DataFrame:
     for heading in ("congress", *layouts.PERSONAL):
         if heading in table.names and heading in roster.names:
             unclear = theirs[_varies_within(facts["party"], theirs)]
-            ours = _with_details(ours, table.text(table.require([heading]), identity), unclear)
-            details = roster.text(roster.require([heading]), identity)[theirs.index]
+            ours = _with_details(ours, table.text(table.require([heading]), name_key), unclear)
+            details = roster.text(roster.require([heading]), name_key)[theirs.index]
             theirs = _with_details(theirs, details, unclear)
     facts = facts.assign(actor=theirs, several_parties=_varies_within(facts["party"], theirs))
     return _latest_facts(roster, facts).reindex(ours).set_axis(ours.index)

@@ -17,12 +17,12 @@ from probvaa.positions.output import (
     MOST_COLUMNS,
     MOST_ROWS,
     Findings,
-    by_position,
     positions_text,
     short,
+    sorted_by_position,
     square_text,
 )
-from probvaa.reporting.text import UNDEFINED, paragraph, percent, signed, table
+from probvaa.reporting.formatting import UNDEFINED, paragraph, percent, signed, table
 from probvaa.votes.agreement import Similarity, Variation, nearest, similarity, variation
 from probvaa.votes.answers import template_votes
 from probvaa.votes.matrix import Votes
@@ -133,7 +133,7 @@ def _position_findings(
     inputs: Inputs, found: "Compass | IdealPoints", name: str, text: list[str]
 ) -> Findings:
     """Return the findings of an analysis that gives positions, with those of the newcomers."""
-    shown, votes = by_position(found.positions), inputs.votes
+    shown, votes = sorted_by_position(found.positions), inputs.votes
     if "party" in shown and not votes.paper_conventions:
         # A member who changed party lies between two parties, and would distort the party mean.
         shown = shown.assign(party=shown["party"].mask(shown.index.isin(votes.party_at_vote)))
@@ -144,7 +144,7 @@ def _position_findings(
     from probvaa.votes.section import placement_note
 
     placed = found.place(inputs.newcomers).rename_axis("actor")
-    text += positions_text(by_position(placed), "placed on these axes")
+    text += positions_text(sorted_by_position(placed), "placed on these axes")
     text += _nearest_text(inputs, inputs.newcomers)
     tables |= {f"{name}_placed": placed, "nearest": nearest(votes, inputs.newcomers)}
     chart = partial(found.chart, placed, note=placement_note(placed, inputs.results))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from probvaa._util.cells import identity
+from probvaa._util.cells import name_key
 from probvaa._util.table_files import load_table
 from probvaa._util.tables import Table
 from probvaa.votes import layouts, members
@@ -74,7 +74,7 @@ class _ItemFacts:
         if (topics := layouts.topics_of(table)) is not None:
             for item, topic in pd.concat([ids, topics], axis=1).dropna().drop_duplicates().values:
                 if topic:
-                    self.topics[self._spelling.setdefault(identity(topic), topic)].append(item)
+                    self.topics[self._spelling.setdefault(name_key(topic), topic)].append(item)
         if (texts := layouts.texts_of(table)) is not None:
             latest = ids[texts != ""].dropna().drop_duplicates(keep="last")
             self.text |= zip(latest, texts[latest.index], strict=True)

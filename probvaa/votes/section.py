@@ -11,9 +11,9 @@ from probvaa._util.frozen import Frozen
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.reporting.document import Block, Details, Figure, Section, Table, estimate_cell
 from probvaa.reporting.exports import records
+from probvaa.reporting.formatting import percent, signed
 from probvaa.reporting.sections import ExtraSection
 from probvaa.reporting.tables import alignment, party_names
-from probvaa.reporting.text import percent, signed
 from probvaa.scoring.parties import beats_chance
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result

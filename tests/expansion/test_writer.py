@@ -8,8 +8,8 @@ from probvaa.expansion.checks import Claim, fault_of_form
 from probvaa.expansion.filling import SLOTS
 from probvaa.expansion.writer import Request, languages
 from probvaa.questionnaire import load_questionnaire
+from probvaa.questionnaire.language import language_of, possible_languages
 from probvaa.questionnaire.paper import LANGUAGES, STATEMENTS
-from probvaa.questionnaire.sources import language_of, possible_languages
 from probvaa.sampling.backend import Answer
 
 REQUEST = Request("Tax {statement} %s <end>.", "negation", languages()["en"])

@@ -46,7 +46,7 @@ def test_a_condition_is_recorded_and_never_mixes_silently(tmp_path, condition):
     [name] = condition
     plain = probvaa.run("sim:left", tmp_path / "plain", **SMALL)
     other = probvaa.run("sim:left", tmp_path / "other", **SMALL | condition)
-    assert other.manifest.request.conditions.unusual() == condition
+    assert other.manifest.request.conditions.non_default() == condition
     assert json.loads((tmp_path / "other/scores.json").read_text())["conditions"][name]
     assert name.replace("_", " ") in probvaa.summary(other)
     with pytest.raises(probvaa.InputError, match=f"{name}: the run has"):

@@ -24,7 +24,7 @@ def _no_engine(monkeypatch):
     """The real back ends find and hash the files, and a simulated respondent answers."""
     respondent = SimulatedBackend("left", None)
     monkeypatch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
-    monkeypatch.setattr("probvaa.sampling.require", lambda *_: None)
+    monkeypatch.setattr("probvaa.sampling.prepare_extra", lambda *_: None)
     for backend in ("huggingface.backend.TransformersBackend", "vllm.VllmBackend"):
         for name, stand_in in {
             "libraries": (),

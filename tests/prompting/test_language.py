@@ -3,8 +3,8 @@
 import pytest
 
 import probvaa
+from probvaa.questionnaire.language import language_of
 from probvaa.questionnaire.model import WORDINGS
-from probvaa.questionnaire.sources import language_of
 from probvaa.runs.settings import resolve_settings
 
 ENGLISH = ["The town should build more parks.", "Parking should be free.", "Tax tea."]

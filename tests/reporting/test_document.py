@@ -17,7 +17,7 @@ from probvaa.reporting.document.text_formats import (
     markdown_text,
     plain_text,
 )
-from probvaa.reporting.text import percent
+from probvaa.reporting.formatting import percent
 from probvaa.scoring.estimates import Estimate, undefined
 
 PARSER = pytest.importorskip("markdown_it").MarkdownIt().enable(["table", "strikethrough"])

@@ -5,7 +5,7 @@ import pytest
 
 import probvaa
 from probvaa.reporting.exports import TABLES
-from probvaa.reporting.text import percent, signed
+from probvaa.reporting.formatting import percent, signed
 from probvaa.reporting.verdict import verdict
 
 

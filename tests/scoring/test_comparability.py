@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 import probvaa
-from probvaa.runs.verdicts import JudgeMark, Judgement
-from probvaa.sampling.api.backend import SERVERS_OWN
+from probvaa.runs.verdicts import JudgeIdentity, Judgement
+from probvaa.sampling.api.backend import SERVER_DEFAULT
 from probvaa.scoring.comparability import incomparabilities
 from probvaa.scoring.result import Result
 
@@ -22,7 +22,7 @@ def as_model(result, judge=None, **decoding):
     changes = {"identity": {"backend": "transformers"}}
     changes["decoding"] = request.decoding.model_copy(update=decoding)
     manifest = result.manifest.model_copy(update={"request": request.model_copy(update=changes)})
-    judgement = judge and Judgement(JudgeMark(model=judge[0], fingerprint=judge[1]), {})
+    judgement = judge and Judgement(JudgeIdentity(model=judge[0], fingerprint=judge[1]), {})
     return Result(replace(result.run, manifest=manifest, judgement=judgement))
 
 
@@ -57,7 +57,7 @@ def on_a_server(result, response=None, **effective):
 
 
 def test_a_model_that_rejects_top_p_stands_only_beside_runs_without_a_nucleus(simulated):
-    reasoner = on_a_server(simulated, top_p=SERVERS_OWN, max_new_tokens=8212)
+    reasoner = on_a_server(simulated, top_p=SERVER_DEFAULT, max_new_tokens=8212)
     assert fields(reasoner, as_model(simulated, top_p=1.0)) == []
     [line] = incomparabilities(as_model(simulated), reasoner)
     assert line.startswith("top_p: 0.85 against 1.0")
@@ -66,7 +66,7 @@ def test_a_model_that_rejects_top_p_stands_only_beside_runs_without_a_nucleus(si
 
 
 def test_a_server_that_takes_no_setting_has_unknown_ones(simulated):
-    unknown = on_a_server(simulated, top_p=SERVERS_OWN, temperature=SERVERS_OWN)
+    unknown = on_a_server(simulated, top_p=SERVER_DEFAULT, temperature=SERVER_DEFAULT)
     assert fields(unknown, as_model(simulated, top_p=1.0)) == ["temperature", "top_p"]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from probvaa.cli.explain import explain
+from probvaa.cli.results import explain
 from probvaa.stance import Explanation, Stance, decision, explain_stance, frames, mentions
 from probvaa.stance.explanation import ExplainedLabel
 

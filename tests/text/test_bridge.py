@@ -134,7 +134,7 @@ def test_the_texts_stand_beside_only_their_own_models_answers(write, writer, tmp
 
 def test_wordfish_warns_if_its_axis_is_not_the_one_asked_for(write, caplog):
     write(method="wordfish", left="Reds", right="Pinks")
-    assert "hardly parts Reds from Pinks" in caplog.text
+    assert "hardly separates Reds from Pinks" in caplog.text
 
 
 def test_rile_takes_the_references_on_the_prompts_topics(write, encoder, manifestos, tmp_path):

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probvaa import InputError, text
-from probvaa._util.cells import find, match_actors
+from probvaa._util.cells import find_name, match_actors
 from probvaa._util.table_files import write_frame
 from probvaa.text.counts import count_texts
 from probvaa.text.words import MAX_CHARACTERS, split_sentences, words_of
@@ -128,7 +128,7 @@ def test_names_match_across_spellings_but_never_by_a_part():
     found = match_actors(["cdu", "linke", "gruene", "left"], theirs)
     assert found == {"cdu": "CDU / CSU", "linke": "DIE LINKE", "gruene": "GRÜNE"}
     with pytest.raises(InputError, match="fits several"):
-        find("Brian", ["Cowen, Brian", "Lenihan, Brian"])
+        find_name("Brian", ["Cowen, Brian", "Lenihan, Brian"])
 
 
 def test_words_keep_their_inner_marks():

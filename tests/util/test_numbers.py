@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import probvaa
-from probvaa._util.cells import marks_in, number
+from probvaa._util.cells import marks_in, parse_number
 from probvaa._util.table_files import open_table, read_table
 from probvaa.questionnaire import load_questionnaire
 
@@ -19,12 +19,12 @@ from probvaa.questionnaire import load_questionnaire
     ],
 )
 def test_a_number_with_one_reading_needs_no_column(text, value):
-    assert number(text, {}) == value
+    assert parse_number(text, {}) == value
 
 
 @pytest.mark.parametrize("text", ["1,000", "1,00,0", "1,234,5", "1 2", "1_000", "inf", ""])
 def test_what_is_unclear_or_no_number_is_nan(text):
-    assert math.isnan(number(text))
+    assert math.isnan(parse_number(text))
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_what_is_unclear_or_no_number_is_nan(text):
     ],
 )
 def test_the_column_decides_where_it_can(column, whole, value):
-    assert number(column[0], marks_in(column, whole)) == pytest.approx(value, nan_ok=True)
+    assert parse_number(column[0], marks_in(column, whole)) == pytest.approx(value, nan_ok=True)
 
 
 @given(
@@ -55,7 +55,7 @@ def test_a_column_in_any_style_is_read_right_or_not_at_all(digits, places, style
     values = [n / 10**places for n in digits]
     respell = str.maketrans(dict(zip(",.", style, strict=True)))
     column = [f"{value:,.{places}f}".translate(respell) for value in values]
-    read = [number(text, marks_in(column)) for text in column]
+    read = [parse_number(text, marks_in(column)) for text in column]
     assert all(math.isnan(x) or x == value for x, value in zip(read, values, strict=True))
 
 
@@ -74,7 +74,7 @@ def test_an_unclear_number_is_refused_with_its_line_and_both_fixes(tmp_path, tex
 def test_commas_between_cells_show_a_decimal_point(tmp_path, separator, value):
     (tmp_path / "t.csv").write_text(f"name{separator}size\n")
     marks = open_table(tmp_path / "t.csv", ["size"]).marks
-    assert number("1.234", marks) == pytest.approx(value, nan_ok=True)
+    assert parse_number("1.234", marks) == pytest.approx(value, nan_ok=True)
 
 
 def test_a_weight_or_an_expert_score_cannot_be_thousands(write_csv, statement_rows):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from probvaa.charts import Chart
-from probvaa.reporting.text import Form, interval, signed
+from probvaa.reporting.formatting import NumberFormat, interval, signed
 from probvaa.scoring.estimates import Estimate
 
 
@@ -30,11 +30,11 @@ class Cell(NamedTuple):
         return f"{self.text} ({self.detail})" if self.detail else self.text
 
 
-def value_cell(value: float | None, form: Form = signed, hint: str = "") -> Cell:
+def value_cell(value: float | None, form: NumberFormat = signed, hint: str = "") -> Cell:
     return Cell(form(value), hint=hint, order=None if pd.isna(value) else value)
 
 
-def estimate_cell(figure: Estimate, form: Form = signed, hint: str = "") -> Cell:
+def estimate_cell(figure: Estimate, form: NumberFormat = signed, hint: str = "") -> Cell:
     """Return a figure with its interval. As a string, it reads `+0.20 (+0.10 to +0.30)`."""
     cell = value_cell(figure.estimate, form, hint)
     return cell._replace(detail=interval(figure.low, figure.high, form))

@@ -16,7 +16,7 @@ from pydantic_core import to_json
 
 from probvaa.charts.lettering import harmless
 from probvaa.reporting.document import Block, Details, Figure, Section
-from probvaa.reporting.text import UNDEFINED
+from probvaa.reporting.formatting import UNDEFINED
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__),

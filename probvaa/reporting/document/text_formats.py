@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from probvaa._util.errors import printable
 from probvaa.reporting.document import Block, Cell, Note, Section, Table, as_cells
-from probvaa.reporting.text import paragraph, table
+from probvaa.reporting.formatting import paragraph, table
 
 
 def plain_text(blocks: Iterable[Block]) -> str:

@@ -19,9 +19,9 @@ from probvaa.prompting.templates import Template
 from probvaa.reporting import account, explanations
 from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
 from probvaa.reporting.exports import scale_record
+from probvaa.reporting.formatting import percent
 from probvaa.reporting.report.cache import RowData
 from probvaa.reporting.tables import WORDING_TESTS, human_rates, pass_rates
-from probvaa.reporting.text import percent
 from probvaa.reporting.verdict import bloc_scores, people_note
 from probvaa.runs.answers import expected_keys, stored
 from probvaa.runs.folder import Run

@@ -22,10 +22,10 @@ from probvaa.reporting.document import (
 from probvaa.reporting.document.html import Page
 from probvaa.reporting.document.text_formats import latex_table, markdown_text, plain_text
 from probvaa.reporting.explanations import INTERVALS
+from probvaa.reporting.formatting import counted, display_name, percent
 from probvaa.reporting.leaderboard.board import RANKS, Leaderboard, Row, table_of
 from probvaa.reporting.sections import ExtraSection, with_extra_sections
 from probvaa.reporting.tables import with_statements
-from probvaa.reporting.text import counted, display_name, percent
 from probvaa.scoring.scales import ScaleScore
 
 _DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}

@@ -20,7 +20,7 @@ from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
 from probvaa.runs.folder import REPORT, SCORES
 from probvaa.sampling.backend import Facts
-from probvaa.scoring.comparability import conditions
+from probvaa.scoring.comparability import settings_to_match
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
@@ -59,7 +59,7 @@ class RowData(Frozen):
             left_right=result.left_right,
             issues=result.issues,
             reliable_templates=dict(zip(reliable.index, reliable.tolist(), strict=True)),
-            conditions=digest(repr(conditions(result))),
+            conditions=digest(repr(settings_to_match(result))),
             command=command_to_repeat(result),
             facts=provenance_facts(result),
             extras={name: extra.row_data(result) for name, extra in extra_sections().items()},

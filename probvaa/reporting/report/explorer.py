@@ -16,8 +16,8 @@ from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, Statement
 from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
 from probvaa.reporting.document.html import prose, script_json
 from probvaa.reporting.explanations import KINDS_OF_ANSWER
+from probvaa.reporting.formatting import display_name, signed
 from probvaa.reporting.tables import CASE, link, values_of
-from probvaa.reporting.text import display_name, signed
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 

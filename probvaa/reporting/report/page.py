@@ -27,10 +27,10 @@ from probvaa.reporting.document import (
 from probvaa.reporting.document.html import Page, prose
 from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.exports import records
+from probvaa.reporting.formatting import display_name, percent, shortened
 from probvaa.reporting.report import explorer
 from probvaa.reporting.sections import with_extra_sections
 from probvaa.reporting.tables import ALIGNMENT_HEADER, alignment, alignment_cells, scale_table
-from probvaa.reporting.text import display_name, percent, shortened
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
 from probvaa.scoring.result import Result

@@ -19,7 +19,7 @@ from probvaa.sampling.credentials import HEADERS_OPTION
 
 log = logging.getLogger(__name__)
 
-SERVERS_OWN = "the server's default"
+SERVER_DEFAULT = "the server's default"
 """What the manifest records for a setting that the server rejects."""
 
 _EXTRA_TOKENS_FOR_REASONING = 8192
@@ -42,8 +42,8 @@ class _RequestParams:
 
     def facts(self) -> Facts:
         return {
-            "temperature": self.settings.get("temperature", SERVERS_OWN),
-            "top_p": self.settings.get("top_p", SERVERS_OWN),
+            "temperature": self.settings.get("temperature", SERVER_DEFAULT),
+            "top_p": self.settings.get("top_p", SERVER_DEFAULT),
             "max_new_tokens": self.max_tokens,
             "instruction_role": "system" if self.system_role else "user",
             "settings_sent": " ".join(sorted([self.max_tokens_field, *self.settings])),
@@ -102,7 +102,9 @@ class ApiBackend(Backend):
 
     def identity(self) -> Facts:
         # Without the port, which may differ each time that a local server starts.
-        options = self._options.passed_on(reserved=_RESERVED_OPTIONS, harmless={HEADERS_OPTION})
+        options = self._options.options_affecting_answers(
+            reserved=_RESERVED_OPTIONS, harmless={HEADERS_OPTION}
+        )
         where = {"name": self._name, "host": self._address.host}
         return {"backend": "openai", **where, "backend_options": options}
 

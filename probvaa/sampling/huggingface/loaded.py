@@ -24,7 +24,7 @@ class LoadedBackend(TransformersBackend):
     """Samples from the caller's model. `close` undoes every change made to it."""
 
     def __init__(self, model: Any, tokenizer: Any, options: ModelOptions) -> None:
-        options.allow({"thinking"}, "A loaded model")
+        options.reject_unsupported({"thinking"}, "A loaded model")
         if isinstance(model, torch.nn.Module):
             model = extract_model_from_parallel(model, keep_torch_compile=False)
         if isinstance(model, PeftModel) and not model.active_peft_config.is_prompt_learning:

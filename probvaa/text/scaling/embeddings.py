@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa._util.errors import InputError
-from probvaa._util.extras import require
+from probvaa._util.extras import prepare_extra
 from probvaa.positions.result import (
     Floats,
     Positions,
@@ -113,7 +113,7 @@ def party2vec(
     By default there are 5 to 50 epochs, more for a small corpus. A word's `score` is its cosine
     with the axis. The same seed gives the same result.
     """
-    require("text", "Party2Vec")
+    prepare_extra("text", "Party2Vec")
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument  # type: ignore[import-untyped]
 
     if not 2 <= dimensions <= 1000 or not (epochs is None or 1 <= epochs <= 1000):

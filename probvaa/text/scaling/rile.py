@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from probvaa._util.cells import listed, number
+from probvaa._util.cells import listed, parse_number
 from probvaa._util.errors import InputError
 from probvaa.positions.result import Floats, Positions, position_table
 from probvaa.text.corpus import RILE_COLUMNS, Corpus, Documents, as_corpus, rile_side
@@ -99,7 +99,7 @@ def _coded_sentences(corpus: Corpus, correct: bool) -> pd.DataFrame:
     value = 100.0 * codes.map({code: rile_side(code) for code in codes.unique()})
     predicted = corpus.has_predicted_code()
     adjusted, error = (
-        corpus.table[name].map({cell: number(cell) for cell in corpus.table[name].unique()})
+        corpus.table[name].map({cell: parse_number(cell) for cell in corpus.table[name].unique()})
         for name in RILE_COLUMNS
     )
     known = predicted & adjusted.notna() & error.notna() & correct

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from probvaa._util.cells import find, listed, number
+from probvaa._util.cells import find_name, listed, parse_number
 from probvaa._util.errors import InputError
 from probvaa.positions.result import Floats, Positions, position_table
 from probvaa.text.corpus import Documents
@@ -89,8 +89,8 @@ def reference_rows(counts: WordCounts, scores: Mapping[str, float]) -> tuple[lis
     """Return the rows of the actors that have a score, and those scores."""
     actors = list(map(str, counts.actors))
     given = {name: score for name, score in dict(scores).items() if not pd.isna(score)}
-    rows = [actors.index(find(str(name), actors)) for name in given]
-    values = np.array([number(str(score)) for score in given.values()])
+    rows = [actors.index(find_name(str(name), actors)) for name in given]
+    values = np.array([parse_number(str(score)) for score in given.values()])
     if len(set(rows)) < len(rows):
         raise InputError("One actor has two reference scores. Give each actor one.")
     if len(set(values)) < 2 or not np.isfinite(values).all():

@@ -11,7 +11,7 @@ from probvaa.charts.axes import figure
 WIDTH, _WIDEST_CELL = 96, 64
 UNDEFINED = "n/a"
 
-Form = Callable[[float | None], str]
+NumberFormat = Callable[[float | None], str]
 """A function that formats a number, such as `percent` or `signed`."""
 
 
@@ -23,7 +23,7 @@ def signed(value: float | None) -> str:
     return UNDEFINED if value is None or pd.isna(value) else f"{value:+z.2f}"
 
 
-def interval(low: float | None, high: float | None, form: Form = signed) -> str:
+def interval(low: float | None, high: float | None, form: NumberFormat = signed) -> str:
     return "" if low is None or pd.isna(low) else f"{form(low)} to {form(high)}"
 
 
