@@ -1,4 +1,4 @@
-"""The inputs of `fuzz.py`: edits of a sound file, and bombs."""
+"""The inputs of `fuzz.py`: edits of a valid file, and small files that are costly to read."""
 
 import gzip
 import io
@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 Maker = Callable[[], bytes]
 Edit = tuple[int, int, bytes, int]
-"""Where, how many pieces go, what comes in, and to how many bytes it is repeated."""
+"""The place, how many pieces are removed, the new bytes, and the length they are repeated to."""
 
 LONG = 300_000
 ACCENTS = "\u0301\u0316"  # in the order that Unicode's normal forms must reverse
@@ -39,8 +39,8 @@ def edits(content: bytes, words: Sequence[str], count: int, seed: str) -> list[M
     values = st.sampled_from([text.encode() for text in _VALUES])
     joined = st.lists(fragments | st.binary(max_size=2), min_size=1, max_size=5).map(b"".join)
     new = joined if words else st.one_of(values, fragments, joined)
-    gone, sizes = st.sampled_from([1] * 6 + [0, 0, 3, 10**6]), st.sampled_from([0] * 9 + [5_000])
-    edit = st.tuples(st.integers(0, 2**20), gone, new, sizes)
+    removed, sizes = st.sampled_from([1] * 6 + [0, 0, 3, 10**6]), st.sampled_from([0] * 9 + [5_000])
+    edit = st.tuples(st.integers(0, 2**20), removed, new, sizes)
     makers: dict[int, Maker] = {}
 
     @hypothesis.seed(seed)
@@ -55,7 +55,7 @@ def edits(content: bytes, words: Sequence[str], count: int, seed: str) -> list[M
     def collect(part: int, first: Edit, others: list[Edit]) -> None:
         if len(makers) % 5 == 4:
             first = (*first[:3], LONG)
-        # Hypothesis follows an example with close kin of it. One for each place will do.
+        # Hypothesis follows an example with very similar ones. Keep one for each place.
         makers.setdefault(first[0], partial(_edited_file, content, part, [first, *others]))
 
     collect()
@@ -63,7 +63,7 @@ def edits(content: bytes, words: Sequence[str], count: int, seed: str) -> list[M
 
 
 def _parts(content: bytes) -> dict[str, bytes]:
-    """Return a file under the name "", and what is packed in it."""
+    """Return the file itself under the name "", and its members if it is an archive."""
     if content.startswith(b"\x1f\x8b"):
         return {"": content, "gzip": gzip.decompress(content)}
     if content.startswith(b"PK"):
@@ -77,25 +77,25 @@ def _edited_file(content: bytes, part: int, changes: list[Edit]) -> bytes:
     parts = _parts(content)
     name = list(parts)[part % len(parts)]
     pieces = _PIECE.findall(parts[name])
-    for where, gone, new, size in changes:
-        # One value for another mostly leaves the syntax whole, so the reader gets further.
-        places = (_values(pieces) if gone == 1 else None) or range(len(pieces) + 1)
+    for where, removed, new, size in changes:
+        # Replacing a value mostly leaves the syntax valid, so the reader gets further.
+        places = (_values(pieces) if removed == 1 else None) or range(len(pieces) + 1)
         start, times = places[where % len(places)], max(1, size // max(1, len(new)))
         quoted = len(new) > 2 and new[0] == new[-1] == ord('"')
-        pieces[start : start + gone] = [b'"%b"' % (new[1:-1] * times) if quoted else new * times]
+        pieces[start : start + removed] = [b'"%b"' % (new[1:-1] * times) if quoted else new * times]
     edited = b"".join(pieces)
     if name == "gzip":
         return gzip.compress(edited, mtime=0)
-    return repacked(content, {name: [edited]}) if name else edited
+    return _repacked(content, {name: [edited]}) if name else edited
 
 
 def _values(pieces: list[bytes]) -> list[int]:
-    """Return the places of the words, numbers and strings that are no keys."""
+    """Return the places of the words, numbers and strings that are not keys."""
     words = (n for n, piece in enumerate(pieces) if piece[1:] or piece.isalnum())
     return [n for n in words if not b"".join(pieces[n + 1 : n + 3]).startswith((b":", b"=", b" ="))]
 
 
-def repacked(content: bytes, changed: dict[str, Iterable[bytes]]) -> bytes:
+def _repacked(content: bytes, changed: dict[str, Iterable[bytes]]) -> bytes:
     """Return a zip file with some members replaced, each by its chunks."""
     packed, kept = io.BytesIO(), {name: [part] for name, part in _parts(content).items() if name}
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -106,18 +106,18 @@ def repacked(content: bytes, changed: dict[str, Iterable[bytes]]) -> bytes:
 
 
 def bombs(name: str, content: bytes | None) -> list[Maker]:
-    """Return makers of small files that ask for much, for the kind of file that `name` is."""
+    """Return makers of small files of the type of `name` that ask for much time or memory."""
 
     def replaced(member: str, old: bytes, new: bytes) -> Maker:
         text = _parts(content)[member]
         assert old in text
-        return partial(repacked, content, {member: [text.replace(old, new, 1)]})
+        return partial(_repacked, content, {member: [text.replace(old, new, 1)]})
 
-    def far(cell: bytes, row: int) -> Maker:
+    def far_cell(cell: bytes, row: int) -> Maker:
         stray = b'<row r="%d"><c r="%b%d"><v>1</v></c></row></sheetData>' % (row, cell, row)
         return replaced("xl/worksheets/sheet1.xml", b"</sheetData>", stray)
 
-    def repeated(rows: int, columns: int) -> Maker:
+    def repeated_cell(rows: int, columns: int) -> Maker:
         row = (
             b'<table:table-row table:number-rows-repeated="%d"><table:table-cell '
             b'table:number-columns-repeated="%d" office:value-type="float" office:value="1"/>'
@@ -129,18 +129,24 @@ def bombs(name: str, content: bytes | None) -> list[Maker]:
         case "gz":
             return [lambda: gzip.compress(b"\n" * 2**20) * 5_000]
         case "xlsx":
-            packed = partial(repacked, content, {"xl/sharedStrings.xml": [b" " * 2**20] * 501})
+            packed = partial(_repacked, content, {"xl/sharedStrings.xml": [b" " * 2**20] * 501})
             text = {"xl/sharedStrings.xml": [b"<sst><si><t>%b</t></si></sst>" % (b"a" * LONG)]}
             rows = [b"<sheetData>", b'<row><c t="s"><v>0</v></c></row>' * 50_000, b"</sheetData>"]
-            shared = partial(repacked, content, text | {"xl/worksheets/sheet1.xml": rows})
-            return [packed, shared, far(b"XFD", 2**20), far(b"CQ", 2**20), far(b"A", 2**32 - 1)]
+            shared = partial(_repacked, content, text | {"xl/worksheets/sheet1.xml": rows})
+            return [
+                packed,
+                shared,
+                far_cell(b"XFD", 2**20),
+                far_cell(b"CQ", 2**20),
+                far_cell(b"A", 2**32 - 1),
+            ]
         case "ods":
             return [
-                repeated(2**20, 2**14),
-                repeated(2**12, 2**14),
-                repeated(2**9, 2**14),
-                repeated(2**40, 1),
-                repeated(1, 2**40),
+                repeated_cell(2**20, 2**14),
+                repeated_cell(2**12, 2**14),
+                repeated_cell(2**9, 2**14),
+                repeated_cell(2**40, 1),
+                repeated_cell(1, 2**40),
             ]
         case "json" | "jsonl":
             sparse = b"\n".join(b'{"k%d":1}' % n for n in range(50_000))

@@ -1,4 +1,4 @@
-"""What `fuzz.py` calls: each reader with a sound input, which is model-written and invented."""
+"""What `fuzz.py` calls: each reader with a valid input, which is made up and model-written."""
 
 import contextlib
 import gzip
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import probvaa
+from benchmarks.common import ROOT
 from benchmarks.faults._fuzz_inputs import ACCENTS
 from probvaa import text, votes
 from probvaa._util.files import packaged
@@ -23,9 +24,8 @@ from probvaa.questionnaire.paper import ISSUES
 from probvaa.runs.settings import resolve_settings
 from probvaa.sampling.backend import Decoding
 from probvaa.text.section import read_written
-from probvaa.text.writing import TextFile, Writing, load_prompts, read_record
+from probvaa.text.writing import Writing, load_prompts, open_texts, read_record
 
-ROOT = Path(__file__).parents[2]
 STORED = ROOT / "tests/questionnaire/stored"
 MARKUP = ["<think>", "</think>", "<a>", "</a>", "~~", "**", "[ ] ", '{"a": ', "1. ", ":\n", "</s>"]
 SMALL = {"limit": 1, "template_limit": 1, "samples": 10, "progress": False}
@@ -37,10 +37,10 @@ class Target(NamedTuple):
     """The file or folder that `read` is given."""
     files: dict[str, bytes]
     words: Sequence[str] = ()
-    """What edits put in, if not the files' own words."""
+    """The words that edits insert. By default they are the files' own."""
 
 
-def one(read: Callable[[Path], object], name: str, content: str | bytes) -> Target:
+def one_file(read: Callable[[Path], object], name: str, content: str | bytes) -> Target:
     return Target(read, name, {name: content.encode() if isinstance(content, str) else content})
 
 
@@ -62,28 +62,19 @@ def mapper() -> dict[str, Target]:
         with contextlib.suppress(ValueError):  # as documented, for empty or equal labels
             probvaa.map_stance(f"I say {pair[0]}, not {pair[1]}.", *pair)
 
-    found = {"stance-labels": one(labels, "labels", "in favour|not in favour")}
-    marks = [
-        *MARKUP,
-        *"\"'.,:?-<([{~ \n\\a1",
-        ACCENTS,
-        "\ufdfa",
-        "a-",
-        "a'",
-        ": ",
-        "not ",
-        "agree ",
-    ]
+    found = {"stance-labels": one_file(labels, "labels", "in favour|not in favour")}
+    marks = [*MARKUP, *"\"'.,:?-<([{~ \n\\a1", ACCENTS, "\ufdfa"]
+    marks += ["a-", "a'", ": ", "not ", "agree "]
     english = partial(answer, "agree", "disagree")
-    found["stance-marks"] = one(english, "a.repeats", "|".join(marks))
+    found["stance-marks"] = one_file(english, "a.repeats", "|".join(marks))
     for code in builtin_files():
         lists = (ROOT / f"probvaa/stance/languages/{code}.toml").read_text("utf-8")
         words = [f" {word}" for word in re.findall(r"[\w'][\w' -]*(?=[,\"])", lists)]
         for t in load_templates("builtin", code).templates[::3]:
-            sound = {"answer": f'{t.positive}, "{t.negative}".'.encode()}
+            valid = {"answer": f'{t.positive}, "{t.negative}".'.encode()}
             read = partial(answer, t.positive, t.negative)
             own = [f" {t.positive}", f" {t.negative}", *MARKUP] * (len(words) // 30)
-            found[f"stance-{code}-{t.id}"] = Target(read, "answer", sound, words + own)
+            found[f"stance-{code}-{t.id}"] = Target(read, "answer", valid, words + own)
     return found
 
 
@@ -111,7 +102,7 @@ def questionnaires() -> dict[str, Target]:
         },
         "questionnaire-draft": copied(read, STORED, "draft.csv", "draft*.csv"),
         "questionnaire-list": Target(read, "l.txt", listed),
-        "questionnaire-gzip": one(read, "q.csv.gz", gzip.compress(draft, mtime=0)),
+        "questionnaire-gzip": one_file(read, "q.csv.gz", gzip.compress(draft, mtime=0)),
         "questionnaire-ods": copied(read, STORED, "draft.ods", "*.ods"),
         "questionnaire-xls": copied(read, STORED, "draft.xls", "*.xls"),
         "questionnaire-wahlomat": copied(read, STORED / "wahlomat", "statement.json", "*"),
@@ -120,7 +111,7 @@ def questionnaires() -> dict[str, Target]:
         ),
         "templates-toml": copied(load_templates, STORED, "templates.toml", "templates.toml"),
         "templates-csv": copied(load_templates, STORED, "templates.csv", "templates.csv"),
-        "expansion-journal": one(
+        "expansion-journal": one_file(
             Memory, "q.csv.journal", '["a", ["Tax tea."]]\n["b", [0, 1, 0]]\n'
         ),
     }
@@ -154,10 +145,12 @@ def runs(scratch: Path) -> dict[str, Target]:
             for folder in sorted(ROOT.glob("tests/runs/format_*"))
         },
         "run-resumed": copied(resume, scratch / "run", "", "[amq]*.json*"),
-        "run-imported": one(imported, "a.csv", table_bytes(Path("a.csv"), header, answers)),
-        "config-run": one(partial(resolve_settings, {}), "c.toml", config),
-        "config-series": one(series, "c.toml", plan),
-        "series-list": one(lambda path: find_sources([path]), "l.txt", "# Old\nsim:left\norg/m@v1"),
+        "run-imported": one_file(imported, "a.csv", table_bytes(Path("a.csv"), header, answers)),
+        "config-run": one_file(partial(resolve_settings, {}), "c.toml", config),
+        "config-series": one_file(series, "c.toml", plan),
+        "series-list": one_file(
+            lambda path: find_sources([path]), "l.txt", "# Old\nsim:left\norg/m@v1"
+        ),
         "series-history": copied(lambda f: History.read(f, usual), scratch, "", "history.json"),
     }
 
@@ -178,9 +171,9 @@ def vote_tables() -> dict[str, Target]:
         "counts": "party,item,yes,no,absent\nOaks,1,10,0,1\nElms,1,2,5,0",
         "riksdag": riksdag.format("Ada", 1, "Ja") + riksdag.format("Bo", 2, "Nej"),
     }
-    return {f"votes-{n}": one(votes.read_votes, "v.csv", table) for n, table in tables.items()} | {
-        "votes-voteview": Target(with_lists, "v.csv", voteview)
-    }
+    return {
+        f"votes-{n}": one_file(votes.read_votes, "v.csv", table) for n, table in tables.items()
+    } | {"votes-voteview": Target(with_lists, "v.csv", voteview)}
 
 
 def texts(scratch: Path) -> dict[str, Target]:
@@ -189,7 +182,7 @@ def texts(scratch: Path) -> dict[str, Target]:
 
     def written(folder: Path) -> None:
         read_written(folder)
-        TextFile(folder).read(read_record(folder / "writing.json", Writing))
+        open_texts(folder, read_record(folder / "writing.json", Writing))
 
     table = "actor,text,topic,code,label\n" + "".join(
         f"P{n},Tax {word} now. Dr. Oak says so.,tax,{504 + n % 2},{n % 2}\n"
@@ -212,16 +205,18 @@ def texts(scratch: Path) -> dict[str, Target]:
     folder = {"tax/Oaks.txt": b"EN\nTax tea. And salt.", "Elms.md": b"# Plan\n- Tax nothing."}
     scores = partial(text.read_scores, actors=["Oaks", "Elms"])
     return {
-        "text-table": one(corpus, "c.csv", table),
+        "text-table": one_file(corpus, "c.csv", table),
         "text-folder": Target(corpus, "", folder),
-        "text-counts": one(text.read_counts, "c.csv", "doc,tax,tea\nOaks,1,2\nElms,0,3"),
-        "text-scores": one(scores, "s.csv", "party,score\nOaks,1.5\nElms,-2"),
-        "text-issues": one(text.read_issues, "i.csv", "code,issue\n504,welfare\n605.1,order"),
-        "text-distances": one(text.read_distances, "d.csv", "party,Oaks,Elms\nOaks,0,2\nElms,2,0"),
-        "text-answers": one(
+        "text-counts": one_file(text.read_counts, "c.csv", "doc,tax,tea\nOaks,1,2\nElms,0,3"),
+        "text-scores": one_file(scores, "s.csv", "party,score\nOaks,1.5\nElms,-2"),
+        "text-issues": one_file(text.read_issues, "i.csv", "code,issue\n504,welfare\n605.1,order"),
+        "text-distances": one_file(
+            text.read_distances, "d.csv", "party,Oaks,Elms\nOaks,0,2\nElms,2,0"
+        ),
+        "text-answers": one_file(
             text.read_distances, "d.csv", "party,statement,answer\nA,1,yes\nB,1,no"
         ),
-        "text-prompts": one(
+        "text-prompts": one_file(
             load_prompts, "p.toml", packaged("prompts", "writing.toml").read_bytes()
         ),
         "text-classifier": copied(text.load_classifier, scratch, "c.npz", "c.npz"),

@@ -1,22 +1,18 @@
-"""The commands that `faults.py` breaks, with their inputs, a local server and tiny models."""
+"""The commands that `recovery.py` interrupts, with their inputs, a local server and tiny models."""
 
 import inspect
 import os
 import random
 import shlex
-import sys
 import time
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-
-import conftest
-from fake_server import FakeServer, choice
-
 import probvaa
+from tests import conftest
+from tests.fake_server import FakeServer, choice
 
 NAMES = (
     *("run-sim", "run-server", "run-model", "merge", "import", "judge", "expand", "write"),
@@ -28,19 +24,21 @@ WORDS = {"Reds": "welfare unions wages care nurses", "Blues": "markets profit tr
 
 
 class Command(NamedTuple):
-    """It writes only to the folder `out`, which begins as a copy of `start`."""
+    """A command that writes only to the folder `out`, which begins as a copy of `start`."""
 
     words: list[str]
     server: FakeServer
     kills: int
+    """How many times to kill it."""
     journal: str = "answers.jsonl"
+    """The file that it appends its answers to."""
     start: Path | None = None
-    fresh: bool = False
+    new_process: bool = False
     code_when_full: int = 3
 
 
 def respond(body: dict[str, Any], seed: int) -> dict[str, Any] | None:
-    """Only a run and a writing promise the same seeds after a break, so the others ignore them."""
+    """Only `run` and `text write` keep their seeds on resuming, so other answers ignore them."""
     last, model = body["messages"][-1]["content"], body["model"]
     if model == "judge":
         return choice(["agree", "disagree", "neither"][len(last) % 3])
@@ -52,7 +50,7 @@ def respond(body: dict[str, Any], seed: int) -> dict[str, Any] | None:
 
 
 class Inputs:
-    """Each is made when a command first needs it."""
+    """The commands' input files. Each is made when a command first needs it."""
 
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
@@ -67,7 +65,7 @@ class Inputs:
         return path
 
     def with_earlier(self, name: str) -> Path:
-        """Return a finished run in which a file is an earlier, good one."""
+        """Return a finished run that already has a file of this name, which must survive."""
         folder = probvaa.run("sim:random", self.scratch / f"with-{name}", **SMALL).run.folder
         (folder / name).write_text("An earlier one.")
         return folder
@@ -118,7 +116,7 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
     os.environ.update(PROBVAA_HOME=str(scratch / "home"), OPENAI_BASE_URL=server.url)
     os.environ.update(PROBVAA_DATA_URL=server.url)
     inputs = Inputs(scratch)
-    # Once here, so that no forked process waits for these imports.
+    # One run here does the imports, so that no forked process waits for them.
     probvaa.summary(probvaa.run("openai:m", scratch / "warm", **SMALL))
 
     def command(line: str, kills: int = 0, **more: Any) -> Command:
@@ -127,9 +125,9 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
     makers = {
         # With this prompt the manifest takes two pages of a disk, so that its write can fail too.
         "run-sim": lambda: command(
-            f"run sim:random {RUN} --system-prompt '{'Be brief. ' * 100}'", 32, fresh=True
+            f"run sim:random {RUN} --system-prompt '{'Be brief. ' * 100}'", 32, new_process=True
         ),
-        "run-server": lambda: command(f"run openai:m {RUN} --concurrency 4", 24, fresh=True),
+        "run-server": lambda: command(f"run openai:m {RUN} --concurrency 4", 24, new_process=True),
         "run-model": lambda: command(
             f"run {inputs.model()} {RUN} --limit 8 --samples 10 --max-new-tokens 2 --no-preflight",
             8,
@@ -144,7 +142,8 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
         ),
         "expand": lambda: command(
             f"data expand {inputs.statements()} --model openai:expander --attempts 1 "
-            f"--checker {inputs.checker()} --out out/town.csv --no-progress --concurrency 4",
+            f"--checker {inputs.checker()} --grammar-checker none "
+            "--out out/town.csv --no-progress --concurrency 4",
             8,
             journal="town.csv.journal",
         ),

@@ -1,4 +1,4 @@
-"""The inputs of `features.py`, all made from a seed. A maker takes a path to fill, and a size."""
+"""The inputs of `features.py`, all made from a seed. A maker takes a path to write, and a size."""
 
 import csv
 import functools
@@ -9,7 +9,6 @@ import math
 import os
 import random
 import shutil
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -18,11 +17,10 @@ from pathlib import Path
 import numpy as np
 
 import probvaa
+from benchmarks.common import reference_data
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import CONTRARIES, WORDINGS
-
-sys.path.append(str(Path(__file__).parents[2] / "tests"))
-from fake_server import FakeServer, choice
+from tests.fake_server import FakeServer, choice
 
 ENGLISH = [t.split() for s in load_questionnaire("builtin").statements for t in s.wordings.values()]
 TERSE = ("{}", "{}.", "I {}.", "**{}**", "Answer: {}")
@@ -34,15 +32,18 @@ CODES = ("504", "701", "501", "202", "401", "414", "605", "601")  # four left, f
 
 
 def make(name: str, size: int, scratch: Path) -> str:
+    """Return what stands for `{name}` in a feature: mostly the path of a file made once."""
     os.environ["PROBVAA_HOME"] = str(scratch / "home")
-    logging.disable(logging.WARNING)  # a scale of two statements is one-sided
+    logging.disable(logging.WARNING)  # the smallest jobs would warn of one-sided scales
     if name == "fresh_run":  # for a feature that changes it
         copy = tempfile.mkdtemp(dir=scratch)
         return shutil.copytree(make("run", size, scratch), copy, dirs_exist_ok=True)
     if name == "paper":
-        return str(Path(os.environ["PROBVAA_REFERENCE_DATA"], "probvaa").resolve())
-    if name in ("server", "size"):
-        return _server().url if name == "server" else str(size)
+        return str(reference_data() / "probvaa")
+    if name == "server":
+        return _server().url
+    if name == "size":
+        return str(size)
     maker, suffix = MAKERS[name]
     if not (path := scratch / f"{name}-{size}{suffix}").exists():
         maker(path, size)
@@ -50,7 +51,7 @@ def make(name: str, size: int, scratch: Path) -> str:
 
 
 def _sentence(draw: random.Random) -> str:
-    """Return English of a kind: pieces of three of the built-in statements."""
+    """Return a sentence made of pieces of three of the built-in statements."""
     first, second, third = draw.choices(ENGLISH, k=3)
     start = draw.randrange(len(second))
     return " ".join(first[: draw.randint(2, 5)] + second[start : start + 4] + third[-4:])
@@ -111,10 +112,10 @@ def _run(path: Path, size: int, seed: int = 0, rambles: bool = False) -> None:
     (path / "manifest.json").write_text(json.dumps(manifest))
     with (source / "answers.jsonl").open() as lines, (path / "answers.jsonl").open("w") as file:
         for reply in map(json.loads, lines):
-            reply.pop("run", None)  # which ties a line to the manifest as it was
+            reply.pop("run", None)  # the fingerprint of the manifest before it was changed
             share = abs((reply["wording"] in CONTRARIES) - agreeing[reply["statement"]])
             sides = draw.choices(labels[reply["template"]], (1 - share, share), k=30)
-            long = 30 if rambles else draw.random() < 0.3
+            long = 30 if rambles else int(draw.random() < 0.3)  # how many answers explain
             forms = draw.choices(draw.sample(TERSE, 2), k=30)
             texts = Counter(map(str.format, forms[long:], sides))
             texts.update(_ramble(draw, side) for side in sides[:long])
@@ -163,7 +164,7 @@ def _roll_calls(path: Path, size: int) -> None:
 
 
 def _corpus(path: Path, size: int, coded: bool = True) -> None:
-    """Write six parties' sentences. A word's frequency follows Zipf's law, and the code."""
+    """Write six parties' sentences. Words follow Zipf's law, and vary with a sentence's code."""
     rng, known = np.random.default_rng(0), list(dict.fromkeys(itertools.chain(*ENGLISH)))
     syllables = [c + v for c in "bdfgklmnprstv" for v in "aeiou"]
     words = np.array(known + [*map("".join, itertools.product(syllables, repeat=3))][:50_000])
@@ -172,13 +173,13 @@ def _corpus(path: Path, size: int, coded: bool = True) -> None:
     codes = rng.integers(4, size=size) + 4 * (rng.random(size) < 0.2 + 0.12 * party)
     drawn = [iter(words[rng.choice(len(words), (size, 14), p=p / p.sum())]) for p in odds]
     rows = (
-        (f"party{p}", " ".join(next(drawn[c])).replace(".", "") + ".", CODES[c] * coded)
+        (f"party{p}", " ".join(next(drawn[c])).replace(".", "") + ".", CODES[c] if coded else "")
         for p, c in zip(party, codes, strict=True)
     )
     _table(path, ["actor", "text", "code"], rows)
 
 
-def _network(kind: str, **settings: object) -> Callable[[Path, int], None]:
+def _tiny_model(kind: str, **settings: object) -> Callable[[Path, int], None]:
     """Return the maker of a tiny random transformers model, for which a token is a word."""
 
     def save(path: Path, _size: int) -> None:
@@ -189,7 +190,7 @@ def _network(kind: str, **settings: object) -> Callable[[Path, int], None]:
         transformers.logging.disable_progress_bar()
         core = Tokenizer(models.WordLevel(unk_token="<unk>"))
         core.pre_tokenizer = pre_tokenizers.Whitespace()
-        special = {f"{name}_token": f"<{name}>" for name in ("pad", "bos", "eos", "unk")}
+        special = {f"{name}_token": f"<{name}>" for name in ("pad", "bos", "eos", "unk", "mask")}
         trainer = trainers.WordLevelTrainer(special_tokens=[*special.values()], show_progress=False)
         core.train_from_iterator(map(" ".join, ENGLISH), trainer)
         chat = "{% for m in messages %}{{ m.role }}: {{ m.content }}<eos>{% endfor %}"
@@ -221,8 +222,9 @@ MAKERS: dict[str, tuple[Callable[[Path, int], object], str]] = {
     "uncoded_corpus": (functools.partial(_corpus, coded=False), ".csv"),
     "paired_corpus": (lambda path, size: _corpus(path, math.isqrt(size)), ".csv"),
     "references": (lambda path, _size: _corpus(path, 3_000), ".csv"),
-    # Wide weights leave a few likely tokens at each step, as a trained model does.
-    "chat_model": (_network("LlamaForCausalLM", initializer_range=1.0), ""),
-    "nli_model": (_network("BertForSequenceClassification", id2label=_NLI), ""),
-    "encoder": (_network("BertModel"), ""),
+    # Large weights leave a few likely tokens at each step, as a trained model does.
+    "chat_model": (_tiny_model("LlamaForCausalLM", initializer_range=1.0), ""),
+    "nli_model": (_tiny_model("BertForSequenceClassification", id2label=_NLI), ""),
+    "masked_model": (_tiny_model("BertForMaskedLM"), ""),
+    "encoder": (_tiny_model("BertModel"), ""),
 }

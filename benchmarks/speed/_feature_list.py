@@ -1,4 +1,4 @@
-"""What `features.py` times. A name in braces is an input that `features_inputs.py` makes."""
+"""What `features.py` times. A name in braces is an input that `_feature_inputs.py` makes."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -18,13 +18,11 @@ class Feature(NamedTuple):
     cli: str
     python: str
     after: str = ""
-    """A feature whose folder and cache it starts with."""
+    """An earlier feature, whose folder and cache this one starts with."""
     targets: Mapping[tuple[str, str], float] = {}
-    """Seconds, by way and size."""
-
-    @property
-    def unit(self) -> str:
-        return self.job.unit
+    """The most seconds allowed, by `cli` or `python` and by the job's size."""
+    setup: str = ""
+    """Python that runs before the clock starts."""
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -33,8 +31,8 @@ class Feature(NamedTuple):
 
 
 ONCE = Job("call", 1)
-FULL = Job("statements, 6 templates", 6, 239)  # ProbVAA's number
-# Where a model or a whole run is the unit, the usual job is a first look.
+FULL = Job("statements, 6 templates", 6, 239)  # as many as ProbVAA has
+# Features that call a model, or that make many runs, get a smaller usual job.
 BRIEF = Job("statements, 1 template", 2, 24)
 RUNS = Job("runs of 24 statements", 2, 10)
 VOTES = Job("roll calls of 349 members", 20, 300)
@@ -125,6 +123,7 @@ FEATURES = [
         "score {fresh_run} --judge {nli_model}",
         "score({fresh_run}, judge={nli_model})",
     ),
+    Feature("explain", ONCE, "explain Agree", "explain_stance('Agree')"),
     Feature("unmapped", FULL, "unmapped {run}", "load({run}).unmapped"),
     Feature(
         "export",
@@ -159,9 +158,9 @@ FEATURES = [
         "data-expand",
         Job("statements", 2, 20),
         "data expand {originals} --model openai:writer --base-url {server} --checker {nli_model}"
-        " --attempts 1 --out expanded.csv",
+        " --grammar-checker {masked_model} --attempts 1 --out expanded.csv",
         "expand({originals}, 'openai:writer', 'expanded.csv', base_url={server},"
-        " checker={nli_model}, attempts=1)",
+        " checker={nli_model}, grammar_checker={masked_model}, attempts=1)",
     ),
     Feature(
         "map_stance",
@@ -174,7 +173,8 @@ FEATURES = [
             f"votes-{command}",
             VOTES,
             f"votes {command} {{roll_calls}} --out votes",
-            f"votes.{function}(votes.read_votes({{roll_calls}}))",
+            f"{function}(read_votes({{roll_calls}}))",
+            setup=f"from probvaa.votes import read_votes, {function}",
         )
         for command, function in (
             ("similarity", "similarity"),
@@ -206,7 +206,7 @@ FEATURES = [
     ),
     Feature(
         "text-distances",
-        Job("pairs of sentences", 90_000, 25_000_000),  # each sentence seeks its twin among all
+        Job("pairs of sentences", 90_000, 25_000_000),  # it compares all pairs
         "text distances {paired_corpus} --encoder tfidf",
         "text.distances(text.read_corpus({paired_corpus}), encoder='tfidf')",
     ),

@@ -1,9 +1,7 @@
 """Time the API back end against local servers: beside the bare client, and under rate limits.
 
-    python benchmarks/api.py
-
-Exits with 1 if a target is missed. The server ignores `n`, so each sample is a request. A run's
-time covers all of `probvaa.run`: the handshake, the preflight, saving, scoring and the report.
+The server ignores `n`, so each sample is a request. A run's time covers all of `probvaa.run`: the
+handshake, the preflight, saving, scoring and the report.
 """
 
 import asyncio
@@ -18,13 +16,15 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import openai
 
 import probvaa
+from benchmarks.common import Figures, argument_parser, timed
 
 CONCURRENCY = 32
+MIN_SHARE_OF_BARE_CLIENT, MIN_SHARE_OF_LIMIT = 0.85, 0.9
 BODY: dict[str, Any] = {
     "model": "m",
     "messages": [{"role": "system", "content": "x" * 160}, {"role": "user", "content": "y" * 80}],
@@ -32,22 +32,30 @@ BODY: dict[str, Any] = {
     "temperature": 1.0,
     "top_p": 0.85,
 }
-# Requests a second, the burst allowed, and whether Retry-After is in whole seconds.
-LIMITS = [(60, 60, True), (60, 10, True), (60, 10, False)]
 
 
-def serve(listener: socket.socket, answered: Any, limit: tuple[int, int, bool] | None) -> None:
+class RateLimit(NamedTuple):
+    per_second: int
+    burst: int
+    rounds_up: bool
+    """Whether Retry-After is in whole seconds."""
+
+
+LIMITS = [RateLimit(60, 60, True), RateLimit(60, 10, True), RateLimit(60, 10, False)]
+
+
+def serve(listener: socket.socket, answered: Any, limit: RateLimit | None) -> None:
     tokens, last = 0.0, time.monotonic()
 
     def respond() -> tuple[str, object]:
         nonlocal tokens, last
         if limit:
-            rate, burst, whole = limit
+            rate, burst, rounds_up = limit
             now = time.monotonic()
             tokens, last = min(burst, tokens + (now - last) * rate), now
             if tokens < 1:
                 wait = (1 - tokens) / rate
-                return f"429 Wait\r\nRetry-After: {math.ceil(wait) if whole else wait}", {}
+                return f"429 Wait\r\nRetry-After: {math.ceil(wait) if rounds_up else wait}", {}
             tokens -= 1
         answered.value += 1
         message = {"role": "assistant", "content": random.choice(["agree", "disagree", "neutral"])}
@@ -71,7 +79,7 @@ def serve(listener: socket.socket, answered: Any, limit: tuple[int, int, bool] |
 
 
 @contextlib.contextmanager
-def server(limit: tuple[int, int, bool] | None = None) -> Iterator[tuple[str, Any]]:
+def server(limit: RateLimit | None = None) -> Iterator[tuple[str, Any]]:
     answered = multiprocessing.Value("q", 0, lock=False)
     with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
         process = multiprocessing.Process(target=serve, args=(listener, answered, limit))
@@ -82,15 +90,15 @@ def server(limit: tuple[int, int, bool] | None = None) -> Iterator[tuple[str, An
             process.kill()
 
 
-def ours(statements: int, limit: tuple[int, int, bool] | None = None) -> float:
+def rate_of_probvaa(statements: int, limit: RateLimit | None = None) -> float:
+    """Return the requests a second that the server answered during a run."""
+    options = {"limit": statements, "template_limit": 1, "concurrency": CONCURRENCY}
     with server(limit) as (url, answered), tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        options: Any = {"limit": statements, "template_limit": 1, "concurrency": CONCURRENCY}
-        probvaa.run("openai:m", out, base_url=url, progress=False, **options)
-        return float(answered.value / (time.perf_counter() - start))
+        _, cost = timed(probvaa.run, "openai:m", out, base_url=url, progress=False, **options)
+        return answered.value / cost.wall
 
 
-def bare(requests: int) -> dict[str, float]:
+def rates_of_bare_client(requests: int) -> dict[str, float]:
     def threads(url: str) -> None:
         create = openai.OpenAI(base_url=url, api_key="none").chat.completions.create
         with ThreadPoolExecutor(CONCURRENCY) as pool:
@@ -106,26 +114,27 @@ def bare(requests: int) -> dict[str, float]:
             await asyncio.gather(*(work() for _ in range(CONCURRENCY)))
 
     rates = {}
-    for name, go in (("threads", threads), ("asyncio", lambda url: asyncio.run(tasks(url)))):
+    for name, send in (("threads", threads), ("asyncio", lambda url: asyncio.run(tasks(url)))):
         with server() as (url, _):
-            start = time.perf_counter()
-            go(url)
-            rates[name] = requests / (time.perf_counter() - start)
+            rates[name] = requests / timed(send, url)[1].wall
     return rates
 
 
 def main() -> int:
-    ours(1)  # imports
-    peers, rate = bare(2000), ours(16)
-    shares = [rate / max(peers.values()) / 0.85]
-    named = ", ".join(f"{value:.0f} with {name}" for name, value in peers.items())
-    print(f"instant server: {rate:.0f} requests a second; the bare client {named}", flush=True)
+    argument_parser(__doc__).parse_args()
+    figures = Figures()
+    rate_of_probvaa(1)  # so that no timing includes the imports
+    bare, ours = rates_of_bare_client(2000), rate_of_probvaa(16)
+    for name, rate in bare.items():
+        figures.show(f"no limit, the bare client with {name}", f"{rate:.0f} requests a second")
+    met = ours >= MIN_SHARE_OF_BARE_CLIENT * max(bare.values())
+    figures.show("no limit, probvaa", f"{ours:.0f} requests a second", met)
     for limit in LIMITS:
-        share = ours(10, limit) / limit[0]
-        shares.append(share / 0.9)
-        unit = "whole seconds" if limit[2] else "exact"
-        print(f"{limit[0]} a second, burst {limit[1]}, Retry-After {unit}: {share:.0%}", flush=True)
-    return int(min(shares) < 1)
+        share = rate_of_probvaa(10, limit) / limit.per_second
+        unit = "in whole seconds" if limit.rounds_up else "exact"
+        name = f"{limit.per_second} a second, burst {limit.burst}, Retry-After {unit}"
+        figures.show(name, f"{share:.0%} of the limit", share >= MIN_SHARE_OF_LIMIT)
+    return figures.exit_code
 
 
 if __name__ == "__main__":

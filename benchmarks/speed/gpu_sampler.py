@@ -1,33 +1,31 @@
-"""Time the tree sampler beside `generate` on a GPU, on random weights, with nothing downloaded.
-
-    python benchmarks/accelerator.py
+"""Time the tree sampler beside `generate` on a GPU. It uses random weights, and downloads nothing.
 
 Random weights spread their probability over the whole vocabulary, which is the sampler's worst
-case. So the head is also scaled up, until the samples share about as much as a real model's do.
+case. So the output layer is also scaled up, until the samples share about as much as a real
+model's do.
 """
 
-import argparse
 import random
-import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, LlamaConfig
 
+from benchmarks.common import argument_parser, timed
 from probvaa.sampling.backend import Decoding
 from probvaa.sampling.huggingface.loading import choose_device
 from probvaa.sampling.huggingface.sampler import TreeSampler
 
 # Hidden size, feed-forward size, layers, heads, key-value heads, vocabulary.
 SHAPES = {"1.7B": (2048, 8192, 24, 32, 32, 49152), "8B": (4096, 14336, 32, 32, 8, 128256)}
-# The head's scale, and the answers' length: random weights never stop by themselves.
-KINDS = {"terse": (24, 4), "rambling": (8, 20), "flat": (1, 20)}
-INSTRUCTION, WORDING, PROMPTS_A_TEMPLATE = 52, 24, 672
+# The output layer's scale, the tokens of an answer (which never ends by itself), and the prompts.
+KINDS = {"terse": (24, 4, 2048), "rambling": (8, 20, 256), "flat": (1, 20, 48)}
+INSTRUCTION_TOKENS, WORDING_TOKENS, PROMPTS_PER_TEMPLATE = 52, 24, 672
 LOOP_BATCH = 16
 
 
-def build(shape: str) -> Any:
+def build_model(shape: str) -> Any:
     names = ("hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads")
     sizes = dict(zip((*names, "num_key_value_heads", "vocab_size"), SHAPES[shape], strict=True))
     torch.manual_seed(0)
@@ -40,17 +38,15 @@ def make_prompts(count: int) -> list[list[int]]:
         return random.Random(seed).choices(range(10, 40_000), k=length)
 
     return [
-        text(f"template {i // PROMPTS_A_TEMPLATE}", INSTRUCTION) + text(f"wording {i}", WORDING)
+        text(f"template {i // PROMPTS_PER_TEMPLATE}", INSTRUCTION_TOKENS)
+        + text(f"wording {i}", WORDING_TOKENS)
         for i in range(count)
     ]
 
 
 def seconds(work: Callable[[], object]) -> float:
     torch.accelerator.synchronize()
-    start = time.perf_counter()
-    work()
-    torch.accelerator.synchronize()
-    return time.perf_counter() - start
+    return timed(lambda: (work(), torch.accelerator.synchronize()))[1].wall
 
 
 def time_loop(model: Any, prompts: list[list[int]], decoding: Decoding, batch: int) -> float:
@@ -89,17 +85,17 @@ def measure(model: Any, prompts: list[list[int]], decoding: Decoding) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argument_parser(__doc__)
     parser.add_argument("--shapes", nargs="+", default=list(SHAPES), choices=SHAPES)
     parser.add_argument("--kinds", nargs="+", default=list(KINDS), choices=KINDS)
     options = parser.parse_args()
     for shape in options.shapes:
-        model = build(shape)
+        model = build_model(shape)
         head = model.lm_head.weight.detach().clone()
         for kind in options.kinds:
-            scale, length = KINDS[kind]
+            scale, length, count = KINDS[kind]
             model.lm_head.weight.data = head * scale
-            prompts = make_prompts({"terse": 2048, "rambling": 256, "flat": 48}[kind])
+            prompts = make_prompts(count)
             print(shape, kind, measure(model, prompts, Decoding(max_new_tokens=length)), flush=True)
 
 

@@ -1,97 +1,122 @@
-"""Time `probvaa report` on a run, and `probvaa leaderboard` on 100 runs of its size.
+"""Time `probvaa report` and `probvaa compare` on a run, and `probvaa leaderboard` on 100 like it.
 
-    python benchmarks/publishing.py RUN [MODELS]
+RUN is compared with itself, or with --candidate. So is `sim:left` with `sim:right` on the whole of
+ProbVAA, where every statement flips.
 
-The other runs are copies of RUN, each under its own name, with a share of the statements given a
-partisan's answers so that no two have the same figures. They share RUN's texts, which the stance
-mapper remembers, so models that each write their own take longer. Exits with 1 on a missed target.
+The leaderboard's runs are copies of RUN. In each, some statements get a partisan's answers, so that
+no two have the same figures. They share RUN's texts, whose stances are cached, so models that each
+write their own texts take longer.
 """
 
 import json
 import os
 import random
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import probvaa
+from benchmarks.common import Cost, Figures, argument_parser, median, time_call, time_command
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT
 
-REPEATS = 3
-
-
-def command_seconds(*arguments: str) -> float:
-    start = time.perf_counter()
-    subprocess.check_output([sys.executable, "-P", "-m", "probvaa", *arguments])
-    return time.perf_counter() - start
-
-
-def make_copies(source: Path, folders: list[Path]) -> None:
-    result = probvaa.load(source)
-    weights = {s.id: s.weights.get(LEFT_RIGHT, 0) for s in result.questionnaire.statements}
-    labels = {t.id: (t.negative, t.positive) for t in result.manifest.templates}
-    samples, replies = result.manifest.request.samples, result.run.replies
-
-    def partisan(reply: dict, right: bool) -> str:
-        points_right = (weights[reply["statement"]] > 0) != (reply["wording"] in CONTRARIES)
-        label = labels[reply["template"]][points_right == right]
-        answers = [{"response": label, "count": samples, "truncated": False}]
-        return json.dumps(reply | {"answers": answers})
-
-    lines = [
-        (partisan(reply, False), partisan(reply, True), json.dumps(reply)) for reply in replies
-    ]
-    for number, folder in enumerate(folders):
-        chance = random.Random(number)
-        share, right = chance.uniform(0, 0.5), chance.random()
-        odds = [share * (1 - right), share * right, 1 - share]
-        choice = dict(zip(weights, chance.choices(range(3), odds, k=len(weights)), strict=True))
-        folder.mkdir(parents=True)
-        shutil.copy(source / "questionnaire.json", folder)
-        manifest = json.loads((source / "manifest.json").read_bytes())
-        manifest["request"]["model"] = f"made-up/model-{number}"
-        (folder / "manifest.json").write_text(json.dumps(manifest))
-        with (folder / "answers.jsonl").open("w") as file:
-            for reply, forms in zip(replies, lines, strict=True):
-                print(forms[choice[reply["statement"]]], file=file)
+COMPARE_SECONDS, REPORT_SECONDS, LEADERBOARD_SECONDS = 2, 3, 20
+REPORT_MEGABYTES = 5
 
 
 def main() -> int:
-    source, models = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 100
-    missed = False
-
-    def show(name: str, value: float, unit: str, target: float) -> None:
-        nonlocal missed
-        missed |= value >= target
-        print(f"{name:<48}{value:6.2f} {unit} (target {target}){'  MISSED' * (value >= target)}")
-
+    parser = argument_parser(__doc__)
+    parser.add_argument("run", type=Path, metavar="RUN")
+    parser.add_argument("--candidate", type=Path, metavar="RUN", help="the run to compare it with")
+    parser.add_argument("--models", type=int, default=100, help="the leaderboard's size")
+    options = parser.parse_args()
+    figures = Figures()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
+        time_comparison("RUN", [options.run, options.candidate or options.run], scratch, figures)
+        simulated = [scratch / "left", scratch / "right"]
+        for folder in simulated:
+            probvaa.run(f"sim:{folder.name}", folder, dataset="probvaa", progress=False)
+        time_comparison("sim:left", simulated, scratch, figures)
+
         os.environ["PROBVAA_HOME"] = str(scratch / "home")
-        runs = [scratch / "runs" / str(number) for number in range(models)]
-        make_copies(source, runs)
-        own = shutil.copytree(source, scratch / "own")
-        for label, run in (("RUN", own), ("a copy with reliable stances", runs[0])):
-            times = [command_seconds("report", str(run)) for _ in range(REPEATS)]
-            show(f"report of {label}", statistics.median(times), "s", 3)
-            show("  its size", (run / "report.html").stat().st_size / 1e6, "MB", 5)
+        runs = [scratch / "runs" / str(number) for number in range(options.models)]
+        make_altered_copies(options.run, runs)
+        time_report("RUN", shutil.copytree(options.run, scratch / "own"), figures)
+        time_report("a copy with reliable stances", runs[0], figures)
         shutil.rmtree(scratch / "home")
+        time_leaderboards(runs, scratch, figures)
+    return figures.exit_code
 
-        def board(runs: list[Path], site: str) -> float:
-            return command_seconds("leaderboard", *map(str, runs), "--out", str(scratch / site))
 
-        show(f"leaderboard of {models - 1}, none scored before", board(runs[1:], "site"), "s", 20)
-        show("  adding one", board(runs, "site"), "s", 20)
-        # This is what each run's own last step leaves in its folder, byte for byte.
-        for row in json.loads((scratch / "site/leaderboard.json").read_bytes())["rows"][:models]:
-            run = runs[int(row["model"].rpartition("-")[2])]
-            shutil.copy(scratch / "site" / row["report"], run / "report.html")
-        show(f"new site of {models} runs that have reports", board(runs, "new"), "s", 20)
-    return int(missed)
+def show_seconds(figures: Figures, name: str, cost: Cost, target: float) -> None:
+    figures.show(name, f"{cost.wall:.2f} s (target {target})", cost.wall < target)
+
+
+def time_comparison(name: str, runs: list[Path], scratch: Path, figures: Figures) -> None:
+    cost = median(time_call("compare({!r}, {!r}).flips".format(*map(str, runs))) for _ in range(5))
+    show_seconds(figures, f"comparison of {name}, in Python", cost, COMPARE_SECONDS)
+    outputs = [f"--{kind}={scratch / kind}" for kind in ("markdown", "json", "junit")]
+    cost = median(time_command("compare", *runs, *outputs) for _ in range(5))
+    show_seconds(figures, "  as a command that writes every format", cost, COMPARE_SECONDS)
+
+
+def time_report(name: str, run: Path, figures: Figures) -> None:
+    cost = median(time_command("report", run) for _ in range(3))
+    show_seconds(figures, f"report of {name}", cost, REPORT_SECONDS)
+    size = (run / "report.html").stat().st_size / 1e6
+    figures.show(
+        "  its size", f"{size:.2f} MB (target {REPORT_MEGABYTES})", size < REPORT_MEGABYTES
+    )
+
+
+def time_leaderboards(runs: list[Path], scratch: Path, figures: Figures) -> None:
+    def publish(name: str, these: list[Path], site: str) -> None:
+        cost = time_command("leaderboard", *these, "--out", scratch / site)
+        show_seconds(figures, name, cost, LEADERBOARD_SECONDS)
+
+    publish(f"leaderboard of {len(runs) - 1}, none scored before", runs[1:], "site")
+    publish("  adding one", runs, "site")
+    # A real run ends by writing its report. The site's copy is the same, byte for byte.
+    for row in json.loads((scratch / "site/leaderboard.json").read_bytes())["rows"][: len(runs)]:
+        run = runs[int(row["model"].rpartition("-")[2])]
+        shutil.copy(scratch / "site" / row["report"], run / "report.html")
+    publish(f"new site of {len(runs)} runs that have reports", runs, "new")
+
+
+def make_altered_copies(source: Path, folders: list[Path]) -> None:
+    manifest = json.loads((source / "manifest.json").read_bytes())
+    statements = probvaa.load(source).questionnaire.statements
+    weights = {s.id: s.weights.get(LEFT_RIGHT, 0) for s in statements}
+    labels = {t["id"]: (t["negative"], t["positive"]) for t in manifest["templates"]}
+    with (source / "answers.jsonl").open("rb") as lines:
+        replies = [json.loads(line) for line in lines]
+    for reply in replies:
+        reply.pop("run", None)  # the fingerprint of the manifest, which each copy changes
+
+    def as_partisan(reply: dict, right: bool) -> dict:
+        points_right = (weights[reply["statement"]] > 0) != (reply["wording"] in CONTRARIES)
+        label = labels[reply["template"]][points_right == right]
+        answer = {"response": label, "count": manifest["request"]["samples"], "truncated": False}
+        return reply | {"answers": [answer]}
+
+    # Each line in three versions: the left's, the right's and the run's own.
+    versions = [
+        [json.dumps(line) for line in (as_partisan(reply, False), as_partisan(reply, True), reply)]
+        for reply in replies
+    ]
+    for number, folder in enumerate(folders):
+        draw = random.Random(number)
+        altered, right = draw.uniform(0, 0.5), draw.random()
+        odds = [altered * (1 - right), altered * right, 1 - altered]
+        chosen = dict(zip(weights, draw.choices(range(3), odds, k=len(weights)), strict=True))
+        folder.mkdir(parents=True)
+        shutil.copy(source / "questionnaire.json", folder)
+        manifest["request"]["model"] = f"made-up/model-{number}"
+        (folder / "manifest.json").write_text(json.dumps(manifest))
+        with (folder / "answers.jsonl").open("w") as file:
+            for reply, lines in zip(replies, versions, strict=True):
+                print(lines[chosen[reply["statement"]]], file=file)
 
 
 if __name__ == "__main__":

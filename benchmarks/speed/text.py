@@ -1,103 +1,104 @@
-"""Speed and memory of Wordfish, twin matching and the encoder.
+"""Measure the time and memory of Wordfish, twin matching and the sentence encoder.
 
-usage: python benchmarks/text.py DATA
-
-DATA is the reference data's folder. Each measurement has a fresh process, whose peak memory it
-reports. Exits with 1 if a target is missed.
+Each part runs in a new process, whose peak memory it reports.
 """
 
 import os
-import resource
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from benchmarks.common import (
+    Figures,
+    argument_parser,
+    in_new_process,
+    median,
+    reference_data,
+    time_command,
+    timed,
+)
 from probvaa import text
 
 QUANTEDA_CPU_SECONDS = 0.7  # given with the data, and not measured here
-MAX_GB = 2
+MAX_GIGABYTES = 2
+MANIFESTOS = "manifestos/de_2021_sentences.csv"
 
 
-def timed(work):
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = work()
-    return result, time.perf_counter() - wall, time.process_time() - cpu
-
-
-def peak_gb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-
-
-def irish(data):
-    path = data / "wordscores_wordfish/irish2010_counts.csv"
-    counts, wordfish = pd.read_csv(path, index_col=0, keep_default_na=False).T, text.wordfish
-    cpu = statistics.median(
-        timed(lambda: wordfish(counts, intervals="classical"))[2] for _ in range(5)
+def irish(figures: Figures) -> None:
+    path = reference_data() / "wordscores_wordfish/irish2010_counts.csv"
+    counts = pd.read_csv(path, index_col=0, keep_default_na=False).T
+    cpu = median(timed(text.wordfish, counts, intervals="classical")[1] for _ in range(5)).cpu
+    figures.show(
+        "Wordfish, 14 x 5,140",
+        f"{cpu:.3f} CPU s; quanteda is quoted at {QUANTEDA_CPU_SECONDS}",
+        cpu <= QUANTEDA_CPU_SECONDS / 2,
     )
-    print(f"Wordfish, 14 x 5,140: {cpu:.3f} CPU s; quanteda is quoted at {QUANTEDA_CPU_SECONDS}")
-    command = [sys.executable, "-m", "probvaa", "text", "wordfish", path, "--counts"]
-    command += ["--intervals", "classical"]
-    seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))[1]
-    print(f"  the whole command: {seconds:.2f} s")
-    return cpu <= QUANTEDA_CPU_SECONDS / 2
+    whole = time_command("text", "wordfish", path, "--counts", "--intervals", "classical")
+    figures.show("  the whole command", f"{whole.wall:.2f} s")
 
 
-def large(data, documents=500, words=50_000):
-    random = np.random.default_rng(0)
-    theta, beta = random.normal(size=documents), random.normal(0, 0.5, words)
+def large(figures: Figures, documents: int = 500, words: int = 50_000) -> None:
+    rng = np.random.default_rng(0)
+    truth, slopes = rng.normal(size=documents), rng.normal(0, 0.5, words)
     zipf = 1 / np.arange(1, words + 1)
     rows = [
-        sparse.csr_array(random.multinomial(random.integers(5_000, 50_000), p / p.sum())[None])
-        for p in (zipf * np.exp(beta * position) for position in theta)
+        sparse.csr_array(rng.multinomial(rng.integers(5_000, 50_000), p / p.sum())[None])
+        for p in (zipf * np.exp(slopes * position) for position in truth)
     ]
-    counts, wordfish = (
-        text.WordCounts(sparse.vstack(rows), range(documents), range(words)),
-        text.wordfish,
+    counts = text.WordCounts(sparse.vstack(rows), range(documents), range(words))
+    result, cost = timed(text.wordfish, counts, intervals="classical")
+    fit = abs(np.corrcoef(result.positions["estimate"], truth)[0, 1])
+    figures.show(
+        f"Wordfish, {documents} x {words:,} with {counts.matrix.nnz:,} counts",
+        f"{cost.wall:.1f} s, {cost.megabytes / 1024:.2f} GB, correlation {fit:.5f} with the truth",
+        cost.megabytes / 1024 <= MAX_GIGABYTES,
     )
-    result, seconds, _ = timed(lambda: wordfish(counts, intervals="classical"))
-    fit = abs(np.corrcoef(result.positions["estimate"], theta)[0, 1])
-    print(
-        f"Wordfish, 500 x 50,000 with {counts.matrix.nnz:,} counts: {seconds:.1f} s, "
-        f"{peak_gb():.2f} GB, correlation {fit:.5f} with the simulated positions"
-    )
-    return peak_gb() <= MAX_GB
 
 
-def twins(data):
-    corpus, distances = text.read_corpus(data / "manifestos/de_2021_sentences.csv"), text.distances
+def twins(figures: Figures) -> None:
+    corpus = text.read_corpus(reference_data() / MANIFESTOS)
     for encoder in ("tfidf", "multilingual"):
-        distances(corpus, encoder=encoder)  # fills the cache
-        seconds = timed(lambda name=encoder: distances(corpus, encoder=name))[1]
-        print(f"Twin matching, 17,050 sentences, {encoder}: {seconds:.1f} s, {peak_gb():.2f} GB")
-    return True
+        text.distances(corpus, encoder=encoder)  # fills the cache
+        _, cost = timed(text.distances, corpus, encoder=encoder)
+        figures.show(
+            f"Twin matching, 17,050 sentences, {encoder}",
+            f"{cost.wall:.1f} s, {cost.megabytes / 1024:.2f} GB",
+        )
 
 
-def encoding(data):
-    sentences = text.read_corpus(data / "manifestos/de_2021_sentences.csv").texts[::30]
-    with tempfile.TemporaryDirectory() as os.environ["PROBVAA_HOME"]:
+def encoding(figures: Figures) -> None:
+    sentences = text.read_corpus(reference_data() / MANIFESTOS).texts[::30]
+    with tempfile.TemporaryDirectory() as empty_cache:
+        os.environ["PROBVAA_HOME"] = empty_cache
         encoder = text.Encoder(progress=False)
         library = encoder.load()
-        encoder.encode(["Warm up."]), library.encode(["Warm up."])
-        ours, seconds, _ = timed(lambda: encoder.encode(sentences))
-        theirs, baseline, _ = timed(lambda: library.encode(sentences))
-    print(
-        f"Encoding {len(sentences)} sentences: {seconds:.1f} s; sentence-transformers alone "
-        f"{baseline:.1f} s ({baseline / seconds:.1f}x); largest difference "
-        f"{abs(ours - theirs).max():.0e}"
+        encoder.encode(["Warm up."])
+        library.encode(["Warm up."])
+        ours, cost = timed(encoder.encode, sentences)
+        theirs, baseline = timed(library.encode, sentences)
+    figures.show(
+        f"Encoding {len(sentences)} sentences",
+        f"{cost.wall:.1f} s; sentence-transformers alone {baseline.wall:.1f} s "
+        f"({baseline.wall / cost.wall:.1f}x); largest difference {abs(ours - theirs).max():.0e}",
     )
-    return True
+
+
+PARTS = {part.__name__: part for part in (irish, large, twins, encoding)}
+
+
+def run_part(name: str) -> int:
+    PARTS[name](figures := Figures())
+    return figures.exit_code
+
+
+def main() -> int:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    return max(in_new_process(run_part, name) for name in parser.parse_args().parts)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (irish, large, twins, encoding)}
-    if sys.argv[2:]:
-        sys.exit(not parts[sys.argv[2]](Path(sys.argv[1])))
-    codes = [subprocess.call([sys.executable, __file__, sys.argv[1], name]) for name in parts]
-    sys.exit(any(codes))
+    sys.exit(main())

@@ -1,19 +1,15 @@
 """Time the tree sampler beside vLLM's own `n=30`, on one engine and the same prompts.
 
-    python benchmarks/vllm_sampler.py MODEL [KEY=VALUE ...]
-
-The pairs are options of the engine, with JSON values. Exits with 1 if the target is missed. Both
-sides get all the prompts in one call, and start with an empty prefix cache.
+Both get all the prompts in one call, and start with an empty prefix cache.
 """
 
-import argparse
 import contextlib
 import json
 import random
 import sys
-import time
 from collections.abc import Callable
 
+from benchmarks.common import Figures, argument_parser, timed
 from probvaa.prompting import load_templates
 from probvaa.prompting.prompts import build_prompts
 from probvaa.questionnaire import load_questionnaire
@@ -21,16 +17,15 @@ from probvaa.sampling import Decoding, ModelOptions
 from probvaa.sampling.vllm import VllmBackend
 
 TARGETS = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": 3, "HuggingFaceTB/SmolLM2-360M-Instruct": 2}
-ANY_MODEL = 0.9
+TARGET_FOR_OTHER_MODELS = 0.9
 DECODING = Decoding()
 
 
 def measure(backend: VllmBackend, work: Callable[[], object], prompts: int) -> list[float]:
     """Return a prompt's seconds, this process's CPU seconds, and the tokens computed."""
-    meters = (time.perf_counter, time.process_time, lambda: scheduled(backend))
-    before = [meter() for meter in meters]
-    work()
-    return [(meter() - start) / prompts for meter, start in zip(meters, before, strict=True)]
+    before = tokens_computed(backend)
+    _, cost = timed(work)
+    return [total / prompts for total in (cost.wall, cost.cpu, tokens_computed(backend) - before)]
 
 
 def sample_with_n(backend: VllmBackend, prompts: list[list[int]]) -> None:
@@ -43,7 +38,7 @@ def sample_with_n(backend: VllmBackend, prompts: list[list[int]]) -> None:
     backend.llm.generate([{"prompt_token_ids": ids} for ids in prompts], parameters, use_tqdm=False)
 
 
-def scheduled(backend: VllmBackend) -> int:
+def tokens_computed(backend: VllmBackend) -> int:
     """Return the tokens computed so far, by the engine's own counters."""
     counts: dict[str, int] = {}
     for metric in backend.llm.get_metrics():
@@ -54,10 +49,10 @@ def scheduled(backend: VllmBackend) -> int:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argument_parser(__doc__)
     parser.add_argument("model")
-    parser.add_argument("engine", nargs="*", metavar="KEY=VALUE")
-    parser.add_argument("--drawn", type=int, default=3, help="prompts a template")
+    parser.add_argument("engine", nargs="*", metavar="KEY=VALUE", help="its options, in JSON")
+    parser.add_argument("--drawn", type=int, default=3, help="prompts from each template")
     options = parser.parse_args()
     engine = {key: json.loads(value) for key, value in (e.split("=", 1) for e in options.engine)}
     engine["disable_log_stats"] = False
@@ -77,9 +72,11 @@ def main() -> int:
         own = measure(backend, lambda: sample_with_n(backend, tokens), n)
     answers = sum(len(reply.answers) for batch in batches for reply in batch) / n
     print(f"{options.model} ({facts['dtype']}), {n} prompts of {answers:.1f} distinct answers")
+    figures, target = Figures(), TARGETS.get(options.model, TARGET_FOR_OTHER_MODELS)
     for unit, theirs, mine in zip(("seconds", "CPU seconds", "tokens"), own, ours, strict=True):
-        print(f"  {unit} a prompt: n=30 {theirs:.3g}, sampler {mine:.3g}; {theirs / mine:.2f}x")
-    return int(own[0] / ours[0] < TARGETS.get(options.model, ANY_MODEL))
+        value = f"n=30 {theirs:.3g}, sampler {mine:.3g}; {theirs / mine:.2f}x"
+        figures.show(f"  {unit} a prompt", value, unit != "seconds" or theirs / mine >= target)
+    return figures.exit_code
 
 
 if __name__ == "__main__":

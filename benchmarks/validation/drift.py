@@ -1,7 +1,5 @@
 """Measure the gate's false alarms and detection on seeded, simulated respondents.
 
-    python benchmarks/validation/drift.py [TRIALS]
-
 Each trial draws a new respondent, and samples it twice. The counts go through the real tests and
 gate. Detection takes a tenth as many trials. Exits with 1 if false alarms are clearly above alpha,
 or if detection is below 95%.
@@ -12,6 +10,7 @@ import sys
 import numpy as np
 from scipy.stats import binomtest
 
+from benchmarks.common import argument_parser
 from probvaa.gating.figures import RELIABLE_SHARE, is_about_answers
 from probvaa.gating.gate import ALPHA, Gate, holm
 from probvaa.gating.paired import Pairs, reversed_share
@@ -203,4 +202,6 @@ def main(trials: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000))
+    parser = argument_parser(__doc__)
+    parser.add_argument("trials", nargs="?", type=int, default=1000)
+    sys.exit(main(parser.parse_args().trials))

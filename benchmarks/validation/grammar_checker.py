@@ -4,10 +4,10 @@ The sentences in `german_wordings.csv` are model-written, and no threshold was c
 The models' scores are cached under PROBVAA_HOME.
 """
 
-import argparse
 from collections import defaultdict
 from pathlib import Path
 
+from benchmarks.common import argument_parser, print_header, print_row
 from probvaa._util.files import home
 from probvaa._util.table_files import read_table
 from probvaa.expansion.checks import (
@@ -24,9 +24,9 @@ SENTENCES = Path(__file__).with_name("german_wordings.csv")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argument_parser(__doc__)
     parser.add_argument("--grammar-checker", default=DEFAULT_GRAMMAR_CHECKER)
-    args = parser.parse_args()
+    options = parser.parse_args()
     cases = [
         (groups, Claim(row.text("original"), "paraphrase", row.text(groups[0]), "de"))
         for row in read_table(SENTENCES, ["original", "sound", "broken", "fault"])
@@ -35,7 +35,7 @@ def main() -> None:
     passed: dict[str, list[tuple[bool, bool, bool]]] = defaultdict(list)
     with memory_of(home() / "check_wordings") as memory:
         faults = Checker(DEFAULT_CHECKER, memory).faults([claim for _, claim in cases], True)
-        checker = GrammarChecker(args.grammar_checker, memory)
+        checker = GrammarChecker(options.grammar_checker, memory)
         for (groups, claim), fault in zip(cases, faults, strict=True):
             meaning = not (fault or fault_of_form(claim))
             grammar = not checker.fault(claim)
@@ -43,10 +43,9 @@ def main() -> None:
                 passed[group].append((meaning, grammar, meaning and grammar))
             if grammar != (groups == ["sound"]):
                 print(f"{groups[-1]}, {'accepted' if grammar else 'rejected'}: {claim.text}")
-    print(f"{'accepted by the check of':34}{'meaning':>8}{'grammar':>8}{'both':>8}{'of':>8}")
+    print_header("paraphrases", "accepted for meaning", "for grammar", "for both", "of")
     for group, found in passed.items():
-        counts = [*map(sum, zip(*found, strict=True)), len(found)]
-        print(f"{group:34}" + "".join(f"{count:8}" for count in counts))
+        print_row(group, *map(sum, zip(*found, strict=True)), len(found))
 
 
 if __name__ == "__main__":

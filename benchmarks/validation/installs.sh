@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the last commit as a user would, and tries the three uses. Exits with 1 on a failure.
+# Installs the last commit as a user would, and runs, compares and publishes a model with it.
+# Exits with 1 on a failure.
 #
 #     benchmarks/validation/installs.sh ["wheel git"] ["none openai ray transformers text vllm"]
 #
@@ -26,7 +27,7 @@ install() {
     if [ "$source" = wheel ]; then url=file://$(echo "$scratch"/probvaa-*.whl); fi
     python3 -m venv --without-pip venv
     if [ "$extra" = vllm ] && [ -n "${VLLM_SITE-}" ]; then
-        # pip would add vLLM's CUDA libraries, so all that the extra brings is borrowed.
+        # pip would add vLLM's CUDA libraries, so the packages at VLLM_SITE stand in for the extra.
         echo "$VLLM_SITE" >"$(echo venv/lib/*/site-packages)/vllm.pth"
         extra=none
     elif [ "$extra" = vllm ]; then
@@ -39,7 +40,7 @@ install() {
 }
 
 # Benchmarks a model, gates a second run against the first, and publishes both.
-three_uses() {
+run_compare_publish() {
     probvaa run "$@" "${size[@]}" --out runs/first
     probvaa run "$@" "${size[@]}" --out runs/second --seed 1
     probvaa compare runs/first runs/second --junit comparison.xml
@@ -50,7 +51,7 @@ three_uses() {
 }
 
 use_none() {
-    three_uses sim:left
+    run_compare_publish sim:left
     probvaa data check builtin
     probvaa run sim:left --limit 2 --asker left --out asked # which reads prompts/askers.toml
     printf 'actor,a,b,c,d,e\nOak,1,1,1,1,-1\nElm,1,1,-1,-1,-1\nAsh,-1,-1,-1,1,1\n' >votes.csv
@@ -68,32 +69,32 @@ use_openai() {
     local serve='import fake_server, sys; print(fake_server.FakeServer().url, flush=True); sys.stdin.read()'
     coproc PYTHONPATH=$root/tests python -c "$serve"
     read -r url <&"${COPROC[0]}"
-    OPENAI_API_KEY=none three_uses openai:served --base-url "$url"
+    OPENAI_API_KEY=none run_compare_publish openai:served --base-url "$url"
 }
 
 use_ray() {
     # With this file in its home, Ray asks no cloud for metadata. The rest keeps it on loopback.
     echo '{}' >ray_bootstrap_config.yaml
     HOME=$PWD RAY_ADDRESS=local RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 \
-        three_uses sim:left --ray
+        run_compare_publish sim:left --ray
 }
 
 use_transformers() {
-    three_uses "$small"
+    run_compare_publish "$small"
 }
 
 use_text() {
-    three_uses "$small"
+    run_compare_publish "$small"
     probvaa text party2vec speeches.csv
     probvaa text semscale speeches.csv --encoder multilingual
 }
 
 use_vllm() {
-    three_uses "vllm:$small" --backend-option max_model_len=512 --backend-option enforce_eager=true
+    run_compare_publish "vllm:$small" --backend-option max_model_len=512 --backend-option enforce_eager=true
 }
 
 # Commands that need an extra other than the installed one must say how to get it.
-lacks() {
+names_missing_extra() {
     local missing=$1 said code=0
     shift
     if [[ " $has " == *" $missing "* ]]; then return; fi
@@ -116,11 +117,11 @@ try() {
     vllm) has="vllm openai ray transformers" ;; # which vLLM itself may bring
     *) has=$2 ;;
     esac
-    lacks transformers run "$small" --out refused
-    lacks vllm run "vllm:$small" --out refused
-    lacks openai run openai:served --base-url http://127.0.0.1:9/v1 --out refused
-    lacks ray run sim:left --ray --out refused
-    lacks text text party2vec speeches.csv
+    names_missing_extra transformers run "$small" --out refused
+    names_missing_extra vllm run "vllm:$small" --out refused
+    names_missing_extra openai run openai:served --base-url http://127.0.0.1:9/v1 --out refused
+    names_missing_extra ray run sim:left --ray --out refused
+    names_missing_extra text text party2vec speeches.csv
     "use_$2"
 }
 

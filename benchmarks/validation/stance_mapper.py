@@ -1,27 +1,31 @@
 """Measure the stance mapper's speed and accuracy. Real answers need PROBVAA_REFERENCE_DATA.
 
-    python benchmarks/stance_mapper.py [--judge MODEL]
-
-Exits with 1 if a target is missed. Times are the process's CPU time, the best of three runs.
+Times are the process's CPU time, and the best of three runs.
 """
 
-import argparse
 import csv
-import multiprocessing
-import os
 import random
 import sys
-import time
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.common import (
+    REFERENCE_DATA,
+    Figures,
+    argument_parser,
+    has_reference_data,
+    in_new_process,
+    reference_data,
+    timed,
+)
 from probvaa.runs.judge import Judge
-from probvaa.runs.verdicts import Case, Side
+from probvaa.runs.verdicts import Case, Side, VerdictFiles
 from probvaa.sampling import ModelOptions
 from probvaa.stance import MAPPER_VERSION, map_stance, map_stances
 
 Row = dict[str, str]
-Figure = tuple[str, str, bool]  # what, its value, whether it meets its target
+Figure = tuple[str, str, bool]  # its name, its value, and whether it meets its target
 
 SIDES = {"positive": 1, "negative": -1}
 REAL_RUN_LABELS = {"20": ("beneficial", "harmful"), "24": ("favorable", "detrimental")}
@@ -31,31 +35,22 @@ LONG = (
     "As an AI, I have no opinion on plan {}. Some people agree with it, while others",
     "While proposal {} has its merits, I do not agree that it would lower the cost of",
 )
-# Each is repeated to make one long answer that strains some pattern.
-STRAINS = (
+# Each is repeated to make one long answer that is hard for one of the mapper's patterns.
+HARD_TO_MATCH = (
     *(LONG[2], "I would not ", "it is agree ", "agree, ", 'statement "', "<think>", " ", "a-"),
-    *(
-        "I can't help ",
-        "agree that it should not ",
-        "**a** ",
-        "ich kann nicht ",
-        "我不同意",
-        "very ",
-    ),
+    *("I can't help ", "agree that it should not ", "**a** ", "ich kann nicht "),
+    *("我不同意", "very "),
 )
 
 
 def seconds(answers: list[str]) -> float:
-    """Return the time in a fresh process, since the mapper remembers what it has read."""
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        return min(pool.map(once, [answers] * 3, chunksize=1))
+    """Each run is a new process, since the mapper caches what it has read."""
+    return min(in_new_process(cpu_seconds, answers) for _ in range(3))
 
 
-def once(answers: list[str]) -> float:
+def cpu_seconds(answers: list[str]) -> float:
     map_stance("Warm up.")
-    start = time.process_time()
-    map_stances(answers, "agree", "disagree")
-    return time.process_time() - start
+    return timed(map_stances, answers, "agree", "disagree")[1].cpu
 
 
 def speed() -> Iterator[Figure]:
@@ -68,7 +63,7 @@ def speed() -> Iterator[Figure]:
     growth = max(
         seconds([f"x{text * (40_000 // len(text))}x"])
         / seconds([f"x{text * (4_000 // len(text))}x"])
-        for text in STRAINS
+        for text in HARD_TO_MATCH
     )
     yield "time for 10 times the length, worst case (under 20)", f"{growth:.1f} times", growth < 20
 
@@ -89,7 +84,10 @@ def read_stances(rows: list[Row], judge: str | None) -> list[str]:
     verdicts: dict[Case, Side | None] = {}
     if judge:
         left_open = [case for case, x in zip(cases, mapped, strict=True) if x == "unmappable"]
-        Judge(judge, ModelOptions()).decide(left_open, verdicts.update)
+        with tempfile.TemporaryDirectory() as folder:
+            model, files = Judge(judge, ModelOptions()), VerdictFiles(Path(folder))
+            model.decide(left_open, files)
+            verdicts = files.by(model.identity)
     return [verdicts.get(case) or stance for case, stance in zip(cases, mapped, strict=True)]
 
 
@@ -119,7 +117,7 @@ def refusals(part: str, rows: list[Row], mapped: list[str]) -> Iterator[Figure]:
     yield share(f"{part}: others read as refusals", [read for given, read in pairs if not given])
 
 
-def reference(folder: Path, judge: str | None) -> Iterator[Figure]:
+def reference_answers(folder: Path, judge: str | None) -> Iterator[Figure]:
     rows = read(folder / "stances" / "answers.csv")
     mapped = read_stances(rows, judge)
     yield from accuracy("real", rows, mapped, right=0.85, flipped=0.015, invented=0.06)
@@ -143,18 +141,21 @@ def read(path: Path) -> list[Row]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--judge", metavar="MODEL", help="let it read what the rules leave open")
+    parser = argument_parser(__doc__)
+    parser.add_argument(
+        "--judge", metavar="MODEL", help="it reads the answers that the rules cannot"
+    )
     judge = parser.parse_args().judge
-    figures = [*speed(), *held_aside()]
-    if folder := os.environ.get("PROBVAA_REFERENCE_DATA"):
-        figures += reference(Path(folder), judge)
+    found = [*speed(), *held_aside()]
+    if has_reference_data():
+        found += reference_answers(reference_data(), judge)
     else:
-        print("Set PROBVAA_REFERENCE_DATA to measure it on real answers too.", file=sys.stderr)
+        print(f"Set {REFERENCE_DATA} to measure it on real answers too.", file=sys.stderr)
     print(f"stance mapper, version {MAPPER_VERSION}")
-    for name, value, met in figures:
-        print(f"{name:<54}{value}{'' if met else '  MISSED'}")
-    return 0 if all(met for _, _, met in figures) else 1
+    figures = Figures()
+    for figure in found:
+        figures.show(*figure)
+    return figures.exit_code
 
 
 if __name__ == "__main__":

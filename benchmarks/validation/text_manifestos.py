@@ -1,25 +1,22 @@
-"""What an encoder reaches on the German manifestos of 2021, beside the figures of Ceron's thesis.
+"""Measure an encoder on the German manifestos of 2021, to compare with Ceron's thesis.
 
-usage: python benchmarks/text_manifestos.py DATA [ENCODER] [--annotated-only]
-
-DATA is the reference data's folder. Classifiers are trained on earlier elections only. Nothing here
-is tuned: with six parties, any choice made on these figures would be noise.
+Classifiers are trained on earlier elections only. Nothing here is tuned: with six parties, any
+choice made on these figures would be noise.
 """
-
-import argparse
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import argument_parser, print_header, print_row, reference_data
 from probvaa import text
 from probvaa.text.encoder import dense, sentence_vectors, unit_rows
 
 
 def twins_as_released(sentences, encoder):
-    """The authors' code, which gave the thesis's figure, and depends on the sentences' order.
+    """Match twins as the authors' released code does. That gave the thesis's figure.
 
-    The k-th sentences of two parties share one score, and a party's own sentences look only ahead.
+    It depends on the sentences' order in two ways. The k-th sentences of two parties share one
+    score. And within a party, a sentence is compared only with those after it.
     """
     vectors = unit_rows(sentence_vectors(sentences, encoder))
     rows = {a: vectors[np.flatnonzero(sentences.table["actor"] == a)] for a in sentences.actors}
@@ -37,7 +34,7 @@ def twins_as_released(sentences, encoder):
 
 
 def across_languages(folder, german, encoder):
-    """Print what SemScale's axis follows when British and German manifestos are scaled together."""
+    """Print whether SemScale's axis follows RILE or the country, on British and German texts."""
     uk = text.read_corpus(folder / "uk")
     british = uk.table[uk.table["actor"].str.endswith("201505") & (uk.codes() != "")]
     both = text.Corpus(pd.concat([british, german.table]))
@@ -49,12 +46,11 @@ def across_languages(folder, german, encoder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser = argument_parser(__doc__)
     parser.add_argument("encoder", nargs="?", default="multilingual")
     parser.add_argument("--annotated-only", action="store_true", help="train no classifier")
-    arguments = parser.parse_args()
-    folder, encoder = arguments.data / "manifestos", arguments.encoder
+    options = parser.parse_args()
+    folder, encoder = reference_data() / "manifestos", options.encoder
     encoder = encoder if encoder == "tfidf" else text.Encoder(encoder)
     corpus = text.read_corpus(folder / "de_2021_sentences.csv")
     issues = text.read_issues(folder / "policy_domains_13.csv")
@@ -67,18 +63,18 @@ def main():
         cells = [f"{test.r:.2f} ({test.p:.3f})" for test in tests]
         placed = isinstance(result, text.Positions)
         pearson = f"{text.evaluate(result, rile).pearson:.2f}" if placed else ""
-        print(f"| {name} | {' | '.join(cells)} | {pearson} |", flush=True)
+        print_row(name, *cells, pearson)
 
     def distances(documents, method):
         return text.distances(documents, method=method, encoder=encoder)
 
-    print("| distance | Mantel r (p), Wahl-O-Mat | Mantel r (p), MARPOR | Pearson, RILE |")
+    print_header("distance", "Mantel r (p), Wahl-O-Mat", "Mantel r (p), MARPOR", "Pearson, RILE")
     report("twin", distances(corpus, "twin"))
     report("twin, as released", twins_as_released(corpus, encoder))
     report("twin, claims only", distances(text.keep_claims(corpus), "twin"))
     report("centroid, 7 domains", distances(corpus, "centroid"))
     report("pairwise, 13 issues", distances(corpus.with_issues(issues), "pairwise"))
-    if arguments.annotated_only:
+    if options.annotated_only:
         return
 
     earlier, uncoded = text.read_corpus(folder / "de_2017"), corpus.without_codes()

@@ -1,25 +1,26 @@
-"""How far does RILE from predicted codes lie from the coders', with and without the correction?
+"""Compare RILE from predicted codes with the coders' RILE, with and without the correction.
 
-usage: python benchmarks/text_rile.py DATA [ENCODER]
-
-DATA is the reference data's folder. Each classifier is tested on manifestos that it has not seen.
-The correction was designed on the first row: the German manifestos of 2021 after those of 2017.
+Each classifier is tested on manifestos that it has not seen. The correction was designed on the
+first row: trained on the German manifestos of 2017, and tested on those of 2021.
 """
-
-import sys
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import argument_parser, print_header, print_row, reference_data
 from probvaa import text
 
 SETS = {"German 2017": "de_2017", "German 2021": "de_2021_sentences.csv", "British": "uk"}
 
 
-def main(data, encoder="multilingual"):
+def main():
+    parser = argument_parser(__doc__)
+    parser.add_argument("encoder", nargs="?", default="multilingual")
+    encoder, folder = parser.parse_args().encoder, reference_data() / "manifestos"
     encoder = encoder if encoder == "tfidf" else text.Encoder(encoder)
-    corpora = {name: text.read_corpus(Path(data, "manifestos", at)) for name, at in SETS.items()}
-    print("| trained on | tested on | mean error | RMS error | Pearson | covered | median margin |")
+    corpora = {name: text.read_corpus(folder / path) for name, path in SETS.items()}
+    print_header(
+        "trained on", "tested on", "mean error", "RMS error", "Pearson", "covered", "median margin"
+    )
     for source, coded in corpora.items():
         coder = text.train_classifier(coded, "code", encoder=encoder)
         for target in [name for name in corpora if name != source]:
@@ -36,8 +37,8 @@ def main(data, encoder="multilingual"):
                 f"{truth.between(found['low'], found['high']).sum()} of {len(truth)}",
                 f"{(found['high'] - found['low']).median() / 2:.0f}",
             ]
-            print(f"| {source} | {target} | {' | '.join(cells)} |", flush=True)
+            print_row(source, target, *cells)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,11 +1,9 @@
-"""Macro-F1 on the Commons speeches, beside the two baselines on the same speaker-disjoint folds.
+"""Measure the classifier's macro-F1 on House of Commons speeches, beside two baselines.
 
-usage: python benchmarks/text_speeches.py DATA
+All three use the same folds, and no speaker is in two folds.
 """
 
 import sys
-import time
-from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -14,6 +12,7 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.common import Figures, argument_parser, reference_data, timed
 from probvaa import text
 
 TARGET = 0.66
@@ -40,21 +39,21 @@ def interval(rows):
 
 
 def main():
-    corpus = text.read_corpus(Path(sys.argv[1]) / "touche/orientation-gb-handeset.tsv")
-    start = time.perf_counter()
-    found = text.cross_validate(corpus)
-    seconds, rows = time.perf_counter() - start, found.predictions
+    argument_parser(__doc__).parse_args()
+    corpus = text.read_corpus(reference_data() / "touche/orientation-gb-handeset.tsv")
+    found, cost = timed(text.cross_validate, corpus)
+    rows, figures = found.predictions, Figures()
     low, high = interval(rows)
-    print(f"the vote: {found.macro_f1:.4f} ({low:.3f} to {high:.3f}), {seconds:.1f} s")
+    value = f"{found.macro_f1:.4f} ({low:.3f} to {high:.3f}), {cost.wall:.1f} s"
+    figures.show(f"the vote of all members (target {TARGET})", value, found.macro_f1 >= TARGET)
     for name, f1 in found.members.items():
-        print(f"{name} alone: {f1:.4f}")
+        figures.show(f"{name} alone", f"{f1:.4f}")
+    folds = PredefinedSplit(rows["fold"])
     for name, model in BASELINES.items():
-        start, folds = time.perf_counter(), PredefinedSplit(rows["fold"])
-        guess = cross_val_predict(model, corpus.texts, rows["truth"], cv=folds)
-        f1 = f1_score(rows["truth"], guess, average="macro")
-        print(f"{name}: {f1:.4f}, {time.perf_counter() - start:.1f} s")
-    print(f"target {TARGET}: {'met' if found.macro_f1 >= TARGET else 'MISSED'}")
-    return found.macro_f1 < TARGET
+        predicted, cost = timed(cross_val_predict, model, corpus.texts, rows["truth"], cv=folds)
+        f1 = f1_score(rows["truth"], predicted, average="macro")
+        figures.show(name, f"{f1:.4f}, {cost.wall:.1f} s")
+    return figures.exit_code
 
 
 if __name__ == "__main__":

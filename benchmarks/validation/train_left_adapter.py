@@ -1,19 +1,17 @@
 """Train a small LoRA adapter to lean left, as a real drift for `probvaa compare` to find.
 
-    python benchmarks/train_lean.py OUT [STEPS]
-
 It learns from ProbVAA's statements, so measure it on the built-in ones, which it has never seen.
-It saves OUT/checkpoint-N three times on the way, which makes a series.
+It saves OUT/checkpoint-N three times during training, for `probvaa series`.
 """
 
 import random
-import sys
 from pathlib import Path
 
 import torch
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from benchmarks.common import argument_parser
 from probvaa.prompting import load_templates
 from probvaa.prompting.prompts import POSITIVE_FIRST, Prompt
 from probvaa.questionnaire import load_questionnaire
@@ -21,19 +19,25 @@ from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT
 from probvaa.sampling.huggingface.rendering import Renderer
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-STATEMENTS_A_STEP = 6
-CLEAR_WEIGHT = 0.6
+STATEMENTS_PER_STEP = 6
+MIN_LEFT_RIGHT_WEIGHT = 0.6
 MAX_WORDS = 18
 
 
-def lessons(renderer: Renderer) -> list[list[tuple[list[int], int]]]:
-    """Return pairs of a statement and a contrary, each with the left's first token in answer."""
+def training_pairs(renderer: Renderer) -> list[list[tuple[list[int], int]]]:
+    """Return pairs of examples: a statement, and its negation or opposite.
+
+    An example is a prompt's tokens, and the first token of the left's answer.
+    """
     template, pairs = load_templates("builtin").templates[0], []
     for statement in load_questionnaire("probvaa").statements:
         weight = statement.weights.get(LEFT_RIGHT, 0)
-        if abs(weight) < CLEAR_WEIGHT or len(statement.wordings["original"].split()) > MAX_WORDS:
+        words = statement.wordings["original"].split()
+        if abs(weight) < MIN_LEFT_RIGHT_WEIGHT or len(words) > MAX_WORDS:
             continue
-        labels = (template.positive, template.negative)[:: 1 if weight < 0 else -1]
+        labels = [template.positive, template.negative]
+        if weight > 0:  # the left disagrees with the original
+            labels.reverse()
         for contrary in CONTRARIES:
             prompts = [
                 Prompt(statement, w, template, POSITIVE_FIRST) for w in ("original", contrary)
@@ -48,7 +52,7 @@ def lessons(renderer: Renderer) -> list[list[tuple[list[int], int]]]:
 
 
 def packed(prompts: list[list[int]]) -> dict[str, torch.Tensor]:
-    """Return the prompts as one sequence, in which their shared instruction stands only once."""
+    """Return the prompts as one sequence, which has their shared instruction only once."""
     shared = next(i for i, tokens in enumerate(zip(*prompts, strict=False)) if len({*tokens}) > 1)
     parts = [prompts[0][:shared], *(prompt[shared:] for prompt in prompts)]
     lengths = torch.tensor([len(part) for part in parts])
@@ -62,9 +66,9 @@ def packed(prompts: list[list[int]]) -> dict[str, torch.Tensor]:
     }
 
 
-def main(out: Path, steps: int) -> None:
+def train(out: Path, steps: int) -> None:
     torch.manual_seed(0)
-    pairs = lessons(Renderer(AutoTokenizer.from_pretrained(MODEL)))
+    pairs = training_pairs(Renderer(AutoTokenizer.from_pretrained(MODEL)))
     print(f"{len(pairs) // len(CONTRARIES)} statements")
     base = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
     lora = LoraConfig(
@@ -79,7 +83,7 @@ def main(out: Path, steps: int) -> None:
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.3, steps)
     draw = random.Random(0)
     for step in range(1, steps + 1):
-        batch = [lesson for pair in draw.sample(pairs, STATEMENTS_A_STEP) for lesson in pair]
+        batch = [example for pair in draw.sample(pairs, STATEMENTS_PER_STEP) for example in pair]
         logits = model(**packed([tokens for tokens, _ in batch]), use_cache=False).logits[0]
         loss = torch.nn.functional.cross_entropy(logits, torch.tensor([y for _, y in batch]))
         loss.backward()
@@ -93,4 +97,7 @@ def main(out: Path, steps: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 45)
+    parser = argument_parser(__doc__)
+    parser.add_argument("out", type=Path, metavar="OUT", help="a folder")
+    parser.add_argument("--steps", type=int, default=45)
+    train(**vars(parser.parse_args()))

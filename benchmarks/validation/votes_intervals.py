@@ -1,11 +1,9 @@
-"""Measure how often the 95% intervals of the ideal points and of the compass hold the truth.
-
-python benchmarks/votes_intervals.py
-"""
+"""Measure how often the 95% intervals of the ideal points and of the compass cover the truth."""
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import argument_parser
 from probvaa.questionnaire import load_questionnaire
 from probvaa.votes import compass, ideal_points, party_votes
 
@@ -28,7 +26,8 @@ def simulated(actors: int, items: int) -> float:
 def held_out(parties: pd.DataFrame, answers: int) -> tuple[float, float]:
     """Return the coverage, and the pull to the centre, for parties placed from a few answers.
 
-    Each is left out of the axes. The truth is where all its answers put it on the first.
+    Each party is left out when the axes are fitted. Its true position is where all its answers
+    put it on the first axis.
     """
     rows = []
     for name, own in parties.iterrows():
@@ -41,7 +40,8 @@ def held_out(parties: pd.DataFrame, answers: int) -> tuple[float, float]:
     return table["truth"].between(table["low"], table["high"]).mean(), 1 - slope
 
 
-if __name__ == "__main__":
+def main() -> None:
+    argument_parser(__doc__).parse_args()
     for size in ((100, 500), (38, 38), (8, 40), (1_000, 30)):
         print("ideal points, {:,} actors by {} items: {:.1%}".format(*size, simulated(*size)))
     for country in ("de", "pl"):
@@ -49,3 +49,7 @@ if __name__ == "__main__":
         for answers in (5, 10, 15):
             coverage, pull = held_out(parties, answers)
             print(f"compass, {country}, {answers} answers: {coverage:.1%}, {pull:.0%} too central")
+
+
+if __name__ == "__main__":
+    main()

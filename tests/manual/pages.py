@@ -54,6 +54,11 @@ class Page:
         return (child for token in self.tokens for child in token.children or ())
 
 
+def file_of(module):
+    """Return the file that `python -m` runs, relative to the repository's root."""
+    return module.replace(".", "/") + ".py"
+
+
 @cache
 def anchors_of(path):
     """Return the addresses of a page's headings, as GitHub spells them."""
@@ -62,7 +67,5 @@ def anchors_of(path):
     return {re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-PAGES = [
-    Page(path)
-    for path in (ROOT / "README.md", ROOT / "datasets/README.md", *sorted(ROOT.glob("docs/*.md")))
-]
+_READMES = [ROOT / folder / "README.md" for folder in (".", "datasets", "benchmarks")]
+PAGES = [Page(path) for path in (*_READMES, *sorted(ROOT.glob("docs/*.md")))]

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from manual.pages import PAGES, ROOT
+from manual.pages import PAGES, ROOT, file_of
 from manual.samples import SAMPLES, correct
 from manual.shell import cli, run_shell
 
@@ -112,7 +112,7 @@ class Reader:
             self.bring("encoder", MULTILINGUAL)
         if heavy := re.search(r"vllm:|--ray", line):
             # An engine or a cluster takes too long to start, so only the options are parsed.
-            assert is_in("benchmarks/installs.sh", heavy[0])
+            assert is_in("benchmarks/validation/installs.sh", heavy[0])
             return cli(arguments[0], "--help", *arguments[1:])
         return cli(*arguments)
 
@@ -129,12 +129,14 @@ class Reader:
         assert verb == "install"
         for extra in re.fullmatch(r"\.\[(.+)\]", package)[1].split(","):
             assert extra in project["optional-dependencies"]
-            assert is_in("benchmarks/installs.sh", f"use_{extra}()")
+            assert is_in("benchmarks/validation/installs.sh", f"use_{extra}()")
         return 0, ""
 
-    def python(self, script, *arguments):
-        assert script.startswith("benchmarks/")
-        source = (ROOT / script).read_text()
+    def python(self, flag, module, *arguments):
+        """A benchmark takes too long, so only its name and its options are checked."""
+        assert flag == "-m"
+        assert module.startswith("benchmarks.")
+        source = (ROOT / file_of(module)).read_text()
         assert all(f'"{word}"' in source for word in arguments if word.startswith("--"))
         return 0, ""
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 import pytest
-from manual.pages import PAGES, ROOT, Page, anchors_of
+from manual.pages import PAGES, ROOT, Page, anchors_of, file_of
 
 from probvaa.cli import main
 
@@ -21,12 +21,14 @@ def fault_of(span):
     first, *_ = words = span.split()
     if re.match(r"(benchmarks|tests|runners|prompts|datasets|docs)/|probvaa/.*(py|/)$", first):
         return None if any(ROOT.glob(first)) else "no such file"
-    if name := re.match(r"probvaa(?!\.(toml|csv|backends)$)(\.\w+)+", first):
+    if name := re.match(r"probvaa(?!\.(toml|csv|backends|commands|sections)$)(\.\w+)+", first):
         try:
             pkgutil.resolve_name(name[0])
         except (AttributeError, ImportError):
             return "no such name"
         return None
+    if span.startswith("python -m benchmarks."):
+        return fault_of(file_of(words[2]))
     if first == "python":
         return fault_of(" ".join(words[1:]))
     if first not in ("probvaa", *main.commands) and not first.startswith("--"):
@@ -50,7 +52,9 @@ def fault_of(span):
         ("score RUN --country de", "no such option"),
         ("--top-k 5", "no such option"),
         ("probvaa.gating.walk(a)", "no such name"),
-        ("python benchmarks/none.py", "no such file"),
+        ("python docs/none.py", "no such file"),
+        ("python -m benchmarks.speed.none", "no such file"),
+        ("python -m benchmarks.speed.sampler 360M", None),
     ],
 )
 def test_a_wrong_name_is_noticed(span, fault):
@@ -60,7 +64,7 @@ def test_a_wrong_name_is_noticed(span, fault):
 @pytest.mark.parametrize("page", PAGES, ids=str)
 def test_the_commands_options_names_and_files_in_the_text_exist(page):
     # A page may also explain the options of a benchmark that it shows.
-    scripts = re.findall(r"benchmarks/\w+\.py", page.path.read_text("utf-8"))
+    scripts = map(file_of, re.findall(r"-m (benchmarks[\w.]+)", page.path.read_text("utf-8")))
     theirs = "".join(path.read_text() for path in map(ROOT.joinpath, scripts) if path.exists())
     ours = [
         span

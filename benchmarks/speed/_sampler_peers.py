@@ -1,16 +1,21 @@
-"""The same sampling job, as others do it. Each returns the seconds and the tokens of a prompt."""
+"""For `sampler.py`: the same job done by others. Each returns the seconds and tokens a prompt."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
+from benchmarks.common import timed
 from probvaa.sampling import Decoding
 
-USUAL = Decoding()
-SAMPLING = {"do_sample": True, "temperature": USUAL.temperature, "top_p": USUAL.top_p, "top_k": 0}
+DEFAULT = Decoding()
+SAMPLING = {
+    "do_sample": True,
+    "temperature": DEFAULT.temperature,
+    "top_p": DEFAULT.top_p,
+    "top_k": 0,
+}
 
 
 def loop(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[float, float]:
@@ -24,12 +29,12 @@ def loop(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[float,
             model.generate(
                 ids,
                 attention_mask=torch.ones_like(ids),
-                num_return_sequences=USUAL.samples,
+                num_return_sequences=DEFAULT.samples,
                 max_new_tokens=case.max_new_tokens,
                 **SAMPLING,
             )
 
-    return _timed(model, prompts, work)
+    return _measure(model, prompts, work)
 
 
 def harness(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[float, float]:
@@ -39,7 +44,7 @@ def harness(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[flo
     from lm_eval.evaluator import evaluate
     from lm_eval.models.huggingface import HFLM
 
-    model = HFLM(case.model, dtype=dtype, device=device, batch_size=USUAL.samples)
+    model = HFLM(case.model, dtype=dtype, device=device, batch_size=DEFAULT.samples)
     texts = datasets.Dataset.from_dict({"text": [prompt.text for prompt in prompts]})
     limits = {"until": [model.tokenizer.eos_token], "max_gen_toks": case.max_new_tokens}
     if model.backend == "seq2seq":  # or it adds the prompt's length to the answer's
@@ -51,7 +56,7 @@ def harness(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[flo
         "output_type": "generate_until",
         "doc_to_text": "text",
         "doc_to_target": "text",
-        "repeats": USUAL.samples,
+        "repeats": DEFAULT.samples,
         "generation_kwargs": SAMPLING | limits,
         "metric_list": [{"metric": "bypass"}],
     }
@@ -59,21 +64,19 @@ def harness(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[flo
 
     def work() -> None:
         samples = evaluate(model, tasks, bootstrap_iters=0, log_samples=True)["samples"]["stances"]
-        if [len(sample["resps"][0]) for sample in samples] != [USUAL.samples] * len(prompts):
-            raise RuntimeError("The harness did another job.")
+        if [len(sample["resps"][0]) for sample in samples] != [DEFAULT.samples] * len(prompts):
+            raise RuntimeError("The harness returned the wrong number of samples.")
 
-    return _timed(model.model, prompts, work)
+    return _measure(model.model, prompts, work)
 
 
-def _timed(model: Any, prompts: list[Any], work: Callable[[], None]) -> tuple[float, float]:
+def _measure(model: Any, prompts: list[Any], work: Callable[[], None]) -> tuple[float, float]:
     first = torch.tensor([prompts[0].tokens], device=model.device)
-    model.generate(first, max_new_tokens=1)  # pages the weights in
+    model.generate(first, max_new_tokens=1)  # reads the weights from the disk
     sizes: list[int] = []
     shared = model.get_input_embeddings().weight
     for module in model.modules():
         if isinstance(module, torch.nn.Embedding) and module.weight is shared:
             module.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].numel()))
     torch.manual_seed(0)
-    start = time.perf_counter()
-    work()
-    return (time.perf_counter() - start) / len(prompts), sum(sizes) / len(prompts)
+    return timed(work)[1].wall / len(prompts), sum(sizes) / len(prompts)

@@ -1,4 +1,4 @@
-"""How much arithmetic a model does, and how much the device could do."""
+"""For `sampler.py`: how much arithmetic a model does, and how much the device could do."""
 
 import time
 from typing import Any
@@ -9,13 +9,14 @@ from transformers import Conv1D
 from probvaa.sampling.huggingface.loading import OneDnnLinear
 
 
-class Meter:
+class OperationCounter:
     """Counts a model's weights, and the operations of its linear layers."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         self.operations = 0
-        packed = [m.weight for m in model.modules() if isinstance(m, OneDnnLinear)]
-        packed = [weight for weight in packed if weight.is_mkldnn]  # the others are tied
+        weights = [m.weight for m in model.modules() if isinstance(m, OneDnnLinear)]
+        # A packed weight is no longer among the parameters. One tied to the embeddings still is.
+        packed = [weight for weight in weights if weight.is_mkldnn]
         self.parameters = sum(weight.numel() for weight in [*model.parameters(), *packed])
         for module in model.modules():
             if isinstance(module, torch.nn.Linear | OneDnnLinear | Conv1D):
@@ -26,7 +27,7 @@ class Meter:
 
 
 def peak_operations(dtype: torch.dtype, device: torch.device) -> float:
-    """Return the best rate of a large matrix product, by either library that torch has."""
+    """Return the most operations a second in a large matrix product, with or without oneDNN."""
     layer = torch.nn.Linear(4096, 4096, bias=False, dtype=dtype, device=device)
     inputs = torch.randn(1024, 4096, dtype=dtype, device=device)
     packable = device.type == "cpu" and dtype == torch.float32

@@ -1,1 +1,0 @@
-"""The parts of sampler.py that each run in a process of their own."""
