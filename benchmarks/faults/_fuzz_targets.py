@@ -112,7 +112,7 @@ def questionnaires() -> dict[str, Target]:
         "templates-toml": copied(load_templates, STORED, "templates.toml", "templates.toml"),
         "templates-csv": copied(load_templates, STORED, "templates.csv", "templates.csv"),
         "expansion-journal": one_file(
-            Memory, "q.csv.journal", '["a", ["Tax tea."]]\n["b", [0, 1, 0]]\n'
+            Memory, "q.csv.journal", f'["{"a" * 64}", ["Tax tea."]]\n["{"b" * 64}", [0, 1, 0]]\n'
         ),
     }
 

@@ -126,8 +126,8 @@ def main() -> int:
     failed = total.total() - total["read"] - total["refused"]
     peak = peak_megabytes(resource.RUSAGE_CHILDREN) / 1024
     print(
-        f"{len(chosen)} targets, {total.total():,} inputs, {failed:,} findings. "
-        f"Limits for an input: {CPU_SECONDS} s of CPU and {GIGABYTES} GB. Peak memory: {peak:.1f} GB."
+        f"{len(chosen)} targets, {total.total():,} inputs, {failed:,} findings. Limits for an "
+        f"input: {CPU_SECONDS} s of CPU and {GIGABYTES} GB. Peak memory: {peak:.1f} GB."
     )
     return int(failed > 0)
 

@@ -50,8 +50,8 @@ def untimed_commands(command: click.Command = cli, words: tuple[str, ...] = ()) 
 def growth(sizes: Sequence[int], costs: Sequence[float], noise: float) -> float:
     """Return the cost of a unit of the large job, divided by that of a unit of the usual one.
 
-    The small job's cost is subtracted as start-up.
-    Linear work gives at most 1, and quadratic work up to 10.
+    The small job's cost is subtracted as start-up. Linear work gives at most 1, and quadratic
+    work up to 10.
     """
     (small, usual, large), (start, middle, end) = sizes, costs
     usual_rate = (max(middle - start, 0) + noise) / (usual - small)
