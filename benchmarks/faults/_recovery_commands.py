@@ -64,9 +64,10 @@ class Inputs:
         probvaa.export(probvaa.load(self.finished), "answers", path := self.scratch / "answers.csv")
         return path
 
-    def with_earlier(self, name: str) -> Path:
+    def with_earlier(self, name: str, limit: int = 2) -> Path:
         """Return a finished run that already has a file of this name, which must survive."""
-        folder = probvaa.run("sim:random", self.scratch / f"with-{name}", **SMALL).run.folder
+        out = self.scratch / f"with-{name}"
+        folder = probvaa.run("sim:random", out, limit=limit, progress=False).run.folder
         (folder / name).write_text("An earlier one.")
         return folder
 
@@ -164,7 +165,8 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
             "export out --table answers --out out/a.csv", start=inputs.with_earlier("a.csv")
         ),
         "compare": lambda: command(
-            f"compare {inputs.finished} out --markdown out/c.md", start=inputs.with_earlier("c.md")
+            "compare out out --markdown out/c.md",
+            start=inputs.with_earlier("c.md", limit=12),  # fewer would be inconclusive
         ),
     }
     for name in names:
