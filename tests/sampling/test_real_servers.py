@@ -120,10 +120,11 @@ def test_vllm_runs_types_that_are_no_causal_model_of_transformers(
         config = {"model_type": "chatglm", "architectures": ["ChatGLMModel"], "eos_token_id": 2}
         config |= {"num_layers": 1, "hidden_size": 128, "ffn_hidden_size": 128, "kv_channels": 64}
         config |= {"num_attention_heads": 2, "padded_vocab_size": 128, "seq_length": 512}
-        config |= {"original_rope": True}
+        config |= {"original_rope": True, "tie_word_embeddings": False}
         folder.mkdir()
         (folder / "config.json").write_text(json.dumps(config))
     else:
+        pytest.importorskip("torchvision")  # which a CPU build of vLLM may lack
         text = {"vocab_size": 128, "hidden_size": 128, "intermediate_size": 128, "head_dim": 64}
         text |= {"num_hidden_layers": 1, "num_attention_heads": 2, "num_key_value_heads": 2}
         text["rope_parameters"] = {"rope_theta": 1e4, "mrope_section": [12, 10, 10]}
