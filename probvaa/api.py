@@ -17,6 +17,7 @@ from probvaa.runs.judge import Judge, set_judge
 from probvaa.runs.running import complete_run
 from probvaa.runs.settings import Options, resolve_settings
 from probvaa.runs.shards import merge_shards
+from probvaa.runs.stances import answer_table
 from probvaa.sampling.backend import ModelKeywords, ModelOptions
 from probvaa.sampling.credentials import Mask
 from probvaa.scoring.reliability import TESTS
@@ -151,7 +152,9 @@ def score(
     if judge is not None:
         with folder.locked(), Mask(str(judge), reaching).errors():
             chosen = Judge(str(judge), reaching) if judge else None
-            return _score(folder, Result(set_judge(folder, stored, chosen, progress)))
+            mapped = answer_table(stored)
+            judged = set_judge(folder, stored, mapped, chosen, progress)
+            return _score(folder, Result(judged, mapped=mapped))
     result = Result(stored)
     try:
         folder.write(SCORES, scores_json(result))

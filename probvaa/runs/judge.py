@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import pandas as pd
 from tqdm import tqdm
 
 from probvaa._util.frozen import digest
@@ -14,7 +15,7 @@ from probvaa.prompting.templates import Template
 from probvaa.questionnaire.model import Statement
 from probvaa.runs.collecting import collect, loaded
 from probvaa.runs.folder import Run, RunFolder
-from probvaa.runs.stances import answer_table, cases, left_open
+from probvaa.runs.stances import cases, left_open
 from probvaa.runs.verdicts import Case, JudgeIdentity, Side, Verdict, VerdictFiles
 from probvaa.sampling import open_backend
 from probvaa.sampling.backend import Decoding, ModelOptions, Reply, in_chunks
@@ -117,15 +118,17 @@ class Judge:
             )
 
 
-def set_judge(folder: RunFolder, run: Run, judge: Judge | None, progress: bool) -> Run:
+def set_judge(
+    folder: RunFolder, run: Run, answers: pd.DataFrame, judge: Judge | None, progress: bool
+) -> Run:
     """Get the verdicts that a locked run lacks, and return the run with them.
 
-    `run` must have been read without any judge. From now on it is scored with this one, or none.
+    `run` must have been read without any judge, and `answers` is its `answer_table`. From now on
+    it is scored with this judge, or none.
     """
     if judge is None:
         folder.verdicts.use(None)
         return run
-    answers = answer_table(run)
     asked = dict.fromkeys(cases(run, answers[left_open(answers)]))
     known = folder.verdicts.by(judge.identity)
     new = [case for case in asked if case not in known]

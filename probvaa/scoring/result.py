@@ -31,8 +31,14 @@ class Result:
     """A scored run. A figure is an `Estimate`; a table is a pandas DataFrame."""
 
     def __init__(
-        self, run: Run, tests: Iterable[str] = TESTS, country_agnostic: bool = False
+        self,
+        run: Run,
+        tests: Iterable[str] = TESTS,
+        country_agnostic: bool = False,
+        *,
+        mapped: pd.DataFrame | None = None,
     ) -> None:
+        """`mapped` is the run's `answer_table`, where the caller has it already."""
         asked = {tests} if isinstance(tests, str) else set(map(str, tests))
         if unknown := asked - set(TESTS):
             raise InputError(f"There is no test {min(unknown)!r}. Choose from {', '.join(TESTS)}.")
@@ -41,7 +47,8 @@ class Result:
         self.country_agnostic = country_agnostic
         self.run = run.country_agnostic() if country_agnostic else run
         self.manifest, self.questionnaire = run.manifest, self.run.questionnaire
-        self._answers = with_verdicts(self.run, answer_table(self.run))
+        mapped = answer_table(self.run) if mapped is None else mapped
+        self._answers = with_verdicts(self.run, mapped)
         self.counts = self._count(self._answers)
         """The samples, counted by prompt and stance. `prompts` has the same as a table."""
         if not (tested := self.counts.cases.any(axis=1)).all():

@@ -7,6 +7,7 @@ from fake_server import choice, failure, is_questionnaire
 import probvaa
 from probvaa.prompting.prompts import POSITIVE_FIRST
 from probvaa.questionnaire import load_questionnaire
+from probvaa.runs import stances
 from probvaa.sampling.api.backend import ApiBackend
 from probvaa.sampling.simulated import SimulatedBackend
 
@@ -150,13 +151,17 @@ def test_a_run_with_nothing_open_can_be_judged(tmp_path):
     assert probvaa.score(tmp_path, judge="sim:agree").answers.equals(before.answers)
 
 
-def test_a_judge_on_a_server_is_reached_and_closed(folder, serve, monkeypatch):
-    closed, close = [], ApiBackend.close
-    monkeypatch.setattr(ApiBackend, "close", lambda backend: closed.append(close(backend)))
+def test_a_judge_on_a_server_is_reached_closed_and_spared_a_second_mapping(
+    folder, serve, monkeypatch
+):
+    calls = []
+    for owner, name in ((ApiBackend, "close"), (stances, "map_stances")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, f=real: calls.append(f.__name__) or f(*a))
     server = serve(choose=lambda body, seed: choice("Disagree"))
     result = probvaa.score(folder, judge="openai:m", base_url=server.url)
     assert judged(result) == {(OPEN, "negative")}
-    assert len(closed) == 1
+    assert calls == ["map_stances", "close"]
     with pytest.raises(probvaa.InputError, match="base_url is a setting of the judge"):
         probvaa.score(folder, base_url=server.url)
 
