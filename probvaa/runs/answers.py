@@ -16,7 +16,7 @@ from probvaa.prompting.prompts import PromptKey, Query, prompt_keys
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.manifest import MANIFEST, Manifest
 from probvaa.runs.store import Store
-from probvaa.sampling.backend import Outcome, Reply
+from probvaa.sampling.backend import Answer, Outcome, Reply, Served, tally
 from probvaa.stance import Stance
 
 ANSWERS = "answers.jsonl"
@@ -61,6 +61,7 @@ class StoredReply(TypedDict):
 REPLY = TypeAdapter(StoredReply)
 # A plain tuple, which equals the `PromptKey` and is five times as quick to make.
 key_of: Callable[[StoredReply], PromptKey] = itemgetter(*PromptKey._fields)
+_count = itemgetter("count")
 
 
 class AnswerStore(Store[Hashable, StoredReply]):
@@ -154,7 +155,7 @@ def line_key(line: StoredReply) -> Hashable:
 
 
 def samples_in(reply: StoredReply) -> int:
-    return sum(map(itemgetter("count"), reply["answers"]))
+    return sum(map(_count, reply["answers"]))
 
 
 def stored(reply: Reply) -> StoredReply:
@@ -171,20 +172,18 @@ def stored(reply: Reply) -> StoredReply:
 
 
 def joined(parts: list[StoredReply]) -> StoredReply:
-    """Return one reply with the samples of several lines for one prompt, the commonest first."""
-    answers: dict[object, StoredAnswer] = {}
-    for answer in (answer for part in parts for answer in part["answers"]):
-        kind = answer["response"], answer["truncated"], answer.get("outcome")
-        answers.setdefault(kind, {**answer, "count": 0})["count"] += answer["count"]
-    whole: StoredReply = {**parts[0], "answers": sorted(answers.values(), key=_commonest_first)}
-    whole.pop("samples", None)
-    if servers := {str(item): item for part in parts for item in part.get("served_by", ())}:
-        whole["served_by"] = list(servers.values())
+    """Return one reply with the samples of several lines for one prompt."""
+    first = parts[0]
+    answers = tally(
+        Answer(answer["response"], answer["count"], answer["truncated"], answer.get("outcome"))
+        for part in parts
+        for answer in part["answers"]
+    )
+    servers = dict.fromkeys(Served(**item) for part in parts for item in part.get("served_by", ()))
+    whole = stored(Reply(PromptKey(*key_of(first)), first["prompt"], answers, tuple(servers)))
+    if "run" in first:
+        whole["run"] = first["run"]
     return whole
-
-
-def _commonest_first(answer: StoredAnswer) -> tuple[int, str, bool]:
-    return -answer["count"], answer["response"], answer["truncated"]
 
 
 def _overlap(parts: list[StoredReply]) -> bool:

@@ -163,15 +163,11 @@ class Result:
     def prompts(self) -> pd.DataFrame:
         """One row a prompt: its samples by stance, and its own stance (+1, -1, or 0 for none)."""
         counts, asked = self.counts, self.counts.asked
-        keys = [
-            PromptKey(
-                counts.statements[statement],
-                template=counts.templates[template],
-                **counts.variants[variant]._asdict(),
-            )
-            for statement, template, variant in np.argwhere(asked).tolist()
-        ]
-        return pd.DataFrame(keys, columns=list(PromptKey._fields)).assign(
+        statement, template, variant = np.nonzero(asked)
+        keys = pd.DataFrame(counts.variants).take(variant).reset_index(drop=True)
+        keys["statement"] = np.array(counts.statements, object)[statement]
+        keys["template"] = np.array(counts.templates, object)[template]
+        return keys[list(PromptKey._fields)].assign(
             **{option.name: counts.of(option.name)[asked] for option in counts.options},
             stance=reliability.prompt_stances(counts)[asked],
             significant=reliability.significant(counts)[asked],
