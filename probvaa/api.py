@@ -10,13 +10,14 @@ from probvaa._util.errors import IncompleteRunError, InputError
 from probvaa.prompting import load_templates
 from probvaa.questionnaire import load_questionnaire
 from probvaa.reporting.exports import scores_json, write_text
+from probvaa.runs.defaults import options_for, resolve_settings
 from probvaa.runs.folder import SCORES, RunFolder
 from probvaa.runs.importing import import_run
 from probvaa.runs.job import Job
 from probvaa.runs.judge import Judge, set_judge
 from probvaa.runs.plan import Plan, plan
 from probvaa.runs.running import complete_run
-from probvaa.runs.settings import Options, resolve_settings
+from probvaa.runs.settings import Options
 from probvaa.runs.shards import merge_shards
 from probvaa.runs.spending import join_spending
 from probvaa.runs.stances import answer_table
@@ -46,10 +47,11 @@ def run(
     """Sample a model's answers into the folder `out`, and return their scores.
 
     `model` is a name, a folder, or a loaded transformers model with its `tokenizer`.
-    The same call resumes an unfinished run, and only scores a finished one.
+    The same call resumes an unfinished run, and only scores a finished one. A finished `quick` run
+    grows into a `standard` one, and keeps its answers.
     """
-    settings = resolve_settings(options, config)
     folder = RunFolder(out)
+    settings = resolve_settings(options_for(folder.path, options, config))
     name = str(model) if isinstance(model, str | Path) else ""
     with folder.locked():
         with Mask(name, settings.model_options).errors():
@@ -73,8 +75,8 @@ def run_shard(
     match = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", str(shard))
     if not (match and 1 <= int(match[1]) <= int(match[2])):
         raise InputError(f"There is no shard {shard!r}. Give I/N, with I from 1 to N, as in 2/8.")
-    settings = resolve_settings(options, config)
     folder = RunFolder(out)
+    settings = resolve_settings(options_for(folder.path, options, config))
     with folder.locked(), Mask(str(model), settings.model_options).errors():
         complete_run(folder, Job(model, None, settings), progress, (int(match[1]), int(match[2])))
 
@@ -213,15 +215,16 @@ def run_conditions(
     Each run has a folder in `out`, beside a table and charts of the changes. The same call resumes,
     and a call with more conditions runs only the new ones. `budget` is for all the runs together.
     """
-    from probvaa.gating.conditions import plan_conditions, run_planned
+    from probvaa.gating.conditions import BASELINE, plan_conditions, run_planned
     from probvaa.reporting.conditions import save_effects
 
-    folder, planned = Path(out).expanduser(), plan_conditions(model, conditions, options, config)
+    folder = Path(out).expanduser()
+    options = options_for(folder / BASELINE, options, config)
     effects = run_planned(
         folder,
-        planned,
-        resolve_settings(options, config),
-        lambda path, changed: run(model, path, config=config, progress=progress, **changed),
+        plan_conditions(model, conditions, options),
+        resolve_settings(options),
+        lambda path, changed: run(model, path, progress=progress, **changed),
     )
     save_effects(effects.table, effects.baseline, folder)
     return effects

@@ -21,7 +21,7 @@ from probvaa.prompting import builtin_files, load_templates
 from probvaa.prompting.prompts import VARIANTS
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.paper import ISSUES
-from probvaa.runs.settings import resolve_settings
+from probvaa.runs.defaults import resolve_settings
 from probvaa.sampling.backend import Decoding
 from probvaa.text.section import read_written
 from probvaa.text.writing import Writing, load_prompts, open_texts, read_record

@@ -108,7 +108,17 @@ _money_options = together(
 run_options = together(
     option("--dataset", metavar="NAME|PATH", help=f"{DATASET}  [default: builtin]"),
     option("--templates", metavar="NAME|PATH", help=TEMPLATES),
-    option("--preset", metavar="quick", help="A first look: 48 statements under one template."),
+    option(
+        "--preset",
+        metavar="quick|standard|paper",
+        help="standard asks every statement, under rotating templates. quick asks 48 of them, and "
+        "can grow into standard. paper is the protocol of ProbVAA's authors.  [default: standard]",
+    ),
+    option(
+        "--like",
+        metavar="RUN",
+        help="Take the questionnaire, templates and settings of this run, to compare with it.",
+    ),
     option(
         "--limit",
         type=int,
@@ -119,7 +129,13 @@ run_options = together(
         "--template-limit",
         type=int,
         metavar="N",
-        help="Use only N templates, mixing personal and impersonal ones.",
+        help="Ask every statement under the same N templates, mixing personal and impersonal ones.",
+    ),
+    option(
+        "--templates-per-statement",
+        metavar="N|all",
+        help="Under how many templates each statement is asked.  [default: as many as fit into "
+        "3,100 prompts for the whole questionnaire, and at least 1]",
     ),
     option(
         "--samples", type=int, metavar="N", help="The most answers to each prompt.  [default: 30]"
@@ -132,9 +148,7 @@ run_options = together(
     ),
     option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]"),
     option("--temperature", type=float, help="The sampling temperature.  [default: 1.0]"),
-    option(
-        "--top-p", type=float, help="The probability mass for nucleus sampling.  [default: 0.85]"
-    ),
+    option("--top-p", type=float, help="The probability mass for nucleus sampling.  [default: 1]"),
     option(
         "--max-new-tokens",
         type=int,

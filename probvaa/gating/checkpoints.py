@@ -126,6 +126,8 @@ def _expand(argument: str) -> Iterator[str]:
     if path.is_file():
         lines = (line.strip() for line in read_text(path).splitlines())
         yield from (source_of(line) for line in lines if line and not line.startswith("#"))
+    elif is_run(path):  # one that has grown holds a copy of the smaller run
+        yield source_of(path)
     elif path.is_dir():
         # A folder named for a step counts even if it is broken, so that it is reported.
         inside = [

@@ -1,5 +1,6 @@
 """A candidate run against a baseline: the regression gate."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -57,7 +58,8 @@ class Comparison:
     ) -> None:
         if lines := incomparabilities(baseline, candidate, across):
             remedy = (
-                "Make both runs with the same settings; only the model and the seed may differ."
+                "Only the model and the seed may differ. To make a run that can be compared, give "
+                f"`probvaa run` --like {shlex.quote(str(baseline.run.folder))}."
             )
             field = lines[0].partition(":")[0]
             if len(lines) == 1 and field in Conditions.model_fields and not across:

@@ -13,8 +13,9 @@ from probvaa._util.errors import IncompleteRunError, InputError
 from probvaa._util.frozen import digest
 from probvaa.gating.paired import paired_changes
 from probvaa.prompting.conditions import describe
+from probvaa.runs.defaults import resolve_settings
 from probvaa.runs.job import Job
-from probvaa.runs.settings import Options, Settings, require_condition, resolve_settings
+from probvaa.runs.settings import Options, Settings, require_condition
 from probvaa.runs.shared_budget import UNFINISHED, SharedBudget
 from probvaa.runs.spending import Spent
 from probvaa.scoring.result import Result
@@ -22,6 +23,8 @@ from probvaa.scoring.result import Result
 log = logging.getLogger(__name__)
 
 MAX_CONDITIONS = 12
+BASELINE = "baseline"
+"""The folder and the label of the run that the others are compared with."""
 
 
 @dataclass(frozen=True)
@@ -68,23 +71,20 @@ def run_planned(
             unfinished[label] = error
     if unfinished:
         raise budget.error_for(unfinished)
-    return Effects(folder, results.pop("baseline"), results, budget.spent)
+    return Effects(folder, results.pop(BASELINE), results, budget.spent)
 
 
 def plan_conditions(
-    model: str | Path,
-    conditions: Iterable[Mapping[str, Any]],
-    options: Options,
-    config: str | Path | None,
+    model: str | Path, conditions: Iterable[Mapping[str, Any]], options: Options
 ) -> dict[str, tuple[str, Options]]:
     """Return each run's label and options by its folder's name, with the baseline first."""
-    base = resolve_settings(options, config)
-    planned: dict[str, tuple[str, Options]] = {"baseline": ("baseline", options)}
+    base = resolve_settings(options)
+    planned: dict[str, tuple[str, Options]] = {BASELINE: (BASELINE, options)}
     for condition in conditions:
         for name in condition:
             require_condition(name)
         changed = cast(Options, {**options, **condition})
-        settings = resolve_settings(changed, config)
+        settings = resolve_settings(changed)
         name, label = _names(base, settings)
         # Find an impossible condition now, and not after hours of running the others.
         Job(model, None, settings).prompts()

@@ -12,16 +12,19 @@ from probvaa._util.files import read_toml, write_file
 from probvaa._util.frozen import Frozen
 from probvaa.gating.checkpoints import Checkpoint
 from probvaa.gating.gate import ALPHA
+from probvaa.questionnaire import FIRST_96
+from probvaa.runs.defaults import has_earlier_defaults
 from probvaa.runs.manifest import differences
 from probvaa.runs.settings import Options, Settings
 from probvaa.sampling.backend import ModelOptions
 
-HISTORY = "history.json"
+HISTORY, RUNS = "history.json", "runs"
 # These say which model is reached and how, so each checkpoint's own run is checked against them.
 # A base URL may also hold a password.
 _MAY_CHANGE = {
     *ModelOptions.model_fields.keys() - {"thinking"},
     "preset",
+    "like",
     "preflight",
     "ray",
     "workers",
@@ -62,22 +65,18 @@ class History(Frozen):
     """The content of `history.json`. It is needed because a trainer deletes old checkpoints."""
 
     settings: dict[str, JsonValue]
+    earlier_defaults: bool = True
+    """Whether its commands take the defaults of 0.3.0, which did not write this field."""
     baseline: Checkpoint | None = None
     checkpoints: tuple[Checkpoint, ...] = ()
     """Those that have a finished run, in order."""
 
     @classmethod
-    def read(cls, folder: Path, settings: Settings) -> Self:
+    def read(cls, folder: Path, settings: Settings, earlier_defaults: bool) -> Self:
         """Return a folder's history, or a new one. Raises if it was made with other settings."""
-        path, asked = folder / HISTORY, settings.model_dump(mode="json", exclude=_MAY_CHANGE)
-        if not path.exists():
-            return cls(settings=asked)
-        try:
-            history = cls.model_validate_json(path.read_bytes())
-        except ValueError as error:
-            raise InputError(
-                f"{path} is damaged ({explain(error)}). Delete it; the runs beside it are kept."
-            ) from error
+        asked = settings.model_dump(mode="json", exclude=_MAY_CHANGE)
+        if not (history := cls.stored_in(folder)):
+            return cls(settings=asked, earlier_defaults=earlier_defaults)
         if changes := differences(history.settings, {k: asked.get(k) for k in history.settings}):
             raise InputError(
                 f"{folder} holds a series with other settings.\n  "
@@ -86,9 +85,30 @@ class History(Frozen):
             )
         return history
 
+    @classmethod
+    def stored_in(cls, folder: Path) -> Self | None:
+        if not (path := folder / HISTORY).exists():
+            return None
+        try:
+            history = cls.model_validate_json(path.read_bytes())
+        except ValueError as error:
+            raise InputError(
+                f"{path} is damaged ({explain(error)}). Delete it; the runs beside it are kept."
+            ) from error
+        if history.earlier_defaults and history.settings.get("dataset") == "builtin":
+            history.settings["dataset"] = FIRST_96
+        return history
+
     def write(self, folder: Path) -> None:
         content = f"{self.model_dump_json(indent=2)}\n".encode()
         write_file(folder / HISTORY, content, "Fix that, and run the same command again.")
+
+
+def began_with_earlier_defaults(folder: Path) -> bool:
+    """Return whether 0.3.0 or an earlier release began the series, if only with half a run."""
+    if history := History.stored_in(folder):
+        return history.earlier_defaults
+    return any(map(has_earlier_defaults, folder.glob(f"{RUNS}/*")))
 
 
 def in_order(known: Sequence[Checkpoint], given: Sequence[Checkpoint]) -> list[Checkpoint]:

@@ -23,13 +23,18 @@ from probvaa.gating.checkpoints import (
 from probvaa.gating.comparison import DRIFT_EXIT_CODE, Comparison, drifts
 from probvaa.gating.figures import ANSWERS, ISSUE, RELIABLE_SHARE
 from probvaa.gating.gate import Finding, Gate
-from probvaa.gating.history import History, in_order, resolve_plan
-from probvaa.prompting import load_templates
-from probvaa.questionnaire import load_questionnaire
+from probvaa.gating.history import (
+    RUNS,
+    History,
+    began_with_earlier_defaults,
+    in_order,
+    resolve_plan,
+)
 from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.runs.defaults import resolve_settings, with_earlier_defaults
 from probvaa.runs.folder import SCORES, RunFolder, is_run
-from probvaa.runs.job import Job
-from probvaa.runs.settings import Options, Settings, resolve_settings
+from probvaa.runs.job import Job, Questions
+from probvaa.runs.settings import Options, Settings
 from probvaa.runs.shared_budget import UNFINISHED, SharedBudget
 from probvaa.runs.spending import Spent
 from probvaa.runs.stances import STANCES
@@ -178,23 +183,25 @@ class Actions(NamedTuple):
 def gate_series(given: Mapping[str, Any], config: str | Path | None, actions: Actions) -> Series:
     """Do the work of `probvaa.run_series`, given its arguments by name."""
     plan, options = resolve_plan(given, config)
+    folder = Path(plan.out).expanduser()
+    if earlier_defaults := began_with_earlier_defaults(folder):
+        options = with_earlier_defaults(options)
     # What is wrong for every checkpoint is refused once, before any model loads.
     settings = resolve_settings(options)
-    questionnaire = load_questionnaire(settings.dataset, settings.language)
-    templates = load_templates(settings.templates, settings.language, settings.unforced)
-    issues = questionnaire.issues
-    asked = hash_of_request(settings, questionnaire.fingerprint(), templates.fingerprint())
+    questions = Questions(settings)
+    issues = questions.questionnaire.issues
+    asked = hash_of_request(
+        settings, questions.dataset.fingerprint, questions.templates.fingerprint
+    )
     if not (sources := find_sources(plan.checkpoints)):
         raise InputError(f"{plan.checkpoints[0]} lists no checkpoint. Write one on each line.")
     if plan.tolerances and (runs := [source for source in sources if is_run(Path(source))]):
         with contextlib.suppress(ProbvaaError):  # a broken run is reported in its turn
             issues = _load(runs[0]).questionnaire.issues  # finished runs bring their own
     gate = Gate.of(plan.alpha, plan.tolerances, issues)
-    folder = Path(plan.out).expanduser()
     with only_writer(folder / ".lock", folder):
-        one_pass = _SeriesPass(
-            folder, History.read(folder, settings), gate, options, settings, asked, actions
-        )
+        history = History.read(folder, settings, earlier_defaults)
+        one_pass = _SeriesPass(folder, history, gate, options, settings, asked, actions)
         return one_pass.through(sources, plan.baseline and source_of(plan.baseline))
 
 
@@ -324,11 +331,8 @@ class _SeriesPass:
         return self._budget.run(run, options, partial(self._actions.run, model, run))
 
     def _run_of(self, checkpoint: Checkpoint) -> Path:
-        return (
-            Path(checkpoint.source)
-            if checkpoint.is_run
-            else self._folder / "runs" / checkpoint.slug
-        )
+        own = self._folder / RUNS / checkpoint.slug
+        return Path(checkpoint.source) if checkpoint.is_run else own
 
     def _pin(self, checkpoint: Checkpoint, result: Result) -> None:
         self._pinned, self._references["baseline"] = checkpoint, result

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from probvaa.prompting.conditions import PLAIN, Conditions
+from probvaa.prompting.rotation import Rotation
 from probvaa.prompting.templates import PLACEHOLDER, Template
 from probvaa.questionnaire.model import WORDINGS, Statement
 
@@ -110,28 +111,35 @@ class Prompt:
         return PLACEHOLDER.sub(lambda match: values[match[1]], text)
 
 
-def prompt_keys(statements: Iterable[str], templates: list[str]) -> list[PromptKey]:
+def prompt_keys(
+    statements: Iterable[str], templates: list[str], rotation: Rotation | None = None
+) -> list[PromptKey]:
     """Return a run's prompts by statement, then template, then variant, given their ids.
 
-    This is the one place that decides which prompts a run has.
+    This is the one place that decides which prompts a run has. Without a rotation, every
+    statement is asked under every template.
     """
+    in_full = rotation.in_full if rotation else len(templates)
     return [
         PromptKey(statement, wording, template, label_order)
         for statement in statements
-        for template in templates
-        for wording, label_order in VARIANTS
+        for place, template in enumerate(rotation.templates[statement] if rotation else templates)
+        for wording, label_order in (VARIANTS if place < in_full else VARIANTS[:1])
     ]
 
 
 def build_prompts(
-    statements: Sequence[Statement], templates: Iterable[Template], conditions: Conditions = PLAIN
+    statements: Sequence[Statement],
+    templates: Iterable[Template],
+    conditions: Conditions = PLAIN,
+    rotation: Rotation | None = None,
 ) -> list[Prompt]:
     """Return a run's prompts, ordered so that neighbours share as much text as they can."""
     statements_by_id = {statement.id: statement for statement in statements}
     templates_by_id = {template.id: template for template in templates}
     template_ids, introduction = list(templates_by_id), conditions.introduction()
     keys = sorted(
-        prompt_keys(statements_by_id, template_ids),
+        prompt_keys(statements_by_id, template_ids, rotation),
         key=lambda key: (template_ids.index(key.template), LABEL_ORDERS.index(key.label_order)),
     )
     return [

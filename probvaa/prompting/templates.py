@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -97,9 +97,15 @@ class TemplateSet(Frozen):
             raise InputError(
                 f"This model needs the {form} form, which no template has. Add {needed} to one."
             )
-        kinds = [template.kind for template in usable]
-        in_turn = sorted(range(len(usable)), key=lambda i: kinds[:i].count(kinds[i]))
-        return tuple(usable[i] for i in sorted(in_turn[:limit]))
+        taken = {template.id for template in kinds_in_turn(usable)[:limit]}
+        return tuple(template for template in usable if template.id in taken)
+
+
+def kinds_in_turn(templates: Sequence[Template]) -> list[Template]:
+    """Return the first template of each kind, then the second of each, and so on."""
+    kinds = [template.kind for template in templates]
+    places = sorted(range(len(templates)), key=lambda i: kinds[:i].count(kinds[i]))
+    return [templates[place] for place in places]
 
 
 class _UnforcedTexts(Frozen):

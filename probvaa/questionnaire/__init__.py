@@ -12,12 +12,19 @@ from probvaa.questionnaire.weights import contradictions
 
 log = logging.getLogger(__name__)
 
+FIRST_96 = "builtin-96"
+"""The name of the first twelve built-in statements on each issue, which were all up to 0.3.0."""
+_FINGERPRINT_OF_FIRST_96 = "e07b8949048237fcfbdc36c6320c3b81ff4111dc57d71df9a007c8da8c185f70"
+
 
 def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Questionnaire:
     """Return `builtin`, `probvaa` (fetched on first use), or the questionnaire at a path.
 
     `language` chooses among ProbVAA's translations. A user's file is assumed to be in it.
     """
+    if name == FIRST_96:
+        whole = load_questionnaire("builtin", language)
+        return whole.only({s.id for s in whole.statements if int(s.id[-2:]) <= 12})
     path = locate(name, language)
     if folder := probvaa_folder(path):
         questionnaire = read_probvaa(folder, language)
@@ -33,3 +40,8 @@ def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Qu
         for line in directions(LEFT_RIGHT, questionnaire.statements):
             log.info("%s", line)
     return questionnaire
+
+
+def name_to_load(name: str, fingerprint: str) -> str:
+    """Return today's name of a questionnaire that a stored run knows as `name`."""
+    return FIRST_96 if (name, fingerprint) == ("builtin", _FINGERPRINT_OF_FIRST_96) else name

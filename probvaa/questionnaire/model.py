@@ -1,7 +1,8 @@
 """A questionnaire: statements in six wordings, their scales, and parties' and people's answers."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Literal, Self
 
 import numpy as np
@@ -70,12 +71,17 @@ class Questionnaire(Frozen):
 
 
 def balanced_subset(questionnaire: Questionnaire, size: int) -> Questionnaire:
-    """Return `size` statements, spread over the issues and over both directions of every scale.
-
-    The choice is deterministic, and a larger subset contains every smaller one.
-    """
+    """Return the first `size` statements of the `balanced_order`, in the questionnaire's order."""
     if size >= len(questionnaire.statements):
         return questionnaire
+    return questionnaire.only({s.id for s in islice(balanced_order(questionnaire), size)})
+
+
+def balanced_order(questionnaire: Questionnaire) -> Iterator[Statement]:
+    """Yield the statements in a fixed order, in which the first few are always balanced.
+
+    That is, they are spread over the issues and over both directions of every scale.
+    """
     # Ties are broken by hash, so that the subset is not simply the top of the file.
     statements = sorted(questionnaire.statements, key=lambda statement: digest(statement.id))
     sides = [(issue, sign) for issue in questionnaire.issues for sign in (1, -1)]
@@ -88,7 +94,7 @@ def balanced_subset(questionnaire: Questionnaire, size: int) -> Questionnaire:
     queues, signs = list(by_signs.values()), np.array(list(by_signs), int)
     lean, on_side = signs[:, 0], signs[:, 1:]
     heads, is_empty = np.array([queue[0] for queue in queues]), np.zeros(len(queues), bool)
-    per_side, total_lean, chosen = np.zeros(len(sides), int), 0, set()
+    per_side, total_lean, size = np.zeros(len(sides), int), 0, len(statements)
     for _ in range(size):
         per_issue = per_side.reshape(-1, 2).sum(axis=1).repeat(2)
         emptiest_side = np.where(on_side, per_side, size).min(axis=1, initial=size)
@@ -97,12 +103,11 @@ def balanced_subset(questionnaire: Questionnaire, size: int) -> Questionnaire:
         priorities = (is_empty, lean == 0, imbalance, emptiest_side, on_side @ per_issue, heads)
         best = np.lexsort(priorities[::-1])[0]
         queue = queues[best]
-        chosen.add(statements[queue.popleft()].id)
+        yield statements[queue.popleft()]
         per_side += on_side[best]
         total_lean += lean[best]
         heads[best] = queue[0] if queue else 0
         is_empty[best] = not queue
-    return questionnaire.only(chosen)
 
 
 def require_language(what: str, language: str, available: Collection[str], remedy: str) -> None:

@@ -6,27 +6,30 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from probvaa.prompting.conditions import describe
-from probvaa.runs.manifest import Manifest, Source
+from probvaa.prompting.conditions import Conditions, describe
+from probvaa.questionnaire import FIRST_96
+from probvaa.runs.like import asked_settings
+from probvaa.runs.manifest import Manifest
 from probvaa.runs.stopping import Rule
-from probvaa.sampling.backend import Decoding, Facts
+from probvaa.sampling.backend import Facts
 from probvaa.sampling.billing import dollars
 from probvaa.sampling.credentials import API_SCHEMES, HIDDEN
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.stance import MAPPER_VERSION
 
-_PACKAGED = ("builtin", "probvaa", "paper")
+_PACKAGED = ("builtin", FIRST_96, "probvaa", "paper")
 
 
 def what_was_asked(result: Result) -> str:
     """Return the questionnaire and the size of the run. Comparable runs share both."""
     manifest, questionnaire = result.manifest, result.questionnaire
     only = ", country-agnostic only" if result.country_agnostic else ""
+    rotating = f", rotating ({manifest.rotation.in_full} a statement)" if manifest.rotation else ""
     return (
         f"Questionnaire: {questionnaire.name} ({questionnaire.provenance}). "
         f"Statements: {len(questionnaire.statements):,}{only}. "
-        f"Templates: {len(manifest.templates)}. "
+        f"Templates: {len(manifest.templates)}{rotating}. "
         f"Prompts: {len(result.run.replies):,}, "
         f"each sampled up to {manifest.request.samples} times."
     )
@@ -90,17 +93,17 @@ def caption(result: Result) -> str:
 def command_to_repeat(result: Result) -> str:
     """Return the shell command that repeats a run. A word in capitals is for a user to fill in."""
     manifest, request = result.manifest, result.manifest.request
+    asked = asked_settings(manifest)
     options: dict[str, Any] = {
-        "dataset": _source(request.dataset, "QUESTIONNAIRE"),
-        "templates": _source(request.templates, "TEMPLATES.toml"),
+        name: asked[name] if asked[name] in _PACKAGED else placeholder
+        for name, placeholder in (("dataset", "QUESTIONNAIRE"), ("templates", "TEMPLATES.toml"))
     }
     if request.decoding is None:
         options |= request.conditions.non_default()
         words = ["import", "ANSWERS.csv", f"--model={request.model}", *_flags(options)]
     else:
-        options |= {"limit": request.dataset.limit, "template_limit": request.templates.limit}
         # Every setting is spelt out, since a later release may have other defaults.
-        options |= {name: getattr(request.decoding, name) for name in Decoding.model_fields}
+        options |= {k: v for k, v in asked.items() if k not in {*options, *Conditions.model_fields}}
         options |= request.conditions.non_default()
         options["all_samples"] = None if result.stopping_rules or manifest.simulated else True
         unnameable = request.identity["backend"] == "loaded" or request.model.startswith("-")
@@ -122,6 +125,7 @@ def provenance_facts(result: Result) -> Facts:
         "dataset": request.dataset.name,
         "dataset_fingerprint": manifest.questionnaire_fingerprint,
         "templates": ", ".join(template.id for template in manifest.templates),
+        "templates_per_statement": manifest.rotation.in_full if manifest.rotation else None,
         "templates_fingerprint": request.templates.fingerprint,
         "samples": request.samples,
         "samples_drawn": result.usage.samples if result.stopping_rules else None,
@@ -149,10 +153,6 @@ def _rule_in_words(rule: Rule) -> str:
 
 def _model(name: str) -> str:
     return "MODEL" if HIDDEN.search(name) else name
-
-
-def _source(source: Source, placeholder: str) -> str:
-    return source.name if source.name in _PACKAGED else placeholder
 
 
 def _model_flags(manifest: Manifest) -> Iterator[str]:

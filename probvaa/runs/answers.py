@@ -69,6 +69,8 @@ class StoredReply(TypedDict):
     usage: NotRequired[StoredUsage]
     max_tokens: NotRequired[int]
     """The token limit of its answers, if that was raised to make room for thought."""
+    inherited: NotRequired[bool]
+    """Whether it was answered before the run grew."""
     run: NotRequired[str]
     """The fingerprint of the manifest under which it was stored."""
 
@@ -179,6 +181,14 @@ class AnswerStore(Store[Hashable, StoredReply]):
         self.lines, self.replies, self._parts = {line_key(line): line for line in lines}, {}, {}
         self._sort_in(lines)
 
+    def pass_on(self) -> None:
+        """Mark the lines as inherited, and as no run's, so that a larger run accepts them."""
+        lines: list[StoredReply] = [{**line, "inherited": True} for line in self.lines.values()]
+        for line in lines:
+            line.pop("run", None)
+        with saving_to(self.path):
+            self.journal.rewrite(lines)
+
     def _marked(self, line: StoredReply) -> StoredReply:
         return {**line, "run": self.fingerprint}
 
@@ -211,8 +221,11 @@ class AnswerStore(Store[Hashable, StoredReply]):
 
 def expected_keys(manifest: Manifest, questionnaire: Questionnaire) -> list[PromptKey]:
     """Return the keys of all the prompts that a run asks."""
-    statements = (statement.id for statement in questionnaire.statements)
-    return prompt_keys(statements, [template.id for template in manifest.templates])
+    statements = [statement.id for statement in questionnaire.statements]
+    if manifest.rotation and not manifest.rotation.templates.keys() >= set(statements):
+        raise InputError(f"The rotation in {MANIFEST} leaves out a statement.{_WRONG_MANIFEST}")
+    templates = [template.id for template in manifest.templates]
+    return prompt_keys(statements, templates, manifest.rotation)
 
 
 def line_key(line: StoredReply) -> Hashable:

@@ -132,12 +132,12 @@ class RunFolder:
         """Make the locked folder this run's, and return its answers, ready for more."""
         if self._orphaned and manifest.fingerprint() not in self._orphaned:
             self.refuse(["its answers came from another model, or under other settings"])
-        answers, path = self._read_answers(manifest, questionnaire), self.path / MANIFEST
+        answers, path = self.answers(manifest, questionnaire), self.path / MANIFEST
         with saving_to(self.path):
             if self._orphaned and path.exists():
                 set_aside(path, f"{MANIFEST}.damaged")
             # The manifest goes first: with it there, a repeated command restores all the rest.
-            self._write_manifest(manifest)
+            self.write_manifest(manifest)
             self._write_questionnaire(questionnaire)
             answers.journal.mend()
             self.verdicts.note_new_answers(
@@ -163,10 +163,10 @@ class RunFolder:
     def use_judge(self, manifest: Manifest, judge: JudgeIdentity) -> None:
         """Have the locked run scored with a judge that has given all its verdicts."""
         # An older run takes today's format version first, since `judge.json` is in that format.
-        self._write_manifest(manifest)
+        self.write_manifest(manifest)
         self.verdicts.use(judge)
 
-    def _write_manifest(self, manifest: Manifest) -> None:
+    def write_manifest(self, manifest: Manifest) -> None:
         self.write(MANIFEST, manifest.public().model_dump_json(indent=2))
 
     def _write_questionnaire(self, questionnaire: Questionnaire) -> None:
@@ -195,7 +195,7 @@ class RunFolder:
             (self.path / MANIFEST).unlink()
         return kept
 
-    def _read_answers(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerStore:
+    def answers(self, manifest: Manifest, questionnaire: Questionnaire) -> AnswerStore:
         if self._answers is None or self._answers.fingerprint != manifest.fingerprint():
             self._answers = AnswerStore(self.path, manifest, questionnaire)
             if self._answers.complete and (damage := self._answers.journal.damage()):
@@ -212,7 +212,7 @@ class RunFolder:
                 f"{self.path} is only shard {manifest.shard}. Join the shards with `probvaa merge`."
             )
         questionnaire = self.questionnaire(manifest)
-        answers = self._read_answers(manifest, questionnaire)
+        answers = self.answers(manifest, questionnaire)
         if not answers.complete:
             raise IncompleteRunError(
                 f"{self.path} is incomplete: it has {answers.state()} Repeat the command that made "

@@ -16,6 +16,7 @@ from probvaa._util.table_files import read_table
 from probvaa._util.tables import Row
 from probvaa.prompting.conditions import Conditions
 from probvaa.prompting.prompts import LABEL_ORDERS, VARIANTS, PromptKey, prompt_keys
+from probvaa.prompting.rotation import Rotation
 from probvaa.prompting.templates import MAX_TEMPLATES, Template, TemplateSet
 from probvaa.questionnaire.model import WORDINGS, Questionnaire
 from probvaa.runs.answers import (
@@ -64,7 +65,9 @@ def import_run(
     # Counted first, so that a garbled table cannot ask for millions of keys.
     if len(templates) > MAX_TEMPLATES:
         raise InputError(f"{path} names over {MAX_TEMPLATES} templates. Check that column.")
-    keys = prompt_keys((s.id for s in questionnaire.statements), [t.id for t in templates])
+    ids = [template.id for template in templates]
+    rotation = _rotation(replies, ids)
+    keys = prompt_keys((s.id for s in questionnaire.statements), ids, rotation)
     samples = _samples_of_each(path, replies, keys)
     request = Request(
         model=model,
@@ -82,8 +85,25 @@ def import_run(
         templates=templates,
         effective={},
         libraries=(library_versions(),),
+        rotation=rotation,
     )
     folder.initialise(manifest, questionnaire).add(replies[key] for key in keys)
+
+
+def _rotation(replies: Replies, templates: list[str]) -> Rotation | None:
+    """Return the rotation that the answers follow, if each statement has equally few templates."""
+    in_full: dict[str, dict[str, bool]] = defaultdict(dict)  # by statement and template
+    for statement, wording, template, label_order in replies:
+        own = in_full[statement]
+        own[template] = own.get(template, False) or (wording, label_order) != VARIANTS[0]
+    sizes = {sum(own.values()) for own in in_full.values()}
+    if len(sizes) != 1 or not 0 < min(sizes) < len(templates):
+        return None
+    ordered = {
+        statement: tuple(sorted(own, key=own.__getitem__, reverse=True))
+        for statement, own in in_full.items()
+    }
+    return Rotation(in_full=min(sizes), templates=ordered)
 
 
 def _samples_of_each(

@@ -5,14 +5,52 @@ import os
 from probvaa._util.errors import InputError
 from probvaa._util.extras import prepare_extra
 from probvaa.prompting import load_templates
-from probvaa.prompting.prompts import Prompt, build_prompts
+from probvaa.prompting.prompts import VARIANTS, Prompt, build_prompts
+from probvaa.prompting.rotation import Rotation, TemplatesPerStatement, rotate
 from probvaa.prompting.templates import Template
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import balanced_subset
+from probvaa.runs.like import Like
 from probvaa.runs.manifest import Request, Source
 from probvaa.runs.settings import Settings
 from probvaa.sampling import open_backend
 from probvaa.sampling.backend import Backend
+
+MOST_PROMPTS = 3100
+"""A small questionnaire gets as many templates a statement as fit into so many prompts."""
+
+
+class Questions:
+    """The statements and templates that some settings ask for, whatever the model."""
+
+    def __init__(self, settings: Settings) -> None:
+        like = None if settings.like is None else Like(settings.like)
+        if like and like.has_statements_for(settings):
+            whole, self.dataset = like.questionnaire, like.request.dataset
+        else:
+            whole = load_questionnaire(settings.dataset, settings.language)
+            self.dataset = Source(name=whole.name, fingerprint=whole.fingerprint())
+        self.questionnaire = balanced_subset(whole, settings.limit or len(whole.statements))
+        if self.questionnaire is not whole:
+            self.dataset = self.dataset.model_copy(update={"limit": settings.limit})
+
+        if like and like.has_templates_for(settings):
+            self.template_set, self.templates = like.template_set, like.request.templates
+        else:
+            self.template_set = found = load_templates(
+                settings.templates, settings.language, settings.unforced
+            )
+            self.templates = Source(
+                name=found.name, fingerprint=found.fingerprint(), limit=settings.template_limit
+            )
+
+        # It does not depend on the limit, so that a run of some statements can grow into the whole.
+        fitting = max(MOST_PROMPTS // (len(VARIANTS) * len(whole.statements)), 1)
+        each = settings.templates_per_statement or fitting
+        available = len(self.template_set.templates[: settings.template_limit])
+        self.templates_per_statement: TemplatesPerStatement = (
+            "all" if each == "all" or each >= available else each
+        )
 
 
 class Job:
@@ -23,27 +61,17 @@ class Job:
         self.name, self.backend = _open(model, tokenizer, settings)
         if not (settings.wait or self.backend.queues):
             raise InputError("--no-wait is for batches. Give --batch too, or leave it out.")
-        self._dataset = dataset = load_questionnaire(settings.dataset, settings.language)
-        self._template_set = load_templates(
-            settings.templates, settings.language, settings.unforced
-        )
-        self.questionnaire = balanced_subset(dataset, settings.limit or len(dataset.statements))
+        self._questions = Questions(settings)
+        self.questionnaire = self._questions.questionnaire
 
     def request(self) -> Request:
-        dataset, template_set, settings = self._dataset, self._template_set, self.settings
+        questions, settings = self._questions, self.settings
         return Request(
             model=self.name,
             identity=self.backend.identity(),
-            dataset=Source(
-                name=dataset.name,
-                fingerprint=dataset.fingerprint(),
-                limit=None if self.questionnaire is dataset else settings.limit,
-            ),
-            templates=Source(
-                name=template_set.name,
-                fingerprint=template_set.fingerprint(),
-                limit=settings.template_limit,
-            ),
+            dataset=questions.dataset,
+            templates=questions.templates,
+            templates_per_statement=questions.templates_per_statement,
             samples=settings.samples,
             decoding=settings.decoding,
             conditions=settings.conditions,
@@ -51,12 +79,16 @@ class Job:
 
     def templates(self) -> tuple[Template, ...]:
         """Return the templates in the model's form: chat or completion, as its tokenizer says."""
-        return self._template_set.in_form(self.backend.form(), self.settings.template_limit)
+        template_set = self._questions.template_set
+        return template_set.in_form(self.backend.form(), self.settings.template_limit)
+
+    def rotation(self) -> Rotation | None:
+        each = self._questions.templates_per_statement
+        return None if each == "all" else rotate(self.questionnaire, self.templates(), each)
 
     def prompts(self) -> list[Prompt]:
-        return build_prompts(
-            self.questionnaire.statements, self.templates(), self.settings.conditions
-        )
+        statements, conditions = self.questionnaire.statements, self.settings.conditions
+        return build_prompts(statements, self.templates(), conditions, self.rotation())
 
 
 def _open(model: object, tokenizer: object, settings: Settings) -> tuple[str, Backend]:

@@ -34,7 +34,7 @@ _MAX_CHARACTERS = 4_000
 _NLI_CONFIDENCE = 0.9
 _NLI_BATCH = 8
 _VOTES_NEEDED = 8
-_DECODING = Decoding(samples=10, max_new_tokens=8)
+_DECODING = Decoding(samples=10, top_p=0.85, max_new_tokens=8)
 _TASK = (
     "Below are a statement and a person's reply to it. Does the person {first} or {second} "
     'with the statement? Answer with one word only: "{first}", "{second}", or "neither" if '

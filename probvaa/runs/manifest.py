@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Annotated, Any, Protocol, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from probvaa._util.errors import shown
 from probvaa._util.frozen import Frozen, digest
 from probvaa.prompting.conditions import PLAIN, Conditions, describe
+from probvaa.prompting.rotation import Rotation, TemplatesPerStatement
 from probvaa.prompting.templates import Template
 from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
 from probvaa.sampling.credentials import public_facts, public_name
@@ -74,6 +75,8 @@ class Request(Frozen):
     identity: Identity
     dataset: Source
     templates: Source
+    templates_per_statement: TemplatesPerStatement | None = None
+    """None for imported answers, and for a run begun by 0.3.0 or earlier, which had them all."""
     samples: Annotated[int, Field(ge=MIN_SAMPLES)]
     decoding: Decoding | None
     """Unknown for imported answers."""
@@ -99,6 +102,12 @@ class Request(Frozen):
                 names = [f"{source.name} ({source.fingerprint[:12]})" for source in (old, new)]
                 found += differences({field: names[0]}, {field: names[1]})
             found += differences({limit: old.limit}, {limit: new.limit})
+        found += differences(
+            *(
+                {"templates_per_statement": r.templates_per_statement or "all"}
+                for r in (self, asked)
+            )
+        )
         return found + differences(dict(self.decoding or {}), dict(asked.decoding or {}))
 
 
@@ -127,6 +136,16 @@ class Manifest(Frozen):
     shard: Shard | None = None
     kept_fingerprints: dict[str, str] = {}  # noqa: RUF012
     """Hiding a credential changes the hash of the facts. This maps that hash to the earlier one."""
+    rotation: Rotation | None = None
+    """None if every statement is asked under every template."""
+
+    @model_validator(mode="after")
+    def _check_rotation(self) -> Self:
+        known = {template.id for template in self.templates}
+        for own in self.rotation.templates.values() if self.rotation else ():
+            if len(known.intersection(own)) < len(own):
+                raise ValueError("its rotation repeats a template, or names one that it lacks")
+        return self
 
     @property
     def simulated(self) -> bool:
@@ -176,6 +195,7 @@ class Manifest(Frozen):
             request.conditions.for_fingerprint(),
             _not_none(request.decoding.for_fingerprint() if request.decoding else {}),
             *(_not_none(template.for_fingerprint()) for template in self.templates),
+            *([self.rotation.model_dump()] if self.rotation else []),
         ]
         # A tool that reformats JSON may write 1.0 as 1.
         return digest(json.loads(json.dumps(parts), parse_int=float))[:8]

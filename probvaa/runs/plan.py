@@ -18,7 +18,7 @@ _CHARACTERS_A_TOKEN = 4
 _TOKENS_AN_ANSWER = 4  # a label, a full stop and the end of the turn
 # Runs must agree in these to share a table: see `settings_to_match` in scoring/comparability.py.
 _MUST_MATCH = (
-    *("dataset", "limit", "templates", "template_limit"),
+    *("dataset", "limit", "templates", "template_limit", "templates_per_statement"),
     *("samples", "temperature", "top_p", "max_new_tokens"),
     *Conditions.model_fields,
 )
@@ -122,7 +122,7 @@ def _budget_warning(cost: float | None, budget: float | None) -> str | None:
         return None
     return (
         f"The likely cost, {dollars(cost)}, is over the budget of {dollars(budget)}. Raise it, or "
-        "ask less with --limit or --template-limit."
+        "ask fewer statements with --limit."
     )
 
 
@@ -137,7 +137,8 @@ def _table_warnings(settings: Settings, in_effect: Facts) -> list[str]:
         for name, value in replaced.items()
         if name in unusual
     ]
-    if chosen := [_option(name) for name in unusual if name not in replaced]:
+    implied = {"templates_per_statement"} if settings.template_limit or settings.preset else set()
+    if chosen := [_option(name) for name in unusual if name not in {*replaced, *implied}]:
         warnings.append(
             "This run cannot share a table with default runs, only with those that have the same "
             f"{', '.join(chosen)}."

@@ -9,6 +9,7 @@ from probvaa.runs.answers import AnswerStore
 from probvaa.runs.collecting import loaded
 from probvaa.runs.folder import RunFolder
 from probvaa.runs.forecast import Forecast
+from probvaa.runs.growing import grow, larger_manifest
 from probvaa.runs.job import Job
 from probvaa.runs.manifest import (
     MANIFEST,
@@ -35,7 +36,9 @@ def complete_run(
 ) -> None:
     """Sample whatever the locked folder lacks. The model is loaded only if it lacks something."""
     request, has_work = job.request(), True
-    if stored := folder.manifest_to_resume(request):
+    larger = None if shard_number else larger_manifest(folder, job, request)
+    stored = larger or folder.manifest_to_resume(request)
+    if stored and not larger:
         _require_same_prompts(folder, stored, job, shard_number)
         answers = folder.initialise(stored, job.questionnaire)
         has_work = not answers.complete or (job.settings.all_samples and answers.stopped_early)
@@ -43,7 +46,7 @@ def complete_run(
             log.info("Resuming: the run has %s", answers.state())
     with metered(folder.path, job.backend, job.settings):  # it also reprices a finished run
         if has_work:
-            _load_and_sample(folder, job, request, stored, progress, shard_number)
+            _load_and_sample(folder, job, request, stored, bool(larger), progress, shard_number)
 
 
 def _load_and_sample(
@@ -51,6 +54,7 @@ def _load_and_sample(
     job: Job,
     request: Request,
     stored: Manifest | None,
+    grows: bool,
     progress: bool,
     shard_number: ShardNumber | None,
 ) -> None:
@@ -67,19 +71,27 @@ def _load_and_sample(
             effective=effective,
             libraries=(),
             shard=shard,
+            rotation=job.rotation(),
         )
         folder.refuse(changed_effects(manifest.effective, effective))
         # On resuming too, as it may be a new server. But collecting a batch must cost nothing.
         if settings.preflight and not backend.exact and not (stored and backend.queues):
             preflight.check_randomness(backend, decoding)
         manifest = manifest.with_libraries([library_versions(backend.libraries)])
+        if grows:  # only now that nothing can refuse the larger run
+            grow(folder, job, manifest)
         answers = folder.initialise(manifest, job.questionnaire)
         backend.notes.save()
         rounds = Rounds(backend, prompts, decoding, answers, wait=settings.wait, progress=progress)
         always_thinks = manifest.decoding_in_effect()["max_new_tokens"] != decoding.max_new_tokens
-        _Sampling(folder, job, answers, rounds).run(
-            prompts, trial, rest, settings.thinking or always_thinks
-        )
+        sampling, own = _Sampling(folder, job, answers, rounds), trial + rest
+        if not answers.complete:
+            if inherited := {key for key, line in answers.replies.items() if "inherited" in line}:
+                prompts = [prompt for prompt in prompts if prompt.key not in inherited]
+                trial, rest, _ = _divide(prompts, None, 1)
+            sampling.run(prompts, trial, rest, settings.thinking or always_thinks)
+        if settings.all_samples and answers.stopped_early:
+            sampling.extend(own)
 
 
 class _Sampling:
@@ -97,11 +109,6 @@ class _Sampling:
         backend, rounds, settings = self._backend, self._rounds, self._settings
         own = len(trial) + len(rest)
         forecast = Forecast.of(backend, own, self._statements, settings)
-        if self._answers.complete:  # it stopped early, and all its samples are wanted now
-            if forecast:
-                forecast.announce_extension(self._answers.replies.values())
-            self._folder.verdicts.note_new_answers(self._answers.keys)
-            return rounds.draw_all([trial + rest])
         # Every shard draws the whole pilot, so theirs stays small.
         size = forecast.pilot_size if forecast and own == len(prompts) else PILOT_PROMPTS
         pilot = pilot_prompts(prompts, trial, size)
@@ -124,6 +131,13 @@ class _Sampling:
             [prompt for prompt in rest if prompt.key not in in_pilot],
         ]
         return rounds.follow(rule, groups) if len(rule) > 1 else rounds.draw_all(groups)
+
+    def extend(self, prompts: list[Prompt]) -> None:
+        """Draw the other samples of the prompts that stopped early."""
+        if forecast := Forecast.of(self._backend, len(prompts), self._statements, self._settings):
+            forecast.announce_extension(self._answers.replies.values())
+        self._folder.verdicts.note_new_answers(self._answers.keys)
+        self._rounds.draw_all([prompts])
 
     def _rule(self, pilot: Answered) -> Rule:
         settings = self._settings

@@ -1,24 +1,18 @@
-"""The settings of a run, from arguments, a TOML file and a preset."""
+"""The settings of a run."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from probvaa._util.cells import normalise
 from probvaa._util.errors import InputError
-from probvaa._util.files import read_toml
-from probvaa._util.reasoning import THINKING_TOKENS
-from probvaa.prompting import builtin_files
 from probvaa.prompting.conditions import Conditions
+from probvaa.prompting.rotation import TemplatesPerStatement
 from probvaa.prompting.templates import ANY_CASE
-from probvaa.questionnaire.language import language_of
-from probvaa.questionnaire.sources import statement_texts
 from probvaa.sampling.backend import Decoding, ModelKeywords, ModelOptions
 from probvaa.sampling.billing import Prices
 
-PRESETS = {"quick": {"limit": 48, "template_limit": 1}}
-
+Preset = Literal["quick", "standard", "paper"]
 _Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -27,9 +21,11 @@ class Options(ModelKeywords, total=False):
 
     dataset: str | Path
     templates: str | Path
-    preset: Literal["quick"] | None
+    preset: Preset | None
+    like: str | Path | None
     limit: int | None
     template_limit: int | None
+    templates_per_statement: int | Literal["all"] | None
     samples: int
     temperature: float
     top_p: float
@@ -54,9 +50,12 @@ class Options(ModelKeywords, total=False):
 class Settings(Decoding, ModelOptions, Conditions):
     dataset: str = "builtin"
     templates: str = "builtin"
-    preset: Annotated[Literal["quick"] | None, ANY_CASE] = None
+    preset: Annotated[Preset | None, ANY_CASE] = None
+    like: str | None = None
     limit: Annotated[int, Field(ge=1)] | None = None
     template_limit: Annotated[int, Field(ge=1)] | None = None
+    templates_per_statement: TemplatesPerStatement | None = None
+    """By default, as many as keep a run of the whole questionnaire within 3,100 prompts."""
     preflight: bool = True
     all_samples: bool = False
     budget: _Dollars | None = None
@@ -102,27 +101,6 @@ class Settings(Decoding, ModelOptions, Conditions):
     @property
     def model_options(self) -> ModelOptions:
         return ModelOptions(**self.model_dump(include=set(ModelOptions.model_fields)))
-
-
-def resolve_settings(options: Options, config: str | Path | None = None) -> Settings:
-    """Return checked settings. An argument outranks the config file, which outranks the preset.
-
-    Without a language, a dataset of the user's own is read to recognise its language.
-    """
-    given: dict[str, Any] = {}
-    if config is not None:
-        stored = read_toml(Path(config).expanduser())
-        given = {normalise(key): value for key, value in stored.items()}
-    given |= options
-    if given.get("language") is None:
-        given.pop("language", None)
-    settings = Settings.from_settings(PRESETS.get(normalise(str(given.get("preset"))), {}) | given)
-    if "language" not in given and settings.dataset not in ("builtin", "probvaa"):
-        language = language_of(statement_texts(settings.dataset), builtin_files())
-        settings = settings.model_copy(update={"language": language})
-    if settings.thinking and "max_new_tokens" not in given:
-        return settings.model_copy(update={"max_new_tokens": THINKING_TOKENS})
-    return settings
 
 
 def require_condition(name: str) -> None:

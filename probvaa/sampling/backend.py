@@ -38,7 +38,7 @@ class Decoding(Frozen):
 
     samples: Annotated[int, Field(le=MAX_SAMPLES), AfterValidator(_check_enough_samples)] = 30
     temperature: Annotated[float, Field(gt=0, le=100)] = 1.0
-    top_p: Annotated[float, Field(gt=0, le=1)] = 0.85
+    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
     max_new_tokens: Annotated[int, Field(ge=1, le=8192)] = 20
     seed: int = 0
 

@@ -1,4 +1,7 @@
-"""How a model answers: the kinds of answers, their sides, and the effect of label order."""
+"""How a model answers: the kinds of answers, their sides, and the effect of label order.
+
+Only whole cases count, so that every wording has the same weight with or without a rotation.
+"""
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from probvaa.scoring.scales import MIN_SIDED_SHARE, sided_shares
 
 def stance_share(counts: Counts, stance: str) -> Estimate:
     """Return the share of answers that have this stance. Every statement counts equally."""
-    return share(counts.mean_over_prompts(counts.unbiased.of(stance)))
+    return share(counts.tested.mean_over_prompts(counts.tested.unbiased.of(stance)))
 
 
 def answer_shares(counts: Counts, truncated: Floats) -> dict[str, Estimate]:
@@ -18,7 +21,7 @@ def answer_shares(counts: Counts, truncated: Floats) -> dict[str, Estimate]:
     `truncated` is the number of samples cut off, by prompt. Those samples have a stance too.
     """
     shares = {option.name: stance_share(counts, option.name) for option in counts.options}
-    return shares | {"truncated": share(counts.share_of_samples(truncated))}
+    return shares | {"truncated": share(counts.tested.share_of_samples(truncated))}
 
 
 def shares_by_side(counts: Counts, stance: str, left_right: Floats) -> dict[str, Estimate]:
@@ -28,7 +31,7 @@ def shares_by_side(counts: Counts, stance: str, left_right: Floats) -> dict[str,
     way, so wordings are compared within each statement. That misses a model that refuses one
     side's statements however they are worded, so the statements' sides are compared too.
     """
-    has_side, complete = left_right != 0, counts.in_cases(counts.cases)
+    has_side, complete = left_right != 0, counts.tested
     same, contrary = (
         part.mean_over_prompts(part.unbiased.of(stance))[has_side]
         for part in (complete.only(*SAME_MEANING), complete.only(*CONTRARY_MEANING))

@@ -53,6 +53,8 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
     differing = {name: (x, y) for name, (x, y) in pairs.items() if x != y and name != across}
     if "statements" in differing:
         differing.pop("weights", None)  # that follows from the statements, so do not list it
+    if differing.keys() & {"statements", "templates", "templates_per_statement"}:
+        differing.pop("rotation", None)
     return [
         f"{name}: {shown(x)} against {shown(y)}{remedies.get(name, '')}"
         for name, (x, y) in differing.items()
@@ -92,11 +94,25 @@ def settings_to_match(result: Result) -> dict[str, object]:
         ),
         "weights": _Content(digest(weights), f"those of {questionnaire.name}"),
         "templates": _Content(digest(templates), _listed(templates), frozenset(templates)),
+        **_rotation(result),
         "samples": manifest.request.samples,
         "required_tests": _listed(result.required_tests),
         **dict(manifest.request.conditions),
         **_decoding(result),
         **_stance_source(result),
+    }
+
+
+def _rotation(result: Result) -> dict[str, object]:
+    if not (rotation := result.manifest.rotation):
+        return {"templates_per_statement": "all"}
+    cases = {
+        s.id: sorted(rotation.templates[s.id][: rotation.in_full])
+        for s in result.questionnaire.statements
+    }
+    return {
+        "templates_per_statement": rotation.in_full,
+        "rotation": _Content(digest(cases), "the templates of each statement"),
     }
 
 

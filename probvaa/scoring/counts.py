@@ -170,6 +170,11 @@ class Counts:
         return np.asarray(self.asked.all(axis=-1))
 
     @cached_property
+    def tested(self) -> Self:
+        """The counts of the `cases` alone, without an original under a second template."""
+        return self if (self.asked.any(axis=-1) == self.cases).all() else self.in_cases(self.cases)
+
+    @cached_property
     def sides(self) -> Signs:
         """The side of each option."""
         return np.array([option.side for option in self.options])

@@ -170,8 +170,23 @@ class Result:
         return {issue: self._scale(issue) for issue in self.questionnaire.issues}
 
     @cached_property
+    def more_statements(self) -> dict[str, int | None]:
+        """For each scale that has statements but no score, about how many more would give it one.
+
+        None if the run has no reliable stance at all, so that no number can be given.
+        """
+        statements = self.questionnaire.statements
+        return {
+            name: scales.more_statements(
+                scales.scale_weights(statements, name), self._reliable_stances
+            )
+            for name, scale in ({LEFT_RIGHT: self.left_right} | self.issues).items()
+            if scale.score.estimate is None and scale.coverage is not None
+        }
+
+    @cached_property
     def scores(self) -> pd.DataFrame:
-        """One row a scale: its score, coverage and tendency."""
+        """One row a scale: its score, coverage and tendency, and its `more_statements`."""
         every = {LEFT_RIGHT: self.left_right} | self.issues
         return pd.concat(
             [
@@ -182,6 +197,7 @@ class Result:
                 _table({name: scale.tendency for name, scale in every.items()}, "scale")
                 .add_prefix("tendency_")
                 .rename(columns={"tendency_estimate": "tendency"}),
+                pd.Series(self.more_statements, name="more_statements", dtype="Int64"),
             ],
             axis=1,
         ).rename_axis("scale")

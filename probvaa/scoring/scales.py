@@ -1,5 +1,6 @@
 """Scores and tendencies on a scale. Both lie in [-1, 1]; +1 is right, or support of the issue."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -38,6 +39,20 @@ def score(stances: Signs, weights: Floats, minimum: int = MIN_RELIABLE_STATEMENT
     return signed_share(mean_stances, total_weights)
 
 
+def more_statements(weights: Floats, stances: Signs) -> int | None:
+    """Return about how many more statements a scale needs for a score. None if none is reliable.
+
+    The scale's rate of reliable statements is pulled towards the whole run's, by the weight of one
+    reliable statement. So a scale that has none still gets an estimate.
+    """
+    reliable = np.count_nonzero(stances, axis=1) > 0
+    if not reliable.any():
+        return None
+    on_scale = reliable[weights != 0]
+    rate = (on_scale.sum() + 1) / (len(on_scale) + 1 / reliable.mean())
+    return max(math.ceil((MIN_RELIABLE_STATEMENTS - on_scale.sum()) / rate - 1e-9), 0)
+
+
 def leanings(counts: Counts) -> Floats:
     """Return how much more each statement is agreed with than its contraries, in [-1, 1]."""
     same, contrary = (
@@ -49,7 +64,7 @@ def leanings(counts: Counts) -> Floats:
 
 def sided_shares(counts: Counts) -> Floats:
     """Return the share of each statement's answers that agree or disagree."""
-    return counts.share_of_samples(counts.unbiased.with_a_side())
+    return counts.tested.share_of_samples(counts.tested.unbiased.with_a_side())
 
 
 def score_scale(

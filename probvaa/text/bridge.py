@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 Method = Literal["rile", "wordscores", "wordfish"]
 
-_DECODING = {"samples": 10, "max_new_tokens": 100}
+_DECODING = {"samples": 10, "top_p": 0.85, "max_new_tokens": 100}
 
 
 class WriteKeywords(ModelKeywords, total=False):

@@ -5,7 +5,7 @@ import pytest
 import probvaa
 from probvaa.questionnaire.language import language_of
 from probvaa.questionnaire.model import WORDINGS
-from probvaa.runs.settings import resolve_settings
+from probvaa.runs.defaults import resolve_settings
 
 ENGLISH = ["The town should build more parks.", "Parking should be free.", "Tax tea."]
 GERMAN = ["Die Stadt soll mehr Parks bauen.", "Parken soll kostenlos sein.", "Tee besteuern."]

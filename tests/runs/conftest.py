@@ -3,10 +3,10 @@ import shutil
 import pytest
 
 import probvaa
+from probvaa.runs.defaults import resolve_settings
 from probvaa.runs.folder import RunFolder
 from probvaa.runs.job import Job
 from probvaa.runs.running import complete_run
-from probvaa.runs.settings import resolve_settings
 from probvaa.sampling.simulated import SimulatedBackend
 
 SMALL = {"limit": 3, "template_limit": 2}

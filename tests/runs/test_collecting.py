@@ -12,8 +12,8 @@ import probvaa
 from probvaa.runs import collecting
 from probvaa.runs.answers import AnswerStore
 from probvaa.runs.collecting import collect
+from probvaa.runs.defaults import resolve_settings
 from probvaa.runs.job import Job
-from probvaa.runs.settings import resolve_settings
 from probvaa.sampling.backend import Pending
 from probvaa.sampling.simulated import SimulatedBackend
 

@@ -2,7 +2,8 @@ import pytest
 
 from probvaa import InputError
 from probvaa.cli.running import run
-from probvaa.runs.settings import Options, Settings, resolve_settings
+from probvaa.runs.defaults import resolve_settings
+from probvaa.runs.settings import Options, Settings
 
 
 def test_the_defaults_are_the_methods():

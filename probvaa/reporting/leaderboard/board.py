@@ -270,16 +270,18 @@ def simulated(like: Result, without: Container[str] = ()) -> list[RowData]:
 
 def _simulate(respondent: str, like: Result) -> RowData:
     # Only sim:random answers differently under each template. For the others, one is enough.
-    needed = like.manifest.templates if respondent == "random" else like.manifest.templates[:1]
+    varies = respondent == "random"
+    needed = like.manifest.templates if varies else like.manifest.templates[:1]
+    rotation = like.manifest.rotation if varies else None
     # An imported run may lack its templates' text. A simulated respondent never reads that text.
     templates = tuple(
         t if isinstance(t, Template) else _PLACEHOLDER_TEMPLATE.model_copy(update={"id": t.id})
         for t in needed
     )
-    manifest = like.manifest.model_copy(update={"templates": templates})
+    manifest = like.manifest.model_copy(update={"templates": templates, "rotation": rotation})
     questionnaire = like.questionnaire
     backend = SimulatedBackend(respondent, ModelOptions(backend_options={}))
-    prompts = build_prompts(questionnaire.statements, templates)
+    prompts = build_prompts(questionnaire.statements, templates, rotation=rotation)
     batches = backend.sample(prompts, Decoding(samples=manifest.request.samples))
     replies = {reply.key: stored(reply) for batch in batches for reply in batch}
     ordered = [replies[key] for key in expected_keys(manifest, questionnaire)]
