@@ -15,7 +15,7 @@ def sides(questionnaire):
     return Counter(side for s in questionnaire.statements for side in s.weights.items())
 
 
-@pytest.mark.parametrize("size", [16, 32, 48, 96])
+@pytest.mark.parametrize("size", [16, 32, 48, 96, 384])
 def test_as_many_statements_point_one_way_as_the_other(size):
     expected = {(issue, sign): size // 16 for issue in ISSUES for sign in (1, -1)}
     expected |= {("left_right", sign): size // 2 for sign in (1, -1)}
@@ -24,7 +24,7 @@ def test_as_many_statements_point_one_way_as_the_other(size):
 
 def test_wordings_are_distinct_and_only_negations_negate():
     wordings = [item for statement in BUILTIN.statements for item in statement.wordings.items()]
-    assert len({text for _, text in wordings}) == 96 * 6
+    assert len({text for _, text in wordings}) == 384 * 6
     assert all(bool(NEGATION.search(text)) == (name == "negation") for name, text in wordings)
 
 
