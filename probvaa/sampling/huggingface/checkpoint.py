@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -179,14 +180,19 @@ def _fingerprint(paths: list[Path]) -> str:
 
 
 def _cached_sha256(path: Path) -> str:
-    """Return a file's hash, from a cache if the file is large and unchanged.
+    """Return a file's hash, without reading the file if it is large, known and unchanged.
 
     Any write changes a file's ctime, which copying tools cannot restore.
     """
     stat = path.stat()
     if stat.st_size < 2**24:
         return sha256(path)
-    state = [str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+    target = path.resolve()
+    # The Hub's cache names a large file by its hash, and links to it once it is whole.
+    is_blob = target.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", target.name)
+    if is_blob and stat.st_ctime_ns <= path.lstat().st_ctime_ns:
+        return target.name
+    state = [str(target), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
     cached = home() / "hashes" / digest(state)
     if cached.is_file():
         return cached.read_text()

@@ -32,6 +32,7 @@ from probvaa._util.files import read_text
 from probvaa.sampling.backend import ModelOptions
 from probvaa.sampling.huggingface.checkpoint import Checkpoint
 from probvaa.sampling.huggingface.rendering import Renderer
+from probvaa.sampling.huggingface.widening import WideningEmbedding, WideningLinear, building_with
 
 NO_HUB_CODE: dict[str, Any] = {"use_kernels": False}
 """Arguments for `from_pretrained`. Without them, a model on a GPU runs kernels from the Hub."""
@@ -39,6 +40,7 @@ NO_HUB_CODE: dict[str, Any] = {"use_kernels": False}
 _UNPACKED_FORMATS = {"mxfp4", "fp8", "mxfp8", "metal"}
 _FORMATS_THAT_NEED_HUB_CODE = {"nvfp4", "eetq"}
 _TYPICAL_ROWS = 256  # tokens in a forward pass, for which oneDNN lays out the weights
+_16_BIT_TYPES = {"BF16": torch.bfloat16, "F16": torch.float16}  # by their names in safetensors
 
 
 @contextlib.contextmanager
@@ -126,6 +128,8 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions, longest: int) -> A
     if checkpoint.adapter:
         with loading(checkpoint.adapter):
             model = _with_adapter(model, checkpoint.adapter)
+    if dtype == torch.float32:
+        _widen(model)
     speed_up_linear_layers(model.eval())
     return model
 
@@ -190,15 +194,51 @@ def _from_files(
     if device.type != "cpu" or not shards or not text_only or quantised:
         model, report = auto.from_pretrained(checkpoint.weights, trust_remote_code=False, **options)
         return model, report
-    # Read tensor by tensor. A memory-mapped file would stay in memory beside the converted copy.
+    stored = _shared_16_bit_type(shards)
+    # An adapter is merged into the weights, which then need all 32 bits.
+    widens = (
+        dtype == torch.float32 and not checkpoint.adapter and torch.backends.mkldnn.is_available()
+    )
+    kept = stored if widens or stored == dtype else None
+    # Weights that are kept as they are need no copy. The others are read tensor by tensor, since
+    # a memory-mapped file would stay in memory beside the converted copy.
+    backend = "mmap" if kept else "pread"
     with contextlib.ExitStack() as stack:
-        files = [stack.enter_context(safe_open(path, "pt", backend="pread")) for path in shards]
+        files = [stack.enter_context(safe_open(path, "pt", backend=backend)) for path in shards]
         tensors = {name: file.get_slice(name) for file in files for name in file.offset_keys()}
         kind = auto._model_mapping[type(config)]
+        if kept and widens:
+            stack.enter_context(building_with(kept))
         model, report = kind.from_pretrained(None, state_dict=tensors, **options)
     if (checkpoint.weights / "generation_config.json").exists():
         model.generation_config = GenerationConfig.from_pretrained(checkpoint.weights)
     return model, report
+
+
+def _shared_16_bit_type(shards: list[Path]) -> torch.dtype | None:
+    """Return the 16-bit type that all the matrices in the files have, whatever config.json says."""
+    types = set()
+    for path in shards:
+        with safe_open(path, "pt") as file:
+            tensors = map(file.get_slice, file.offset_keys())
+            types |= {tensor.get_dtype() for tensor in tensors if len(tensor.get_shape()) == 2}
+    return _16_BIT_TYPES.get(types.pop()) if len(types) == 1 else None
+
+
+def _widen(model: Any) -> None:
+    """Make a model compute in float32, with as many 16-bit weights as possible left as they are."""
+    if all(weight.dtype not in _16_BIT_TYPES.values() for weight in model.parameters()):
+        return
+    embedding = model.get_input_embeddings()
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            # An encoder and a decoder each have a module for the same table.
+            if type(child) is nn.Embedding and child.weight is embedding.weight:
+                setattr(parent, name, WideningEmbedding(child))
+    for parent, name in _replaceable_linear_layers(model):
+        if (linear := getattr(parent, name)).weight.dtype != torch.float32:
+            setattr(parent, name, WideningLinear(linear))
+    model.float()  # the other weights
 
 
 def _with_adapter(model: Any, adapter: Path) -> Any:
@@ -272,14 +312,23 @@ def speed_up_linear_layers(model: nn.Module) -> None:
     # that cache grows to half a gigabyte, though only the current step's code is ever reused.
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, "64")
-    # Recurrent layers and expert routers use their children's weights directly.
-    parents = [model, *(m for m in model.modules() if _calls_its_children(m))]
     embeddings = {id(m.weight) for m in model.modules() if isinstance(m, nn.Embedding)}
-    for parent in parents:
-        for name in [name for name, child in parent.named_children() if type(child) is nn.Linear]:
-            linear = getattr(parent, name)
-            # Packing a head that is tied to the embeddings would copy it.
-            setattr(parent, name, OneDnnLinear(linear, pack=id(linear.weight) not in embeddings))
+    for parent, name in _replaceable_linear_layers(model):
+        linear = getattr(parent, name)
+        # Packing a head that is tied to the embeddings would copy it.
+        setattr(parent, name, OneDnnLinear(linear, pack=id(linear.weight) not in embeddings))
+
+
+def _replaceable_linear_layers(model: nn.Module) -> list[tuple[nn.Module, str]]:
+    """Return the parent and the name of each plain linear layer that is only ever called."""
+    # Recurrent layers and expert routers use their children's weights directly.
+    parents = [m for m in model.modules() if m is model or _calls_its_children(m)]
+    return [
+        (parent, name)
+        for parent in parents
+        for name, child in parent.named_children()
+        if type(child) is nn.Linear
+    ]
 
 
 def _calls_its_children(module: nn.Module) -> bool:

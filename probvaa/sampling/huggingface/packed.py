@@ -265,6 +265,7 @@ class PackedEngine:
         self._model = model
         self._last_mlp = model.get_decoder().layers[-1].mlp if trim else None
         self._longest = longest
+        self._like = torch.empty(0, dtype=model.dtype, device=model.device)
         self.tokens_computed = 0
         model.set_attn_implementation(_ATTENTION_NAME)
         self._cache = _KeyValueCache(capacity=1)
@@ -297,7 +298,7 @@ class PackedEngine:
 
     @fast_inference()
     def _forward(self, segments: Sequence[_Segment]) -> torch.Tensor:
-        pack = _PackedInput(segments, self._cache, like=self._model.get_input_embeddings().weight)
+        pack = _PackedInput(segments, self._cache, self._like)
         self.tokens_computed += len(pack.tokens)
         # The model's own forward, since some families rescale or cap the logits after the head.
         with _only_at(self._last_mlp, pack.ends, len(pack.tokens)):

@@ -132,10 +132,16 @@ def _draw(probabilities: Tensor, uniforms: Tensor, top_p: float, width: int) -> 
     width = min(width, probabilities.shape[1])
     top = probabilities.topk(width)
     cumulative = top.values.cumsum(dim=1, dtype=uniforms.dtype)
-    last = (cumulative < top_p).sum(dim=1, keepdim=True).clamp(max=width - 1)
-    places = torch.searchsorted(cumulative, uniforms * cumulative.gather(1, last), right=True)
-    drawn = top.indices.gather(1, places.minimum(last))
-    if width < probabilities.shape[1] and (wider := cumulative[:, -1] < top_p).any():
+    if top_p < 1:
+        last = (cumulative < top_p).sum(dim=1, keepdim=True).clamp(max=width - 1)
+        points = uniforms * cumulative.gather(1, last)
+        wider = cumulative[:, -1] < top_p
+    else:  # the nucleus's total needs no sort, so only a draw that falls past these needs more
+        points = uniforms * probabilities.sum(dim=1, keepdim=True, dtype=uniforms.dtype)
+        last = (top.values > 0).sum(dim=1, keepdim=True) - 1
+        wider = cumulative[:, -1] <= points.amax(dim=1)
+    drawn = top.indices.gather(1, torch.searchsorted(cumulative, points, right=True).minimum(last))
+    if width < probabilities.shape[1] and wider.any():
         drawn[wider] = _draw(probabilities[wider], uniforms[wider], top_p, width * _WIDENING)
     return drawn
 

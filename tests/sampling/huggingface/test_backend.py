@@ -9,8 +9,9 @@ import transformers
 
 import probvaa
 from probvaa.runs.answers import AnswerStore
-from probvaa.sampling.huggingface import loading
+from probvaa.sampling.huggingface import checkpoint, loading
 from probvaa.sampling.huggingface.backend import TransformersBackend
+from probvaa.sampling.huggingface.checkpoint import Checkpoint
 from probvaa.sampling.tree import Leaf
 
 pytestmark = pytest.mark.model
@@ -94,6 +95,24 @@ def test_a_large_file_is_hashed_again_if_rewritten_with_its_old_date(model, tmp_
     shutil.copy2(draft, big)
     with pytest.raises(probvaa.InputError, match="weights: the run has"):
         answers(model, tmp_path / "run")
+
+
+def test_a_file_in_the_hubs_cache_is_read_for_its_hash_only_if_it_has_changed(
+    model, tmp_path, monkeypatch
+):
+    big = model / "extra.safetensors"
+    big.write_bytes(bytes(2**24))
+    expected = Checkpoint(model, None).fingerprints()
+    (tmp_path / "blobs").mkdir()
+    blob = big.rename(tmp_path / "blobs" / checkpoint.sha256(big))
+    big.symlink_to(blob)
+    read, sha256 = [], checkpoint.sha256
+    monkeypatch.setattr(checkpoint, "sha256", lambda path: read.append(path) or sha256(path))
+    assert Checkpoint(model, None).fingerprints() == expected
+    assert big not in read
+    while blob.stat().st_ctime_ns <= big.lstat().st_ctime_ns:  # the file system's clock is coarse
+        big.write_bytes(b"x" * 2**24)
+    assert Checkpoint(model, None).fingerprints() != expected
 
 
 def test_a_lora_adapter_answers_as_the_merged_model_does(model, tmp_path):
