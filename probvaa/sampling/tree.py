@@ -10,7 +10,7 @@ are exactly independent, whatever order an engine works in.
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -109,6 +109,8 @@ class EngineRequest(NamedTuple):
     seed: int
     logprobs: bool
     """Whether log-probabilities are needed."""
+    excluded: Collection[int] = ()
+    """Tokens that must not be drawn. The others keep their relative probabilities."""
 
 
 class DrawnToken(NamedTuple):
@@ -122,6 +124,9 @@ class DrawnToken(NamedTuple):
 
 class LogprobEngine(Protocol):
     """An engine that draws tokens itself, and reports the likeliest tokens' log-probabilities."""
+
+    can_exclude: bool
+    """Whether a request may have `excluded` tokens."""
 
     def submit(self, request: EngineRequest, decoding: Decoding) -> None:
         """Add a request to the engine's queue."""
@@ -140,6 +145,9 @@ class LogprobSampler:
     other samples draw from the returned probabilities. They stay in the branch for as long as they
     draw the leader's token, and those that leave form a new request. So it takes one request for
     each distinct answer.
+
+    A sample's draw may fall past the returned tokens. The engine then draws that one token, with
+    the returned ones excluded, and the sample goes on alone.
     """
 
     def __init__(self, engine: LogprobEngine, stop: Collection[int]) -> None:
@@ -153,16 +161,24 @@ class LogprobSampler:
         """Yield the leaves of prompts, by index, as they finish."""
         forest = Forest(seeds, decoding, self._stop)
         running: dict[int, Branch] = {}
+        excluding: set[int] = set()  # the requests that end after one token
+        # Excluding tokens would move the edge of a nucleus.
+        can_exclude = decoding.top_p == 1 and self._engine.can_exclude
 
-        def submit(branch: Branch) -> None:
-            # A sample leads at most one request, so its number makes the seed unique.
-            seed = int(digest([seeds[branch.prompt], branch.samples[0]])[:15], 16)
-            tokens = [*prompts[branch.prompt], *branch.tokens]
-            left = decoding.max_new_tokens - len(branch.tokens)
+        def submit(branch: Branch, excluded: Collection[int] = ()) -> None:
+            # A sample leads at most one request of each kind, so its number makes the seed unique.
+            key = [seeds[branch.prompt], branch.samples[0], *(["excluding"] if excluded else [])]
             request = EngineRequest(
-                next(self._ids), tokens, left, seed, logprobs=len(branch.samples) > 1
+                id=next(self._ids),
+                tokens=[*prompts[branch.prompt], *branch.tokens],
+                max_tokens=1 if excluded else decoding.max_new_tokens - len(branch.tokens),
+                seed=int(digest(key)[:15], 16),
+                logprobs=len(branch.samples) > 1,
+                excluded=excluded,
             )
             running[request.id] = branch
+            if excluded:
+                excluding.add(request.id)
             self._engine.submit(request, decoding)
 
         self._engine.reset()
@@ -171,8 +187,12 @@ class LogprobSampler:
         while running:
             for drawn in self._engine.step():
                 branch = running.pop(drawn.request)
-                for child in _children(forest, branch, drawn):
-                    if child.samples[0] == branch.samples[0]:
+                tokens, excluded = _follow(forest, branch, drawn, can_exclude)
+                for sample in branch.samples:
+                    if sample not in tokens:
+                        submit(replace(branch, samples=[sample]), excluded)
+                for child in forest.advance(replace(branch, samples=[*tokens]), [*tokens.values()]):
+                    if child.samples[0] == branch.samples[0] and drawn.request not in excluding:
                         running[drawn.request] = child
                     else:
                         submit(child)
@@ -180,14 +200,21 @@ class LogprobSampler:
                 yield finished
 
 
-def _children(forest: Forest, branch: Branch, drawn: DrawnToken) -> list[Branch]:
-    """Return the branches that go on once the leader has drawn its token."""
+def _follow(
+    forest: Forest, branch: Branch, drawn: DrawnToken, can_exclude: bool
+) -> tuple[dict[int, int], list[int]]:
+    """Return the next token of each sample that has one, and the tokens that the others exclude."""
+    leader, *followers = branch.samples
+    tokens = {leader: drawn.token}
     has_whole_nucleus = -np.inf in drawn.logprobs.values()
-    if len(branch.samples) > 1 and has_whole_nucleus:
-        tokens = sorted(token for token, logprob in drawn.logprobs.items() if logprob > -np.inf)
-        cumulative = np.exp([drawn.logprobs[token] for token in tokens]).cumsum()
-        places = cumulative[:-1].searchsorted(forest.uniforms(branch) * cumulative[-1], "right")
-        return forest.advance(branch, [drawn.token, *(tokens[place] for place in places[1:])])
-    # The nucleus may be wider than what was returned, so the engine must draw for each sample.
-    leader, *others = (Branch(branch.prompt, branch.tokens, [sample]) for sample in branch.samples)
-    return forest.advance(leader, [drawn.token]) + others
+    if not (followers and (has_whole_nucleus or can_exclude)):
+        return tokens, []  # the engine must draw afresh for each follower
+    returned = sorted(token for token, logprob in drawn.logprobs.items() if logprob > -np.inf)
+    cumulative = np.exp([drawn.logprobs[token] for token in returned]).cumsum()
+    if has_whole_nucleus:
+        cumulative /= cumulative[-1]
+    places = cumulative.searchsorted(forest.uniforms(branch)[1:], "right")
+    for sample, place in zip(followers, places, strict=True):
+        if place < len(returned):
+            tokens[sample] = returned[place]
+    return tokens, returned

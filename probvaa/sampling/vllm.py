@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 import sys
 from collections.abc import Collection, Sequence
@@ -148,6 +149,8 @@ class _VllmEngine:
         self._stop = sorted(stop)
         self._lora = adapter and LoRARequest("adapter", 1, os.fspath(adapter))
         self._running: set[str] = set()
+        # With speculative decoding, vLLM refuses a logit bias.
+        self.can_exclude = engine.vllm_config.speculative_config is None
 
     def parameters(self, decoding: Decoding, **others: Any) -> Any:
         """Return the settings as vLLM's `SamplingParams`."""
@@ -170,6 +173,7 @@ class _VllmEngine:
             max_tokens=request.max_tokens,
             seed=request.seed,
             logprobs=_LOGPROBS if request.logprobs else None,
+            logit_bias=dict.fromkeys(request.excluded, -math.inf) or None,
             output_kind=RequestOutputKind.DELTA,
         )
         prompt = {"type": "token", "prompt_token_ids": request.tokens}
