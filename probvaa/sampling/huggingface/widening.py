@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.modules.module import register_module_module_registration_hook
 
 # Weights that are widened at once. They should still be in the CPU's cache when they are used.
-_BLOCK = 2**21
+_BLOCK = 2**22
 
 
 @contextlib.contextmanager
