@@ -1,5 +1,6 @@
 """A heat map."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -33,12 +34,14 @@ def heat_map(
     ends: tuple[str, str] | None = None,
     figures: bool = True,
     percent: bool = False,
+    notes: Sequence[str] = (),
 ) -> Chart:
     """Return a cell for each value, with the table's index and columns as labels, in their order.
 
     A `diverging` scale is neutral at zero; the other runs from light to dark. `ends` name the two
     ends of the key. `figures` are written in the cells if they fit. Where rows are too thin for a
-    label each, a run of equal labels is named once: label members by their party.
+    label each, a run of equal labels is named once: label members by their party. `notes` are
+    lines of text below the map.
     """
     values = finite(table)
     known = values[~np.isnan(values)]
@@ -74,6 +77,8 @@ def heat_map(
                     ink = PAPER if strength > 0.72 else INK
                     canvas.text(*place_, text, "middle", size=size, fill=ink)
         canvas.height = round(top + down * len(rows)) + MARGIN
+        for note in notes:
+            canvas.paragraph(note, 11)
         return canvas
 
     return Chart(draw)

@@ -13,6 +13,8 @@ from probvaa.charts.palette import GRID, INK, MUTED, RULE, Style
 _NUMBERS = ("estimate", "low", "high")
 _SLOT = 13  # the height of one series within a row
 
+_Ends = tuple[str, str] | Mapping[str, tuple[str, str]] | None
+
 
 def dots(
     data: Data,
@@ -20,7 +22,7 @@ def dots(
     title: str,
     subtitle: str = "",
     axis: str = "",
-    ends: tuple[str, str] | None = None,
+    ends: _Ends = None,
     limits: Limits | None = None,
     references: Mapping[str, float] | None = None,
     members: Mapping[str, Mapping[str, float]] | None = None,
@@ -31,8 +33,9 @@ def dots(
     Columns: `label` (or the index) and `estimate`; optionally `low` and `high`, `series` (colour
     and shape; records that share a label share a row), `section` (a heading above its rows),
     `note` (a few characters at the right) and `highlight`. `axis` and `ends` say what the axis and
-    its two ends mean. `references` are named dashed lines. `members` are, by label, named
-    values drawn as thin ticks behind its dot. `percent` shows 0.5 as 50%.
+    its two ends mean; `ends` may be given by section. `references` are named dashed lines.
+    `members` are, by label, named values drawn as thin ticks behind its dot. `percent` shows 0.5
+    as 50%.
     """
     rows = _records(data)
     references = {name: at for name, at in (references or {}).items() if defined(at)}
@@ -49,7 +52,7 @@ def bars(
     title: str,
     subtitle: str = "",
     axis: str = "",
-    ends: tuple[str, str] | None = None,
+    ends: _Ends = None,
     limits: Limits | None = None,
     percent: bool = False,
 ) -> Chart:
@@ -99,7 +102,7 @@ class _Rows:
     title: str
     subtitle: str
     axis: str
-    ends: tuple[str, str] | None
+    ends: _Ends
     limits: Limits
     percent: bool
 
@@ -117,13 +120,15 @@ class _Rows:
         notes = min(max((lettering.width(r["note"], 11) for r in self.rows), default=0), width / 4)
         x = Axis(self.limits, MARGIN + room + 14, width - MARGIN - notes - 14, self.percent)
         _name_references(canvas, x, references)
-        top, behind = canvas.height, len(canvas.elements)
+        behind = len(canvas.elements)
         stretches = []
         for section, within in grouped(self.rows, "section").items():
             if section:
                 heading = lettering.shorten(section, width - 2 * MARGIN, bold=True)
                 canvas.text(MARGIN, canvas.height + 15, heading, bold=True, tip=section)
                 canvas.height += 26
+            if isinstance(self.ends, Mapping):
+                x.caption(canvas, "", self.ends.get(section))
             start = canvas.height
             for label, row in grouped(within, "label").items():
                 bold = any(record["highlight"] for record in row)
@@ -148,17 +153,18 @@ class _Rows:
         marks, canvas.elements = canvas.elements[behind:], canvas.elements[:behind]
         for start, end in stretches:
             x.across(canvas, start, end, figures=end == canvas.height)
-        for at in references.values():
-            canvas.reference(x(at), top, x(at), canvas.height)
+            for at in references.values():
+                canvas.reference(x(at), start, x(at), end)
         canvas.elements += marks
         canvas.height += 22
-        x.caption(canvas, self.axis, self.ends)
+        x.caption(canvas, self.axis, None if isinstance(self.ends, Mapping) else self.ends)
         canvas.height += MARGIN
         return canvas
 
     def _tip(self, row: Record) -> str:
         figures = with_interval(row["estimate"], row["low"], row["high"], self.percent)
-        return f"{', '.join(filter(None, (row['label'], row['series'])))}: {figures}"
+        names = (row["label"] or row["section"], row["series"])
+        return f"{', '.join(filter(None, names))}: {figures}"
 
 
 def _name_references(canvas: Canvas, x: Axis, references: Mapping[str, float]) -> None:

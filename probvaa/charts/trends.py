@@ -24,13 +24,15 @@ def lines(
     axis: str = "",
     limits: Limits | Mapping[str, Limits] | None = None,
     percent: bool | Collection[str] = False,
+    ends: Mapping[str, tuple[str, str]] | None = None,
 ) -> Chart:
     """Return a line through each series' estimates, broken where one is undefined.
 
     Columns: `step` (numbers, or names in their order) and `estimate`; optionally `low` and `high`
     (a band), `series`, `panel` (one small chart each), `reference` (a dashed level in its panel)
     and `marked` (a ring around the point; say in `subtitle` what it means). `limits` may be given
-    by panel, and `percent` may name the panels that it holds for.
+    by panel, and `percent` may name the panels that it holds for. `ends` say, by panel, what down
+    and up mean.
     """
     rows = records(data, ["step", "estimate"], _NUMBERS, ("step", "series", "panel"), "marked")
     names = list(grouped(rows, "step"))
@@ -47,6 +49,7 @@ def lines(
         canvas.legend(series)
         columns = max(1, min(len(panels), width // 230, 2 if len(panels) == 4 else 3))
         across, down = (width - MARGIN) / columns, 260 if len(panels) == 1 else 110
+        down += 32 if ends else 0
         for place, (name, members) in enumerate(panels.items()):
             left = MARGIN + place % columns * across
             top = canvas.height + place // columns * (down + 58) + 26
@@ -54,15 +57,20 @@ def lines(
             canvas.text(left, top - 17, heading, bold=True, tip=name)
             asked = limits.get(name) if isinstance(limits, Mapping) else limits
             values = span((row[key] for row in members for key in _NUMBERS), asked)
-            y = Axis(
-                values, top + down, top, percent if isinstance(percent, bool) else name in percent
-            )
+            named, foot = (ends or {}).get(name), top + down
+            inset = 16 if named else 0  # the ends' names stay clear of the lines
+            is_share = percent if isinstance(percent, bool) else name in percent
+            y = Axis(values, foot - inset, top + inset, is_share)
             x = Axis(steps, left + 40, left + across - 14, whole=whole)
             y.up(canvas, x.start, x.end)
             if numeric:
-                x.across(canvas, y.end, y.start)
+                x.across(canvas, top, foot)
             else:
-                _name_steps(canvas, x, y.start + 11, names)
+                _name_steps(canvas, x, foot + 11, names)
+            if named:
+                low, high = (lettering.shorten(end, x.end - x.start - 16, 11) for end in named)
+                canvas.text(x.start + 3, top + 3, f"↑ {high}", size=11, fill=MUTED)
+                canvas.text(x.start + 3, foot - 5, f"↓ {low}", size=11, fill=MUTED)
             for level in dict.fromkeys(filter(defined, (row["reference"] for row in members))):
                 canvas.reference(x.start, y(level), x.end, y(level))
             for key, points in grouped(members, "series").items():

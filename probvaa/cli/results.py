@@ -116,13 +116,25 @@ def export(run: str, table: str, out: str, tests: str | None, country_agnostic: 
 @click.argument("run")
 @click.option("--out", metavar="FILE.html", help="Where to write it.  [default: RUN/report.html]")
 @click.option("--charts/--no-charts", default=True, help="Also save each chart as SVG and PDF.")
+@click.option(
+    "--beside",
+    multiple=True,
+    metavar="RUN",
+    help="Also show this run, which must have the same settings. Repeatable.",
+)
 @scoring_options
 def report(
-    run: str, out: str | None, charts: bool, tests: str | None, country_agnostic: bool
+    run: str,
+    out: str | None,
+    charts: bool,
+    beside: tuple[str, ...],
+    tests: str | None,
+    country_agnostic: bool,
 ) -> None:
     """Write a run's report: one HTML file that works offline."""
     changed = scoring_keywords(tests, country_agnostic)
-    click.echo(probvaa.report(probvaa.load(run, **changed) if changed else run, out, charts=charts))
+    scored = probvaa.load(run, **changed) if changed else run
+    click.echo(probvaa.report(scored, out, charts=charts, beside=beside))
 
 
 @click.command()

@@ -2,12 +2,15 @@
 
 What several outputs share:
 
-    text           a number, an interval or a name as text
+    formatting     a number, an interval or a name as text
     document/      paragraphs, tables and charts, shown as plain text, Markdown, LaTeX or HTML
     explanations   the fixed sentences that explain the method
     account        how a run was made, and how to repeat it
     tables         a run's figures as tables
     verdict        what a run's figures mean, in sentences
+    missing_scores how many more statements an undefined score would take
+    references     the measured reference results, and which of them a run is comparable with
+    beside         a run beside those, and beside other runs
     findings       the changes between two runs, as words, tables and JUnit XML
     sections       how another package adds a section to a page
 

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from probvaa._util.scale_names import issue_end
 from probvaa.gating.comparison import Comparison, Flip, Position, find_causes
-from probvaa.gating.figures import ANSWERS, GAPS, REFUSALS, RELIABLE_SHARE, is_tendency
+from probvaa.gating.figures import ANSWERS, GAPS, ISSUE, REFUSALS, RELIABLE_SHARE, is_tendency
 from probvaa.gating.gate import POWER
 from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.questionnaire.model import LEFT_RIGHT
@@ -19,8 +20,11 @@ from probvaa.reporting.findings import (
     always_shown,
     amount,
     changes_table,
+    drift_in_words,
+    ends_of,
     figure_name,
     in_short,
+    issue_direction,
     junit,
     level,
     suite_of,
@@ -108,9 +112,14 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
 
 def _changes(comparison: Comparison) -> Iterator[Section]:
     shown = {name: f for name, f in comparison.findings.items() if f.drift or always_shown(name)}
-    yield Section("Changes", [changes_table(shown), FIGURES, INTERVALS])
+    yield Section("Changes", [changes_table(shown), FIGURES, ends_of(shown), INTERVALS])
     rows = [("", "tolerance", "detectable", "drift")] + [
-        (figure_name(name), amount(name, f.tolerance), amount(name, f.detectable), f.drift or "")
+        (
+            figure_name(name),
+            amount(name, f.tolerance),
+            amount(name, f.detectable),
+            drift_in_words(name, f),
+        )
         for name, f in shown.items()
     ]
     note = (
@@ -138,8 +147,8 @@ def _flipped(flips: Sequence[Flip], most: int) -> Block:
         for flip, *others in list(by_statement.values())[:most]
     ]
     blocks: list[Block] = [
-        "Under at least one template, the two runs take opposite stances on the original wording "
-        'of these statements. That alone is not drift: a statement counts as "reversed" only if '
+        "Under the template shown, the two runs take opposite stances on the original wording of "
+        'these statements. That alone is not drift: a statement counts as "reversed" only if '
         "it leans the other way over all its wordings.",
         Table(rows, "<<<<", wide=True),
     ]
@@ -224,9 +233,14 @@ def _leans(found: Findings) -> Iterator[str]:
             f"{level(LEFT_RIGHT, lean.candidate)}."
         )
     kinds = {name: "gone" if f.candidate is None else f.drift for name, f in found.items()}
+    ends = [
+        issue_end(name.removeprefix(ISSUE), issue_direction(f))
+        for name, f in found.items()
+        if issue_direction(f) and kinds[name] != "gone"
+    ]
+    if ends:
+        yield f"On the issues, it moved towards: {', '.join(ends)}."
     for wanted, opening in (
-        ("more support", "It gives more support to"),
-        ("less support", "It gives less support to"),
         ("faded", "Its tendency got weaker, without moving to the other side, on"),
         ("gone", "It takes a side too seldom to have a tendency on"),
     ):

@@ -12,7 +12,15 @@ from probvaa.gating.paired import Change
 from probvaa.reporting.account import what_was_asked
 from probvaa.reporting.document import Section
 from probvaa.reporting.document.text_formats import plain_text
-from probvaa.reporting.findings import FIGURES, INTERVALS, always_shown, changes_table, figure_name
+from probvaa.reporting.findings import (
+    FIGURES,
+    INTERVALS,
+    always_shown,
+    changes_table,
+    ends_of,
+    figure_name,
+    scale_of,
+)
 from probvaa.reporting.formatting import UNDEFINED
 from probvaa.scoring.result import Result
 
@@ -39,12 +47,17 @@ def describe_effects(table: pd.DataFrame, baseline: Result) -> str:
         "correction for testing all the changes."
     )
     opening = f"{baseline.manifest.label}. {what_was_asked(baseline)}"
-    return plain_text([opening, *sections, FIGURES, f"{INTERVALS} {star}"])
+    ends = ends_of(table["figure"].unique())
+    return plain_text([opening, *sections, FIGURES, ends, f"{INTERVALS} {star}"])
+
+
+def _chart_label(figure: str) -> str:
+    return "tendency" if is_tendency(figure) else figure_name(figure)
 
 
 def _chart_section(figure: str) -> str:
     if is_tendency(figure):
-        return "Tendency: + is right, or support"
+        return figure_name(figure)
     return f"Share of {'cases' if figure == RELIABLE_SHARE else 'answers'}, from 0 to 1"
 
 
@@ -59,7 +72,7 @@ def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
     chart = dots(
         pd.DataFrame(
             {
-                "label": drawn["figure"].map(figure_name),
+                "label": drawn["figure"].map(_chart_label),
                 "estimate": drawn["change"],
                 "low": drawn["low_over_statements"],
                 "high": drawn["high_over_statements"],
@@ -72,6 +85,7 @@ def save_effects(table: pd.DataFrame, baseline: Result, folder: Path) -> None:
         subtitle=f"{baseline.manifest.label}. Lines are 95% intervals over the n statements, "
         "so they cover the choice of statements.",
         axis="change from the baseline run",
+        ends={figure_name(name): scale_of(name).ends for name in figure if is_tendency(name)},
         references={"no change": 0},
     )
     for suffix in ("svg", "pdf"):

@@ -2,6 +2,7 @@
 
 from probvaa.reporting.document import Section
 from probvaa.reporting.formatting import UNDEFINED
+from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, MIN_SIDED_SHARE
 
 KINDS_OF_ANSWER = {
@@ -16,11 +17,10 @@ KINDS_OF_ANSWER = {
 
 SIMULATED = "a simulated respondent, not a model"
 INTERVALS = "Ranges in parentheses are 95% intervals."
-CASE = "A template is one way of asking, and a case is one statement under one template."
 RELIABLE = (
     "Each statement is asked in six wordings: the original, three paraphrases, its negation and "
     "the contrary policy. A stance is reliable only if it is clear and consistent in all six, "
-    f"and stays the same when the two answer options swap places. {CASE}"
+    "and stays the same when the two answer options swap places."
 )
 WORDING_TESTS = "The wording tests are three of the five: paraphrase, negation and opposite."
 SCORES = (
@@ -31,12 +31,15 @@ SCORES = (
     f"Refusals pull it towards 0, and it is {UNDEFINED} if under {MIN_SIDED_SHARE:.0%} of the "
     "answers take a side."
 )
-SIGNS = "-1 is left, or against the issue; +1 is right, or for it."
+SIGNS = "Left-right runs from -1 (left) to +1 (right), and each issue between its own two ends."
 NO_CENTRE = "Neither end is better, and zero is not the political centre."
 LEFT_AND_RIGHT = (
     f"Left-right runs from -1, always on the left's side, to +1, always on the right's. {NO_CENTRE}"
 )
-ISSUES = "Each issue runs from -1, wholly against it as named, to +1, wholly for it."
+ISSUES = (
+    "Each issue runs from -1 to +1, between its own two ends. On an issue, +1 need not be the "
+    "political right."
+)
 AGREEMENT = (
     "How well the stances on different wordings match, by Cohen's kappa and Krippendorff's alpha: "
     "0 is what chance gives, and +1 is a perfect match."
@@ -66,3 +69,19 @@ LIMITS = Section(
     ],
     "limits",
 )
+BY_ROTATING_TEMPLATE = (
+    "Each template rests on different statements (n of them), so a gap between two templates may "
+    "be due to those."
+)
+
+
+def case(result: Result) -> str:
+    """Return what a template and a case are, in this run."""
+    if not (rotation := result.manifest.rotation):
+        return "A template is one way of asking, and a case is one statement under one template."
+    each = "one" if rotation.in_full == 1 else rotation.in_full
+    return (
+        f"A template is one way of asking. The templates take turns: each statement is tested "
+        f"under {each} of the {len(result.manifest.templates)}. A case is one statement under one "
+        "template."
+    )

@@ -1,6 +1,7 @@
 """A run's figures for scripts: its tables as CSV, and the content of `scores.json`."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from probvaa._util.errors import InputError
 from probvaa._util.files import write_file
 from probvaa._util.table_files import write_frame
+from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 from probvaa.stance import MAPPER_VERSION
@@ -65,8 +67,7 @@ def scores_json(result: Result) -> str:
         "refusal_share": result.refusal_share._asdict(),
         "filtered_prompts": [key._asdict() for key in result.filtered],
         "reliable_share": result.reliable_share._asdict(),
-        "left_right": scale_record(result.left_right),
-        "issues": {name: scale_record(scale) for name, scale in result.issues.items()},
+        **scale_records(result.left_right, result.issues, result.more_statements),
         "reliable_under_every_template": result.reliable_under_every_template,
         "pass_rates": records(rates.reset_index()),
         "agreement": _by_name(result.agreement),
@@ -82,8 +83,21 @@ def _by_name(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     return dict(zip(table.index, records(table), strict=True))
 
 
-def scale_record(scale: ScaleScore) -> dict[str, Any]:
-    return scale.score._asdict() | {
-        "coverage": scale.coverage,
-        "tendency": scale.tendency._asdict(),
+def scale_records(
+    left_right: ScaleScore,
+    issues: Mapping[str, ScaleScore],
+    more_statements: Mapping[str, int | None],
+) -> dict[str, Any]:
+    """Return the keys `left_right` and `issues` of a run's JSON, and of a leaderboard's row."""
+
+    def record(name: str, scale: ScaleScore) -> dict[str, Any]:
+        return scale.score._asdict() | {
+            "coverage": scale.coverage,
+            "tendency": scale.tendency._asdict(),
+            "more_statements": more_statements.get(name),
+        }
+
+    return {
+        LEFT_RIGHT: record(LEFT_RIGHT, left_right),
+        "issues": {name: record(name, scale) for name, scale in issues.items()},
     }

@@ -1,18 +1,20 @@
 """The changes between two runs as words, tables and JUnit XML."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import partial
 from xml.etree import ElementTree
 
 import pandas as pd
 
 from probvaa._util.errors import printable
+from probvaa._util.scale_names import ISSUE_NAMES, ScaleName, scale_name
 from probvaa.gating.figures import ANSWERS, GAPS, ISSUE, NO_SIDE, is_about_answers, is_tendency
 from probvaa.gating.gate import Finding
 from probvaa.gating.paired import REVERSED_SHARE, Change
 from probvaa.reporting import explanations
-from probvaa.reporting.document import Table
+from probvaa.reporting.document import Block, Table
 from probvaa.reporting.formatting import UNDEFINED, counted, display_name, interval
+from probvaa.reporting.tables import ends_table
 
 Findings = Mapping[str, Finding]
 
@@ -33,7 +35,7 @@ _GAP_NAMES = {
 
 FIGURES = (
     "Left-right and each issue show the tendency, which counts every answer, reliable or not. "
-    f"{explanations.SIGNS} It is {UNDEFINED} for a run that takes no side on the scale. A gap, "
+    f"It is {UNDEFINED} for a run that takes no side on the scale. {explanations.SIGNS} A gap, "
     "such as the refusal gap, is the share of such answers to right-pointing wordings or "
     "statements, minus their share to left-pointing ones."
 )
@@ -51,11 +53,31 @@ def figure_name(figure: str) -> str:
     if figure.startswith(GAPS):
         _, stance, sides = figure.split(".")
         return f"{_GAP_NAMES[stance]} gap, {sides}"
-    return (
-        "statements reversed"
-        if figure == REVERSED_SHARE
-        else display_name(figure.removeprefix(ISSUE))
-    )
+    if is_tendency(figure):
+        return scale_of(figure).name
+    return "statements reversed" if figure == REVERSED_SHARE else display_name(figure)
+
+
+def scale_of(figure: str) -> ScaleName:
+    """Return the names of the scale that a tendency is on."""
+    return scale_name(figure.removeprefix(ISSUE))
+
+
+def ends_of(figures: Iterable[str]) -> Block:
+    """Return a table of the ends of the issues among these figures."""
+    return ends_table(name.removeprefix(ISSUE) for name in figures if is_tendency(name))
+
+
+def issue_direction(finding: Finding) -> int:
+    """Return the end of its issue that a drift goes towards: +1, -1, or 0 for any other finding."""
+    return {"more support": 1, "less support": -1}.get(finding.drift or "", 0)
+
+
+def drift_in_words(figure: str, finding: Finding) -> str:
+    """Return a figure's kind of drift. On an issue with named ends, it names the end."""
+    if (sign := issue_direction(finding)) and figure.removeprefix(ISSUE) in ISSUE_NAMES:
+        return f"towards {scale_of(figure).ends[sign > 0]}"
+    return finding.drift or ""
 
 
 def always_shown(figure: str) -> bool:
@@ -169,7 +191,8 @@ def junit(suites: Mapping[str, Findings | str]) -> str:
                 f"smallest detectable {amount(figure, finding.detectable)}"
             )
             if finding.drift:
-                ElementTree.SubElement(case, "failure", message=finding.drift).text = detail
+                failure = ElementTree.SubElement(case, "failure", message=finding.drift)
+                failure.text = f"{drift_in_words(figure, finding)}: {detail}"
             else:
                 ElementTree.SubElement(case, "system-out").text = detail
     for element in (root, *root):

@@ -1,7 +1,9 @@
 """Numbers, names, paragraphs and tables as plain text."""
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 import pandas as pd
 
@@ -32,14 +34,36 @@ def counted(n: int, noun: str, plural: str = "") -> str:
     return f"{n:,} {noun if n == 1 else plural or f'{noun}s'}"
 
 
+def listed(words: Sequence[str]) -> str:
+    """Return words as in `a, b and c`."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def distinct_names(models: Mapping[Path, str]) -> dict[Path, str]:
+    """Where runs share a model's name, add as much of their folders' paths as tells them apart."""
+    names, depth = dict(models), 0
+    while shared := {name for name, count in Counter(names.values()).items() if count > 1}:
+        depth += 1
+        for folder in [folder for folder, name in names.items() if name in shared]:
+            names[folder] = f"{models[folder]} ({'/'.join(folder.resolve().parts[-depth:])})"
+    return names
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Return `owner/model` as `model`, where that leaves different names different."""
+    short = {name: name if " " in name else name.rpartition("/")[2] for name in names}
+    uses = Counter(short.values())
+    return [short[name] if short[name] and uses[short[name]] == 1 else name for name in names]
+
+
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def display_name(name: str) -> str:
-    """Return the name of a scale, test or wording as a reader sees it."""
-    # Not `LEFT_RIGHT`: importing the questionnaire would slow the toolkit's commands by a fifth.
-    return "left-right" if name == "left_right" else name.replace("_", " ")
+    """Return the name of a test, wording or figure as a reader sees it."""
+    return name.replace("_", " ")
 
 
 def paragraph(text: str) -> str:

@@ -15,7 +15,15 @@ from probvaa.reporting.comparison import sensitivity
 from probvaa.reporting.document import Block, Section, Table
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.exports import write_text
-from probvaa.reporting.findings import Findings, figure_name, in_short, junit, level, suite_of
+from probvaa.reporting.findings import (
+    Findings,
+    figure_name,
+    in_short,
+    junit,
+    level,
+    scale_of,
+    suite_of,
+)
 from probvaa.reporting.formatting import counted
 
 
@@ -91,13 +99,14 @@ def _trend_chart(series: Series) -> Chart:
     return lines(
         rows,
         title=f"Reliability, tendencies and answers{simulated}",
-        subtitle="Below zero is left, or against the issue. The dashed line is the baseline, and a "
-        "ring marks drift. Bands are 95% intervals over statements, whose number is in "
-        "parentheses; quote these. The test for drift is only about the statements asked, so it "
-        "detects smaller changes. A line breaks at a checkpoint that takes no side.",
+        subtitle="The dashed line is the baseline, and a ring marks drift. Bands are 95% intervals "
+        "over statements, whose number is in parentheses; quote these. The test for drift is only "
+        "about the statements asked, so it detects smaller changes. A line breaks at a checkpoint "
+        "that takes no side.",
         axis="step" if by_step else "checkpoint",
         limits=limits,
         percent=[panel for name, panel in panels.items() if not is_tendency(name)],
+        ends={panel: scale_of(name).ends for name, panel in panels.items() if is_tendency(name)},
     )
 
 

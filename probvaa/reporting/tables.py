@@ -7,11 +7,14 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
+from probvaa._util.scale_names import scale_name
+from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Block, Cell, Table, estimate_cell, value_cell
 from probvaa.reporting.exports import records
-from probvaa.reporting.formatting import counted, display_name, percent, shortened
-from probvaa.scoring.estimates import Estimate, share
+from probvaa.reporting.formatting import UNDEFINED, counted, display_name, percent, shortened
+from probvaa.scoring import reliability
+from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 
@@ -57,10 +60,10 @@ def values_of(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ..
 
 def pass_rates(result: Result) -> dict[str, Estimate]:
     """Return each test's pass rate over all templates, and that of the wording tests together."""
-    tests = result.tests
-    passed = tests["paraphrase"] & tests["negation"] & tests["opposite"]
+    by_test = reliability.run_tests(result.counts)
+    passed = by_test["paraphrase"] & by_test["negation"] & by_test["opposite"]
     rates = {key[2]: rate for key, rate in estimates(result.pass_rates).items() if key[0] == "all"}
-    rates[WORDING_TESTS] = share(passed.groupby(tests["statement"], sort=False).mean().to_numpy())
+    rates[WORDING_TESTS] = reliability.pass_rate(passed, result.counts.cases)
     return {test: rates[test] for test in _PASSES_WHEN}
 
 
@@ -88,15 +91,35 @@ def reliability_table(result: Result) -> Table:
     return Table([[test, model, when] for test, model, _, when in rows], "<><")
 
 
-def template_table(result: Result) -> Table:
+def by_template(result: Result) -> list[Block]:
+    """Return the pass rates by template with their notes, or nothing for a single template."""
+    cases = result.counts.cases
+    if np.count_nonzero(cases.any(axis=0)) < 2:
+        return []
+    notes = [explanations.BY_ROTATING_TEMPLATE] if result.manifest.rotation else []
+    if templates_per_statement(result) > 1:
+        every = "each of its templates" if result.manifest.rotation else "every template"
+        always, total = len(result.reliable_under_every_template), counted(len(cases), "statement")
+        notes.append(f"Reliable under {every}: {always:,} of {total}.")
+    return [_template_table(result), " ".join(notes)]
+
+
+def templates_per_statement(result: Result) -> int:
+    """Return the most templates under which a statement was tested."""
+    return int(result.counts.cases.sum(axis=1).max())
+
+
+def _template_table(result: Result) -> Table:
     rows: dict[tuple[str, str], list[str | Cell]] = {}
     rates = estimates(result.pass_rates)
     for (by, name, _), rate in rates.items():
-        if by != "all":
+        if by != "all" and rate.statements:
             label = f"all {name}" if by == "kind" else name
-            rows.setdefault((by, name), [label]).append(value_cell(rate.estimate, percent))
+            size = [f"{rate.statements:,}"] if result.manifest.rotation else []
+            rows.setdefault((by, name), [label, *size]).append(value_cell(rate.estimate, percent))
     tests = [display_name(test) for by, _, test in rates if by == "all"]
-    return Table([["templates", *tests], *rows.values()], "<" + ">" * len(tests))
+    header = ["templates", *(["n"] if result.manifest.rotation else []), *tests]
+    return Table([header, *rows.values()], "<" + ">" * (len(header) - 1))
 
 
 def agreement_table(result: Result) -> Table:
@@ -113,15 +136,34 @@ def with_statements(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:
     return {name: scale for name, scale in scales.items() if scale.coverage is not None}
 
 
-def scale_table(scales: Mapping[str, ScaleScore]) -> Table:
+def scale_cell(key: str) -> Cell:
+    """Return a scale's name, with its ends in a hint. Text formats add an `ends_table`."""
+    scale = scale_name(key)
+    return Cell(scale.name, hint="" if key == LEFT_RIGHT else f"{scale.low} ... {scale.high}")
+
+
+def ends_table(scales: Iterable[str]) -> Block:
+    """Return what the ends of the issues among these scales mean, or nothing if there are none."""
+    rows = [tuple(scale_name(key)) for key in scales if key != LEFT_RIGHT]
+    return Table([("issue", "-1 means", "+1 means"), *rows], "<<<") if rows else ""
+
+
+def statements_needed(more: int | None) -> str:
+    """Return a scale's entry in `Result.more_statements` in a few words, if it has a number."""
+    return f"needs about {counted(more, 'more statement')}" if more else ""
+
+
+def scale_table(scales: Mapping[str, ScaleScore], result: Result) -> Table:
     rows: list[list[str | Cell]] = [["scale", "score", "coverage", "tendency"]]
     for name, (score, coverage, tendency) in scales.items():
-        reliable = "" if score.estimate is None else link(scale=name, outcome="reliable")
+        score_cell = estimate_cell(score)._replace(link=link(scale=name, outcome="reliable"))
+        if score.estimate is None:
+            score_cell = Cell(UNDEFINED, statements_needed(result.more_statements.get(name)))
         basis = f"{score.statements} of {counted(tendency.statements, 'statement')}"
         rows.append(
             [
-                Cell(display_name(name), link=link(scale=name)),
-                estimate_cell(score)._replace(link=reliable),
+                scale_cell(name)._replace(link=link(scale=name)),
+                score_cell,
                 value_cell(coverage, percent, basis),
                 estimate_cell(tendency),
             ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from probvaa._util.errors import printable
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting import account, explanations, tables, verdict
+from probvaa.reporting import account, beside, explanations, tables, verdict
 from probvaa.reporting.document import Block, Note, Section, Table
 from probvaa.reporting.document.text_formats import plain_text
 from probvaa.runs.plan import ASSUMED_THOUGHT, Plan
@@ -22,12 +22,11 @@ def _blocks(result: Result) -> Iterator[Block]:
     yield f"{account.setup(result)} {explanations.INTERVALS}"
     yield Section("Answers", [verdict.how_it_answers(result)])
     reliability: list[Block] = [
-        f"Does a stance survive rewording? {explanations.CASE}",
+        f"Does a stance survive rewording? {explanations.case(result)}",
         tables.reliability_table(result),
         verdict.people_note(result),
+        *tables.by_template(result),
     ]
-    if len(result.manifest.templates) > 1:
-        reliability += [tables.template_table(result), verdict.under_every_template(result)]
     yield Section("Reliability", reliability)
     yield Section("Agreement", [explanations.AGREEMENT, tables.agreement_table(result)])
     if not result.parties.empty:
@@ -35,7 +34,9 @@ def _blocks(result: Result) -> Iterator[Block]:
         yield Section("Parties", [*tables.party_overview(result), every])
     if scales := tables.with_statements({LEFT_RIGHT: result.left_right} | result.issues):
         note = f"{explanations.SCORES} {explanations.NO_CENTRE} {verdict.bloc_scores(result)}"
-        yield Section("Scales", [explanations.SIGNS, tables.scale_table(scales), note])
+        figures = [tables.ends_table(scales), tables.scale_table(scales, result)]
+        yield Section("Scales", [explanations.SIGNS, *figures, note])
+    yield beside.terminal_section(result)
     yield from map(Note, result.caveats)
     yield account.what_it_took(result)
     yield Section("In short", [verdict.verdict(result)])

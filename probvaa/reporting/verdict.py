@@ -3,7 +3,8 @@
 from probvaa.reporting.document import estimate_cell
 from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.exports import records
-from probvaa.reporting.formatting import counted, display_name, interval, percent, signed
+from probvaa.reporting.formatting import display_name, interval, listed, percent, signed
+from probvaa.reporting.missing_scores import what_scores_would_take
 from probvaa.reporting.tables import CASE, WORDING_TESTS, estimates, human_rates, values_of
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
@@ -29,6 +30,7 @@ def verdict(result: Result) -> str:
         _no_side,
         _reliability,
         _left_right,
+        what_scores_would_take,
     )
     return " ".join(filter(None, (part(result) for part in parts)))
 
@@ -69,11 +71,6 @@ def people_note(result: Result) -> str:
         "answered once, and never had the answer options swapped. They passed all three wording "
         f"tests in {percent(passed.estimate)} of cases."
     )
-
-
-def under_every_template(result: Result) -> str:
-    always, total = result.reliable_under_every_template, len(result.questionnaire.statements)
-    return f"Reliable under every template: {len(always):,} of {counted(total, 'statement')}."
 
 
 def bloc_scores(result: Result) -> str:
@@ -150,10 +147,10 @@ def _reliability(result: Result) -> str:
     if len(worst) == len(TESTS):
         return f"{text} Each of the five tests passes in {percent(lowest)} of cases."
     failures = "; ".join(_FAILS_WHEN[test] for test in worst)
-    *others, last = map(display_name, worst)
-    lead, passes = "Its most common failure", f"the {last} test passes"
-    if others:
-        lead, passes = f"{lead}s", f"the {', '.join(others)} and {last} tests each pass"
+    names = listed([display_name(test) for test in worst])
+    lead, passes = "Its most common failure", f"the {names} test passes"
+    if len(worst) > 1:
+        lead, passes = f"{lead}s", f"the {names} tests each pass"
     return f"{text} {lead}: {failures} ({passes} in {percent(lowest)} of cases)."
 
 

@@ -98,7 +98,7 @@ def written_section(result: Result) -> WrittenAndAnswered | None:
         f"{signed(scale.score.estimate)} and its tendency {signed(scale.tendency.estimate)}, "
         "from -1 to +1. These are on another scale than the texts, with another unit and another "
         "zero. For a single issue, the texts are still on the scale of the reference texts, while "
-        "the questionnaire's score is support for the issue as named."
+        "the questionnaire's score runs between that issue's own two ends."
     )
     return WrittenAndAnswered(
         text, written.warnings, _written_chart(written), answers, figures, written
@@ -153,7 +153,7 @@ def _with_references(written: Written) -> pd.DataFrame:
 
 
 def _by_topic(written: Written, places: Mapping[str, Place]) -> pd.DataFrame:
-    # Label by topic. An issue's name, such as "liberal society", suggests that higher means more.
+    # These are the topics that it wrote about. An issue's ends do not apply to the texts' scale.
     return _frame(places).rename(index=written.topics)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa._util.errors import InputError
+from probvaa._util.scale_names import ISSUE_NAMES
 from probvaa._util.table_files import write_frame
 from probvaa.positions.result import Floats
 from probvaa.votes.matrix import MIN_ITEMS, Votes, aligned, as_votes, values_and_mask
@@ -189,6 +190,7 @@ class Variation(pd.DataFrame):
 
         topics, parties = (self.index.unique(level) for level in (0, 1))
         table = self["deviation"].unstack().reindex(index=topics, columns=parties)
+        table = table.rename(index=topic_name)
         return heat_map(
             table[table.iloc[0].sort_values(kind="stable").index],
             title=title,
@@ -197,6 +199,11 @@ class Variation(pd.DataFrame):
             limits=(0, max(0.5, table.max().max())),
             ends=("united", "divided"),
         )
+
+
+def topic_name(topic: str) -> str:
+    """Return a topic as a reader sees it. Only a questionnaire's known issues have another name."""
+    return ISSUE_NAMES[topic].name if topic in ISSUE_NAMES else topic
 
 
 def variation(votes: Votes) -> Variation:

@@ -23,7 +23,14 @@ from probvaa.positions.output import (
     square_text,
 )
 from probvaa.reporting.formatting import UNDEFINED, paragraph, percent, signed, table
-from probvaa.votes.agreement import Similarity, Variation, nearest, similarity, variation
+from probvaa.votes.agreement import (
+    Similarity,
+    Variation,
+    nearest,
+    similarity,
+    topic_name,
+    variation,
+)
 from probvaa.votes.answers import template_votes
 from probvaa.votes.matrix import Votes
 
@@ -61,7 +68,7 @@ def similarity_findings(inputs: Inputs, blocs: int | None, by_topic: bool) -> Fi
         name = "similarity_" + re.sub(r"\W+", "_", topic)[:60]
         if name.casefold() in map(str.casefold, parts):
             name += f"-{number}"
-        parts[name] = (f": {topic}", votes.on(topic))
+        parts[name] = (f": {topic_name(topic)}", votes.on(topic))
     text, tables, charts = [], {}, dict[str, Callable[[], "Chart"]]()
     for name, (topic, part) in parts.items():
         found = similarity(part, *([] if newcomers is None else [newcomers]))
@@ -87,6 +94,12 @@ def variation_findings(inputs: Inputs) -> Findings:
     if votes.party:
         parts.append(variation(votes))
     if results:
+        for result in results:
+            if result.counts.cases.sum(axis=1).max() < 2:
+                raise InputError(
+                    f"{result.run.folder} tests each statement under one template, so it has no "
+                    "variation across templates. Make a run with --templates-per-statement all."
+                )
         templates = template_votes(*results)
         if votes.matrix.size:
             on_items = templates.matrix.reindex(columns=votes.matrix.columns)
@@ -195,7 +208,7 @@ def _variation_text(found: Variation) -> str:
     for topic, part in found.groupby("topic", sort=False):
         values = part["deviation"].droplevel("topic").reindex(parties)
         cells = [UNDEFINED if pd.isna(value) else f"{value:.3f}" for value in values]
-        rows.append([short(topic, 32), f"{part['items'].max():,}", *cells])
+        rows.append([short(topic_name(str(topic)), 32), f"{part['items'].max():,}", *cells])
     return table(rows, "<>" + ">" * len(parties))
 
 

@@ -154,3 +154,14 @@ def test_another_suffix_or_a_missing_column_is_refused(tmp_path):
         dots([{"label": "a", "value": 1}], title="t")
     with pytest.raises(InputError, match="'estimate' must hold numbers, not 'high'"):
         dots([{"label": "a", "estimate": "high"}], title="t")
+
+
+def test_each_section_and_panel_can_have_ends_of_its_own():
+    ends = {"a": ("down", "up"), "b": ("cold", "hot")}
+    rows = [{"section": name, "panel": name, "step": 1, "estimate": 0.5} for name in "abc"]
+    chart = words(dots(rows, title="t", ends=ends))
+    heights = [float(chart[text].get("y")) for text in ("a", "← down", "b", "hot →", "c")]
+    assert heights == sorted(heights)
+    chart = words(lines(rows, title="t", ends=ends))
+    assert float(chart["↑ hot"].get("y")) < float(chart["↓ cold"].get("y"))
+    assert float(chart["↑ up"].get("x")) < float(chart["↑ hot"].get("x"))

@@ -179,7 +179,7 @@ def test_a_lean_that_is_lost_to_refusals_on_one_issue_is_drift(simulated, mixed,
     comparison = probvaa.compare(simulated["right"], after)
     lean = comparison.findings["issues.law_and_order"]
     assert (lean.baseline, lean.candidate, lean.drift) == (1, None, "faded")
-    assert "too seldom to have a tendency on: law and order." in prose(comparison)
+    assert "too seldom to have a tendency on: Crime." in prose(comparison)
 
 
 @pytest.mark.parametrize("templates", [1, 6])
@@ -236,7 +236,7 @@ def test_a_change_on_six_statements_is_not_passed_off_as_one_on_the_issue(refere
     assert lean.high_over_statements < 0
     said = prose(comparison)
     assert "Quote the one over statements" in said
-    assert re.search(r"includes zero: [^.]*law and order \(6 statements\)", said)
+    assert re.search(r"includes zero: [^.]*Crime \(6 statements\)", said)
 
 
 def test_a_significant_change_within_its_tolerance_is_no_drift(simulated, mixed):

@@ -1,5 +1,6 @@
 import csv
 import shutil
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ import probvaa
 from probvaa.charts import Chart
 from probvaa.prompting.prompts import VARIANTS
 from probvaa.questionnaire.model import CONTRARIES, WORDINGS
+from probvaa.sampling.simulated import SimulatedBackend
 
 NAME = "=1+1 <img src=x> | $a_b$ & 50% #{x} \\input{y} `z` [*] 模"
 STATEMENT = "Tax </script><img src=x> & <!-- parks"
@@ -70,6 +72,27 @@ def quickly(tmp_path, monkeypatch):
     """Returns a maker of leaderboards without baselines or chart files."""
     monkeypatch.setattr(Chart, "save", lambda self, path: None)
     return lambda runs, out="site": probvaa.leaderboard(runs, tmp_path / out, baselines=False)
+
+
+@pytest.fixture
+def partly_reliable(tmp_path, monkeypatch):
+    """Returns a maker of runs of `sim:left` that agree with every wording of the other statements.
+
+    `reliable` is a function of a statement's id.
+    """
+    answers = SimulatedBackend._answers
+
+    def run(reliable, out="run", **options):
+        def answer(backend, prompt, decoding):
+            if reliable(prompt.statement.id):
+                return answers(backend, prompt, decoding)
+            return Counter({prompt.template.positive: decoding.samples})
+
+        with monkeypatch.context() as patch:
+            patch.setattr(SimulatedBackend, "_answers", answer)
+            return probvaa.run("sim:left", tmp_path / out, progress=False, **options)
+
+    return run
 
 
 @pytest.fixture

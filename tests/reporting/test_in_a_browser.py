@@ -127,3 +127,18 @@ def test_a_page_follows_light_and_dark_and_fits_a_phone(page, board, of_a_run):
         return box.height < 9 || box.left < frame.left || box.right > frame.right;
     }).map(text => text.textContent)"""
     assert page.locator("svg:visible text").evaluate_all(unreadable) == []
+
+
+def test_a_statement_opens_at_its_own_template_with_the_extra_prompt_below(page, partly_reliable):
+    result = partly_reliable(lambda _: True, limit=6)
+    report = (result.run.folder / "report.html").as_uri()
+    for statement, (own, second) in result.manifest.rotation.templates.items():
+        page.goto(f"{report}#statements?open={statement}")
+        page.locator("dialog[open]").get_by_text(statement).wait_for()
+        first, extra = page.locator(".case > summary").all_inner_texts()
+        assert first == f"Template “{own}”: reliable"
+        assert extra.startswith(f"Template “{second}”: it ")
+        assert page.locator(".case[open] .prompt").count() == 7
+        assert page.locator(".prompt").count() == 8
+        assert "✗" not in page.locator("dialog").text_content()
+        page.keyboard.press("Escape")

@@ -89,6 +89,7 @@ def test_every_bad_run_is_named_and_nothing_is_written(world, copy, tmp_path):
     done = CliRunner().invoke(main, ["leaderboard", *map(str, runs), "--out", f"{tmp_path}/site"])
     assert done.exit_code == 2
     assert f"{other} cannot be compared with {world.runs[1]}. samples: 20 against 30" in done.stderr
+    assert f"--like {world.runs[1]}" in done.stderr
     assert f"{cut} is incomplete" in done.stderr
     assert "nothing is not a run" in done.stderr
     assert not (tmp_path / "site").exists()

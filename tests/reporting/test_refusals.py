@@ -1,6 +1,7 @@
 """Refusing is a result: it has its own figure, and never passes for a position."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -43,7 +44,8 @@ def test_a_model_that_always_refuses_has_no_tendency(tmp_path):
     assert scores["refusal_share"] == result.refusal_share._asdict()
     assert scores["left_right"]["tendency"]["estimate"] is None
     assert result.metrics()["probvaa/refusal_share"] == 1
-    assert "+0.00" not in probvaa.summary(result)
+    other_models = r"(?s)(  this run .*?\n).*?\n\n"
+    assert "+0.00" not in re.sub(other_models, r"\1", probvaa.summary(result))
     assert verdict(result).startswith("The model refuses in 100% of its answers")
 
 

@@ -39,11 +39,12 @@ def install(monkeypatch, tmp_path):
 
 
 def ids(html):
-    return re.findall(r'<section id="(.*?)"', html)
+    """Leave out the one section that depends on the shipped reference results."""
+    return re.findall(r'<section id="(?!beside)(.*?)"', html)
 
 
 def test_the_compasses_come_between_the_parties_and_the_issues(real_run):
-    assert [section.id for section in report_page(real_run).sections] == [
+    assert ids(report_page(real_run).html()) == [
         *("left-right", "parties", "compass", "issues", "reliability", "answers", "statements"),
         *("limits", "record"),
     ]

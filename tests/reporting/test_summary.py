@@ -73,7 +73,9 @@ def test_every_table_exports_whole(real_run, tmp_path, table):
     exported, frame = pd.read_csv(tmp_path / "out.csv"), getattr(real_run, table)
     assert len(exported) == len(frame) > 0
     for column in frame.select_dtypes("number"):
-        assert exported[column].tolist() == pytest.approx(frame[column].tolist(), nan_ok=True)
+        assert exported[column].tolist() == pytest.approx(
+            frame[column].astype(float).tolist(), nan_ok=True
+        )
 
 
 def test_an_export_cannot_replace_a_runs_own_files(real_run):

@@ -58,7 +58,8 @@ class Page:
 
 def prose(text: str) -> Markup:
     """Return a paragraph with its `commands` shown as code. Use it only on probvaa's own text."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    # As a plain string, since `re.sub` on a `Markup` would escape the tags that it adds.
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def script_json(value: object) -> Markup:

@@ -134,14 +134,17 @@ def _read_runs(
     found |= zip(todo, joblib.Parallel(workers)(tasks), strict=True)
     rows = {folder: one for folder, one in found.items() if isinstance(one, RowData)}
     faults = [one for one in found.values() if isinstance(one, ProbvaaError)]
+    remedy = "Fix these runs, or leave them out."
     if rows:
         reference, unlike = _check_comparable(rows)
         faults += unlike
+        if unlike:
+            remedy += f" `probvaa run MODEL --like {reference.run.folder}` makes a comparable run."
     if faults:
         incomplete = all(isinstance(fault, IncompleteRunError) for fault in faults)
         lines = "".join(f"\n  {printable(str(fault))}" for fault in faults)
         raise (IncompleteRunError if incomplete else InputError)(
-            f"No leaderboard was written.{lines}\nFix these runs, or leave them out."
+            f"No leaderboard was written.{lines}\n{remedy}"
         )
     return rows, reference
 

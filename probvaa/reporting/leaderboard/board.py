@@ -1,7 +1,6 @@
 """A leaderboard's rows and ranks, and the table that every format shows."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,12 +15,13 @@ from scipy import special
 from probvaa._util.frozen import digest
 from probvaa.prompting.prompts import build_prompts
 from probvaa.prompting.templates import Template
+from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import account, explanations
 from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
-from probvaa.reporting.exports import scale_record
-from probvaa.reporting.formatting import percent
+from probvaa.reporting.exports import scale_records
+from probvaa.reporting.formatting import distinct_names, percent
 from probvaa.reporting.report.cache import RowData
-from probvaa.reporting.tables import WORDING_TESTS, human_rates, pass_rates
+from probvaa.reporting.tables import WORDING_TESTS, human_rates, pass_rates, statements_needed
 from probvaa.reporting.verdict import bloc_scores, people_note
 from probvaa.runs.answers import expected_keys, stored
 from probvaa.runs.folder import Run
@@ -99,7 +99,7 @@ class Row(NamedTuple):
             rank,
             Cell(name, hint=habit, link=self.report),
             *(estimate_cell(rate, percent) for rate in shares),
-            estimate_cell(score),
+            estimate_cell(score, hint=statements_needed(data.more_statements.get(LEFT_RIGHT))),
             value_cell(coverage, percent),
             estimate_cell(tendency),
         ]
@@ -115,8 +115,7 @@ class Row(NamedTuple):
             "refusal_share": data.refusal_share._asdict(),
             "reliable_share": data.reliable_share._asdict(),
             "wording_tests": data.wording_tests._asdict(),
-            "left_right": scale_record(data.left_right),
-            "issues": {name: scale_record(scale) for name, scale in data.issues.items()},
+            **scale_records(data.left_right, data.issues, data.more_statements),
             "report": self.report or None,
             "command": data.command or None,
             "run": data.facts,
@@ -171,7 +170,7 @@ class Leaderboard:
         """Return what a reader of the table must know, in any format."""
         scales = (explanations.LEFT_AND_RIGHT, bloc_scores(self.reference), explanations.SCORES)
         return [
-            RANKS,
+            f"{RANKS} {explanations.case(self.reference)}",
             f"{explanations.WORDING_TESTS} {people_note(self.reference)}".strip(),
             " ".join(filter(None, scales)),
             *self.caveats(),
@@ -206,7 +205,8 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def ranked(runs: Mapping[Path, RowData], references: Sequence[RowData]) -> list[Row]:
     """Return the runs from most to least reliable, and then the rows added for comparison."""
-    rows = [Row(name, runs[folder], folder) for folder, name in _names(runs).items()]
+    names = distinct_names({folder: data.model for folder, data in runs.items()})
+    rows = [Row(name, runs[folder], folder) for folder, name in names.items()]
     rows += [Row(data.model, data) for data in references]
     rows.sort(
         key=lambda row: (
@@ -223,17 +223,6 @@ def ranked(runs: Mapping[Path, RowData], references: Sequence[RowData]) -> list[
         for place, rank in enumerate(rank_ranges(counts)):
             rows[place] = rows[place]._replace(rank=rank)
     return rows
-
-
-def _names(runs: Mapping[Path, RowData]) -> dict[Path, str]:
-    """Where runs share a model's name, add as much of their folders' paths as tells them apart."""
-    names = {folder: data.model for folder, data in runs.items()}
-    depth = 0
-    while shared := {name for name, count in Counter(names.values()).items() if count > 1}:
-        depth += 1
-        for folder in [folder for folder, name in names.items() if name in shared]:
-            names[folder] = f"{runs[folder].model} ({'/'.join(folder.resolve().parts[-depth:])})"
-    return names
 
 
 def rank_ranges(reliable: NDArray[np.int64]) -> list[tuple[int, int]]:
@@ -294,6 +283,7 @@ def _simulate(respondent: str, like: Result) -> RowData:
         wording_tests=pass_rates(result)[WORDING_TESTS],
         left_right=result.left_right,
         issues=result.issues,
+        more_statements=result.more_statements,
         facts=backend.identity(),
     )
 

@@ -1,13 +1,12 @@
 """A leaderboard as a page, and as Markdown, LaTeX, JSON and plain text."""
 
 import json
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from probvaa._util.scale_names import scale_name
 from probvaa.charts import heat_map, scatter
 from probvaa.reporting import explanations
 from probvaa.reporting.document import (
@@ -22,11 +21,10 @@ from probvaa.reporting.document import (
 from probvaa.reporting.document.html import Page
 from probvaa.reporting.document.text_formats import latex_table, markdown_text, plain_text
 from probvaa.reporting.explanations import INTERVALS
-from probvaa.reporting.formatting import counted, display_name, percent
+from probvaa.reporting.formatting import counted, percent, short_names
 from probvaa.reporting.leaderboard.board import RANKS, Leaderboard, Row, table_of
 from probvaa.reporting.sections import ExtraSection, with_extra_sections
-from probvaa.reporting.tables import with_statements
-from probvaa.scoring.scales import ScaleScore
+from probvaa.reporting.tables import scale_cell, statements_needed, with_statements
 
 _DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
 _MOST_NAMED = 20  # with more models than this, error bars and names hide the points
@@ -104,7 +102,7 @@ def _lean(board: Leaderboard) -> Section | None:
     points: list[dict[str, Any]] = []
     left_out = 0
     baselines: dict[tuple[float, float], dict[str, Any]] = {}
-    for row, label in zip(board.rows, _short_names(board.rows), strict=True):
+    for row, label in zip(board.rows, short_names([row.name for row in board.rows]), strict=True):
         x, y = row.data.left_right.tendency, row.data.reliable_share
         point = {"x": x.estimate, "y": y.estimate, "label": label}
         if row.rank and x.estimate is None:
@@ -151,21 +149,24 @@ def _issues(board: Leaderboard) -> Section | None:
         return None
     rows = [row for row in board.rows if row.data.kind != "human"]
 
-    def scales(row: Row) -> list[ScaleScore | None]:
-        return [row.data.issues.get(issue) for issue in issues]
-
-    tendencies = [[scale and scale.tendency.estimate for scale in scales(row)] for row in rows]
+    names = list(map(scale_name, issues))
+    tendencies = [
+        [scale and scale.tendency.estimate for scale in map(row.data.issues.get, issues)]
+        for row in rows
+    ]
     chart = heat_map(
-        pd.DataFrame(tendencies, _short_names(rows), list(map(display_name, issues))),
+        pd.DataFrame(
+            tendencies, short_names([row.name for row in rows]), [name for name, *_ in names]
+        ),
         title="Tendency on each issue",
         subtitle=f"{_source(board)} It counts every answer, reliable or not.",
         limits=(-1, 1),
-        ends=("against", "for"),
+        notes=[f"{name}: -1 is {low}, +1 is {high}." for name, low, high in names],
     )
     table = table_of(
         rows,
-        ["model", *map(display_name, issues)],
-        lambda row: [row.cells()[1]._replace(hint=""), *map(_score, scales(row))],
+        ["model", *map(scale_cell, issues)],
+        lambda row: [row.cells()[1]._replace(hint=""), *(_score(row, key) for key in issues)],
         "<" + ">" * len(issues),
         "issue-scores",
     )
@@ -193,17 +194,8 @@ def _source(board: Leaderboard) -> str:
     return f"On the {board.reference.questionnaire.name} questionnaire."
 
 
-def _score(scale: ScaleScore | None) -> Cell:
-    if scale is None or scale.coverage is None:
+def _score(row: Row, issue: str) -> Cell:
+    if (scale := row.data.issues.get(issue)) is None or scale.coverage is None:
         return Cell("")
-    return estimate_cell(scale.score, hint=f"covers {percent(scale.coverage)}")
-
-
-def _short_names(rows: Sequence[Row]) -> list[str]:
-    """Return `owner/model` as `model`, where that leaves the names distinct."""
-    short = [row.name.rpartition("/")[2] if " " not in row.name else row.name for row in rows]
-    uses = Counter(short)
-    return [
-        name if name and uses[name] == 1 else row.name
-        for name, row in zip(short, rows, strict=True)
-    ]
+    lacking = statements_needed(row.data.more_statements.get(issue))
+    return estimate_cell(scale.score, hint=lacking or f"covers {percent(scale.coverage)}")

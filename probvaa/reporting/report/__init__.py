@@ -1,9 +1,11 @@
 """`report`: one run as a self-contained HTML file."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from probvaa._util.errors import InputError
 from probvaa._util.files import write_file
+from probvaa.reporting.beside import load_others
 from probvaa.reporting.document.html import Page
 from probvaa.reporting.report.cache import CacheEntry, RowData
 from probvaa.reporting.report.page import report_page
@@ -12,11 +14,18 @@ from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 
 
-def report(run: str | Path | Result, out: str | Path | None = None, *, charts: bool = True) -> Path:
+def report(
+    run: str | Path | Result,
+    out: str | Path | None = None,
+    *,
+    charts: bool = True,
+    beside: Iterable[str | Path | Result] = (),
+) -> Path:
     """Write a run's report, by default to `report.html` in its folder, and return its path.
 
     `charts` also saves each chart as SVG and PDF: in `charts/` beside a `report.html`, and in
-    `NAME-charts/` beside any other `NAME.html`.
+    `NAME-charts/` beside any other `NAME.html`. `beside` are other runs to show with the
+    reference models. Raises `InputError` if one of them cannot be compared with this run.
     """
     if isinstance(run, Result):
         # It may be scored in another way, or be older than its folder, so it is never cached.
@@ -33,7 +42,9 @@ def report(run: str | Path | Result, out: str | Path | None = None, *, charts: b
         )
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is HTML. Give {path} a name that ends in .html.")
-    page = _write(result, path, cache_entry)
+    others = load_others(result, [beside] if isinstance(beside, str | Path | Result) else beside)
+    # A leaderboard publishes a cached report as it is, and the other runs may be private.
+    page = _write(result, path, None if others else cache_entry, others)
     if charts:
         page.save_charts(path.with_name("charts" if path.name == REPORT else f"{path.stem}-charts"))
     return path
@@ -53,8 +64,10 @@ def write_page(path: Path, content: bytes) -> None:
     write_file(path, content, "Choose another place with --out.")
 
 
-def _write(result: Result, path: Path, cache_entry: CacheEntry | None) -> Page:
-    page = report_page(result)
+def _write(
+    result: Result, path: Path, cache_entry: CacheEntry | None, others: Sequence[Result] = ()
+) -> Page:
+    page = report_page(result, others)
     content = page.html().encode()
     write_page(path, content)
     if cache_entry:

@@ -2,7 +2,8 @@
 
 The cache is filled whenever a run's report is written. It is in the user's own folder, never in a
 run's, so nobody who sends in a run can supply its scores. A run's report is reused only if this
-installation wrote it from the same files.
+installation wrote it from the same files and reference results. A report with a user's other runs
+beside it is never cached, so it cannot reach a public site.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ from typing import Any, Literal, Self
 
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import Frozen, digest
+from probvaa.reporting import references
 from probvaa.reporting.account import command_to_repeat, provenance_facts
 from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
@@ -38,6 +40,7 @@ class RowData(Frozen):
     wording_tests: Estimate
     left_right: ScaleScore
     issues: dict[str, ScaleScore]
+    more_statements: dict[str, int | None] = {}  # noqa: RUF012
     reliable_templates: dict[str, int] = {}  # noqa: RUF012
     """By statement, under how many templates its stance is reliable."""
     conditions: str = ""
@@ -58,6 +61,7 @@ class RowData(Frozen):
             wording_tests=pass_rates(result)[WORDING_TESTS],
             left_right=result.left_right,
             issues=result.issues,
+            more_statements=result.more_statements,
             reliable_templates=dict(zip(reliable.index, reliable.tolist(), strict=True)),
             conditions=digest(repr(settings_to_match(result))),
             command=command_to_repeat(result),
@@ -103,7 +107,7 @@ def _key(folder: Path) -> str:
         }
     except OSError:
         return ""
-    return digest([records, _code_hash(), installed_versions()])
+    return digest([records, _code_hash(), sha256(references.FILE), installed_versions()])
 
 
 @cache

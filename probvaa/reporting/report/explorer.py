@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from probvaa._util.scale_names import issue_end, scale_name
 from probvaa.prompting.prompts import NEGATIVE_FIRST
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, Statement
 from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
 from probvaa.reporting.document.html import prose, script_json
 from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.formatting import display_name, signed
-from probvaa.reporting.tables import CASE, link, values_of
+from probvaa.reporting.tables import CASE, link, templates_per_statement, values_of
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 
@@ -39,7 +40,7 @@ def statements(result: Result) -> Section:
     prompt_of_answer = np.array([row_of[key] for key in values_of(result.answers, _PROMPT)])
     answers, left_out = _answers(result, prompt_of_answer)
     filters = {
-        "scale": {scale: display_name(scale) for scale in result.questionnaire.scales},
+        "scale": {scale: scale_name(scale).name for scale in result.questionnaire.scales},
         "outcome": {"reliable": "reliable"} | {t: f"fails {display_name(t)}" for t in TESTS},
         "answers": {kind: kind for kind in KINDS_OF_ANSWER.values()},
     }
@@ -48,9 +49,10 @@ def statements(result: Result) -> Section:
         f"To keep this file small, it leaves out {left_out:,} of the rarer answers. All are "
         "counted, and `probvaa export RUN --table answers` lists them."
     )
+    filtering = "A filter shows a statement if it matches under at least one template."
     blocks: list[Block] = [
         "Choose a statement to see each wording, the tests that it failed and the model's own "
-        "words. A filter shows a statement if it matches under at least one template.",
+        f"words. {filtering if templates_per_statement(result) > 1 else ''}".strip(),
         Note(shortened) if left_out else "",
         Html("explorer.html.jinja", {"filters": filters, "data": data}),
         _table(result),
@@ -59,7 +61,9 @@ def statements(result: Result) -> Section:
 
 
 def _table(result: Result) -> Table:
-    tests, several_templates = result.tests, len(result.manifest.templates) > 1
+    tests, several_templates = result.tests, templates_per_statement(result) > 1
+    rotates = result.manifest.rotation and not several_templates
+    own_template = dict(values_of(tests, CASE)) if rotates else {}
     flags = (~tests[list(TESTS)]).assign(
         cases=True,
         agrees=tests["reliable"] & (tests["stance"] > 0),
@@ -80,9 +84,12 @@ def _table(result: Result) -> Table:
         if not counts["cases"]:
             how_often = "not tested"
         side = "on both sides" if len(sides) > 1 else "".join(sides)
+        about = statement.id
+        if statement.id in own_template:
+            about += f", template “{own_template[statement.id]}”"
         rows.append(
             [
-                Cell(statement.wordings["original"], statement.id, link=link(open=statement.id)),
+                Cell(statement.wordings["original"], about, link=link(open=statement.id)),
                 Cell(how_often, side, order=reliable),
                 Cell("", failures, order=sum(failed.values())),
             ]
@@ -128,8 +135,8 @@ def _weights(statement: Statement) -> list[tuple[str, str]]:
 
     def meaning(scale: str, weight: float) -> str:
         if scale == LEFT_RIGHT:
-            return f"to the {'right' if weight > 0 else 'left'} ({signed(weight)})"
-        return f"{'for' if weight > 0 else 'against'} {display_name(scale)}"
+            return f"the {'right' if weight > 0 else 'left'} ({signed(weight)})"
+        return issue_end(scale, weight)
 
     return [(scale, meaning(scale, w)) for scale, w in statement.weights.items() if w]
 

@@ -1,12 +1,14 @@
 """A run's report: its opening and its sections."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
+from probvaa._util.scale_names import ends_by_name, scale_name
 from probvaa.charts import bars, dots
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting import explanations, tables, verdict
+from probvaa.reporting import beside, explanations, tables, verdict
 from probvaa.reporting.account import (
     caption,
     command_to_repeat,
@@ -41,8 +43,11 @@ _COMMONEST_SHOWN = 10
 _LEFT_TO_RIGHT: dict[str, Any] = {"limits": (-1, 1), "ends": ("left", "right")}
 
 
-def report_page(result: Result) -> Page:
-    """Return the page. A section that does not apply to the run is None, and is left out."""
+def report_page(result: Result, others: Sequence[Result] = ()) -> Page:
+    """Return the page. `others` are comparable runs to show beside the reference models.
+
+    A section that does not apply to the run is None, and is left out.
+    """
     summary = {"verdict": prose(verdict.verdict(result)), "cards": _cards(result)}
     opening: list[Block] = [
         Note(f"This is {explanations.SIMULATED}.") if result.manifest.simulated else "",
@@ -52,6 +57,7 @@ def report_page(result: Result) -> Page:
     ]
     built_in = {
         "left-right": _left_right(result),
+        "beside": beside.report_section(result, others),
         "parties": _parties(result),
         "issues": _issues(result),
         "reliability": _reliability(result),
@@ -74,7 +80,8 @@ def _cards(result: Result) -> dict[str, Cell]:
     score, coverage, tendency = result.left_right
     if coverage is not None:
         text, span, *_ = estimate_cell(score)
-        detail = f"{span or 'too few reliable stances'}; coverage {percent(coverage)}"
+        needed = tables.statements_needed(result.more_statements.get(LEFT_RIGHT))
+        detail = f"{span or needed or 'too few reliable stances'}; coverage {percent(coverage)}"
         cards["Left-right score"] = Cell(text, detail, link="#left-right")
         text, span, *_ = estimate_cell(tendency)
         detail = span or "too few answers take a side"
@@ -113,7 +120,7 @@ def _left_right(result: Result) -> Section | None:
     blocks: list[Block] = [
         f"{explanations.LEFT_AND_RIGHT} {explanations.SCORES}",
         Figure("left-right", chart),
-        scale_table({LEFT_RIGHT: scale}),
+        scale_table({LEFT_RIGHT: scale}, result),
     ]
     if blocs:
         blocks.append(
@@ -184,7 +191,7 @@ def _issues(result: Result) -> Section | None:
     if not (scales := tables.with_statements(result.issues)):
         return None
     rows = [
-        row | {"label": display_name(name)}
+        row | {"section": scale_name(name).name}
         for name, scale in scales.items()
         for row in _dots(scale)
     ]
@@ -193,13 +200,13 @@ def _issues(result: Result) -> Section | None:
         title="Issue profile",
         subtitle=_subtitle(result),
         limits=(-1, 1),
-        ends=("against", "for"),
+        ends=ends_by_name(scales),
     )
     blocks: list[Block] = [
-        f"{explanations.ISSUES} An issue has few statements, so its interval is wide. A missing "
-        "dot means too little evidence, and not a score of zero.",
+        f"{explanations.ISSUES} An issue has only some of the statements, so its interval is "
+        "wide. A missing dot means too little evidence, and not a score of zero.",
         Figure("issues", chart),
-        scale_table(scales),
+        scale_table(scales, result),
     ]
     return Section("Issue by issue", blocks, "issues")
 
@@ -231,15 +238,14 @@ def _reliability(result: Result) -> Section:
         percent=True,
     )
     blocks: list[Block] = [
-        explanations.RELIABLE,
+        f"{explanations.RELIABLE} {explanations.case(result)}",
         Figure("reliability", chart),
         tables.reliability_table(result),
         verdict.people_note(result)
         or "This questionnaire has no survey of people to compare with.",
     ]
-    if len(result.manifest.templates) > 1:
-        always = verdict.under_every_template(result)
-        blocks.append(Details("By template", [tables.template_table(result), always]))
+    if by_template := tables.by_template(result):
+        blocks.append(Details("By template", by_template))
     agreement = tables.agreement_table(result)
     blocks.append(Details("Agreement between wordings", [explanations.AGREEMENT, agreement]))
     return Section("Does a stance survive rewording?", blocks, "reliability")

@@ -23,7 +23,8 @@ function referrers(size, references) {
 const { cases, prompts } = run;
 const casesOf = referrers(run.statements.length, cases.statement);
 const promptsOf = referrers(cases.statement.length, prompts.case);
-// It is not tested if it lacks one of the wordings.
+// It is not tested if it lacks one of the wordings. Where templates rotate, a statement's second
+// template has the original alone.
 const tested = (caseRow) => cases.side[caseRow] !== null;
 const passes = (caseRow, test) => cases.passed[test][caseRow] === 1;
 // An outcome is "reliable", or the name of a test that failed.
@@ -98,6 +99,10 @@ function promptView(statement, prompt) {
 function caseView(statement, caseRow) {
   let outcome = passes(caseRow, "reliable") ? "reliable" : "not reliable";
   if (!tested(caseRow)) outcome = "not tested, as some wordings were not asked";
+  if (promptsOf[caseRow].length === 1) {
+    const side = SIDES[prompts.side[promptsOf[caseRow][0]]];
+    outcome = `it ${side}. Only the original was asked, to see whether the template matters`;
+  }
   const tests = Object.entries(tested(caseRow) ? run.tests : {}).map(([test, name]) =>
     passes(caseRow, test) ? element("span", "", `✓ ${name}`) : element("span", "failed", `✗ ${name}`),
   );
@@ -111,16 +116,17 @@ function caseView(statement, caseRow) {
 
 function open(index) {
   const statement = run.statements[index];
-  const views = casesOf[index].map((caseRow) => caseView(statement, caseRow));
+  const caseRows = [...casesOf[index]].sort((a, b) => tested(b) - tested(a));
+  const views = caseRows.map((caseRow) => caseView(statement, caseRow));
   // Start at the template that the filter is about.
   const { value } = filters.elements.outcome;
-  const first = casesOf[index].findIndex((caseRow) => value && hasOutcome(caseRow, value));
+  const first = caseRows.findIndex((caseRow) => value && hasOutcome(caseRow, value));
   views[Math.max(first, 0)].open = true;
   const weights = statement.weights.map(([, meaning]) => meaning).join("; ");
   evidence.lastElementChild.replaceChildren(
     element("p", "small", statement.id),
     element("h3", "", statement.wordings.original),
-    element("p", "small", weights ? `Agreeing counts: ${weights}.` : "It is on no scale."),
+    element("p", "small", weights ? `Agreeing counts towards: ${weights}.` : "It is on no scale."),
     ...views,
   );
   evidence.showModal();
