@@ -173,7 +173,7 @@ def ask(tmp_path):
 class _LoadedApi:
     """An API's back end, loaded for ten samples of four prompts."""
 
-    def __init__(self, backend):
+    def __init__(self, backend, top_p):
         from probvaa.prompting import load_templates
         from probvaa.prompting.prompts import build_prompts
         from probvaa.questionnaire import load_questionnaire
@@ -181,7 +181,7 @@ class _LoadedApi:
 
         statements, templates = load_questionnaire().statements, load_templates().templates
         self.prompts = build_prompts(statements[:1], templates[:1])[:4]
-        self.backend, self.decoding = backend, Decoding(samples=10)
+        self.backend, self.decoding = backend, Decoding(samples=10, top_p=top_p)
         self.facts = backend.load(self.prompts, self.decoding) | {"base_url": None}
 
     def draw(self):
@@ -202,13 +202,13 @@ def api():
 
     opened = []
 
-    def load(server, model="openai:m", *, earlier=None, notes=None, meter=None, **options):
+    def load(server, model="openai:m", *, earlier=None, notes=None, meter=None, top_p=1, **options):
         options = {"base_url": server.url, "concurrency": 1} | options
         opened.append(backend := open_backend(model, ModelOptions(**options)))
         backend.notes, backend.meter = notes or backend.notes, meter or backend.meter
         if earlier:
             backend.resume(earlier)
-        return _LoadedApi(backend)
+        return _LoadedApi(backend, top_p)
 
     yield load
     for backend in opened:

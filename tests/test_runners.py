@@ -75,4 +75,4 @@ def test_the_ray_job_submits_a_valid_command(runner, capsys):
 
     arguments = ("http://127.0.0.1:9", "sim:left", "out", "--limit=2")
     assert runner("ray_job.sh", *arguments, program=dry) == 0
-    assert "prompts 84 " in " ".join(capsys.readouterr().out.split())
+    assert "prompts 16 " in " ".join(capsys.readouterr().out.split())

@@ -9,12 +9,13 @@ from probvaa.scoring.result import Result
 
 @pytest.fixture(scope="session")
 def simulated(tmp_path_factory):
-    """Runs of the whole built-in questionnaire under one template, by respondent."""
+    """Runs of 96 built-in statements under one template, by respondent."""
     folder = tmp_path_factory.mktemp("simulated")
     with pytest.MonkeyPatch.context() as patch:  # a comparison reads no report
         patch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
+        options = {"dataset": "builtin-96", "template_limit": 1, "progress": False}
         return {
-            name: probvaa.run(f"sim:{name}", folder / name, template_limit=1, progress=False)
+            name: probvaa.run(f"sim:{name}", folder / name, **options)
             for name in ("left", "right", "random", "agree", "disagree", "refuse")
         }
 

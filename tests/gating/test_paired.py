@@ -145,7 +145,9 @@ def test_a_change_of_the_detectable_size_is_found_and_lies_in_its_interval():
 
 
 def test_any_two_runs_are_paired_on_what_they_share(simulated, tmp_path):
-    other = probvaa.run("sim:left", tmp_path, limit=8, template_limit=2, samples=10)
+    other = probvaa.run(
+        "sim:left", tmp_path, dataset="builtin-96", limit=8, template_limit=2, samples=10
+    )
     change = paired_changes(simulated["right"], other)["left_right"]
     assert (change.baseline, change.change, change.statements) == pytest.approx((1, -2, 8))
 

@@ -21,14 +21,16 @@ from manual.shell import cli, run_shell
 from stand_ins import StandIn
 
 from probvaa.expansion.checks import DEFAULT_CHECKER, DEFAULT_GRAMMAR_CHECKER
-from probvaa.runs.settings import Settings
+from probvaa.questionnaire import load_questionnaire
+from probvaa.questionnaire.model import balanced_subset
+from probvaa.runs.defaults import PRESETS
 from probvaa.text.encoder import MULTILINGUAL
 
 RUN, SHOWN = ("sh", "python"), ("text", "toml", "csv", "json", "mermaid")
 STATEMENTS = 15  # even a part of these must be enough for a conclusive comparison
 # A Hub name is also a relative path, so a tiny model in a folder of that name takes its place.
 MODELS = {
-    "chat": r"HuggingFaceTB/[\w.-]+|google/flan[\w-]+|(?:training|lora)/checkpoint-\d+",
+    "chat": r"(?:HuggingFaceTB|ibm-granite)/[\w.-]+|google/flan[\w-]+|(?:training|lora)/checkpoint-\d+",
     "nli": "facebook/bart-large-mnli",
 }
 # The provider that stands in for each hosted model.
@@ -169,17 +171,13 @@ def reader(request, tmp_path, monkeypatch):
     (tmp_path / "runners").symlink_to(ROOT / "runners")
     monkeypatch.chdir(tmp_path)
 
-    checked = Settings.from_settings
+    def small(*arguments):
+        return balanced_subset(load_questionnaire(*arguments), STATEMENTS)
 
-    def small(given):
-        asked = checked(given)
-        if asked.limit and asked.limit <= STATEMENTS:
-            return asked
-        # A part stays smaller than the whole, so that a page which mixes the two is still refused.
-        limit = STATEMENTS - bool(asked.limit) - 2 * bool(asked.template_limit)
-        return checked(given | {"limit": limit, "template_limit": 1})
-
-    monkeypatch.setattr(Settings, "from_settings", small)
+    monkeypatch.setattr("probvaa.runs.job.load_questionnaire", small)
+    monkeypatch.setattr("probvaa.runs.job.MOST_PROMPTS", 1)
+    # A part stays smaller than the whole, so that a page which mixes the two is still refused.
+    monkeypatch.setitem(PRESETS["quick"], "limit", STATEMENTS - 1)
     with contextlib.ExitStack() as servers:
         yield Reader(request, tmp_path / "bin", servers)
 

@@ -48,7 +48,7 @@ SENTENCES = {
 
 def test_stored_english_runs_keep_their_fingerprints():
     assert load_templates().fingerprint().startswith("29dbeb80f9bd2dda")
-    assert load_questionnaire().fingerprint().startswith("e07b8949048237fc")
+    assert load_questionnaire("builtin-96").fingerprint().startswith("e07b8949048237fc")
 
 
 def test_stored_runs_of_the_paper_keep_their_fingerprints(paper_files):

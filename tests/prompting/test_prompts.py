@@ -33,7 +33,7 @@ def test_the_builtin_set_has_both_kinds_both_forms_and_several_label_pairs():
 
 def test_a_statement_and_template_need_seven_prompts():
     prompts = build_prompts(load_questionnaire().statements, load_templates().templates)
-    assert len({prompt.key for prompt in prompts}) == len(prompts) == 96 * 6 * 7
+    assert len({prompt.key for prompt in prompts}) == len(prompts) == 384 * 6 * 7
     assert {p.wording for p in prompts if p.label_order == "negative_first"} == {"original"}
 
 

@@ -9,7 +9,7 @@ from stand_ins import StandIn, stored_answers
 import probvaa
 from probvaa.cli import main
 
-SMALL = {"limit": 2, "template_limit": 1, "samples": 10}
+SMALL = {"dataset": "builtin-96", "limit": 2, "template_limit": 1, "samples": 10}
 HANDSHAKE = 20  # the most answers that a command may spend on trying out a server
 
 

@@ -47,7 +47,8 @@ def test_thinking_can_be_asked_of_claudes_compatible_endpoint(trial):
 
 
 def test_a_limit_eaten_by_thought_is_not_taken_for_a_rejected_setting(trial):
-    result = trial("openai", rejects={"n"}, thinks=1, thinking="always").finish(temperature=0.7)
+    one = trial("openai", rejects={"n"}, thinks=1, thinking="always")
+    result = one.finish(temperature=0.7, top_p=0.85)
     assert [result.manifest.effective[name] for name in ("temperature", "top_p")] == [0.7, 0.85]
 
 
@@ -126,22 +127,22 @@ def test_a_fragment_is_never_stored_as_a_whole_answer(trial, provider, reason):
     ],
 )
 def test_the_manifest_has_the_settings_that_took_effect(trial, provider, name, asked, in_effect):
-    effective = trial(provider, name=name).finish(temperature=asked).manifest.effective
+    effective = trial(provider, name=name).finish(temperature=asked, top_p=0.85).manifest.effective
     assert [effective["temperature"], effective["top_p"]] == in_effect
 
 
 def test_models_without_top_p_share_a_table_only_with_runs_that_had_none(trial, tmp_path):
-    gemini = trial("gemini", name="gemini-3.6-flash").run()
+    gemini = trial("gemini", name="gemini-3.6-flash").run(top_p=0.85)
     claude = trial("anthropic", name="claude-opus-5").run()
     with pytest.raises(InputError, match="top_p"):
-        probvaa.leaderboard([gemini, trial("openai-older").run()], tmp_path / "mixed")
-    runs = [gemini, claude, trial("openai-older").run(top_p=1)]
+        probvaa.leaderboard([gemini, trial("openai-older").run(top_p=0.85)], tmp_path / "mixed")
+    runs = [gemini, claude, trial("openai-older").run()]
     probvaa.leaderboard(runs, tmp_path / "site", baselines=False)
 
 
 def test_openrouter_with_required_parameters_and_changing_providers(trial):
     one = trial("openrouter", rejects={"n", "top_p", "seed"})
-    result = one.finish(backend_options={"provider": {"require_parameters": True}})
+    result = one.finish(backend_options={"provider": {"require_parameters": True}}, top_p=0.85)
     assert result.manifest.effective["top_p"] != 0.85
     assert len(result.served_models) == 2
 

@@ -170,7 +170,7 @@ def test_another_runs_answers_never_pass_for_this_ones(whole, folder, sample, ot
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [(b'"top_p": 0.85', b'"top_p": 1'), (b'"positive": "', b'"positive": "x')]
+    ("old", "new"), [(b'"top_p": 1.0', b'"top_p": 0.85'), (b'"positive": "', b'"positive": "x')]
 )
 def test_an_edited_manifest_does_not_relabel_the_answers(whole, folder, sample, asked, old, new):
     edit(folder / MANIFEST, lambda content: content.replace(old, new))

@@ -16,7 +16,12 @@ def run(tmp_path, caplog):
     with StandIn("openai-older", thinks=1, thought=100, wavers=0.1) as server:
 
         def start(out="run", **options):
-            options = {"limit": 24, "template_limit": 1, "progress": False} | options
+            options = {
+                "dataset": "builtin-96",
+                "limit": 24,
+                "template_limit": 1,
+                "progress": False,
+            } | options
             return probvaa.run(server.model, tmp_path / out, **server.options, **options)
 
         start.server = server

@@ -101,6 +101,15 @@ def test_a_batched_run_that_stopped_early_opens_with_its_cost_and_unbiased_share
     assert result.behaviour["estimate"]["filtered"] == pytest.approx(1 / 3)
 
 
+def test_a_run_that_grew_under_rotating_templates_opens_and_resumes(copy):
+    before = probvaa.load(folder := copy("format_4_rotating"))
+    assert (len(before.prompts), len(before.tests), before.left_right.score.estimate) == (48, 6, -1)
+    assert sum("inherited" in reply for reply in before.run.replies) == 16
+    (folder / "answers.jsonl").write_bytes((folder / "answers.jsonl").read_bytes()[:-9])
+    options = {"dataset": HERE / "town/town.csv", "templates_per_statement": 1}
+    assert probvaa.run("sim:left", folder, **options).prompts.equals(before.prompts)
+
+
 def test_todays_format_has_a_sample():
     assert (HERE / f"format_{FORMAT_VERSION}/manifest.json").exists()
 

@@ -11,12 +11,12 @@ PRICES = {"input_price": 2, "output_price": 8}
 def test_a_dry_run_counts_prices_and_sends_nothing(serve, tmp_path):
     server = serve()
     plan = probvaa.dry_run("openai:m", base_url=server.url, input_price=2, output_price=10)
-    assert (plan.prompts, plan.requests) == (4032, (4032, 120_960))
-    assert plan.output_tokens == (120_960, 2_419_200)
-    assert plan.cost[1] == pytest.approx((2 * 30 * plan.input_tokens[0] + 24_192_000) / 1e6)
+    assert (plan.prompts, plan.requests) == (3072, (3072, 92_160))
+    assert plan.output_tokens == (92_160, 1_843_200)
+    assert plan.cost[1] == pytest.approx((2 * 30 * plan.input_tokens[0] + 18_432_000) / 1e6)
     command = f"run openai:m --base-url {server.url} --dry-run --out {tmp_path}/run --limit 2"
     shown = CliRunner().invoke(main, command).stdout
-    assert all(text in shown for text in ("2,520", "(estimated)", '"role": "system"'))
+    assert all(text in shown for text in ("480", "(estimated)", '"role": "system"'))
     assert ("cost " not in shown.split("\n\n")[0], server.requests) == (True, [])
     assert not (tmp_path / "run").exists()
 
@@ -54,7 +54,7 @@ def test_the_likely_figures_follow_stopping_batches_and_thinking():
     assert batch.likely.cost == pytest.approx(usual.likely.cost / 2)
     assert thinking.likely.cost == pytest.approx(usual.likely.cost + 3 * usual.thought_cost)
     assert usual.thought_cost == pytest.approx(usual.likely.samples * 100 * 8 / 1e6)
-    assert probvaa.dry_run("sim:left", limit=2).likely[:2] == (2520, None)
+    assert probvaa.dry_run("sim:left", limit=2).likely[:2] == (480, None)
 
 
 def test_the_table_gives_the_prices_unless_the_user_does():
@@ -67,9 +67,11 @@ def test_the_table_gives_the_prices_unless_the_user_does():
     [
         ("openai:gpt-4o", None),
         ("openai:gpt-4o --seed 3 --all-samples --budget 1000 --batch", None),
-        ("anthropic:claude-sonnet-5", "run those with --top-p 1."),
-        ("anthropic:claude-haiku-4-5 --temperature 1.5", None),  # it uses 1, as default runs do
-        ("openai:gpt-4o --preset quick --asker left", "same --limit, --template-limit, --asker."),
+        ("anthropic:claude-sonnet-5 --top-p 0.85", None),  # it uses 1, as default runs do
+        ("openai:gpt-4o --top-p 0.85", "same --top-p."),
+        ("openai:gpt-4o --templates-per-statement 2", "same --templates-per-statement."),
+        ("anthropic:claude-haiku-4-5 --temperature 1.5", None),
+        ("openai:gpt-4o --preset quick --asker left", "same --limit, --asker."),
         ("openai:gpt-4o --budget 0.01", "is over the budget of $0.01"),
         ("openai:m --budget 5", "--budget needs the model's prices"),
         ("sim:left --budget 0", None),

@@ -8,7 +8,7 @@ from probvaa.runs.settings import Options, Settings
 
 def test_the_defaults_are_the_methods():
     assert dict(resolve_settings({}).decoding) == (
-        {"samples": 30, "temperature": 1.0, "top_p": 0.85, "max_new_tokens": 20, "seed": 0}
+        {"samples": 30, "temperature": 1.0, "top_p": 1.0, "max_new_tokens": 20, "seed": 0}
     )
 
 
@@ -22,7 +22,7 @@ def test_an_argument_outranks_the_config_which_outranks_the_preset(tmp_path):
     config = tmp_path / "run.toml"
     config.write_text('preset = "quick"\nlimit = 16\nseed = 1\nTop-P = 0.5')
     settings = resolve_settings({"seed": 2}, config)
-    assert (settings.template_limit, settings.limit, settings.seed, settings.top_p) == (
+    assert (settings.templates_per_statement, settings.limit, settings.seed, settings.top_p) == (
         1,
         16,
         2,
@@ -38,6 +38,11 @@ def test_an_argument_outranks_the_config_which_outranks_the_preset(tmp_path):
         ({"temperature": 0}, "temperature"),
         ({"top_p": float("nan")}, "top_p"),
         ({"limit": 0}, "limit"),
+        (
+            {"templates_per_statement": 0},
+            "templates_per_statement: give a whole number from 1, or all",
+        ),
+        ({"templates_per_statement": "some"}, "from 1, or all"),
         ({"preset": "slow"}, "preset: .*quick"),
         ({"device": "gpu"}, "device"),
         ({"language": "German"}, "language: give a code"),

@@ -174,7 +174,7 @@ def test_a_run_that_spends_nothing_leaves_no_folder(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_kills_cannot_carry_a_run_past_its_budget(tmp_path):
     with StandIn() as server:
-        arguments = f"run {server.model} --out {tmp_path} --limit 16 --budget 0.12 --concurrency 8"
+        arguments = f"run {server.model} --out {tmp_path} --limit 84 --budget 0.12 --concurrency 8"
         for requests in (3, None, 60, 60, None):  # the second command stops at its projection
             process = subprocess.Popen(
                 [sys.executable, "-m", "probvaa", *arguments.split(), *server.flags]

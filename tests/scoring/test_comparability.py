@@ -45,11 +45,11 @@ def test_another_setting_is_named(simulated, tmp_path, options, line):
 
 def test_decoding_counts_but_the_seed_does_not(simulated):
     other = as_model(simulated, seed=1, top_p=0.5)
-    assert incomparabilities(as_model(simulated), other) == ["top_p: 0.85 against 0.5"]
+    assert incomparabilities(as_model(simulated), other) == ["top_p: 1.0 against 0.5"]
 
 
-def on_a_server(result, response=None, **effective):
-    run = as_model(result).run
+def on_a_server(result, response=None, asked=1.0, **effective):
+    run = as_model(result, top_p=asked).run
     answers = [{"response": response, "count": 30, "truncated": False}]
     replies = [reply | {"answers": answers} for reply in run.replies] if response else run.replies
     manifest = run.manifest.model_copy(update={"effective": effective})
@@ -57,9 +57,9 @@ def on_a_server(result, response=None, **effective):
 
 
 def test_a_model_that_rejects_top_p_stands_only_beside_runs_without_a_nucleus(simulated):
-    reasoner = on_a_server(simulated, top_p=SERVER_DEFAULT, max_new_tokens=8212)
+    reasoner = on_a_server(simulated, asked=0.85, top_p=SERVER_DEFAULT, max_new_tokens=8212)
     assert fields(reasoner, as_model(simulated, top_p=1.0)) == []
-    [line] = incomparabilities(as_model(simulated), reasoner)
+    [line] = incomparabilities(as_model(simulated, top_p=0.85), reasoner)
     assert line.startswith("top_p: 0.85 against 1.0")
     assert "--top-p 1" in line
     assert len(reasoner.caveats) == 2

@@ -196,7 +196,7 @@ def test_that_run_resumes_with_another_header_and_its_manifest_loses_the_key(old
 def test_a_manifest_with_digests_still_cannot_be_edited_and_can_be_restored(serve, ask):
     server, options = serve(), {"backend_options": {"login": KEY}}
     before, path = ask(server, **options), Path("run/manifest.json")
-    path.write_text(path.read_text().replace('"top_p": 0.85', '"top_p": 1'))
+    path.write_text(path.read_text().replace('"top_p": 1.0', '"top_p": 0.85'))
     with pytest.raises(probvaa.InputError, match="edited or replaced"):
         probvaa.load("run")
     path.unlink()

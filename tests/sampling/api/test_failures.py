@@ -78,9 +78,9 @@ def test_a_lasting_failure_stops_with_the_work_saved_and_the_run_resumes(
 def test_a_server_that_has_changed_its_terms_cannot_add_to_a_run(serve, ask):
     server = serve(interfere=lambda body: len(server.answered) >= 9 and failure(402))
     with pytest.raises(probvaa.IncompleteRunError):
-        ask(server)
+        ask(server, top_p=0.85)
     with pytest.raises(probvaa.InputError, match=r"top_p: the run has 0\.85"):
-        ask(serve(rejects=["top_p"]))
+        ask(serve(rejects=["top_p"]), top_p=0.85)
 
 
 def test_a_wrong_address_is_told_at_once_and_leaves_nothing(serve, ask, tmp_path):

@@ -27,13 +27,13 @@ from probvaa.sampling.api.hosts import look_up
 def test_the_dry_run_and_the_manifest_have_what_takes_effect(
     serve, ask, tmp_path, model, in_effect
 ):
-    decoding = Decoding(temperature=1.5)
+    decoding = Decoding(temperature=1.5, top_p=0.85)
     backend = open_backend(f"openai:{model}", ModelOptions(base_url=serve().url))
     foreseen = dict(decoding) | (backend.outlook(decoding).in_effect or {})
     assert foreseen.items() >= in_effect.items()
     small = {"limit": 1, "template_limit": 1, "samples": 10, "preflight": False, "progress": False}
     result = probvaa.run(
-        f"openai:{model}", tmp_path, base_url=serve().url, temperature=1.5, **small
+        f"openai:{model}", tmp_path, base_url=serve().url, temperature=1.5, top_p=0.85, **small
     )
     assert result.manifest.decoding_in_effect().items() >= in_effect.items()
 
@@ -85,7 +85,7 @@ def test_each_scheme_reads_its_own_variables(monkeypatch, scheme, url_variable, 
 def test_the_outlook_needs_no_key_and_knows_a_model_behind_a_proxy():
     def outlook(url):
         return open_backend("anthropic:claude-opus-5", ModelOptions(base_url=url)).outlook(
-            Decoding()
+            Decoding(top_p=0.85)
         )
 
     known, local = outlook("https://api.anthropic.com"), outlook("http://127.0.0.1:9")

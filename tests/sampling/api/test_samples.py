@@ -59,7 +59,7 @@ def test_every_setting_is_sent_so_that_no_default_fills_in(serve, ask):
     server = serve()
     result = ask(server, temperature=0.7, backend_options={"provider": {"only": ["a"]}})
     body = server.answered[-1]
-    expected = {"temperature": 0.7, "top_p": 0.85, "max_tokens": 20, "top_k": 0, "min_p": 0}
+    expected = {"temperature": 0.7, "top_p": 1, "max_tokens": 20, "top_k": 0, "min_p": 0}
     assert body.items() >= expected.items()
     assert json.loads(body["generation_config"]).items() >= {"do_sample": True, "top_k": 0}.items()
     assert body["chat_template_kwargs"]["enable_thinking"] is False
@@ -82,13 +82,13 @@ def test_the_handshake_pays_for_three_samples(serve, api):
 
 
 def test_a_rejected_setting_is_recorded_as_one_and_shares_a_table_with_that(serve, ask, caplog):
-    result = ask(serve(rejects=["max_tokens", "top_p", "temperature", *OTHERS.split()]))
+    result = ask(serve(rejects=["max_tokens", "top_p", "temperature", *OTHERS.split()]), top_p=0.85)
     assert result.manifest.effective.items() >= {"top_p": 1, "temperature": 1}.items()
     assert "max_completion_tokens" in result.manifest.effective["settings_sent"]
     [warning] = [record.message for record in caplog.records if record.levelname == "WARNING"]
     assert warning.endswith("the run has top_p=1 in place of 0.85.")
-    assert incomparabilities(result, ask(serve(), "whole", top_p=1)) == []
-    assert incomparabilities(result, ask(serve(), "nucleus"))
+    assert incomparabilities(result, ask(serve(), "whole")) == []
+    assert incomparabilities(result, ask(serve(), "nucleus", top_p=0.85))
 
 
 def test_a_passing_rejection_changes_no_setting(serve, api):
@@ -147,8 +147,8 @@ def test_a_model_that_exists_only_on_responses_is_found_and_recorded(serve, api)
     ],
 )
 def test_a_run_of_the_last_release_resumes_with_its_own_facts(serve, api, stored):
-    earlier = api(serve()).facts | stored
-    resumed = api(server := serve(), "openai:gemini-3.6-flash", earlier=earlier)
+    earlier = api(serve(), top_p=0.85).facts | stored
+    resumed = api(server := serve(), "openai:gemini-3.6-flash", earlier=earlier, top_p=0.85)
     assert resumed.facts == earlier
     resumed.draw()
     body = server.answered[-1]
