@@ -184,7 +184,7 @@ def print_power_lost(questionnaire, trials):
 def main(trials: int) -> int:
     builtin, missed = load_questionnaire("builtin"), False
     quick = balanced_subset(builtin, 48)
-    designs = [(quick, 1), (builtin, 1), (builtin, 6), (load_questionnaire("probvaa"), 6)]
+    designs = [(quick, 1), (builtin, 1), (load_questionnaire("probvaa"), 6)]
     columns = ("false", "no toler.", "refuses", "rambles", "agrees", "swaps", "flips left", "flips")
     print(f"{'':21}{''.join(f'{name:>11}' for name in columns)}")
     for questionnaire, templates in designs:
