@@ -30,7 +30,6 @@ PROTOCOLS = {
     "probvaa": {"dataset": "probvaa"},
 }
 """The options of each kind of reference run."""
-_DECIMALS = 6
 # A simulated respondent samples no tokens, and any judge would read its answers alike.
 _IGNORED_IF_SIMULATED = {*Decoding.model_fields, "stances", "judge"} - {"samples"}
 
@@ -119,7 +118,8 @@ def _settings(result: Result) -> Facts:
 
 
 def _rounded(number: str) -> float:
-    return round(float(number), _DECIMALS)
+    """Keep six significant digits, so that a tiny share does not become none."""
+    return float(f"{float(number):.6g}")
 
 
 def _by_name(value: object) -> object:

@@ -85,6 +85,12 @@ def test_the_file_names_every_figure_and_reads_back(ship, run):
     assert stored["command"].startswith("probvaa run sim:left")
 
 
+def test_a_tiny_share_is_not_stored_as_none(run):
+    result = run("left")
+    result.refusal_share = result.refusal_share._replace(estimate=1e-9)
+    assert references.Summary.of(result).refusal_share.estimate == 1e-9
+
+
 def test_a_comparable_run_stands_beside_the_references_in_its_report_and_summary(ship, run):
     others = {
         "lab/yes": run("agree"),
