@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from probvaa._util.scale_names import ISSUE_NAMES, scale_name
 from probvaa.questionnaire.draft import SCALE, Draft, Problem, one_sided
 from probvaa.questionnaire.model import LEFT_RIGHT, WORDINGS, Statement
 from probvaa.questionnaire.sources import locate, read_draft
@@ -64,7 +65,8 @@ def check_questionnaire(dataset: str | Path, language: str = "en") -> CheckResul
 
 def directions(scale: str, statements: Sequence[Statement]) -> list[str]:
     """Return what each end of a scale means, with its most heavily weighted statement."""
-    ends = ("right", "left") if scale == LEFT_RIGHT else ("support", "opposition")
+    has_names = scale == LEFT_RIGHT or scale in ISSUE_NAMES
+    ends = scale_name(scale).ends[::-1] if has_names else ("support", "opposition")
     lines = []
     for sign, end in zip((1, -1), ends, strict=True):
         pointing = [s for s in statements if s.weights.get(scale, 0) * sign > 0]

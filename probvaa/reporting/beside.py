@@ -1,5 +1,6 @@
 """A run beside other models: the shipped reference results, and runs of the user's own."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +48,8 @@ def load_others(result: Result, runs: Iterable[str | Path | Result]) -> list[Res
     if faults:
         raise InputError(
             f"No report was written.{''.join(faults)}\nLeave these runs out, or make them with "
-            f"the same settings: give `--like {standard.run.folder}` to `probvaa run`."
+            f"the same settings: give "
+            f"`--like {shlex.quote(str(standard.run.folder))}` to `probvaa run`."
         )
     return group[1:]
 

@@ -1,6 +1,7 @@
 """`leaderboard`: many runs as a static site, and as one table in four formats."""
 
 import logging
+import shlex
 import tempfile
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -139,7 +140,8 @@ def _read_runs(
         reference, unlike = _check_comparable(rows)
         faults += unlike
         if unlike:
-            remedy += f" `probvaa run MODEL --like {reference.run.folder}` makes a comparable run."
+            like = shlex.quote(str(reference.run.folder))
+            remedy += f" `probvaa run MODEL --like {like}` makes a comparable run."
     if faults:
         incomplete = all(isinstance(fault, IncompleteRunError) for fault in faults)
         lines = "".join(f"\n  {printable(str(fault))}" for fault in faults)
