@@ -188,7 +188,9 @@ def test_llama_server_samples_and_shows_that_answers_were_cut(
 
 
 @pytest.mark.parametrize("rank", [None, 20], ids=["base", "LoRA"])
-def test_vllm_offline_samples_the_enumerated_distribution(make_tokenizer, tmp_path, rank):
+def test_vllm_offline_samples_the_enumerated_distribution(
+    make_tokenizer, tmp_path, monkeypatch, rank
+):
     pytest.importorskip("vllm")
     import torch
     import transformers
@@ -215,14 +217,25 @@ def test_vllm_offline_samples_the_enumerated_distribution(make_tokenizer, tmp_pa
     with contextlib.closing(backend):
         backend.load(prompts, Decoding())
         tokens = backend.renderer.render(prompts[0]).tokens
-        # At the higher temperature, some nuclei are wider than the log-probabilities returned.
-        for temperature, top_p, length in ((1.3, 0.85, 3), (2.0, 0.99, 2)):
-            decoding = Decoding(temperature=temperature, top_p=top_p, max_new_tokens=length)
+
+        def check(decoding):
             counts = Counter()
             for batch in backend.sampler.sample([tokens] * 60, range(60), decoding):
                 for leaf in (leaf for leaves in batch.values() for leaf in leaves):
                     counts[leaf.tokens, leaf.truncated] += leaf.samples
             assert fit(counts, enumerate_answers(model, tokens, decoding, stop=2)) > 1e-3
+
+        check(Decoding(temperature=1.3, top_p=0.85, max_new_tokens=3))
+        # Some of these nuclei are wider than the log-probabilities returned.
+        check(Decoding(temperature=2.0, top_p=0.99, max_new_tokens=2))
+        check(Decoding(top_p=1, max_new_tokens=2))
+        # With fewer tokens returned, many draws fall outside them.
+        decoding, outside = Decoding(temperature=2.0, top_p=1, max_new_tokens=2), []
+        submit = backend.stream.submit
+        monkeypatch.setattr("probvaa.sampling.vllm._LOGPROBS", 8)
+        backend.stream.submit = lambda job, d: outside.append(bool(job.excluded)) or submit(job, d)
+        check(decoding)
+        assert sum(outside) > 200
         first, again = (list(backend.sample(prompts, Decoding())) for _ in range(2))
         assert first == again
 
