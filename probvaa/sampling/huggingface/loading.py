@@ -128,8 +128,6 @@ def load_model(checkpoint: Checkpoint, options: ModelOptions, longest: int) -> A
     if checkpoint.adapter:
         with loading(checkpoint.adapter):
             model = _with_adapter(model, checkpoint.adapter)
-    if dtype == torch.float32:
-        _widen(model)
     speed_up_linear_layers(model.eval())
     return model
 
@@ -196,20 +194,23 @@ def _from_files(
         return model, report
     stored = _shared_16_bit_type(shards)
     # An adapter is merged into the weights, which then need all 32 bits.
-    widens = (
-        dtype == torch.float32 and not checkpoint.adapter and torch.backends.mkldnn.is_available()
-    )
-    kept = stored if widens or stored == dtype else None
+    can_widen = stored and not checkpoint.adapter and torch.backends.mkldnn.is_available()
+    widens = can_widen and dtype == torch.float32
     # Weights that are kept as they are need no copy. The others are read tensor by tensor, since
     # a memory-mapped file would stay in memory beside the converted copy.
-    backend = "mmap" if kept else "pread"
+    backend = "mmap" if widens or stored == dtype else "pread"
+    # Memory that a loading thread has allocated stays with that thread once it is freed. Packing
+    # the weights could not reuse it, and a model of small matrices would take twice its size.
+    os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
     with contextlib.ExitStack() as stack:
         files = [stack.enter_context(safe_open(path, "pt", backend=backend)) for path in shards]
         tensors = {name: file.get_slice(name) for file in files for name in file.offset_keys()}
         kind = auto._model_mapping[type(config)]
-        if kept and widens:
-            stack.enter_context(building_with(kept))
+        if stored and widens:
+            stack.enter_context(building_with(stored))
         model, report = kind.from_pretrained(None, state_dict=tensors, **options)
+    if widens:
+        _widen(model)
     if (checkpoint.weights / "generation_config.json").exists():
         model.generation_config = GenerationConfig.from_pretrained(checkpoint.weights)
     return model, report
@@ -227,8 +228,6 @@ def _shared_16_bit_type(shards: list[Path]) -> torch.dtype | None:
 
 def _widen(model: Any) -> None:
     """Make a model compute in float32, with as many 16-bit weights as possible left as they are."""
-    if all(weight.dtype not in _16_BIT_TYPES.values() for weight in model.parameters()):
-        return
     embedding = model.get_input_embeddings()
     for parent in list(model.modules()):
         for name, child in parent.named_children():

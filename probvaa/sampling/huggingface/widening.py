@@ -31,14 +31,23 @@ def building_with(dtype: torch.dtype) -> Iterator[None]:
         yield
 
 
-class WideningLinear(nn.Module):
-    """A linear layer that widens its 16-bit weights block by block."""
+class _Widening(nn.Module):
+    """Stands in for a layer. To the rest of the model, its weights are float32."""
+
+    def __init__(self, layer: nn.Linear | nn.Embedding) -> None:
+        super().__init__()
+        self.stored = layer.weight.detach()
+
+    @property
+    def weight(self) -> Tensor:
+        return self.stored.float()
+
+
+class WideningLinear(_Widening):
+    """A linear layer that widens its weights block by block."""
 
     def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self.stored = linear.weight.detach()
-        # Some models cast a layer's input to the type of its `weight`.
-        self.weight = torch.empty(0, dtype=torch.float32)
+        super().__init__(linear)
         self.bias = linear.bias
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -55,16 +64,8 @@ class WideningLinear(nn.Module):
         return output if self.bias is None else output + self.bias
 
 
-class WideningEmbedding(nn.Module):
+class WideningEmbedding(_Widening):
     """An embedding that widens the rows that it looks up."""
-
-    def __init__(self, embedding: nn.Embedding) -> None:
-        super().__init__()
-        self.stored = embedding.weight.detach()
-
-    @property
-    def weight(self) -> Tensor:
-        return self.stored.float()
 
     def forward(self, tokens: Tensor) -> Tensor:
         return self.stored[tokens].float()
