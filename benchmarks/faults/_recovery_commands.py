@@ -20,8 +20,8 @@ NAMES = (
     *("run-sim", "run-server", "run-model", "merge", "import", "judge", "expand", "write"),
     *("score", "report", "export", "compare"),
 )
-SMALL = {"limit": 2, "progress": False}
-RUN = "--out out --limit 2 --no-progress"
+SMALL = {"limit": 2, "template_limit": 6, "progress": False}
+RUN = "--out out --limit 2 --template-limit 6 --no-progress"
 WORDS = {"Reds": "welfare unions wages care nurses", "Blues": "markets profit trade thrift owners"}
 
 
@@ -69,7 +69,7 @@ class Inputs:
     def with_earlier(self, name: str, limit: int = 2) -> Path:
         """Return a finished run that already has a file of this name, which must survive."""
         out = self.scratch / f"with-{name}"
-        folder = probvaa.run("sim:random", out, limit=limit, progress=False).run.folder
+        folder = probvaa.run("sim:random", out, **SMALL | {"limit": limit}).run.folder
         (folder / name).write_text("An earlier one.")
         return folder
 

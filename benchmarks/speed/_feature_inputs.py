@@ -131,12 +131,13 @@ def _scratch() -> Path:
 
 
 def _simulated(path: Path, size: int) -> None:
-    probvaa.run("sim:random", path, dataset=make("statements", size, _scratch()), progress=False)
+    dataset = make("statements", size, _scratch())
+    probvaa.run("sim:random", path, dataset=dataset, template_limit=6, progress=False)
 
 
 def _second_shard(path: Path, size: int) -> None:
     dataset = make("statements", size, _scratch())
-    probvaa.run_shard("sim:random", path, "2/2", dataset=dataset, progress=False)
+    probvaa.run_shard("sim:random", path, "2/2", dataset=dataset, template_limit=6, progress=False)
 
 
 def _runs(path: Path, size: int) -> None:

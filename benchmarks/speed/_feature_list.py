@@ -44,15 +44,29 @@ FEATURES = [
     Feature(
         "run",
         FULL,
-        "run sim:random --dataset {statements} --out run",
-        "run('sim:random', 'run', dataset={statements})",
+        "run sim:random --dataset {statements} --template-limit 6 --out run",
+        "run('sim:random', 'run', dataset={statements}, template_limit=6)",
     ),
     Feature(
         "run-again",
         FULL,
-        "run sim:random --dataset {statements} --out run",
-        "run('sim:random', 'run', dataset={statements})",
+        "run sim:random --dataset {statements} --template-limit 6 --out run",
+        "run('sim:random', 'run', dataset={statements}, template_limit=6)",
         after="run",
+    ),
+    Feature(
+        "run-quick",
+        ONCE,
+        "run sim:random --preset quick --out run",
+        "run('sim:random', 'run', preset='quick')",
+    ),
+    Feature("run-grow", ONCE, "run sim:random --out run", "run('sim:random', 'run')", "run-quick"),
+    Feature("run-standard", ONCE, "run sim:random --out run", "run('sim:random', 'run')"),
+    Feature(
+        "run-like",
+        FULL,
+        "run sim:random --like {run} --out run",
+        "run('sim:random', 'run', like={run})",
     ),
     Feature(
         "run-api",
@@ -71,8 +85,8 @@ FEATURES = [
     Feature(
         "dry-run",
         FULL,
-        "run sim:random --dataset {statements} --dry-run",
-        "dry_run('sim:random', dataset={statements})",
+        "run sim:random --dataset {statements} --template-limit 6 --dry-run",
+        "dry_run('sim:random', dataset={statements}, template_limit=6)",
     ),
     Feature(
         "conditions",
@@ -83,8 +97,8 @@ FEATURES = [
     Feature(
         "shard",
         FULL,
-        "run sim:random --dataset {statements} --shard 1/2 --out first",
-        "run_shard('sim:random', 'first', '1/2', dataset={statements})",
+        "run sim:random --dataset {statements} --template-limit 6 --shard 1/2 --out first",
+        "run_shard('sim:random', 'first', '1/2', dataset={statements}, template_limit=6)",
     ),
     Feature(
         "merge",

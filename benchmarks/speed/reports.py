@@ -36,7 +36,9 @@ def main() -> int:
         time_comparison("RUN", [options.run, options.candidate or options.run], scratch, figures)
         simulated = [scratch / "left", scratch / "right"]
         for folder in simulated:
-            probvaa.run(f"sim:{folder.name}", folder, dataset="probvaa", progress=False)
+            probvaa.run(
+                f"sim:{folder.name}", folder, dataset="probvaa", template_limit=6, progress=False
+            )
         time_comparison("sim:left", simulated, scratch, figures)
 
         os.environ["PROBVAA_HOME"] = str(scratch / "home")

@@ -34,7 +34,13 @@ def error_of_projection(provider: str, switches: dict[str, float], seed: int, li
         tempfile.TemporaryDirectory() as out,
         StandIn(provider, **switches, thinking=thinking, variant=str(seed)) as server,
     ):
-        options = {"limit": limit, "seed": seed, "batch": True, "progress": False}
+        options = {
+            "limit": limit,
+            "template_limit": 6,
+            "seed": seed,
+            "batch": True,
+            "progress": False,
+        }
         probvaa.run(server.model, out, **options, **server.options)
     text = " ".join(line.getMessage() for line in lines.buffer)
     projected = re.search(r"Projected cost: \$([\d,]*\.?\d+)", text)[1].replace(",", "")
