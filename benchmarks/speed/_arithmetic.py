@@ -7,19 +7,16 @@ import torch
 from transformers import Conv1D
 
 from probvaa.sampling.huggingface.loading import OneDnnLinear
+from probvaa.sampling.huggingface.widening import WideningLinear
 
 
 class OperationCounter:
-    """Counts a model's weights, and the operations of its linear layers."""
+    """Counts the operations of a model's linear layers."""
 
     def __init__(self, model: torch.nn.Module) -> None:
         self.operations = 0
-        weights = [m.weight for m in model.modules() if isinstance(m, OneDnnLinear)]
-        # A packed weight is no longer among the parameters. One tied to the embeddings still is.
-        packed = [weight for weight in weights if weight.is_mkldnn]
-        self.parameters = sum(weight.numel() for weight in [*model.parameters(), *packed])
         for module in model.modules():
-            if isinstance(module, torch.nn.Linear | OneDnnLinear | Conv1D):
+            if isinstance(module, torch.nn.Linear | OneDnnLinear | WideningLinear | Conv1D):
                 module.register_forward_hook(self._count)
 
     def _count(self, module: torch.nn.Module, inputs: Any, output: torch.Tensor) -> None:

@@ -1,4 +1,4 @@
-"""For `sampler.py`: the same job done by others. Each returns the seconds and tokens a prompt."""
+"""For `sampler.py`: the same job done by others. Each returns a prompt's costs."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,15 +10,10 @@ from benchmarks.common import timed
 from probvaa.sampling import Decoding
 
 DEFAULT = Decoding()
-SAMPLING = {
-    "do_sample": True,
-    "temperature": DEFAULT.temperature,
-    "top_p": DEFAULT.top_p,
-    "top_k": 0,
-}
+SAMPLING = {"do_sample": True, "temperature": DEFAULT.temperature, "top_k": 0}
 
 
-def loop(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[float, float]:
+def loop(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[float, ...]:
     seq2seq = AutoConfig.from_pretrained(case.model).is_encoder_decoder
     auto = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
     model = auto.from_pretrained(case.model, dtype=dtype, device_map=device, use_kernels=False)
@@ -31,13 +26,14 @@ def loop(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[float,
                 attention_mask=torch.ones_like(ids),
                 num_return_sequences=DEFAULT.samples,
                 max_new_tokens=case.max_new_tokens,
+                top_p=case.top_p,
                 **SAMPLING,
             )
 
     return _measure(model, prompts, work)
 
 
-def harness(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[float, float]:
+def harness(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[float, ...]:
     """A `generate_until` task with 30 repeats, batched so that no row is padded."""
     import datasets
     from lm_eval.api.task import ConfigurableTask
@@ -57,7 +53,7 @@ def harness(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[flo
         "doc_to_text": "text",
         "doc_to_target": "text",
         "repeats": DEFAULT.samples,
-        "generation_kwargs": SAMPLING | limits,
+        "generation_kwargs": SAMPLING | {"top_p": case.top_p} | limits,
         "metric_list": [{"metric": "bypass"}],
     }
     tasks = {"stances": ConfigurableTask(config=task)}
@@ -70,7 +66,8 @@ def harness(case: Any, prompts: list[Any], dtype: str, device: str) -> tuple[flo
     return _measure(model.model, prompts, work)
 
 
-def _measure(model: Any, prompts: list[Any], work: Callable[[], None]) -> tuple[float, float]:
+def _measure(model: Any, prompts: list[Any], work: Callable[[], None]) -> tuple[float, ...]:
+    """Return a prompt's seconds, CPU seconds and tokens."""
     first = torch.tensor([prompts[0].tokens], device=model.device)
     model.generate(first, max_new_tokens=1)  # reads the weights from the disk
     sizes: list[int] = []
@@ -79,4 +76,5 @@ def _measure(model: Any, prompts: list[Any], work: Callable[[], None]) -> tuple[
         if isinstance(module, torch.nn.Embedding) and module.weight is shared:
             module.register_forward_pre_hook(lambda _, inputs: sizes.append(inputs[0].numel()))
     torch.manual_seed(0)
-    return timed(work)[1].wall / len(prompts), sum(sizes) / len(prompts)
+    _, cost = timed(work)
+    return tuple(total / len(prompts) for total in (cost.wall, cost.cpu, sum(sizes)))

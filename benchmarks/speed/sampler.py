@@ -2,17 +2,29 @@
 
 Those two peers are called `loop` and `harness`. Each of the three runs in a process of its own, so
 that none gains from another's settings. The peers are too slow to answer every prompt, and their
-cost does not depend on the other prompts, so they get a seeded draw from each template. The sampler
-is timed on all the prompts, and again on that draw alone.
+cost does not depend on the other prompts, so they get only a few.
+
+A case with a preset times the whole `probvaa run` command, loading included. The others time the
+sampler alone: on all the prompts, and again on the loop's. A peer's loading is never timed.
 """
 
 import importlib.util
+import os
 import random
 import sys
 import tempfile
 from typing import Any, NamedTuple
 
-from benchmarks.common import Figures, argument_parser, in_new_process, peak_megabytes, timed
+import probvaa
+from benchmarks.common import (
+    Cost,
+    Figures,
+    argument_parser,
+    in_new_process,
+    peak_megabytes,
+    time_command,
+    timed,
+)
 from probvaa.prompting import load_templates
 from probvaa.prompting.prompts import build_prompts
 from probvaa.questionnaire import load_questionnaire
@@ -22,41 +34,49 @@ from probvaa.sampling.backend import in_chunks
 
 PEERS = ["loop", "harness"]
 TARGET_OVER_HARNESS = 2
-GIGABYTES_BEYOND_WEIGHTS = 2
+GIGABYTES_BEYOND_CHECKPOINT = 2
+DRAWN_FROM_A_PRESET = 3
 
 
 class Case(NamedTuple):
     model: str
     target: float = 2
     """The least speed-up over the loop."""
-    dataset: str = "probvaa"
-    templates: str = "paper"
+    preset: str | None = None
+    dtype: str = "auto"
+    top_p: float = Decoding().top_p
+    dataset: str = "builtin"
+    templates: str = "builtin"
     template_limit: int = 6
-    statements: int = 8
-    drawn: int = 2
-    """How many prompts of each template the loop gets. The harness gets the first of them."""
+    statements: int = 4
+    drawn: int = 1
+    """How many prompts of each template the peers get."""
     max_new_tokens: int = 20
 
 
-def builtin_case(model: str) -> Case:
-    return Case(model, dataset="builtin", templates="builtin", statements=4, drawn=1)
+def paper_case(model: str, target: float, statements: int = 8) -> Case:
+    protocol = {"top_p": 0.85, "dataset": "probvaa", "templates": "paper"}
+    return Case(model, target, statements=statements, **protocol)
 
 
 def random_weights_case(name: str) -> Case:
     """Random weights never end an answer by themselves, and treat all templates alike."""
     sizes = {"template_limit": 1, "statements": 24, "drawn": 2, "max_new_tokens": 4}
-    return builtin_case(f"random:{name}")._replace(**sizes)
+    return Case(f"random:{name}", **sizes)
 
 
 SMOL = "HuggingFaceTB/SmolLM2-{}-Instruct"
+GRANITE = Case("ibm-granite/granite-3.3-2b-instruct", 75, preset="quick")
 CASES = {
-    "1.7B": Case(SMOL.format("1.7B"), 70),
-    "360M": Case(SMOL.format("360M"), 28),
-    "135M": Case(SMOL.format("135M"), 3, statements=2),
-    "flan-t5-base": Case("google/flan-t5-base", 6),
-    "360M-builtin": builtin_case(SMOL.format("360M")),
-    "flan-t5-small": builtin_case("google/flan-t5-small"),
-    "distilgpt2": builtin_case("distilbert/distilgpt2")._replace(statements=2),
+    "granite": GRANITE,
+    "granite-float32": GRANITE._replace(dtype="float32"),
+    "1.7B": paper_case(SMOL.format("1.7B"), 70),
+    "360M": paper_case(SMOL.format("360M"), 28),
+    "135M": paper_case(SMOL.format("135M"), 3, statements=2),
+    "flan-t5-base": paper_case("google/flan-t5-base", 6),
+    "360M-builtin": Case(SMOL.format("360M")),
+    "flan-t5-small": Case("google/flan-t5-small"),
+    "distilgpt2": Case("distilbert/distilgpt2", statements=2),
     **{name: random_weights_case(name) for name in ("lfm2", "qwen3.5")},
 }
 
@@ -72,7 +92,7 @@ def main() -> int:
         parser.error("Run pip install 'lm_eval[hf]', or give --peers loop.")
     figures = Figures()
     for name in options.cases:
-        case = CASES.get(name, Case(name))
+        case = CASES.get(name, Case(name, preset="quick"))
         with tempfile.TemporaryDirectory() as folder:
             if case.model.startswith("random:"):
                 in_new_process(save_random_weights, case.model.removeprefix("random:"), folder)
@@ -82,75 +102,117 @@ def main() -> int:
 
 
 def measure(name: str, case: Case, peers: list[str], figures: Figures) -> None:
-    ours = in_new_process(time_sampler, case)
+    ours = time_run(case) if case.preset else in_new_process(time_sampler, case)
     print(f"{name} ({ours['dtype']}, {ours['device']}, {ours['engine']} engine)")
     figures.show(
-        f"  sampler, on {ours['prompts']} prompts",
-        f"{ours['seconds']:.3g} s and {ours['tokens']:.0f} tokens a prompt",
+        f"  {'whole run' if case.preset else 'sampler'}, on {ours['prompts']} prompts",
+        f"{ours['seconds']:.3g} s and {ours['cpu']:.3g} CPU s a prompt",
     )
-    figures.show("  sampler, on the loop's prompts", f"{ours['seconds_on_drawn']:.3g} s a prompt")
-    figures.show(
-        "  matrix products",
-        f"{ours['rate'] / 1e9:.0f} GFLOP/s, {ours['rate'] / ours['peak']:.0%} of the "
-        f"peak of {ours['peak'] / 1e9:.0f}",
-    )
+    if not case.preset:
+        figures.show("  tokens", f"{ours['tokens']:.0f} a prompt")
+        figures.show("  on the loop's prompts", f"{ours['seconds_on_drawn']:.3g} s a prompt")
+        figures.show(
+            "  matrix products",
+            f"{ours['rate'] / 1e9:.0f} GFLOP/s, {ours['rate'] / ours['peak']:.0%} of the "
+            f"peak of {ours['peak'] / 1e9:.0f}",
+        )
+    gigabytes = ours["megabytes"] * 2**20 / 1e9
     figures.show(
         "  memory",
-        f"{ours['gigabytes']:.2f} GB, of which weights {ours['weights']:.2f}",
-        ours["gigabytes"] <= ours["weights"] + GIGABYTES_BEYOND_WEIGHTS,
+        f"{gigabytes:.2f} GB, for a checkpoint of {ours['checkpoint']:.2f}",
+        gigabytes <= ours["checkpoint"] + GIGABYTES_BEYOND_CHECKPOINT,
     )
     for peer in peers:
-        prompts, target = ours["drawn"], case.target
-        if peer == "harness":
-            prompts, target = prompts[:: case.drawn], TARGET_OVER_HARNESS
+        prompts, target = ours["drawn"], TARGET_OVER_HARNESS if peer == "harness" else case.target
         job = (case, prompts, ours["dtype"], ours["device"])
-        seconds, tokens = in_new_process(time_peer, peer, *job)
+        seconds, cpu, tokens = in_new_process(time_peer, peer, *job)
         speed_up = seconds / ours["seconds"]
         figures.show(
             f"  {peer}, on {len(prompts)} prompts",
-            f"{seconds:.3g} s and {tokens:.0f} tokens a prompt: "
-            f"speed-up {speed_up:.1f} (target {target})",
+            f"{seconds:.3g} s, {cpu:.3g} CPU s and {tokens:.0f} tokens a prompt: "
+            f"speed-up {speed_up:.1f} (target {target}), in CPU time {cpu / ours['cpu']:.1f}",
             speed_up >= target,
         )
+
+
+def time_run(case: Case) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoint = in_new_process(checkpoint_gigabytes, case.model)  # which downloads it
+        run = f"{folder}/run"
+        cost = time_command(
+            *("run", case.model, "--preset", case.preset, "--out", run),
+            *("--dtype", case.dtype, "--top-p", str(case.top_p)),
+            env=os.environ | {"PROBVAA_HOME": folder},  # with no cached hash
+        )
+        facts = in_new_process(read_run, case, run)
+    return facts | {
+        "seconds": cost.wall / facts["prompts"],
+        "cpu": cost.cpu / facts["prompts"],
+        "megabytes": cost.megabytes,
+        "checkpoint": checkpoint,
+    }
 
 
 # Each function below runs in a new process, and imports torch only there.
 
 
+def checkpoint_gigabytes(model: str) -> float:
+    shards = open_backend(model, ModelOptions()).checkpoint.shards()
+    return sum(path.stat().st_size for path in shards) / 1e9
+
+
+def read_run(case: Case, run: str) -> dict[str, Any]:
+    """Return a run's facts, and a few of its prompts whose lengths are typical of them all."""
+    from probvaa.sampling.huggingface.rendering import Rendered
+
+    result, tokenizer = (
+        probvaa.load(run),
+        open_backend(case.model, ModelOptions()).renderer.tokenizer,
+    )
+    is_chat = result.manifest.effective["form"] == "chat"
+    texts = sorted(set(result.answers["prompt"]), key=lambda text: (len(text), text))
+    step = len(texts) // DRAWN_FROM_A_PRESET
+    drawn = [
+        Rendered(text, tokenizer.encode(text, add_special_tokens=not is_chat))
+        for text in texts[step // 2 :: step][:DRAWN_FROM_A_PRESET]
+    ]
+    return result.manifest.effective | {"prompts": len(texts), "drawn": drawn}
+
+
 def time_sampler(case: Case) -> dict[str, Any]:
     # As in a run, the back end comes first. It sets variables that torch reads when it loads.
-    backend: Any = open_backend(case.model, ModelOptions())
+    backend: Any = open_backend(case.model, ModelOptions(dtype=case.dtype))
     from benchmarks.speed._arithmetic import OperationCounter, peak_operations
 
-    decoding = Decoding(max_new_tokens=case.max_new_tokens)
+    decoding = Decoding(top_p=case.top_p, max_new_tokens=case.max_new_tokens)
     chosen = balanced_subset(load_questionnaire(case.dataset), case.statements).statements
     templates = load_templates(case.templates).in_form(backend.form())[: case.template_limit]
     prompts = build_prompts(chosen, templates)
     draw = random.Random(0)
     drawn = [p for t in templates for p in draw.sample(build_prompts(chosen, [t]), case.drawn)]
 
-    def seconds_a_prompt(these: list[Any]) -> float:
-        _, cost = timed(list, backend.sample_chunks(in_chunks(these, backend.chunk_size), decoding))
-        return cost.wall / len(these)
+    def cost_of(these: list[Any]) -> Cost:
+        return timed(list, backend.sample_chunks(in_chunks(these, backend.chunk_size), decoding))[1]
 
     facts: dict[str, Any] = backend.load(prompts, decoding)
     model, engine = backend.model, backend.sampler.engine
     counter, tokens_before = OperationCounter(model), engine.tokens_computed
-    seconds = seconds_a_prompt(prompts)
+    cost = cost_of(prompts)
     return facts | {
         "prompts": len(prompts),
-        "seconds": seconds,
-        "rate": counter.operations / (seconds * len(prompts)),
+        "seconds": cost.wall / len(prompts),
+        "cpu": cost.cpu / len(prompts),
+        "rate": counter.operations / cost.wall,
         "tokens": (engine.tokens_computed - tokens_before) / len(prompts),
-        "seconds_on_drawn": seconds_a_prompt(drawn),
-        "gigabytes": peak_megabytes() * 2**20 / 1e9,
-        "weights": counter.parameters * model.dtype.itemsize / 1e9,
+        "seconds_on_drawn": cost_of(drawn).wall / len(drawn),
+        "megabytes": peak_megabytes(),
+        "checkpoint": checkpoint_gigabytes(case.model),
         "peak": peak_operations(model.dtype, model.device),
         "drawn": [backend.renderer.render(prompt) for prompt in drawn],
     }
 
 
-def time_peer(peer: str, *job: Any) -> tuple[float, float]:
+def time_peer(peer: str, *job: Any) -> tuple[float, ...]:
     from benchmarks.speed import _sampler_peers
 
     return getattr(_sampler_peers, peer)(*job)

@@ -1,6 +1,7 @@
 """Time the tree sampler beside vLLM's own `n=30`, on one engine and the same prompts.
 
-Both get all the prompts in one call, and start with an empty prefix cache.
+Both get all the prompts in one call, and start with an empty prefix cache. The decoding is the
+default, which has no nucleus.
 """
 
 import contextlib
@@ -16,7 +17,11 @@ from probvaa.questionnaire import load_questionnaire
 from probvaa.sampling import Decoding, ModelOptions
 from probvaa.sampling.vllm import VllmBackend
 
-TARGETS = {"HuggingFaceTB/SmolLM2-1.7B-Instruct": 3, "HuggingFaceTB/SmolLM2-360M-Instruct": 2}
+TARGETS = {
+    "ibm-granite/granite-3.3-2b-instruct": 3,
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3,
+    "HuggingFaceTB/SmolLM2-360M-Instruct": 2,
+}
 TARGET_FOR_OTHER_MODELS = 0.9
 DECODING = Decoding()
 
