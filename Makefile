@@ -1,5 +1,5 @@
 PYTHON ?= python3
-DEMO_MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
+DEMO_MODEL ?= ibm-granite/granite-3.3-2b-instruct
 DEMO_RUN ?= runs/demo-$(notdir $(DEMO_MODEL))
 BIN := .venv/bin
 
