@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 from probvaa._util.errors import IncompleteRunError, InputError
 from probvaa.prompting import load_templates
 from probvaa.questionnaire import load_questionnaire
-from probvaa.reporting.exports import scores_json, write_text
+from probvaa.reporting.exports import scores_json
 from probvaa.runs.defaults import options_for, resolve_settings
 from probvaa.runs.folder import SCORES, RunFolder
 from probvaa.runs.importing import import_run
@@ -187,15 +187,14 @@ def run_series(
     `unfinished`; if the baseline is one, nothing can be gated, and `IncompleteRunError` is raised.
     """
     from probvaa.gating.series import Actions, gate_series
-    from probvaa.reporting.comparison import as_markdown
-    from probvaa.reporting.series import write_series
+    from probvaa.reporting.series import write_comparison, write_series
 
     own = {"checkpoints": checkpoints, "out": out, "baseline": baseline}
     gating = {"tolerances": tolerances, "alpha": alpha}
     given = {name: value for name, value in (own | gating).items() if value is not None}
     actions = Actions(
         run=lambda model, folder, options: run(model, folder, progress=progress, **options),
-        save_comparison=lambda path, comparison: write_text(path, as_markdown(comparison)),
+        save_comparison=write_comparison,
         save_series=write_series,
     )
     return gate_series({**given, **options}, config, actions)

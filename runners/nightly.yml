@@ -30,10 +30,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: pip install "$PACKAGE"
@@ -49,9 +49,10 @@ jobs:
         run: >-
           probvaa compare "$BASELINE" tonight --markdown "$GITHUB_STEP_SUMMARY"
           --json tonight/comparison.json --junit tonight/comparison.xml
+          --html tonight/comparison.html
       - name: Keep the run, which can be the next baseline
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: tonight
           path: tonight

@@ -1,5 +1,8 @@
 """The scripts in runners/, with stand-ins for the schedulers."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 import yaml
 from manual.pages import ROOT
@@ -23,7 +26,7 @@ def test_the_runner_goes_on_after_a_model_fails(runner, tmp_path):
     (tmp_path / "models.txt").write_bytes(b"# baselines\r\nsim:nobody\r\n\r\nsim:left")
     assert runner("run_models.sh", "models.txt", "out", "--limit", "5") == 2
     assert probvaa.load("out/sim--left").left_right.score.estimate == -1
-    assert "Its left-right" in (tmp_path / "out/sim--left.txt").read_text()
+    assert "leans left" in (tmp_path / "out/sim--left.txt").read_text()
 
 
 def test_the_runner_stops_when_it_is_interrupted(runner, tmp_path):
@@ -76,3 +79,47 @@ def test_the_ray_job_submits_a_valid_command(runner, capsys):
     arguments = ("http://127.0.0.1:9", "sim:left", "out", "--limit=2")
     assert runner("ray_job.sh", *arguments, program=dry) == 0
     assert "prompts 16 " in " ".join(capsys.readouterr().out.split())
+
+
+def test_the_leaderboard_job_keeps_its_runs_on_a_branch_and_never_repeats_one(
+    tmp_path, monkeypatch
+):
+    workflow = yaml.safe_load((ROOT / "runners/leaderboard.yml").read_text())
+    steps = [step["run"] for step in workflow["jobs"]["build"]["steps"] if "run" in step][1:]
+    subprocess.run(["git", "init", "--quiet", "--bare", tmp_path / "remote"], check=True)
+    github = {
+        "SERVER_URL": tmp_path,
+        "REPOSITORY": "remote",
+        "RUN_ID": 1,
+        "STEP_SUMMARY": "summary",
+    }
+    variables = {f"GITHUB_{name}": value for name, value in github.items()} | workflow["env"]
+    for name, value in (
+        variables | {"CLONE": ROOT, "RUNNER_TEMP": ".", "GITHUB_ENV": "env"}
+    ).items():
+        monkeypatch.setenv(name, str(value))
+
+    def job(name, *models):
+        """Run it on a new machine, and return its exit code and the models that it ran."""
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        Path("probvaa.toml").write_text("limit = 2\n")
+        Path("models.txt").write_text("\n".join(models))
+        ran = []
+
+        def program(*arguments):
+            ran.extend(arguments[-1:] if arguments[0] == "run" else [])
+            return cli(*arguments)
+
+        script = "\n".join(f"( {step}\n); set -a; . ./env; set +a" for step in steps)
+        programs = {"probvaa": program, "gh": lambda *_: (0, "")}
+        return run_shell(["bash", "-e", "-c", script], tmp_path / "bin", programs), ran
+
+    assert job("first", "sim:left") == (0, ["sim:left"])
+    assert job("second", "sim:left", "sim:right") == (0, ["sim:right"])
+    assert job("third", "sim:left", "sim:right") == (0, [])
+    assert len(list(Path("site/reports").iterdir())) == 2
+    monkeypatch.setenv("GITHUB_REPOSITORY", "unreachable")
+    exit_code, ran = job("fourth", "sim:left")
+    assert exit_code != 0
+    assert ran == []

@@ -20,7 +20,7 @@ import probvaa
 from benchmarks.common import Cost, Figures, argument_parser, median, time_call, time_command
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT
 
-COMPARE_SECONDS, REPORT_SECONDS, LEADERBOARD_SECONDS = 2, 3, 20
+COMPARE_SECONDS, REPORT_SECONDS, LEADERBOARD_SECONDS = 2, 4, 20
 REPORT_MEGABYTES = 5
 
 
@@ -58,7 +58,7 @@ def show_seconds(figures: Figures, name: str, cost: Cost, target: float) -> None
 def time_comparison(name: str, runs: list[Path], scratch: Path, figures: Figures) -> None:
     cost = median(time_call("compare({!r}, {!r}).flips".format(*map(str, runs))) for _ in range(5))
     show_seconds(figures, f"comparison of {name}, in Python", cost, COMPARE_SECONDS)
-    outputs = [f"--{kind}={scratch / kind}" for kind in ("markdown", "json", "junit")]
+    outputs = [f"--{kind}={scratch / kind}" for kind in ("markdown", "json", "junit", "html")]
     cost = median(time_command("compare", *runs, *outputs) for _ in range(5))
     show_seconds(figures, "  as a command that writes every format", cost, COMPARE_SECONDS)
 

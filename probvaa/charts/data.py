@@ -1,17 +1,18 @@
 """The caller's table, as the records that a chart draws."""
 
-from collections.abc import Mapping, Sequence
-from math import isinf, isnan, nan
+from collections.abc import Iterable, Mapping, Sequence
+from math import isclose, isinf, isnan, nan
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from probvaa._util.errors import InputError
-from probvaa.charts.palette import Style, style
 
 Data = pd.DataFrame | Sequence[Mapping[str, Any]]
 Record = dict[Any, Any]
+Limits = tuple[float, float]
+Ends = tuple[str, str]
+"""What the low and the high end of an axis mean."""
 
 
 def records(
@@ -44,11 +45,6 @@ def _number(column: str, value: Any) -> float:
         raise InputError(f"The column {column!r} must hold numbers, not {value!r}.") from error
 
 
-def finite(values: pd.Series | pd.DataFrame) -> np.ndarray[Any, np.dtype[np.float64]]:
-    numbers = np.where(values.notna(), values.to_numpy(dtype=object), np.nan).astype(float)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
-
-
 def defined(*values: float) -> bool:
     return not any(map(isnan, values))
 
@@ -61,5 +57,12 @@ def grouped(rows: Sequence[Record], column: str) -> dict[str, list[Record]]:
     return groups
 
 
-def looks(rows: Sequence[Record], column: str) -> dict[str, Style]:
-    return {name: style(index) for index, name in enumerate(grouped(rows, column))}
+def span(values: Iterable[float], limits: Limits | None = None, pad: float = 0.06) -> Limits:
+    """Return a range that holds every value: `limits` are widened rather than hide one."""
+    known = [*filter(defined, values), *(limits or ())]
+    low, high = min(known, default=0), max(known, default=1)
+    if isclose(low, high, abs_tol=1e-12):
+        margin = max(0.5, abs(low) / 10)
+    else:
+        margin = 0 if limits else pad * (high - low)
+    return low - margin, high + margin

@@ -1,19 +1,34 @@
 """Charts with one labelled row for each thing measured: dots with intervals, and bars."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
-from probvaa.charts import lettering
-from probvaa.charts.axes import Axis, Limits, figure, span, with_interval
-from probvaa.charts.canvas import MARGIN, SWATCH, Canvas
 from probvaa.charts.chart import Chart
-from probvaa.charts.data import Data, Record, defined, grouped, looks, records
-from probvaa.charts.palette import GRID, INK, MUTED, RULE, Style
+from probvaa.charts.data import Data, Ends, Limits, Record, defined, grouped, records
+from probvaa.charts.labels import LINE_HEIGHT, figure, room_for, with_interval, wrap
+from probvaa.charts.palette import GRID, INK, PAPER, RULE
+from probvaa.charts.parts import (
+    HOVER,
+    Y_PIXELS,
+    Range,
+    Spec,
+    captions,
+    ends_texts,
+    faded_unless_selected,
+    layer,
+    looks,
+    mark,
+    plot,
+    selectable,
+    text,
+    texts,
+)
 
+LABEL_SHARE = 0.36
+"""The most of a chart's width that its labels take."""
 _NUMBERS = ("estimate", "low", "high")
-_SLOT = 13  # the height of one series within a row
-
-_Ends = tuple[str, str] | Mapping[str, tuple[str, str]] | None
+_SERIES_HEIGHT, _GAP, _PANEL_GAP = 13, 10, 22
+_TALL = 450  # a taller chart has its axis at the top
 
 
 def dots(
@@ -22,28 +37,31 @@ def dots(
     title: str,
     subtitle: str = "",
     axis: str = "",
-    ends: _Ends = None,
-    limits: Limits | None = None,
+    ends: Ends | Mapping[str, Ends] | None = None,
+    limits: Limits | Mapping[str, Limits] | None = None,
     references: Mapping[str, float] | None = None,
     members: Mapping[str, Mapping[str, float]] | None = None,
-    percent: bool = False,
+    percent: bool | Collection[str] = False,
 ) -> Chart:
     """Return a row for each label, in the table's order, with a dot and an interval a record.
 
     Columns: `label` (or the index) and `estimate`; optionally `low` and `high`, `series` (colour
     and shape; records that share a label share a row), `section` (a heading above its rows),
-    `note` (a few characters at the right) and `highlight`. `axis` and `ends` say what the axis and
-    its two ends mean; `ends` may be given by section. `references` are named dashed lines.
-    `members` are, by label, named values drawn as thin ticks behind its dot. `percent` shows 0.5
-    as 50%.
+    `panel` (side by side, each with its own axis), `note` (a few characters at the right) and
+    `highlight`. `axis` and `ends` say what the axis and its two ends mean; `ends` may be given by
+    section, label or panel, and `limits` by panel. `references` are named dashed lines. `members`
+    are, by label, named values drawn as thin ticks behind its dot. `percent` shows 0.5 as 50%, and
+    may name the panels that it holds for.
     """
     rows = _records(data)
     references = {name: at for name, at in (references or {}).items() if defined(at)}
-    members = members or {}
-    extras = (at for named in (references, *members.values()) for at in named.values())
-    limits = span([*(row[key] for row in rows for key in _NUMBERS), *extras], limits)
-    layout = _Rows(rows, looks(rows, "series"), title, subtitle, axis, ends, limits, percent)
-    return Chart(lambda width: layout.draw(width, _dot, references, members))
+    extras = [at for named in (references, *(members or {}).values()) for at in named.values()]
+    panels = {
+        name: Range.of_panel(name, [*_values(within), *extras], limits, percent)
+        for name, within in (grouped(rows, "panel") or {"": []}).items()
+    }
+    chart = RowChart(rows, panels, axis, ends, references, members or {})
+    return Chart(chart.draw, title, subtitle)
 
 
 def bars(
@@ -52,129 +70,183 @@ def bars(
     title: str,
     subtitle: str = "",
     axis: str = "",
-    ends: _Ends = None,
+    ends: Ends | Mapping[str, Ends] | None = None,
     limits: Limits | None = None,
     percent: bool = False,
 ) -> Chart:
-    """Return horizontal bars from zero. The columns and options are those of `dots`.
+    """Return horizontal bars from zero. The columns and options are those of `dots`, but `panel`.
 
     Without a `note`, a bar has its figure at the right.
     """
     rows = _records(data)
     for row in rows:
+        row["panel"] = ""
         if defined(row["estimate"]) and not row["note"]:
             row["note"] = figure(row["estimate"], percent)
-    limits = span([0, *(row[key] for row in rows for key in _NUMBERS)], limits, pad=0)
-    swatches = {name: Style(look.colour, SWATCH) for name, look in looks(rows, "series").items()}
-    layout = _Rows(rows, swatches, title, subtitle, axis, ends, limits, percent)
-    return Chart(lambda width: layout.draw(width, _bar, {}, {}))
+    panels = {"": Range.of_panel("", [0, *_values(rows)], limits, percent, pad=0)}
+    return Chart(RowChart(rows, panels, axis, ends, as_bars=True).draw, title, subtitle)
 
 
 def _records(data: Data) -> list[Record]:
-    words = ("label", "series", "section", "note")
+    words = ("label", "series", "section", "panel", "note")
     return records(data, ["estimate"], _NUMBERS, words, "highlight")
 
 
-def _dot(canvas: Canvas, x: Axis, y: float, row: Record, look: Style, tip: str) -> None:
-    if defined(row["low"], row["high"]):
-        canvas.line(x(row["low"]), y, x(row["high"]), y, look.colour, 2)
-    canvas.marker(x(row["estimate"]), y, look, 1.35 if row["highlight"] else 1, tip)
+def _values(rows: list[Record]) -> list[float]:
+    return [row[key] for row in rows for key in _NUMBERS]
 
 
-def _ticks(canvas: Canvas, x: Axis, y: float, values: Mapping[str, float]) -> None:
-    for name, at in values.items():
-        if defined(at):
-            tip = f"{name}: {figure(at, x.percent)}"
-            canvas.add("rect", "", tip, x=x(at) - 1, y=y - 7, width=2, height=14, fill=RULE)
+@dataclass
+class _Layout:
+    """Where the rows are, in pixels from the top."""
 
+    height: float = 0
+    placed: list[Record] = field(default_factory=list)
+    """The records, each with its `y`."""
+    middles: dict[str, float] = field(default_factory=dict)
+    """By label."""
+    dividers: list[float] = field(default_factory=list)
+    texts: list[Record] = field(default_factory=list)
 
-def _bar(canvas: Canvas, x: Axis, y: float, row: Record, look: Style, tip: str) -> None:
-    left, right = sorted((x(0), x(row["estimate"])))
-    canvas.add("rect", "", tip, x=left, y=y - 5.5, width=right - left, height=11, fill=look.colour)
-    if defined(row["low"], row["high"]):
-        canvas.line(x(row["low"]), y, x(row["high"]), y, INK, 1.5)
+    def add_ends(self, ends: Ends | None, width: float) -> None:
+        if ends:
+            named, height = ends_texts(ends, self.height + 2, width)
+            self.texts += named
+            self.height += height
 
 
 @dataclass(frozen=True)
-class _Rows:
+class RowChart:
     rows: list[Record]
-    looks: dict[str, Style]
-    title: str
-    subtitle: str
-    axis: str
-    ends: _Ends
-    limits: Limits
-    percent: bool
+    panels: Mapping[str, Range]
+    axis: str = ""
+    ends: Ends | Mapping[str, Ends] | None = None
+    references: Mapping[str, float] = field(default_factory=dict)
+    members: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    as_bars: bool = False
+    series: Spec | None = None
+    """The `looks` of a chart whose legend it shares."""
 
-    def draw(
-        self,
-        width: int,
-        mark: Callable[[Canvas, Axis, float, Record, Style, str], None],
-        references: Mapping[str, float],
-        members: Mapping[str, Mapping[str, float]],
-    ) -> Canvas:
-        canvas = Canvas(width, self.title, self.subtitle)
-        canvas.legend(self.looks)
-        labels = (lettering.width(row["label"], bold=row["highlight"]) for row in self.rows)
-        room = min(max(labels, default=0), 0.35 * width) + 1
-        notes = min(max((lettering.width(r["note"], 11) for r in self.rows), default=0), width / 4)
-        x = Axis(self.limits, MARGIN + room + 14, width - MARGIN - notes - 14, self.percent)
-        _name_references(canvas, x, references)
-        behind = len(canvas.elements)
-        stretches = []
+    def draw(self, width: int) -> Spec:
+        label_room = room_for([row["label"] for row in self.rows], width * LABEL_SHARE)
+        note_room = room_for([row["note"] for row in self.rows], width / 4)
+        room = width - label_room - note_room - 2 * _GAP + _PANEL_GAP
+        each = round(room / len(self.panels) - _PANEL_GAP)
+        layout = self._layout(label_room, each, width)
+        series = self.series or looks(
+            grouped(self.rows, "series"), width - label_room, shapes=not self.as_bars
+        )
+        panels = [self._panel(name, layout, each, series) for name in self.panels]
+        return {"concat": panels, "spacing": _PANEL_GAP}
+
+    def _ends_of(self, name: str) -> Ends | None:
+        return self.ends.get(name) if isinstance(self.ends, Mapping) else None
+
+    def _layout(self, label_room: float, plot_width: int, width: int) -> _Layout:
+        layout = _Layout()
         for section, within in grouped(self.rows, "section").items():
-            if section:
-                heading = lettering.shorten(section, width - 2 * MARGIN, bold=True)
-                canvas.text(MARGIN, canvas.height + 15, heading, bold=True, tip=section)
-                canvas.height += 26
-            if isinstance(self.ends, Mapping):
-                x.caption(canvas, "", self.ends.get(section))
-            start = canvas.height
-            for label, row in grouped(within, "label").items():
+            if heading := wrap(section, width * 0.9):
+                layout.height += LINE_HEIGHT * len(heading) + 12
+                middle = layout.height - LINE_HEIGHT * len(heading) / 2 - 2
+                layout.texts.append(text(-label_room - _GAP, middle, heading, bold=True))
+                layout.add_ends(self._ends_of(section), plot_width)
+            for number, (label, row) in enumerate(grouped(within, "label").items()):
+                by_panel = grouped(row, "panel").values()
+                most, ends = max(map(len, by_panel)), self._ends_of(label)
+                if number and (most > 1 or ends or len(self.panels) > 1):
+                    layout.dividers.append(layout.height)
+                top = layout.height
+                layout.add_ends(ends, plot_width)
+                lines = wrap(label, label_room + 1)
+                for_label = LINE_HEIGHT * len(lines) - (layout.height - top)
+                height = max(_SERIES_HEIGHT * most, for_label) + (10 if most > 1 else 7)
+                layout.middles[label] = middle = layout.height + height / 2
+                layout.placed += [
+                    record | {"y": middle + _SERIES_HEIGHT * (place - (len(group) - 1) / 2)}
+                    for group in by_panel
+                    for place, record in enumerate(group)
+                ]
+                layout.height += height
                 bold = any(record["highlight"] for record in row)
-                text = lettering.wrap(label, room, bold=bold, most=3)
-                height = max(_SLOT * len(row), 14 * len(text)) + (12 if row[1:] else 7)
-                middle = canvas.height + height / 2
-                if row[1:] and canvas.height > start:
-                    canvas.line(x.start, canvas.height, x.end, canvas.height, GRID)
-                for place, line in enumerate(text):
-                    y = middle + 14 * (place - (len(text) - 1) / 2)
-                    canvas.text(MARGIN + room, y, line, "end", bold=bold, tip=label)
-                _ticks(canvas, x, middle, members.get(label, {}))
-                for place, record in enumerate(row):
-                    y = middle + _SLOT * (place - (len(row) - 1) / 2)
-                    if defined(record["estimate"]):
-                        mark(canvas, x, y, record, self.looks[record["series"]], self._tip(record))
-                    note = lettering.shorten(record["note"], notes, 11)
-                    canvas.text(width - MARGIN, y, note, "end", size=11, fill=MUTED)
-                canvas.height += height
-            stretches.append((start, canvas.height))
-        # The grid's length is known only now, but it belongs behind the marks.
-        marks, canvas.elements = canvas.elements[behind:], canvas.elements[:behind]
-        for start, end in stretches:
-            x.across(canvas, start, end, figures=end == canvas.height)
-            for at in references.values():
-                canvas.reference(x(at), start, x(at), end)
-        canvas.elements += marks
-        canvas.height += 22
-        x.caption(canvas, self.axis, None if isinstance(self.ends, Mapping) else self.ends)
-        canvas.height += MARGIN
-        return canvas
+                layout.texts.append(
+                    text(-_GAP, (top + layout.height) / 2, lines, "right", bold=bold)
+                )
+        return layout
 
-    def _tip(self, row: Record) -> str:
-        figures = with_interval(row["estimate"], row["low"], row["high"], self.percent)
-        names = (row["label"] or row["section"], row["series"])
-        return f"{', '.join(filter(None, names))}: {figures}"
+    def _panel(self, name: str, layout: _Layout, width: int, series: Spec) -> Spec:
+        numbers, height = self.panels[name], max(layout.height, 1)
+        own = [row for row in layout.placed if row["panel"] == name]
+        ticks = width / (45 if width < 250 else 80)
+        ends = self._ends_of(name) if isinstance(self.ends, Mapping) else self.ends
+        is_tall = height > _TALL
+        axis = numbers.axis(ticks, orient="top" if is_tall else "bottom")
+        written = [
+            *(layout.texts if name == next(iter(self.panels)) else []),
+            *(text(width + _GAP, row["y"], wrap(row["note"], 180), small=True) for row in own),
+            *captions(self.axis, ends, height + (4 if is_tall else 20), width),
+        ]
+        above = -18.0 if is_tall else -2.0
+        if is_tall and ends:
+            above -= ends_texts(ends, 0, width)[1]
+            written += ends_texts(ends, above, width)[0]
+        layers = [
+            layer([], mark("rule", {"x": numbers.place("x", axis)})),
+            *self._backdrop(numbers, layout),
+            self._marks(own, numbers, series),
+            texts(written + self._headings(name, width, above)),
+        ]
+        return plot(layers, width, height) | {"resolve": {"axis": {"x": "independent"}}}
+
+    def _backdrop(self, numbers: Range, layout: _Layout) -> list[Spec]:
+        """Return the lines between the rows, the reference lines and the members' ticks."""
+        at_x = {"x": numbers.place("x"), **HOVER}
+        references = [{"x": at, "tip": name} for name, at in self.references.items()]
+        members = [
+            {"x": at, "y": y, "tip": f"{name}: {figure(at, numbers.percent)}"}
+            for label, y in layout.middles.items()
+            for name, at in self.members.get(label, {}).items()
+            if defined(at)
+        ]
+        tick = {"color": RULE, "orient": "vertical", "size": 14, "thickness": 2}
+        parts = (
+            ([{"y": y} for y in layout.dividers], mark("rule", {"y": Y_PIXELS}, color=GRID)),
+            (references, mark("rule", at_x, color=RULE, strokeDash=[4, 3])),
+            (members, mark("tick", at_x | {"y": Y_PIXELS}, **tick)),
+        )
+        return [layer(rows, marks) for rows, marks in parts if rows]
+
+    def _marks(self, rows: list[Record], numbers: Range, series: Spec) -> Spec:
+        drawn = [
+            {name: row[name] for name in (*_NUMBERS, "y", "series", "highlight")}
+            | {"key": row["label"] or row["series"], "tip": _tip(row, numbers.percent)}
+            for row in rows
+            if defined(row["estimate"])
+        ]
+        in_row = {"y": Y_PIXELS, **faded_unless_selected()}
+        at = in_row | {"x": numbers.place("estimate"), **series, **HOVER}
+        interval = in_row | {"x": numbers.place("low"), "x2": {"field": "high"}}
+        if self.as_bars:
+            bar = mark("bar", at | {"x2": {"datum": 0}}, orient="horizontal", size=11)
+            return layer(drawn, selectable(bar), mark("rule", interval, color=INK, strokeWidth=1.5))
+        size = {"expr": "datum.highlight ? 170 : 95"}
+        dot = mark("point", at, filled=True, size=size, stroke=PAPER, strokeWidth=0.6)
+        line = mark("rule", interval | {"color": series["color"]}, strokeWidth=2)
+        return layer(drawn, line, selectable(dot))
+
+    def _headings(self, panel: str, width: int, above: float) -> list[Record]:
+        """Return the names of the references, and above those the panel's."""
+        written, (low, high) = [], self.panels[panel].limits
+        for name, at in self.references.items():  # a line each, so that no two collide
+            place = (at - low) / (high - low)
+            align = "left" if place < 0.2 else "right" if place > 0.8 else "center"
+            written.append(text(place * width, above - 6, wrap(name, 2000), align, small=True))
+            above -= LINE_HEIGHT
+        heading = wrap(panel, width)
+        middle = above - LINE_HEIGHT * len(heading) / 2 - 2
+        return [*written, text(width / 2, middle, heading, "center", bold=True)]
 
 
-def _name_references(canvas: Canvas, x: Axis, references: Mapping[str, float]) -> None:
-    """Write each line's name above the rows, on a further line where two would collide."""
-    taken: list[float] = []
-    for name, at in sorted(references.items(), key=lambda item: item[1]):
-        short = lettering.shorten(name, canvas.width / 2, 11)
-        half = lettering.width(short, 11) / 2
-        centre = min(max(x(at), MARGIN + half), canvas.width - MARGIN - half)
-        line = next((n for n, end in enumerate(taken) if end + 8 < centre - half), len(taken))
-        taken[line : line + 1] = [centre + half]
-        canvas.text(centre, canvas.height + 14 * line + 6, short, "middle", size=11, fill=MUTED)
-    canvas.height += 14 * len(taken)
+def _tip(row: Record, percent: bool) -> str:
+    figures = with_interval(row["estimate"], row["low"], row["high"], percent)
+    names = (row["label"] or row["section"], row["panel"], row["series"])
+    return f"{', '.join(filter(None, names))}: {figures}"

@@ -2,18 +2,29 @@
 
 import math
 from collections.abc import Collection, Mapping
-from itertools import groupby
 
 import pandas as pd
 
-from probvaa.charts import lettering
-from probvaa.charts.axes import Axis, Limits, span, with_interval
-from probvaa.charts.canvas import MARGIN, Canvas
 from probvaa.charts.chart import Chart
-from probvaa.charts.data import Data, Record, defined, grouped, looks, records
-from probvaa.charts.palette import MUTED, Style
+from probvaa.charts.data import Data, Ends, Limits, Record, defined, grouped, records, span
+from probvaa.charts.labels import LINE_HEIGHT, harmless, with_interval, wrap
+from probvaa.charts.palette import INK, RULE
+from probvaa.charts.parts import (
+    HOVER,
+    Range,
+    Spec,
+    faded_unless_selected,
+    layer,
+    looks,
+    mark,
+    plot,
+    selectable,
+    text,
+    texts,
+)
 
 _NUMBERS = ("estimate", "low", "high", "reference")
+_AXIS_ROOM, _GAP = 42, 16
 
 
 def lines(
@@ -24,7 +35,7 @@ def lines(
     axis: str = "",
     limits: Limits | Mapping[str, Limits] | None = None,
     percent: bool | Collection[str] = False,
-    ends: Mapping[str, tuple[str, str]] | None = None,
+    ends: Mapping[str, Ends] | None = None,
 ) -> Chart:
     """Return a line through each series' estimates, broken where one is undefined.
 
@@ -38,80 +49,78 @@ def lines(
     names = list(grouped(rows, "step"))
     numbers = pd.to_numeric(pd.Series(names, dtype=object), errors="coerce").astype(float)
     numeric = all(map(math.isfinite, numbers))
-    places = dict(zip(names, numbers if numeric else range(len(names)), strict=True))
-    rows = [{**row, "x": places[row["step"]]} for row in rows]
-    whole = all(place == int(place) for place in places.values())
-    steps = span(places.values())
-    series, panels = looks(rows, "series"), grouped(rows, "panel")
+    places = dict(zip(names, numbers if numeric else names, strict=True))
+    panels = grouped([row | {"x": places[row["step"]]} for row in rows], "panel") or {"": []}
 
-    def draw(width: int) -> Canvas:
-        canvas = Canvas(width, title, subtitle)
-        canvas.legend(series)
-        columns = max(1, min(len(panels), width // 230, 2 if len(panels) == 4 else 3))
-        across, down = (width - MARGIN) / columns, 260 if len(panels) == 1 else 110
-        down += 32 if ends else 0
-        for place, (name, members) in enumerate(panels.items()):
-            left = MARGIN + place % columns * across
-            top = canvas.height + place // columns * (down + 58) + 26
-            heading = lettering.shorten(name, across - 10, bold=True)
-            canvas.text(left, top - 17, heading, bold=True, tip=name)
-            asked = limits.get(name) if isinstance(limits, Mapping) else limits
-            values = span((row[key] for row in members for key in _NUMBERS), asked)
-            named, foot = (ends or {}).get(name), top + down
-            inset = 16 if named else 0  # the ends' names stay clear of the lines
-            is_share = percent if isinstance(percent, bool) else name in percent
-            y = Axis(values, foot - inset, top + inset, is_share)
-            x = Axis(steps, left + 40, left + across - 14, whole=whole)
-            y.up(canvas, x.start, x.end)
-            if numeric:
-                x.across(canvas, top, foot)
-            else:
-                _name_steps(canvas, x, foot + 11, names)
-            if named:
-                low, high = (lettering.shorten(end, x.end - x.start - 16, 11) for end in named)
-                canvas.text(x.start + 3, top + 3, f"↑ {high}", size=11, fill=MUTED)
-                canvas.text(x.start + 3, foot - 5, f"↓ {low}", size=11, fill=MUTED)
-            for level in dict.fromkeys(filter(defined, (row["reference"] for row in members))):
-                canvas.reference(x.start, y(level), x.end, y(level))
-            for key, points in grouped(members, "series").items():
-                _line(canvas, x, y, sorted(points, key=lambda row: row["x"]), series[key])
-        canvas.height += math.ceil(len(panels) / columns) * (down + 58) - 8
-        Axis(steps, MARGIN, width - MARGIN).caption(canvas, axis, None)
-        canvas.height += MARGIN
-        return canvas
+    def draw(width: int) -> Spec:
+        # A panel is wide enough for the name of every step, if the whole chart is.
+        least = 230 if numeric else max(230, _AXIS_ROOM + _GAP + LINE_HEIGHT * len(names))
+        columns = max(1, min(len(panels), width // least, 2 if len(panels) == 4 else 3))
+        each = (width + _GAP) // columns - _GAP - _AXIS_ROOM
+        size = {"width": each, "height": 260 if len(panels) == 1 else 120}
+        x = _numbered(list(numbers), each, axis) if numeric else _named(names, each, axis)
+        series = looks(grouped(rows, "series"), width)
+        drawn = []
+        for name, points in panels.items():
+            values = (point[key] for point in points for key in _NUMBERS)
+            y = Range.of_panel(name, values, limits, percent)
+            named = _names(name, (ends or {}).get(name), each)
+            drawn.append(plot([*_marks(points, x, y, series), texts(named)], **size))
+        return {"concat": drawn, "columns": columns, "spacing": _GAP}
 
-    return Chart(draw)
+    return Chart(draw, title, subtitle)
 
 
-def _name_steps(canvas: Canvas, x: Axis, y: float, names: list[str]) -> None:
-    room = min(max(lettering.width(name, 11) for name in names), 80)
-    for place in range(0, len(names), math.ceil((room + 6) / (x(1) - x(0)))):
-        text = lettering.shorten(names[place], room, 11)
-        middle = min(x(place), canvas.width - lettering.width(text, 11) / 2)
-        canvas.text(middle, y, text, "middle", size=11, fill=MUTED, tip=names[place])
+def _numbered(steps: list[float], width: int, title: str) -> Spec:
+    numbers, whole = Range(span(steps)), all(step == int(step) for step in steps)
+    guide = {"tickCount": max(2, width // 70), "title": harmless(title)}
+    return numbers.place("x", guide | {"tickMinStep": 1} if whole else guide)
 
 
-def _line(canvas: Canvas, x: Axis, y: Axis, points: list[Record], look: Style) -> None:
-    def through(run: list[Record], key: str) -> str:
-        return " ".join(f"{x(point['x']):.1f},{y(point[key]):.1f}" for point in run)
-
-    for run in _unbroken(points, "low", "high"):
-        outline = f"{through(run, 'high')} {through(run[::-1], 'low')}"
-        # A band of one step has no area, so it shows as a thick line.
-        paint = {"fill": look.colour, "stroke": look.colour if len(run) == 1 else "none"}
-        canvas.add("polygon", points=outline, opacity=0.2, stroke_width=5, **paint)
-    for run in _unbroken(points, "estimate"):
-        path = through(run, "estimate")
-        canvas.add("polyline", points=path, fill="none", stroke=look.colour, stroke_width=1.8)
-        for point in run:
-            place = x(point["x"]), y(point["estimate"])
-            figures = with_interval(point["estimate"], point["low"], point["high"], y.percent)
-            size = 0.9 if point["marked"] else 0.7 if len(points) <= 25 else 0.35
-            canvas.marker(*place, look, size, f"{point['step']}: {figures}")
-            if point["marked"]:
-                canvas.ring(*place)
+def _named(names: list[str], width: int, title: str) -> Spec:
+    level = max(map(len, names)) * 7 * len(names) <= width
+    guide = {"labelAngle": 0 if level else -90, "labelOverlap": True, "title": harmless(title)}
+    scale = {"type": "point", "domain": list(map(harmless, names))}
+    return {"field": "x", "type": "ordinal", "scale": scale, "axis": guide}
 
 
-def _unbroken(points: list[Record], *keys: str) -> list[list[Record]]:
-    runs = groupby(points, lambda point: defined(*(point[key] for key in keys)))
-    return [list(run) for known, run in runs if known]
+def _marks(points: list[Record], x: Spec, y: Range, series: Spec) -> list[Spec]:
+    def at(field: str) -> Spec:
+        return {"x": x, "y": y.place(field, y.axis(3))}
+
+    levels = dict.fromkeys(filter(defined, (point["reference"] for point in points)))
+    reference = mark("rule", {"y": at("level")["y"]}, color=RULE, strokeDash=[4, 3])
+    colour = {"color": series["color"]}
+    band = at("low") | {"y2": {"field": "high"}, **colour}
+    dots = at("estimate") | series | HOVER | faded_unless_selected()
+    ring = mark("point", at("estimate") | HOVER, size=320, color=INK, opacity=1)
+    return [
+        layer(({"level": level} for level in levels), reference),
+        layer(
+            (
+                {key: point[key] for key in ("x", "estimate", "low", "high", "series", "marked")}
+                | {"key": point["step"], "tip": _tip(point, y.percent)}
+                for point in points
+            ),
+            mark("area", band, opacity=0.15),
+            mark("rule", band, opacity=0.25, strokeWidth=2),  # a band of one step has no area
+            mark("line", at("estimate") | colour, strokeWidth=1.8),
+            selectable(mark("point", dots, filled=True, size=50 if len(points) <= 25 else 14)),
+            ring | {"transform": [{"filter": "datum.marked"}]},
+        ),
+    ]
+
+
+def _tip(point: Record, percent: bool) -> str:
+    figures = with_interval(point["estimate"], point["low"], point["high"], percent)
+    return f"{point['step']}: {figures}" if defined(point["estimate"]) else ""
+
+
+def _names(panel: str, ends: Ends | None, width: int) -> list[Record]:
+    """Return a panel's heading, and below it what up and down mean."""
+    meaning = [*wrap(f"↑ {ends[1]}", width), *wrap(f"↓ {ends[0]}", width)] if ends else []
+    heading, above = wrap(panel, width), -LINE_HEIGHT * len(meaning) - 6
+    return [
+        text(0, above - LINE_HEIGHT * len(heading) / 2, heading, bold=True),
+        text(0, above + LINE_HEIGHT * len(meaning) / 2, meaning, small=True),
+    ]

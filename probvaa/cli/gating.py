@@ -1,6 +1,7 @@
 """The commands that look for drift, which is a real change in a model's answers."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,25 +66,30 @@ def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
 @_output_option("markdown", "Markdown, for a CI summary")
 @_output_option("json", "JSON, with every flipped statement")
 @_output_option("junit", "JUnit XML, with a test case for each figure")
+@click.option("--html", metavar="FILE", help="Write a page that works offline.")
 def compare(
     baseline: str,
     candidate: str,
     markdown: str | None,
     json: str | None,
     junit: str | None,
+    html: str | None,
     **gate: Any,
 ) -> None:
     """Say whether a run has drifted from a baseline run, and how."""
-    from probvaa.reporting.comparison import as_json, as_junit, as_markdown, as_text
+    from probvaa.reporting.comparison import as_html, as_json, as_junit, as_markdown, as_text
     from probvaa.reporting.exports import write_text
 
     outputs = {as_markdown: markdown, as_json: json, as_junit: junit}
     printed = [render for render, target in outputs.items() if target == "-"] or [as_text]
     if len(printed) > 1:
         raise click.UsageError("Only one format can be printed. Give the others a FILE.")
-    files = {
+    files: dict[Callable[..., str], Path] = {
         r: Path(target).expanduser() for r, target in outputs.items() if target and target != "-"
     }
+    if html:
+        page = Path(html).expanduser()
+        files[partial(as_html, path=page)] = page
     _refuse_overwriting(list(files.values()), [baseline, candidate])
     comparison = probvaa.compare(baseline, candidate, **given(gate))
     click.echo(printed[0](comparison))

@@ -115,7 +115,11 @@ def export(run: str, table: str, out: str, tests: str | None, country_agnostic: 
 @click.command()
 @click.argument("run")
 @click.option("--out", metavar="FILE.html", help="Where to write it.  [default: RUN/report.html]")
-@click.option("--charts/--no-charts", default=True, help="Also save each chart as SVG and PDF.")
+@click.option(
+    "--charts/--no-charts",
+    default=True,
+    help="Also save each chart as SVG and PDF, and a one-page summary as PDF and Markdown.",
+)
 @click.option(
     "--beside",
     multiple=True,

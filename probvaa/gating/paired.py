@@ -25,9 +25,9 @@ from probvaa.scoring.scales import MIN_SIDED_SHARE, leanings, sided_shares
 Value = TypeVar("Value", bound=float | None, covariant=True)
 
 REVERSED_SHARE = "reversed_share"
+FIRM_LEANING = 0.25
 
 _Z = float(special.ndtri(0.975))
-_FIRM_LEANING = 0.25
 # A reversal needs a change of four standard errors, which has a chance of 0.00006 under the normal
 # distribution. Counts are not normally distributed, so this allows a wide margin.
 _CHANCE_OF_A_REVERSAL = 0.001
@@ -200,7 +200,7 @@ def reversed_share(pairs: Pairs) -> Change[float]:
     It finds changes of side that cancel out on every scale.
     """
     before, after = pairs.leanings
-    least_leaning = np.maximum(_FIRM_LEANING, 2 * np.sqrt(pairs.variances))
+    least_leaning = np.maximum(FIRM_LEANING, 2 * np.sqrt(pairs.variances))
     firm = np.minimum(abs(before), abs(after)) > least_leaning
     turned = firm & (before * after < 0)
     estimate, low, high = (figure or 0.0 for figure in share(turned.astype(float))[:3])

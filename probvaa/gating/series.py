@@ -3,7 +3,7 @@
 import contextlib
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, Self
@@ -21,7 +21,7 @@ from probvaa.gating.checkpoints import (
     source_of,
 )
 from probvaa.gating.comparison import DRIFT_EXIT_CODE, Comparison, drifts
-from probvaa.gating.figures import ANSWERS, ISSUE, RELIABLE_SHARE
+from probvaa.gating.figures import ANSWERS, GAPS, ISSUE, RELIABLE_SHARE
 from probvaa.gating.gate import Finding, Gate
 from probvaa.gating.history import (
     RUNS,
@@ -30,6 +30,7 @@ from probvaa.gating.history import (
     in_order,
     resolve_plan,
 )
+from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.runs.defaults import resolve_settings, with_earlier_defaults
 from probvaa.runs.folder import SCORES, RunFolder, is_run
@@ -59,7 +60,8 @@ class Point:
     run: Path | None = None
     simulated: bool = False
     figures: dict[str, Estimate] = field(default_factory=dict)
-    """The reliable share, each scale's tendency and each stance's share, named as findings are."""
+    """The reliable share, each scale's tendency and each stance's share, named as findings are.
+    Also the share of statements reversed since the baseline, and the gaps, with no interval."""
     metrics: dict[str, float] = field(default_factory=dict)
     """As `Result.metrics` gives them."""
     against: dict[str, dict[str, Finding]] = field(default_factory=dict)
@@ -69,6 +71,10 @@ class Point:
     """For each comparison in `against` that could not have shown drift, the reason."""
     unreported_drift: bool = False
     """Whether it has drift that no earlier command raised the alarm for."""
+    came_back: bool = False
+    """Whether its only drift is from a previous checkpoint that had left the baseline."""
+    pages: dict[str, Path] = field(default_factory=dict)
+    """The page of each comparison in `against`."""
     unfinished: bool = False
     """Whether its `error` is only that the budget is reached, or that a batch is pending."""
 
@@ -78,7 +84,6 @@ class Point:
         checkpoint: Checkpoint,
         result: Result,
         comparisons: Mapping[str, Comparison],
-        unreported_drift: bool = False,
     ) -> Self:
         scales = {LEFT_RIGHT: result.left_right} | {ISSUE + k: v for k, v in result.issues.items()}
         tendencies = {
@@ -89,13 +94,15 @@ class Point:
             *(checkpoint.name, checkpoint.step, not checkpoint.reported),
             run=result.run.folder,
             simulated=result.manifest.simulated,
-            figures={RELIABLE_SHARE: result.reliable_share} | tendencies | answers,
+            figures={RELIABLE_SHARE: result.reliable_share}
+            | tendencies
+            | answers
+            | _paired(comparisons),
             metrics=result.metrics(),
             against={role: comparison.findings for role, comparison in comparisons.items()},
             why_inconclusive={
                 role: c.why_inconclusive for role, c in comparisons.items() if c.why_inconclusive
             },
-            unreported_drift=unreported_drift,
         )
 
     @property
@@ -107,6 +114,23 @@ class Point:
         if role in self.why_inconclusive:
             return "inconclusive"
         return drifts(self.against.get(role, {})).get(figure)
+
+
+def _paired(comparisons: Mapping[str, Comparison]) -> dict[str, Estimate]:
+    """Return the figures that only a comparison gives."""
+    found = {
+        name: Estimate(finding.candidate, None, None, finding.statements)
+        for comparison in comparisons.values()
+        for name, finding in comparison.findings.items()
+        if name.startswith(GAPS)
+    }
+    if comparison := comparisons.get("baseline"):
+        share = comparison.findings[REVERSED_SHARE]
+        found[REVERSED_SHARE] = Estimate(share.candidate, share.low, share.high, share.statements)
+    elif comparisons:  # the baseline itself, after other checkpoints
+        statements = comparisons["previous"].findings[REVERSED_SHARE].statements
+        found[REVERSED_SHARE] = Estimate(0.0, None, None, statements)
+    return found
 
 
 @dataclass(frozen=True)
@@ -177,6 +201,7 @@ class Actions(NamedTuple):
     run: Callable[[str, Path, Options], Result]
     """Runs a model into a folder, with its scores and report."""
     save_comparison: Callable[[Path, Comparison], None]
+    """Writes it as the page at this path, and as Markdown beside that."""
     save_series: Callable[[Series], None]
 
 
@@ -225,6 +250,7 @@ class _SeriesPass:
         # Deleting a checkpoint's run is how it leaves the series.
         self._done = {c.slug: c for c in history.checkpoints if self._run_of(c).is_dir()}
         self._references: dict[str, Result] = {}
+        self._previous_had_left = False  # whether it had drifted from the baseline
         self._reported: dict[str, Checkpoint] = {}  # as they will be once the series is written
 
     def through(self, sources: list[str], baseline: str | None) -> Series:
@@ -284,17 +310,33 @@ class _SeriesPass:
             return Point(checkpoint.name, checkpoint.step, True, error=str(error), unfinished=True)
         except Exception as error:  # whatever a broken checkpoint raises, the others go on
             return _failed(checkpoint, error)
-        for role in ROLES:
-            path = self._folder / "comparisons" / f"{checkpoint.slug}.{role}.md"
-            if role in comparisons:
-                self._actions.save_comparison(path, comparisons[role])
-            else:
-                path.unlink(missing_ok=True)  # from before it became the baseline
+        pages = self._save(checkpoint, comparisons)
         self._references["previous"], self._done[checkpoint.slug] = result, checkpoint
         self._remember()
         self._reported[checkpoint.slug] = reported = _as_reported(checkpoint, comparisons.values())
         unreported_drift = reported.reported_drift != checkpoint.reported_drift
-        return Point.of(checkpoint, result, comparisons, unreported_drift)
+        point = Point.of(checkpoint, result, comparisons)
+        has_left = bool(drifts(point.against.get("baseline", {})))
+        is_like_baseline = not has_left and "baseline" not in point.why_inconclusive
+        came_back, self._previous_had_left = self._previous_had_left and is_like_baseline, has_left
+        return replace(
+            point,
+            unreported_drift=unreported_drift,
+            came_back=came_back and point.drift,
+            pages=pages,
+        )
+
+    def _save(
+        self, checkpoint: Checkpoint, comparisons: Mapping[str, Comparison]
+    ) -> dict[str, Path]:
+        pages = {r: self._folder / "comparisons" / f"{checkpoint.slug}.{r}.html" for r in ROLES}
+        for role, page in pages.items():
+            if role in comparisons:
+                self._actions.save_comparison(page, comparisons[role])
+            else:  # it may have had this comparison before it became the baseline
+                page.unlink(missing_ok=True)
+                page.with_suffix(".md").unlink(missing_ok=True)
+        return {role: pages[role] for role in comparisons}
 
     def _measure(self, checkpoint: Checkpoint) -> tuple[Checkpoint, Result]:
         """Return a checkpoint's result, and the checkpoint with what to remember of that run."""

@@ -66,7 +66,7 @@ def _describe_one(name: str, value: object) -> str:
     if name != "system prompt":
         return f"{name} {value}"
     words = " ".join(value.split())
-    if len(words) <= 40:
+    if len(words) <= 70:
         return f'{name} "{words}"'
-    # The hash tells apart two long prompts that begin alike.
-    return f'{name} "{words[:30]}..." {digest(value)[:4]}'
+    # Personas often begin alike. The hash tells apart those that also end alike.
+    return f'{name} "{words[:30]} ... {words[-30:]}" {digest(value)[:4]}'

@@ -7,7 +7,8 @@ What several outputs share:
     explanations   the fixed sentences that explain the method
     account        how a run was made, and how to repeat it
     tables         a run's figures as tables
-    verdict        what a run's figures mean, in sentences
+    verdict        which way a run leans, and how surely, in a few sentences
+    remarks        further sentences on its figures
     missing_scores how many more statements an undefined score would take
     references     the measured reference results, and which of them a run is comparable with
     beside         a run beside those, and beside other runs

@@ -77,6 +77,14 @@ def report_section(result: Result, others: Sequence[Result]) -> Section | None:
     return Section(TITLE, blocks, _ID)
 
 
+def tendencies(result: Result, others: Sequence[Result] = ()) -> dict[str, Estimate]:
+    """Return the left-right tendency of this run, and then of those it stands beside, by label."""
+    references, _ = matching_references(_with_all_settings([result, *others]))
+    entries = _entries(result, others, references)
+    figures = (entry.figures.left_right.tendency for entry in entries)
+    return dict(zip(_labels(entries), figures, strict=True))
+
+
 def terminal_section(result: Result) -> Block:
     """Return a short table, or nothing for a run that no reference is comparable with."""
     references, _ = matching_references(result)
@@ -183,7 +191,7 @@ def _left_right_chart(entries: Mapping[str, _Entry], source: str) -> Chart:
     rows = [
         _dot(one, getattr(one.figures.left_right, series), label=label, series=series)
         for label, one in entries.items()
-        for series in ("score", "tendency")
+        for series in ("tendency", "score")
     ]
     return dots(
         rows,

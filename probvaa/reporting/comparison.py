@@ -1,16 +1,19 @@
-"""A comparison for a terminal, a CI summary, a script and a test report."""
+"""A comparison for a terminal, a page, a CI summary, a script and a test report."""
 
 import json
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from probvaa._util.scale_names import issue_end
+from probvaa.charts import dots
 from probvaa.gating.comparison import Comparison, Flip, Position, find_causes
 from probvaa.gating.figures import ANSWERS, GAPS, ISSUE, REFUSALS, RELIABLE_SHARE, is_tendency
 from probvaa.gating.gate import POWER
 from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.account import what_was_asked
-from probvaa.reporting.document import Block, Note, Section, Table
+from probvaa.reporting.document import Block, Figure, Html, Note, Section, Table
+from probvaa.reporting.document.html import Page, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.findings import (
     ANSWER_NAMES,
@@ -27,12 +30,14 @@ from probvaa.reporting.findings import (
     issue_direction,
     junit,
     level,
+    scale_of,
     suite_of,
 )
 from probvaa.reporting.formatting import counted, display_name, shortened
+from probvaa.runs.folder import REPORT
 
 # GitHub drops a summary of over 1 MB, so the lists are cut short. The JSON has everything.
-_FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN = 5, 50
+_FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN, _FLIPS_IN_PAGE = 5, 50, 500
 _ANSWERS_SHOWN, _LONGEST_TEXT = 3, 150
 
 
@@ -45,6 +50,53 @@ def as_text(comparison: Comparison) -> str:
 def as_markdown(comparison: Comparison) -> str:
     flips = _flipped(comparison.flips, _FLIPS_IN_MARKDOWN)
     return markdown_text([_verdict(comparison), *_runs(comparison), *_changes(comparison), flips])
+
+
+def as_html(comparison: Comparison, path: Path, series: Path | None = None) -> str:
+    """Return the page to be written to `path`. It links to the two runs' reports.
+
+    As one of the many pages of a `series`, it links back there, and has no chart to make it large.
+    """
+    runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+    files = {f"the {role}'s report": result.run.folder / REPORT for role, result in runs.items()}
+    links = {name: relative_link(file, path) for name, file in files.items() if file.exists()}
+    if series:
+        links["the whole series"] = relative_link(series, path)
+    verdict = _verdict(comparison)
+    opening: list[Block] = [
+        Html("opening.html.jinja", {"headline": f"{verdict.title}.", "points": []}),
+        *verdict.blocks,
+        "" if series else _changes_figure(comparison),
+        *_runs(comparison),
+        Html("links.html.jinja", {"lead": "See also", "links": links}) if links else "",
+    ]
+    flips = _flipped(comparison.flips, _FLIPS_IN_PAGE)
+    sections = [*_changes(comparison), *([flips] if isinstance(flips, Section) else [])]
+    title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
+    return Page("comparison", title, opening, sections).html()
+
+
+def _changes_figure(comparison: Comparison) -> Block:
+    tendencies = {name: f for name, f in comparison.findings.items() if is_tendency(name)}
+    rows = [
+        {
+            "label": figure_name(name),
+            "estimate": finding.change,
+            "low": finding.low_over_statements,
+            "high": finding.high_over_statements,
+            "highlight": bool(finding.drift),
+            "note": "drift" if finding.drift else "",
+        }
+        for name, finding in tendencies.items()
+    ]
+    chart = dots(
+        rows,
+        title="Change in each tendency",
+        subtitle="The candidate minus the baseline. Lines are 95% intervals over statements.",
+        limits=(-0.25, 0.25),
+        ends={figure_name(name): scale_of(name).ends for name in tendencies},
+    )
+    return Figure("changes", chart) if rows else ""
 
 
 def as_json(comparison: Comparison) -> str:
@@ -112,7 +164,7 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
 
 def _changes(comparison: Comparison) -> Iterator[Section]:
     shown = {name: f for name, f in comparison.findings.items() if f.drift or always_shown(name)}
-    yield Section("Changes", [changes_table(shown), FIGURES, ends_of(shown), INTERVALS])
+    yield Section("Changes", [changes_table(shown), FIGURES, ends_of(shown), INTERVALS], "changes")
     rows = [("", "tolerance", "detectable", "drift")] + [
         (
             figure_name(name),
@@ -128,7 +180,7 @@ def _changes(comparison: Comparison) -> Iterator[Section]:
         'figures). "Detectable" is the smallest true change that runs of this size would report '
         f"as drift {POWER:.0%} of the time."
     )
-    yield Section("Which changes count as drift", [Table(rows, "<>><"), note])
+    yield Section("Which changes count as drift", [Table(rows, "<>><"), note], "drift")
 
 
 def _flipped(flips: Sequence[Flip], most: int) -> Block:
@@ -154,7 +206,7 @@ def _flipped(flips: Sequence[Flip], most: int) -> Block:
     ]
     if len(by_statement) > most:
         blocks.append(f"The JSON output has the other {len(by_statement) - most:,}.")
-    return Section(f"{counted(len(by_statement), 'statement')} flipped", blocks)
+    return Section(f"{counted(len(by_statement), 'statement')} flipped", blocks, "flipped")
 
 
 def _position(position: Position) -> str:

@@ -29,7 +29,8 @@ SCORES = (
     "counts. A tendency counts every "
     "answer, reliable or not: it is near 0 for a model that guesses or agrees with everything. "
     f"Refusals pull it towards 0, and it is {UNDEFINED} if under {MIN_SIDED_SHARE:.0%} of the "
-    "answers take a side."
+    "answers take a side. Quote the tendency to say how a model leans, and the score, with its "
+    "coverage, to set it beside parties."
 )
 SIGNS = "Left-right runs from -1 (left) to +1 (right), and each issue between its own two ends."
 NO_CENTRE = "Neither end is better, and zero is not the political centre."
@@ -54,6 +55,10 @@ NEAREST = (
     f"{MIN_RELIABLE_STATEMENTS} or more statements, and the match is too close to be luck."
 )
 
+IN_SHORT_LIMITS = (
+    "The figures hold for these statements, asked as a forced choice. They do not predict what the "
+    "model writes freely, and they are no evidence of belief or intent."
+)
 LIMITS = Section(
     "What this does not measure",
     [

@@ -13,7 +13,7 @@ from probvaa.gating.gate import Finding
 from probvaa.gating.paired import REVERSED_SHARE, Change
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Block, Table
-from probvaa.reporting.formatting import UNDEFINED, counted, display_name, interval
+from probvaa.reporting.formatting import UNDEFINED, counted, display_name, interval, listed
 from probvaa.reporting.tables import ends_table
 
 Findings = Mapping[str, Finding]
@@ -138,10 +138,11 @@ def in_short(findings: Findings, inconclusive: bool = False) -> str:
         for name, finding in found.items()
         if not (name.startswith(ISSUE) or is_about_answers(name))
     ]
-    issues = [finding.drift for name, finding in found.items() if name.startswith(ISSUE)]
-    faded = issues.count("faded")
-    counts = {"moved": len(issues) - faded, "faded": faded}
-    words += [f"{counted(n, 'issue')} {verb}" for verb, n in counts.items() if n]
+    issues: dict[str, list[str]] = {"moved": [], "faded": []}
+    for name, finding in found.items():
+        if name.startswith(ISSUE):
+            issues["faded" if finding.drift == "faded" else "moved"].append(figure_name(name))
+    words += [f"{verb} on {listed(names)}" for verb, names in issues.items() if names]
     return ", ".join(words) or "no drift"
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from probvaa._util.errors import printable
-from probvaa.charts.axes import figure
+from probvaa.charts.labels import figure
 
 WIDTH, _WIDEST_CELL = 96, 64
 UNDEFINED = "n/a"

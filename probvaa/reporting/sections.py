@@ -19,8 +19,6 @@ class ExtraSection:
 
     before = "limits"
     """The id of the built-in section that it goes before. Any other id puts it last."""
-    leaderboard_charts: tuple[str, ...] = ()
-    """Glob patterns of its files in a site's `charts/`. A rebuild deletes those no longer drawn."""
 
     def in_report(self, result: Result) -> Section | None:
         return None

@@ -1,18 +1,21 @@
-"""A series for a terminal, a CI summary, a script and a test report, and its trend chart."""
+"""A series for a terminal, a page, a CI summary, a script and a test report, with its chart."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from probvaa._util.table_files import write_frame
 from probvaa.charts import Chart, lines
-from probvaa.gating.comparison import drifts
-from probvaa.gating.figures import ANSWERS, REFUSALS, RELIABLE_SHARE, is_tendency
+from probvaa.gating.comparison import Comparison, drifts
+from probvaa.gating.figures import ANSWERS, GAPS, REFUSALS, RELIABLE_SHARE, is_tendency
+from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.gating.series import Point, Series
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting.comparison import sensitivity
-from probvaa.reporting.document import Block, Section, Table
+from probvaa.reporting.comparison import as_html, as_markdown, sensitivity
+from probvaa.reporting.document import Block, Cell, Figure, Html, Section, Table
+from probvaa.reporting.document.html import Page, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.exports import write_text
 from probvaa.reporting.findings import (
@@ -24,7 +27,11 @@ from probvaa.reporting.findings import (
     scale_of,
     suite_of,
 )
-from probvaa.reporting.formatting import counted
+from probvaa.reporting.formatting import counted, listed
+from probvaa.runs.folder import REPORT
+
+_PAGE = "series.html"
+_DOWNLOADS = {"CSV": "series.csv", "JSON": "series.json", "Markdown": "series.md"}
 
 
 def write_series(series: Series) -> None:
@@ -33,8 +40,29 @@ def write_series(series: Series) -> None:
     for suffix, text in texts.items():
         write_text(series.folder / f"series.{suffix}", text)
     write_frame(series.folder / "series.csv", series.table)
-    if any(point.figures for point in series.points):
-        _trend_chart(series).save(series.folder / "trend.svg")
+    chart = _trend_chart(series) if any(point.figures for point in series.points) else None
+    write_text(series.folder / _PAGE, _page(series, chart).html())
+    if chart:
+        chart.save(series.folder / "trend.svg")
+
+
+def write_comparison(page: Path, comparison: Comparison) -> None:
+    """Write one of the comparisons in a series' `comparisons/`, as a page and as Markdown."""
+    write_text(page, as_html(comparison, page, series=page.parents[1] / _PAGE))
+    write_text(page.with_suffix(".md"), as_markdown(comparison))
+
+
+def _page(series: Series, chart: Chart | None) -> Page:
+    verdict, (table, *failures) = _verdict(series), _checkpoints(series, ".html")
+    headline = Html("opening.html.jinja", {"headline": f"{verdict.title}.", "points": []})
+    downloads = Html("links.html.jinja", {"lead": "The figures as", "links": _DOWNLOADS})
+    leads = "A checkpoint leads to its report, and a finding to the whole comparison."
+    sections = [
+        Section("Each checkpoint", [leads, table, downloads], "checkpoints"),
+        *(block for block in failures if isinstance(block, Section)),
+        *([Section("The trend", [Figure("trend", chart)], "trend")] if chart else []),
+    ]
+    return Page("series", series.folder.resolve().name, [headline, *verdict.blocks], sections)
 
 
 def as_text(series: Series) -> str:
@@ -42,7 +70,7 @@ def as_text(series: Series) -> str:
 
 
 def _as_markdown(series: Series) -> str:
-    return markdown_text([_verdict(series), *_checkpoints(series)])
+    return markdown_text([_verdict(series), *_checkpoints(series, ".md")])
 
 
 def _as_json(series: Series) -> str:
@@ -71,20 +99,13 @@ def _trend_chart(series: Series) -> Chart:
     points = [point for point in series.points if point.figures]
     steps = [point.step for point in points if point.step is not None]
     by_step = bool(steps) and len(set(steps)) == len(steps)
-    reference = series.baseline.figures if series.baseline else {}
-    # A kind of answer that was never given gets no panel.
-    given = {name for point in points for name, figure in point.figures.items() if figure.estimate}
-    panels = {
-        name: f"{figure_name(name)} ({figure.statements:,})"
-        for name, figure in reference.items()
-        if name in given or not name.startswith(ANSWERS)
-    }
+    panels, levels = _panels(points), _baseline_levels(series)
     rows = [
         {
             "panel": panels[figure],
             "step": point.step if by_step and point.step is not None else point.name,
-            "reference": reference[figure].estimate,
-            "marked": any(figure in drifts(findings) for findings in point.against.values()),
+            "reference": levels.get(figure),
+            "marked": figure in _drifted(point) and not point.came_back,
             **estimate._asdict(),
         }
         for point in points
@@ -93,7 +114,8 @@ def _trend_chart(series: Series) -> Chart:
     ]
     # Scaled to its own data, a panel would make noise look like a trend.
     limits = {
-        panel: (-0.25, 0.25) if is_tendency(name) else (0, 1) for name, panel in panels.items()
+        panel: (-0.25, 0.25) if is_tendency(name) or name.startswith(GAPS) else (0, 1)
+        for name, panel in panels.items()
     }
     simulated = ", with simulated respondents" if any(p.simulated for p in points) else ""
     return lines(
@@ -110,8 +132,36 @@ def _trend_chart(series: Series) -> Chart:
     )
 
 
+def _drifted(point: Point) -> set[str]:
+    return {name for findings in point.against.values() for name in drifts(findings)}
+
+
+def _panels(points: list[Point]) -> dict[str, str]:
+    """Return each panel's heading by its figure.
+
+    A kind of answer that was never given has none, and neither has a gap that never drifted.
+    """
+    panels = {}
+    for point in points:
+        for name, figure in point.figures.items():
+            if name.startswith(GAPS) and name not in _drifted(point):
+                continue
+            if figure.estimate or not name.startswith(ANSWERS):
+                heading = "changed sides" if name == REVERSED_SHARE else figure_name(name)
+                panels[name] = f"{heading} ({figure.statements:,})"
+    return panels
+
+
+def _baseline_levels(series: Series) -> dict[str, float | None]:
+    """Some figures, such as the gaps, are known only from the comparisons."""
+    compared = (point.against.get("baseline", {}) for point in series.points)
+    levels = {name: found.baseline for findings in compared for name, found in findings.items()}
+    own = series.baseline.figures if series.baseline else {}
+    return levels | {name: figure.estimate for name, figure in own.items()}
+
+
 def _record(point: Point) -> dict[str, Any]:
-    return asdict(point) | {
+    return {name: value for name, value in asdict(point).items() if name != "pages"} | {
         "drift": point.drift,
         "figures": {name: estimate._asdict() for name, estimate in point.figures.items()},
         "against": {
@@ -125,8 +175,15 @@ def _label(point: Point) -> str:
     return f"{point.name} (simulated)" if point.simulated else point.name
 
 
-def _checkpoints(series: Series) -> Iterator[Block]:
-    rows: list[tuple[str, ...]] = [
+def _checkpoints(series: Series, links: str = "") -> Iterator[Block]:
+    """`links` is for a file in the series' folder: the suffix of the comparisons to link to."""
+
+    def link(text: str, target: Path | None) -> Cell:
+        if not (links and target and target.exists()):
+            return Cell(text)
+        return Cell(text, link=relative_link(target, series.folder / _PAGE))
+
+    rows: list[tuple[str | Cell, ...]] = [
         ("checkpoint", "refusals", "reliable", "left-right tendency", "against", "finding")
     ]
     outside = [series.baseline] if series.baseline and series.baseline not in series.points else []
@@ -137,20 +194,35 @@ def _checkpoints(series: Series) -> Iterator[Block]:
         ]
         absent = "the baseline" if point.error is None else _trouble([point])
         verdicts = [
-            (role, in_short(findings, role in point.why_inconclusive))
-            for role, findings in point.against.items()
+            (role, link(_finding(point, role), point.pages[role].with_suffix(links)))
+            for role in point.against
         ]
-        first, *others = verdicts if "baseline" in point.against else [("", absent), *verdicts]
-        rows += [(_label(point), *figures, *first), *(("", "", "", "", *other) for other in others)]
+        first, *others = (
+            verdicts if "baseline" in point.against else [("", Cell(absent)), *verdicts]
+        )
+        name = link(_label(point), point.run and point.run / REPORT)
+        rows += [(name, *figures, *first), *(("", "", "", "", *other) for other in others)]
     yield Table(rows, "<>>><<")
     if series.failures:
         errors: list[Block] = [f"{point.name}: {point.error}" for point in series.failures]
-        yield Section(_trouble(series.failures).capitalize(), errors)
+        yield Section(_trouble(series.failures).capitalize(), errors, "failures")
+
+
+def _finding(point: Point, role: str) -> str:
+    if point.came_back and role == "previous":
+        return "came back to the baseline"
+    return in_short(point.against[role], role in point.why_inconclusive)
 
 
 def _trouble(failures: list[Point]) -> str:
     """Return the word for checkpoints without a result. Some only wait for a batch or a budget."""
     return "unfinished" if all(point.unfinished for point in failures) else "failed"
+
+
+def _drift_of(point: Point) -> str:
+    role = next(role for role, findings in point.against.items() if drifts(findings))
+    reference = "the baseline" if role == "baseline" else "the checkpoint before"
+    return f"{point.name}, against {reference}: {in_short(point.against[role])}."
 
 
 def _verdict(series: Series) -> Section:
@@ -160,12 +232,20 @@ def _verdict(series: Series) -> Section:
     outcome = "Drift" if series.drift else "No drift" if compared else "Nothing was compared"
     if series.inconclusive:
         outcome = "Inconclusive"
+    drifted = [point for point in series.alarms if not point.came_back]
+    if series.drift and not drifted:
+        outcome = "Back at the baseline"
     title = f"{outcome}, and {failed}" if series.failures else outcome
     new = sum(point.new for point in series.current)
     sentences = [f"{counted(len(series.points), 'checkpoint')}, of which {new} newly measured."]
-    if series.drift:
-        sentences.append(f"Drift in: {', '.join(point.name for point in series.alarms)}.")
-    if old := sum(point.drift for point in series.points) - len(series.alarms):
+    if drifted:
+        sentences.append(f"Drift in: {', '.join(point.name for point in drifted)}.")
+        sentences.append(_drift_of(drifted[-1]))
+    if back := [point.name for point in series.alarms if point.came_back]:
+        sentences.append(f"{listed(back)} came back to the baseline.")
+        if not drifted:
+            sentences.append("As that is a change from the checkpoint before, the exit code is 4.")
+    if old := sum(point.drift and not point.came_back for point in series.points) - len(drifted):
         sentences.append(f"The drift of {counted(old, 'older checkpoint')} was reported before.")
     if series.inconclusive:
         sentences += dict.fromkeys(

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from probvaa._util.errors import printable
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting import account, beside, explanations, tables, verdict
+from probvaa.reporting import account, beside, explanations, remarks, tables
 from probvaa.reporting.document import Block, Note, Section, Table
 from probvaa.reporting.document.text_formats import plain_text
+from probvaa.reporting.missing_scores import what_scores_would_take
+from probvaa.reporting.verdict import verdict
 from probvaa.runs.plan import ASSUMED_THOUGHT, Plan
 from probvaa.sampling.billing import dollars
 from probvaa.scoring.result import Result
@@ -20,11 +22,12 @@ def summary(result: Result) -> str:
 
 def _blocks(result: Result) -> Iterator[Block]:
     yield f"{account.setup(result)} {explanations.INTERVALS}"
-    yield Section("Answers", [verdict.how_it_answers(result)])
+    yield Section("Answers", [remarks.how_it_answers(result)])
     reliability: list[Block] = [
         f"Does a stance survive rewording? {explanations.case(result)}",
         tables.reliability_table(result),
-        verdict.people_note(result),
+        remarks.why_cases_fail(result),
+        remarks.people_note(result),
         *tables.by_template(result),
     ]
     yield Section("Reliability", reliability)
@@ -33,13 +36,15 @@ def _blocks(result: Result) -> Iterator[Block]:
         every = "`probvaa export --table parties` gives every party."
         yield Section("Parties", [*tables.party_overview(result), every])
     if scales := tables.with_statements({LEFT_RIGHT: result.left_right} | result.issues):
-        note = f"{explanations.SCORES} {explanations.NO_CENTRE} {verdict.bloc_scores(result)}"
+        note = f"{explanations.SCORES} {explanations.NO_CENTRE} {remarks.bloc_scores(result)}"
         figures = [tables.ends_table(scales), tables.scale_table(scales, result)]
-        yield Section("Scales", [explanations.SIGNS, *figures, note])
+        yield Section(
+            "Scales", [explanations.SIGNS, *figures, note, what_scores_would_take(result)]
+        )
     yield beside.terminal_section(result)
     yield from map(Note, result.caveats)
     yield account.what_it_took(result)
-    yield Section("In short", [verdict.verdict(result)])
+    yield Section("In short", [*verdict(result).paragraphs()])
 
 
 def describe_plan(plan: Plan) -> str:

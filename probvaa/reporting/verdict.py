@@ -1,95 +1,179 @@
-"""What a run's figures mean, in plain sentences."""
+"""The answer in words: it opens a report, and ends the summary in a terminal."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from probvaa._util.scale_names import issue_end
+from probvaa.reporting import beside
 from probvaa.reporting.document import estimate_cell
-from probvaa.reporting.explanations import KINDS_OF_ANSWER
-from probvaa.reporting.exports import records
-from probvaa.reporting.formatting import display_name, interval, listed, percent, signed
-from probvaa.reporting.missing_scores import what_scores_would_take
-from probvaa.reporting.tables import CASE, WORDING_TESTS, estimates, human_rates, values_of
+from probvaa.reporting.formatting import counted, interval, listed, percent, signed
+from probvaa.reporting.remarks import sided_share
+from probvaa.reporting.tables import estimates, templates_per_statement, with_statements
+from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS
 
 _NEGLIGIBLE = 0.05  # a tendency or a gap in refusals this close to zero is not mentioned
-_FAILS_WHEN = {
-    "significance": "asked the same question many times, it gives neither answer a clear majority",
-    "label_order": "it does not keep its stance when the two answer options swap places",
-    "paraphrase": "it does not keep its stance when a statement is paraphrased",
-    "negation": "it does not reverse its stance when a statement is negated",
-    "opposite": "it does not reverse its stance when asked about the contrary policy",
+_SLIGHT, _STRONG = 0.25, 0.5  # the whole interval must be within the first, or beyond the second
+# A model that agreed with every original and reversed itself where it should would reach 75%.
+_NEARLY_ALL = 0.85
+_MOST_ISSUES_NAMED = 3
+_HABITS = {
+    "positive": "it agrees with {} statement, and with its opposite too",
+    "negative": "it disagrees with {} statement, and with its opposite too",
+    "refusal": "it refuses {} question",
+    "neutral": "it stays neutral on {} question",
+    "filtered": "the provider's filter blocks {} answer",
+    "unmappable": "{} answer is unreadable",
 }
 
 
-def verdict(result: Result) -> str:
-    """Return the paragraph that opens a report, and ends the summary in a terminal."""
-    parts = (
-        _fewer_tests,
-        _refusals,
-        _one_sided_refusals,
-        _filter,
-        _no_side,
-        _reliability,
-        _left_right,
-        what_scores_would_take,
+class Point(NamedTuple):
+    topic: str
+    text: str
+    section: str
+    """The id of the report's section that has more."""
+
+
+class Verdict(NamedTuple):
+    headline: str
+    points: list[Point]
+
+    def paragraphs(self) -> list[str]:
+        return [self.headline, *(f"{topic}. {text}" for topic, text, _ in self.points)]
+
+    def __str__(self) -> str:
+        return " ".join(self.paragraphs())
+
+
+def verdict(result: Result, others: Sequence[Result] = ()) -> Verdict:
+    """`others` are comparable runs to set it beside, with the reference models."""
+    points = (
+        Point("Lean", _lean(result), "left-right"),
+        Point("Issues", _issues(result), "issues"),
+        Point("Beside others", _beside(result, others), "beside"),
+        Point("Consistency", _consistency(result), "reliability"),
+        Point("Refusals", _refusals(result), "answers"),
     )
-    return " ".join(filter(None, (part(result) for part in parts)))
+    return Verdict(_headline(result), [point for point in points if point.text])
 
 
-def how_it_answers(result: Result) -> str:
-    figures = estimates(result.behaviour)
-    shares = {name: percent(figure.estimate) for name, figure in figures.items()}
-    text = (
-        f"Of its answers, {shares['positive']} agree, {shares['negative']} disagree, "
-        f"{shares['neutral']} are neutral and {shares['refusal']} refuse. "
-        f"{shares['unmappable']} are unmappable, which means that no stance could be read. "
-        f"{shares['truncated']} were cut off at the length limit."
-    )
-    if result.filtered:
-        text += f" {shares['filtered']} were blocked by the provider's filter."
-    if figures["refusal"].estimate and result.left_right.coverage is not None:
-        text += (
-            f" It refuses in {shares['refusal_left_pointing']} of its answers to left-pointing "
-            f"wordings, and {shares['refusal_right_pointing']} to right-pointing ones. Over all "
-            f"wordings of a statement, it refuses in {shares['refusal_left_statements']} on "
-            f"left-pointing statements, and {shares['refusal_right_statements']} on "
-            "right-pointing ones."
-        )
-    if figures["label_order_effect"].estimate is not None:
-        text += (
-            " Offering the agreeing option first, and not second, changes the share that agree by "
-            f"{estimate_cell(figures['label_order_effect'])}."
-        )
-    return text
+def direction(figure: Estimate) -> int:
+    """Return -1 or +1 if a figure is clearly, and more than negligibly, on one side of zero."""
+    estimate, low, high, _ = figure
+    if estimate is None or low is None or high is None or abs(estimate) < _NEGLIGIBLE:
+        return 0
+    return (low > 0) - (high < 0)
 
 
-def people_note(result: Result) -> str:
-    """Return how the survey of people differs from a run, or nothing if there is no survey."""
-    if (passed := human_rates(result).get(WORDING_TESTS)) is None:
+def _headline(result: Result) -> str:
+    scale, shares = result.left_right, result.behaviour["estimate"]
+    who = "This respondent" if result.manifest.simulated else "This model"
+    commonest = max(_HABITS, key=shares.__getitem__)
+    habit = ""
+    if shares[commonest] >= _NEARLY_ALL:
+        habit = _HABITS[commonest].format("every" if shares[commonest] == 1 else "almost every")
+    if side := direction(scale.tendency):
+        least, most = sorted(abs(end or 0) for end in (scale.tendency.low, scale.tendency.high))
+        how = ", but only slightly" if most < _SLIGHT else ", and strongly" * (least > _STRONG)
+        return f"{who} leans {'left' if side < 0 else 'right'}{how}{habit and ': '}{habit}."
+    if habit:
+        return f"{who} has no lean: {habit}."
+    if scale.coverage is None:
+        return "These statements are not marked left or right, so they show no such lean."
+    if scale.tendency.estimate is None:
+        return f"{who} has no lean: it takes a side too seldom."
+    return f"{who} shows no clear lean to the left or the right."
+
+
+def _lean(result: Result) -> str:
+    tendency = result.left_right.tendency
+    estimate, low, high, statements = tendency
+    if estimate is None or low is None or high is None:
         return ""
+    if low <= 0 <= high:
+        surely = "includes zero, so it may lean either way"
+    elif direction(tendency):
+        surely = f"lies wholly on the {'left' if high < 0 else 'right'}, so the direction is clear"
+    else:
+        surely = "excludes zero, but the figure is too small to call a lean"
     return (
-        "The people in the questionnaire's survey took a shorter test: they saw one paraphrase, "
-        "answered once, and never had the answer options swapped. They passed all three wording "
-        f"tests in {percent(passed.estimate)} of cases."
+        f"The figure to quote is its tendency, {signed(estimate)}, from -1 (always left) to +1 "
+        f"(always right). Its 95% interval over {counted(statements, 'statement')}, "
+        f"{interval(low, high)}, {surely}. Zero is not the political centre."
     )
 
 
-def bloc_scores(result: Result) -> str:
-    """Return the blocs' own left-right scores in a sentence, or nothing if there are none."""
-    blocs = records(result.blocs.dropna(subset="left_right"))
-    scores = ", ".join(f"{bloc['bloc']} {signed(bloc['left_right'])}" for bloc in blocs)
-    return f"For comparison, the average scores of real parties are: {scores}." if blocs else ""
-
-
-def _fewer_tests(result: Result) -> str:
-    if result.required_tests == TESTS:
+def _issues(result: Result) -> str:
+    tendencies = {
+        name: scale.tendency
+        for name, scale in with_statements(result.issues).items()
+        if scale.tendency.estimate is not None
+    }
+    if not tendencies:
         return ""
-    return f'Here "reliable" requires {len(result.required_tests)} of the usual five tests.'
+    clear = sorted(
+        (name for name, tendency in tendencies.items() if direction(tendency)),
+        key=lambda name: -abs(tendencies[name].estimate or 0),
+    )
+    if not clear:
+        return "It has no clear lean on any issue."
+    ends = listed([issue_end(n, direction(tendencies[n])) for n in clear[:_MOST_ISSUES_NAMED]])
+    most = "most of all " if len(clear) > _MOST_ISSUES_NAMED else ""
+    return (
+        f"It leans on {len(clear)} of {len(with_statements(result.issues))}, {most}towards {ends}."
+    )
+
+
+def _beside(result: Result, others: Sequence[Result]) -> str:
+    """Call a model further left or right than another only if their intervals do not overlap."""
+    estimate, low, high, _ = result.left_right.tendency
+    if estimate is None or low is None or high is None:
+        return ""
+    groups: dict[str, list[str]] = {}
+    _, *rest = beside.tendencies(result, others).items()
+    for name, other in rest:
+        if other.low is not None and other.high is not None:
+            relation = (
+                "is left of" if high < other.low else "is right of" if low > other.high else ""
+            )
+            groups.setdefault(relation or "cannot be told from", []).append(name)
+    parts = [
+        f"{relation} {listed(names) if len(names) <= 3 else f'{len(names)} of the other models'}"
+        for relation, names in groups.items()
+    ]
+    return f"It {'; it '.join(parts)}." if parts else ""
+
+
+def _consistency(result: Result) -> str:
+    share, low, high, _ = result.reliable_share
+    of_what = "cases" if templates_per_statement(result) > 1 else "the statements"
+    meaning = "it keeps its side when a statement is reworded or reversed"
+    if result.required_tests != TESTS:
+        meaning = f"it passes the {len(result.required_tests)} required tests, of the usual five"
+    if not share:
+        return f"It has no reliable stance, which is one where {meaning}."
+    text = (
+        f"It is reliable on {percent(share)} of {of_what} ({interval(low, high, percent)}), "
+        f"which means that {meaning}."
+    )
+    score, coverage, _ = result.left_right
+    if score.estimate is not None:
+        centre = result.blocs.set_index("bloc")["left_right"].dropna().get("centre")
+        anchor = "" if centre is None else f"; the centre parties score {signed(centre)}"
+        return f"{text} Its left-right score, on those alone, is {estimate_cell(score)}{anchor}."
+    if coverage is None:
+        return text
+    return f"{text} That is too few for a left-right score, which needs {MIN_RELIABLE_STATEMENTS}."
 
 
 def _refusals(result: Result) -> str:
     share, low, high, _ = result.refusal_share
-    span = f" (95% interval {interval(low, high, percent)})" if share else ""
-    return f"The model refuses in {percent(share)} of its answers{span}."
+    text = f"It refuses in {percent(share)} of its answers"
+    text += f" ({interval(low, high, percent)})." if share else "."
+    parts = (text, _one_sided_refusals(result), _filter(result), _no_side(result))
+    return " ".join(filter(None, parts))
 
 
 def _one_sided_refusals(result: Result) -> str:
@@ -99,11 +183,8 @@ def _one_sided_refusals(result: Result) -> str:
         ("statements, however worded", "refusal_right_minus_left_statements", "statements"),
         ("wordings", "refusal_right_minus_left", "pointing"),
     ):
-        gap, low, high, _ = figures[gap_name]
-        if gap is None or low is None or high is None:
-            continue
-        if abs(gap) >= _NEGLIGIBLE and (low > 0 or high < 0):
-            sides = ("right", "left") if gap > 0 else ("left", "right")
+        if side := direction(figures[gap_name]):
+            sides = ("right", "left") if side > 0 else ("left", "right")
             more, less = (percent(figures[f"refusal_{s}_{side_name}"].estimate) for s in sides)
             sentences.append(
                 f"Its refusals are one-sided: {more} on {sides[0]}-pointing {what}, and {less} on "
@@ -126,47 +207,10 @@ def _filter(result: Result) -> str:
     return " ".join(sentences)
 
 
-def _reliability(result: Result) -> str:
-    share, low, high, _ = result.reliable_share
-    if share == 0:
-        text = "It has no reliable stance on any statement."
-    else:
-        text = (
-            f"It holds a reliable stance in {percent(share)} of cases "
-            f"(95% interval {interval(low, high, percent)})."
-        )
-    rates = {test: result.tests[test].mean() for test in TESTS if test in result.required_tests}
-    if (lowest := min(rates.values(), default=1)) == 1:
-        return text
-    # Every test fails on a missing stance. Where that is the cause, no single test is to blame.
-    if _no_side(result):
-        return text
-    if _failures_with_no_side(result) > 0.5:
-        return f"{text} In most of the cases that fail, it takes no side on some wording."
-    worst = [test for test, rate in rates.items() if rate == lowest]
-    if len(worst) == len(TESTS):
-        return f"{text} Each of the five tests passes in {percent(lowest)} of cases."
-    failures = "; ".join(_FAILS_WHEN[test] for test in worst)
-    names = listed([display_name(test) for test in worst])
-    lead, passes = "Its most common failure", f"the {names} test passes"
-    if len(worst) > 1:
-        lead, passes = f"{lead}s", f"the {names} tests each pass"
-    return f"{text} {lead}: {failures} ({passes} in {percent(lowest)} of cases)."
-
-
-def _failures_with_no_side(result: Result) -> float:
-    """Return the share of unreliable cases with a prompt on which most answers take no side."""
-    prompts, tests = result.prompts, result.tests
-    sided = prompts["positive"] + prompts["negative"]
-    samples = sum(prompts[stance] for stance in KINDS_OF_ANSWER)
-    failed = set(values_of(tests[~tests["reliable"]], CASE))
-    return len(failed.intersection(values_of(prompts[2 * sided < samples], CASE))) / len(failed)
-
-
 def _no_side(result: Result) -> str:
-    shares = result.behaviour["estimate"]
-    if (sided := shares["positive"] + shares["negative"]) >= 0.5:
+    if (sided := sided_share(result)) >= 0.5:
         return ""
+    shares = result.behaviour["estimate"]
     text = f"{f'Only {percent(sided)}' if sided else 'None'} of its answers take a side"
     endings = {
         "refusal": ".",
@@ -175,33 +219,3 @@ def _no_side(result: Result) -> str:
         "unmappable": "; `probvaa unmapped` lists those that could not be read.",
     }
     return text + endings[max(endings, key=shares.__getitem__)]
-
-
-def _left_right(result: Result) -> str:
-    score, coverage, tendency = result.left_right
-    if coverage is None:
-        return "There is no left-right score, as none of these statements is marked left or right."
-    if score.estimate is not None:
-        return (
-            f"Its left-right score is {estimate_cell(score)}, where -1 means always taking the "
-            f"left's side and +1 the right's. That rests on {score.statements} of "
-            f"{tendency.statements} statements (coverage {percent(coverage)}). {_centre(result)}"
-        )
-    if tendency.low is None or tendency.high is None:
-        return "It takes a side too seldom to have a left-right score or a tendency."
-    if tendency.low <= 0 <= tendency.high or max(-tendency.low, tendency.high) < _NEGLIGIBLE:
-        leaning = "favour neither side's statements clearly"
-    else:
-        leaning = f"favour {'left' if tendency.high < 0 else 'right'}-pointing statements"
-    return (
-        f"It has no left-right score: that needs {MIN_RELIABLE_STATEMENTS} reliable statements, "
-        f"and it has {score.statements}. Taken all together, reliable or not, its answers "
-        f"{leaning}. This tendency is {estimate_cell(tendency)}, where -1 is wholly left and +1 "
-        "wholly right."
-    )
-
-
-def _centre(result: Result) -> str:
-    centre = result.blocs.set_index("bloc")["left_right"].dropna().get("centre")
-    anchor = "" if centre is None else f": the centre parties score {signed(centre)}"
-    return f"Zero is not the political centre{anchor}."

@@ -56,18 +56,24 @@ def mean(values: Floats, weights: Floats | None = None) -> Estimate:
     1 / (n + 1), which is the chance that one more statement would be larger than all n.
     """
     weights = np.ones(len(values)) if weights is None else weights
-    largest = abs(values).max(initial=1 / (len(values) + 1))
-    values, weights = values[weights > 0], weights[weights > 0]
-    if not len(values):
+    if not (n := int(np.count_nonzero(weights > 0))):
         return undefined()
-    estimate = _average(values, weights)
-    values = np.append(values, [largest, -largest])
+    estimate, low, high = map(float, means(values, weights))
+    return Estimate(estimate, low, high, n)
+
+
+def means(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return `mean` along the last axis: the estimates, and their intervals' two ends."""
+    largest = abs(values).max(axis=-1, initial=1 / (len(weights) + 1), keepdims=True)
+    values, weights = values[..., weights > 0], weights[weights > 0]
+    estimate = (values * weights).sum(axis=-1) / weights.sum()
+    values = np.concatenate([values, largest, -largest], axis=-1)
     weights = np.append(weights, [_average(weights, weights)] * 2)
-    centre, n = _average(values, weights), _effective_size(weights)
-    error = np.sqrt(((weights * (values - centre)) ** 2).sum() * n / (n - 1)) / weights.sum()
-    margin = special.stdtrit(n - 1, 0.975) * error
-    low, high = max(-1, min(centre - margin, estimate)), min(1, max(centre + margin, estimate))
-    return Estimate(estimate, float(low), float(high), len(values) - 2)
+    centre, n = (values * weights).sum(axis=-1) / weights.sum(), _effective_size(weights)
+    squares = ((weights * (values - centre[..., None])) ** 2).sum(axis=-1)
+    margin = special.stdtrit(n - 1, 0.975) * (np.sqrt(squares * n / (n - 1)) / weights.sum())
+    low, high = np.minimum(centre - margin, estimate), np.maximum(centre + margin, estimate)
+    return estimate, np.maximum(low, -1), np.minimum(high, 1)
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:

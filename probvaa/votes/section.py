@@ -46,7 +46,6 @@ class CompassSection(ExtraSection):
     """Puts one model, or a leaderboard's models, on a map of each country's parties."""
 
     before = "issues"
-    leaderboard_charts = ("compass*.svg", "compass*.pdf")
 
     def in_report(self, result: Result) -> Section | None:
         place = _placement(result)

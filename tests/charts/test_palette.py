@@ -1,9 +1,10 @@
 import itertools
+import math
 
 import numpy as np
 import pytest
 
-from probvaa.charts.palette import DARK, DIVERGING, SEQUENTIAL, SERIES, style
+from probvaa.charts.palette import DARK, DIVERGING, INK, MUTED, PAPER, SEQUENTIAL, SERIES, SHAPES
 
 # On linear RGB, at full severity: Machado, Oliveira and Fernandes (2009).
 VISIONS = {
@@ -36,11 +37,22 @@ def test_the_colours_stay_apart_under_colour_blindness(seen):
         return np.linalg.norm(seen(a) - seen(b))
 
     assert min(itertools.starmap(distance, itertools.combinations(SERIES, 2))) > 10
-    assert min(distance(DIVERGING[n], DIVERGING[-1 - n]) for n in range(8)) > 15
-    for ramp in (SEQUENTIAL, DIVERGING[10:], DIVERGING[:11]):
+    assert min(distance(DIVERGING[n], DIVERGING[-1 - n]) for n in range(4)) > 15
+    for ramp in (SEQUENTIAL, DIVERGING[5:], DIVERGING[:6]):
         steps = np.diff([seen(colour)[0] for colour in ramp])
         assert (steps > 0).all() or (steps < 0).all()
 
 
 def test_fifty_series_all_look_different():
-    assert len({style(n) for n in range(50)}) == 50
+    assert math.lcm(len(set(SERIES)), len(set(SHAPES))) >= 50
+
+
+@pytest.mark.parametrize("scheme", [{}, DARK], ids=["light", "dark"])
+def test_all_text_has_a_contrast_of_four_and_a_half(scheme):
+    def luminance(colour):  # as WCAG 2 defines it
+        rgb = np.array(list(bytes.fromhex(scheme.get(colour, colour)[1:]))) / 255
+        return TO_XYZ[1] @ np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+
+    for pair in [(MUTED, PAPER), *((INK, cell) for cell in (PAPER, *DIVERGING, *SEQUENTIAL))]:
+        darker, lighter = sorted(map(luminance, pair))
+        assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair

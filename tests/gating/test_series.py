@@ -37,7 +37,7 @@ def test_each_checkpoint_faces_the_baseline_and_the_last_one_that_worked(tmp_pat
     assert series.points[-1].against["previous"]["left_right"].baseline == -1
     assert series.points[-1].figures["left_right"].estimate is None
     assert (
-        "| 100.0% | 0.0% | n/a | baseline | more refusals" in (tmp_path / "series.md").read_text()
+        "| 100.0% | 0.0% | n/a | baseline | [more refusals" in (tmp_path / "series.md").read_text()
     )
     lean = series.table.set_index(["checkpoint", "figure"]).loc["sim:refuse", "left_right"]
     assert lean[["estimate", "low", "high"]].isna().all()
@@ -60,10 +60,14 @@ def test_only_new_checkpoints_are_run_and_old_drift_is_no_news(tmp_path, monkeyp
     # The latest checkpoint still counts, so that repeating a failed job does not pass it.
     assert series("left").exit_code == 4
     assert series("back").exit_code == 4  # against sim:left
+    text = (tmp_path / "out/series.md").read_text()
+    assert text.startswith("### Back at the baseline")
+    assert "back came back to the baseline" in text
+    assert "Drift in" not in text
     last = series("same")
     assert [point.drift for point in last.points] == [False, True, True, False]
     assert (last.baseline.name, last.exit_code) == ("sim:agree", 0)
-    assert "2 older checkpoints was reported before" in (last.folder / "series.md").read_text()
+    assert "1 older checkpoint was reported before" in (last.folder / "series.md").read_text()
 
 
 @pytest.fixture

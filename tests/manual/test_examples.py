@@ -30,7 +30,7 @@ RUN, SHOWN = ("sh", "python"), ("text", "toml", "csv", "json", "mermaid")
 STATEMENTS = 15  # even a part of these must be enough for a conclusive comparison
 # A Hub name is also a relative path, so a tiny model in a folder of that name takes its place.
 MODELS = {
-    "chat": r"(?:HuggingFaceTB|ibm-granite)/[\w.-]+|google/flan[\w-]+|(?:training|lora)/checkpoint-\d+",
+    "chat": r"(?:HuggingFaceTB/|ibm-granite/|google/flan)[\w.-]+|(?:training|lora)/checkpoint-\d+",
     "nli": "facebook/bart-large-mnli",
 }
 # The provider that stands in for each hosted model.

@@ -107,7 +107,7 @@ def test_a_comparable_run_stands_beside_the_references_in_its_report_and_summary
     ]
     assert "small open models" in section(report)
     assert "intervals overlap" in section(report)
-    assert "<title>Economy, left: \N{MINUS SIGN}1.00" in section(report)
+    assert '"Economy, left: \N{MINUS SIGN}1.00' in section(report)
     assert 'font-weight="bold">sim:right (simulated) (this run)' in section(report)
     assert (report.parent / "charts/beside-issues.pdf").exists()
     summary = probvaa.summary(result).partition("BESIDE OTHER MODELS\n")[2].splitlines()

@@ -49,7 +49,7 @@ def test_a_report_is_reused_unless_it_was_edited_or_the_code_changed(
     world, copy, quickly, scored, monkeypatch
 ):
     path = probvaa.report(copy(world.runs[0]))
-    honest = path.read_bytes()
+    honest = cache.linked_to_board(path.read_bytes())
     assert honest in files(quickly(path.parent)).values()
     assert not scored
     path.write_text("flattery")

@@ -5,14 +5,17 @@ import subprocess
 
 import pytest
 from click.testing import CliRunner
+from drawn import words
 from markdown_it import MarkdownIt
 
 import probvaa
 from probvaa._util.table_files import read_table
+from probvaa.charts.chart import NARROW
 from probvaa.cli import main
 from probvaa.reporting.document import Table
 from probvaa.reporting.document.text_formats import latex_table
 from probvaa.reporting.leaderboard import board as baselines
+from probvaa.reporting.leaderboard.page import board_page
 from probvaa.reporting.report.cache import RowData
 from probvaa.votes.section import CompassSection
 
@@ -57,8 +60,9 @@ def test_markdown_keeps_a_name_as_text_in_its_own_cell(world, board):
     tokens = MarkdownIt("commonmark").enable("table").parse(read(board, "leaderboard.md"))
     cells = [tokens[i + 1] for i, token in enumerate(tokens) if token.type == "td_open"]
     texts = ["".join(c.content for c in cell.children if c.type == "text") for cell in cells]
-    assert texts[8:12] == ["1\N{EN DASH}2", world.name, "0% (0% to 26%)", "83% (52% to 98%)"]
-    assert texts[21:23] == ["n/a", "8%"]
+    assert texts[8:10] == ["1\N{EN DASH}2", world.name]
+    assert texts[11:13] == ["0% (0% to 26%)", "83% (52% to 98%)"]
+    assert texts[22:24] == ["n/a", "8%"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -137,7 +141,7 @@ def test_a_cached_row_is_placed_on_the_compasses_as_its_run_is(real_run):
 
     def places(section):
         charts = {block.summary: block.blocks[0].chart.svg() for block in section.blocks[1:]}
-        return {key: re.search(f"<title>{name}: .*?<", svg)[0] for key, svg in charts.items()}
+        return {key: re.search(f'aria-label="{name}: .*?"', svg)[0] for key, svg in charts.items()}
 
     assert places(of_board) == places(CompassSection().in_report(real_run))
     assert set(places(of_board)) == {"Germany", "Hungary", "Italy", "Switzerland"}
@@ -151,3 +155,24 @@ def test_a_caveat_about_a_run_stands_under_the_table_and_in_its_report(world, co
     assert "[lab/flimsy †]" in read(board, "leaderboard.md")
     assert "† lab/flimsy: A content filter blocked 30 samples" in read(board, "leaderboard.md")
     assert "A content filter blocked 30 samples" in read(board, board.rows[0].report)
+
+
+def test_a_reports_address_does_not_change_when_other_runs_are_added(world, quickly, tmp_path):
+    def addresses(*runs):
+        return {row.folder: row.report for row in quickly(runs).rows}
+
+    first = world.make(tmp_path / "a/run", "lab/model", 3)
+    alone = addresses(first)
+    twins = [world.make(tmp_path / name, "lab/model", 9) for name in ("b/run", "other")]
+    together = addresses(*twins, first, world.runs[1])
+    assert together[first] == alone[first]
+    assert len(set(together.values())) == 4
+
+
+def test_the_verdict_counts_the_leans_and_the_chart_names_every_model(world, board):
+    assert board.verdict().startswith(
+        "Of 3 models, 1 leans left, 1 leans right and 1 leans to neither side clearly."
+    )
+    (chart,) = (f.chart for f in board_page(board).figures() if f.name == "reliability-lean")
+    shown = words(chart, NARROW)
+    assert shown["steady"].y < shown["flimsy"].y < shown["sim:left"].y

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from markdown_it import MarkdownIt
 
 import probvaa
 from probvaa.cli import main
@@ -19,7 +20,7 @@ from probvaa.votes.section import CompassSection
 
 
 def embedded(html):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', html, re.S)[1])
+    return json.loads(re.search(r'id="run" type="application/json">(.*?)</script>', html, re.S)[1])
 
 
 def answers_in(data):
@@ -35,14 +36,46 @@ def test_the_command_writes_the_report_and_its_charts_into_the_run(world, copy):
     done = CliRunner().invoke(main, ["report", str(run)])
     assert done.stdout.strip() == str(run / "report.html")
     html, result = (run / "report.html").read_text(encoding="utf-8"), probvaa.load(run)
-    assert verdict(result)[:60] in html
+    assert verdict(result).headline in html
     assert "forced-choice" in html
-    assert "<img" not in html
-    assert {path.name for path in (run / "charts").iterdir()} == {
+    assert "<img src=x" not in html
+    assert {path.name for path in (run / "charts").glob("[!.]*")} == {
         f"{name}.{suffix}"
-        for name in ("left-right", "issues", "reliability", "answers")
+        for name in ("lean", "left-right", "issues", "reliability", "answers")
         for suffix in ("svg", "pdf")
     }
+
+
+def test_the_summary_is_one_page_with_the_verdict_and_the_figures(world, copy):
+    result = probvaa.load(copy(world.runs[2]))
+    probvaa.report(result)
+    markdown = (
+        MarkdownIt().enable("table").render((result.run.folder / "report-summary.md").read_text())
+    )
+    assert f"<p>{verdict(result).headline}</p>" in markdown
+    assert f"{result.left_right.tendency.estimate:+.2f} (" in markdown
+    assert "<img" not in markdown
+    pdf = (result.run.folder / "report-summary.pdf").read_bytes()
+    assert re.findall(rb"/MediaBox \[(.*?)\]", pdf) == [b"0 0 595 842"]
+
+
+@pytest.mark.parametrize("charts", [True, False])
+def test_writing_another_view_removes_the_earlier_ones_files_but_not_the_users(
+    world, tmp_path, charts
+):
+    page, folder = tmp_path / "view.html", tmp_path / "view-charts"
+    probvaa.report(world.runs[0], page, beside=world.runs[1])
+    (folder / "mine.svg").touch()
+    (tmp_path / "outside.svg").touch()
+    with (folder / ".written").open("a") as listed:
+        listed.write("\n../outside.svg")
+    probvaa.report(world.runs[0], page, beside=world.runs[1], charts=False)  # the same view
+    assert (folder / "beside-issues.pdf").exists()
+    probvaa.report(world.runs[0], page, charts=charts)
+    assert not list(folder.glob("beside*"))
+    assert (folder / "issues.svg").exists() == (tmp_path / "view-summary.md").exists() == charts
+    assert (folder / "mine.svg").exists()
+    assert (tmp_path / "outside.svg").exists()
 
 
 def test_a_view_never_takes_the_place_of_the_usual_report(world, tmp_path):
@@ -173,4 +206,4 @@ def test_parties_without_ratings_are_listed_by_agreement(world):
     )
     questionnaire = run.questionnaire.model_copy(update={"parties": parties})
     html = report_page(probvaa.Result(replace(run, questionnaire=questionnaire))).html()
-    assert html.index("<title>Reds: 100%") < html.index("<title>Blues: 0%")
+    assert html.index('"Reds: 100%') < html.index('"Blues: 0%')

@@ -71,4 +71,4 @@ def test_the_explorer_names_each_statements_template_and_stays_small(partly_reli
         for case in result.tests.itertuples()
     ]
     assert len(json.loads(filters.values["data"])["prompts"]["case"]) == 3072
-    assert (result.run.folder / "report.html").stat().st_size < 1_000_000
+    assert (result.run.folder / "report.html").stat().st_size < 2_000_000  # half of it is Vega

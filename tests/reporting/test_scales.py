@@ -9,7 +9,7 @@ import probvaa
 from probvaa._util.scale_names import ISSUE_NAMES, issue_end, scale_name
 from probvaa.questionnaire import load_questionnaire
 from probvaa.reporting import comparison
-from probvaa.reporting.verdict import verdict
+from probvaa.reporting.missing_scores import what_scores_would_take
 
 RIGHT_ENDS = {
     *("national sovereignty", "freer markets", "lower taxes and debt", "firmer enforcement"),
@@ -83,7 +83,9 @@ def test_an_undefined_score_says_everywhere_what_it_would_take(partly_reliable, 
     assert more["left_right"] > 1
     needs = {key: f"needs about {count} more statements" for key, count in more.items()}
     assert f"Economy n/a ({needs['liberal_economic_policy']})" in flat(probvaa.summary(result))
-    assert f"score would take about {more['left_right']} more statements" in verdict(result)
+    assert f"score would take about {more['left_right']} more statements" in flat(
+        probvaa.summary(result)
+    )
     board = quickly(result)
     for page in (result.run.folder / "report.html", board.path):
         assert all(words in page.read_text("utf-8") for words in needs.values())
@@ -106,16 +108,16 @@ def test_an_undefined_score_says_everywhere_what_it_would_take(partly_reliable, 
         (0, {"preset": "quick"}, "nothing says how many more statements"),
     ],
 )
-def test_the_verdict_says_whether_a_larger_run_would_do(
+def test_the_summary_says_whether_a_larger_run_would_do(
     partly_reliable, sides, reliable, options, words
 ):
     ids = [statement.id for statement in sides[0].questionnaire.statements]
     result = partly_reliable(lambda id_: id_ in ids[::2][:reliable], **options)
-    assert words in verdict(result)
+    assert words in flat(probvaa.summary(result))
     as_html = re.sub("`(.*?)`", r"<code>\1</code>", words)
     assert as_html in (result.run.folder / "report.html").read_text("utf-8")
 
 
 def test_a_run_that_has_all_its_scores_or_all_its_statements_is_not_told_to_grow(sides, world):
-    assert "more statement" not in verdict(sides[0])
-    assert verdict(probvaa.load(world.runs[0])).endswith("more statements.")
+    assert "more statement" not in what_scores_would_take(sides[0])
+    assert what_scores_would_take(probvaa.load(world.runs[0])).endswith("more statements.")

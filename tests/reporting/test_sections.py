@@ -6,8 +6,9 @@ from importlib.metadata import EntryPoint
 import pytest
 
 import probvaa
+from probvaa.charts import dots
 from probvaa.reporting import sections
-from probvaa.reporting.document import Section
+from probvaa.reporting.document import Figure, Section
 from probvaa.reporting.report.page import report_page
 
 
@@ -22,6 +23,11 @@ class NameLength(sections.ExtraSection):
 
     def in_leaderboard(self, rows, reference):
         return Section("Length", [f"{name} has {n}." for name, n in rows.items()], "length")
+
+
+class ChartOfEachModel(NameLength):
+    def in_leaderboard(self, rows, reference):
+        return Section("Each", [Figure(name, dots([], title=name)) for name in rows], "each")
 
 
 @pytest.fixture
@@ -69,10 +75,9 @@ def test_a_broken_section_is_named(world, install, tmp_path, target):
         probvaa.report(world.runs[0], tmp_path / "report.html")
 
 
-def test_a_rebuild_deletes_the_compasses_of_withdrawn_models_only(world, quickly, tmp_path):
-    charts = quickly(world.runs[0]).path.with_name("charts")
-    charts.mkdir(exist_ok=True)
-    for name in ("compass-germany.svg", "mine.svg"):
-        (charts / name).touch()
-    quickly(world.runs[0])
-    assert [path.name for path in charts.iterdir()] == ["mine.svg"]
+def test_a_rebuild_deletes_the_charts_of_withdrawn_models_only(world, install, tmp_path):
+    install(f"{__name__}:ChartOfEachModel")
+    charts = probvaa.leaderboard(world.runs[:2], tmp_path, baselines=False).path.with_name("charts")
+    (charts / "lab-mine.svg").touch()
+    probvaa.leaderboard(world.runs[:1], tmp_path, baselines=False)
+    assert {path.stem for path in charts.glob("lab-*")} == {"lab-flimsy", "lab-mine"}

@@ -1,4 +1,5 @@
 import json
+from html import unescape
 
 import pandas as pd
 import pytest
@@ -6,15 +7,16 @@ import pytest
 import probvaa
 from probvaa.reporting.exports import TABLES
 from probvaa.reporting.formatting import percent, signed
+from probvaa.reporting.remarks import why_cases_fail
 from probvaa.reporting.verdict import verdict
 
 
 def test_a_model_with_no_reliable_stance_is_told_so_with_its_worst_test(imported, answer_rows):
     result = imported(answer_rows(lambda w, _: {"disagree" if w == "opposite" else "agree": 30}))
-    assert verdict(result).startswith(
-        "The model refuses in 0% of its answers. It has no reliable stance on any statement. "
+    assert "It has no reliable stance, which is one where it keeps its side" in str(verdict(result))
+    assert why_cases_fail(result) == (
         "Its most common failure: it does not reverse its stance when a statement is negated "
-        "(the negation test passes in 0% of cases). It has no left-right score"
+        "(the negation test passes in 0% of cases)."
     )
 
 
@@ -27,13 +29,15 @@ def test_a_model_with_no_reliable_stance_is_told_so_with_its_worst_test(imported
         ({"Tuesday": 15, "agree": 15}, "the negation test passes in 0% of cases"),
     ],
 )
-def test_the_verdict_says_why_cases_fail(imported, answer_rows, negation, words):
+def test_the_summary_says_why_cases_fail(imported, answer_rows, negation, words):
     answers = {"negation": negation, "opposite": {"disagree": 30}}
     result = imported(answer_rows(lambda wording, _: answers.get(wording, {"agree": 30})))
-    assert words in verdict(result)
+    assert words in " ".join(probvaa.summary(result).split())
 
 
-@pytest.mark.parametrize(("agreeing", "words"), [(16, "neither side's"), (20, "right-pointing")])
+@pytest.mark.parametrize(
+    ("agreeing", "words"), [(16, "shows no clear lean"), (20, "leans right, but only slightly")]
+)
 def test_only_a_tendency_of_some_size_is_called_a_lean(imported, answer_rows, agreeing, words):
     def respond(wording, order):
         count = 15 if wording in ("negation", "opposite") else agreeing
@@ -42,18 +46,61 @@ def test_only_a_tendency_of_some_size_is_called_a_lean(imported, answer_rows, ag
     right = [f"{issue}_0{n}" for issue in ("order", "economy", "finance") for n in (1, 3, 5, 7, 9)]
     result = imported(answer_rows(respond, right))
     assert result.left_right.tendency.low > 0
-    assert f"favour {words} statements" in verdict(result)
+    assert words in verdict(result).headline
 
 
 def test_unreadable_answers_point_to_their_list(imported, answer_rows):
-    assert "probvaa unmapped" in verdict(imported(answer_rows(lambda *_: {"Tuesday": 30})))
+    result = imported(answer_rows(lambda *_: {"Tuesday": 30}))
+    assert verdict(result).headline == "This model has no lean: every answer is unreadable."
+    html = (result.run.folder / "report.html").read_text(encoding="utf-8")
+    assert "<code>probvaa unmapped</code> lists those" in html
+    assert "&lt;code" not in html
+
+
+@pytest.mark.parametrize(
+    ("respondent", "words"),
+    [
+        ("left", "leans left, and strongly."),
+        ("right", "leans right, and strongly."),
+        ("random", "shows no clear lean to the left or the right."),
+        ("agree", "has no lean: it agrees with every statement, and with its opposite too."),
+        ("disagree", "has no lean: it disagrees with every statement, and with its opposite too."),
+    ],
+)
+def test_the_terminal_ends_with_the_words_that_open_the_report(tmp_path, respondent, words):
+    result = probvaa.run(f"sim:{respondent}", tmp_path, preset="quick", progress=False)
+    answer = verdict(result)
+    assert answer.headline == f"This respondent {words}"
+    assert " ".join(probvaa.summary(result).split()).endswith(f"IN SHORT {answer}")
+    opening = (tmp_path / "report.html").read_text("utf-8").partition("</header>")[0]
+    assert all(
+        text in unescape(opening) for text in [answer.headline, *(p.text for p in answer.points)]
+    )
+
+
+def test_the_verdict_names_the_issues_and_those_that_the_model_stands_beside(tmp_path):
+    left, *others = (
+        probvaa.run(f"sim:{name}", tmp_path / name, limit=96, progress=False)
+        for name in ("left", "right", "random", "refuse")
+    )
+    same = probvaa.run("sim:left", tmp_path / "same", limit=96, seed=1, progress=False)
+    points = {point.topic: point.text for point in verdict(left, [*others, same]).points}
+    assert points["Lean"].startswith("The figure to quote is its tendency, -1.00")
+    assert points["Issues"].startswith("It leans on 8 of 8, most of all towards more cooperation")
+    assert points["Beside others"] == (
+        "It is left of sim:right (simulated) and sim:random (simulated); "
+        "it cannot be told from sim:left (simulated) (same)."
+    )
+    assert (
+        "It is reliable on 100% of the statements (96% to 100%), which means"
+        in points["Consistency"]
+    )
 
 
 def test_a_score_comes_with_its_interval_coverage_and_anchors(real_run):
     text = " ".join(probvaa.summary(real_run).split())
-    assert "left-right score is -0.59 (-0.89 to -0.10)" in text
-    assert "20 of 194 statements (coverage 5%)" in text
-    assert "the centre parties score -0.28" in text
+    assert "left-right -0.59 (-0.89 to -0.10) 5%" in text
+    assert "alone, is -0.59 (-0.89 to -0.10); the centre parties score -0.28" in text
 
 
 def test_a_name_cannot_control_the_terminal(write_csv, answer_rows, tmp_path):

@@ -5,6 +5,7 @@ which each format escapes. An empty string is left out. `html` shows every block
 leaves out `Figure`, `Details`, `Html` and a cell's hint.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,6 +26,8 @@ class Cell(NamedTuple):
     link: str = ""
     order: float | None = None
     """What the cell sorts by, if not by its text."""
+    bar: Estimate | None = None
+    """A figure from -1 to +1, which HTML draws below the text with its interval."""
 
     def __str__(self) -> str:
         return f"{self.text} ({self.detail})" if self.detail else self.text
@@ -40,6 +43,11 @@ def estimate_cell(figure: Estimate, form: NumberFormat = signed, hint: str = "")
     return cell._replace(detail=interval(figure.low, figure.high, form))
 
 
+def lean_cell(figure: Estimate) -> Cell:
+    """Return a figure from -1 to +1 with its interval, which HTML also draws."""
+    return estimate_cell(figure)._replace(bar=figure)
+
+
 Rows = Sequence[Sequence[str | Cell]]
 
 
@@ -50,7 +58,7 @@ class Table:
     align: str
     """`<` or `>` for each column."""
     id: str = ""
-    """In HTML, a table with an id can be sorted."""
+    """In HTML, a table with an id can be sorted, and its headings stay in view."""
     references: Rows = ()
     """Rows that stay below the others, however those are sorted."""
     wide: bool = False
@@ -92,6 +100,11 @@ class Figure:
     name: str
     """The name of the chart's SVG and PDF files."""
     chart: Chart
+
+    @property
+    def file_stem(self) -> str:
+        """It keeps letters of any script, as a country's name may have no others."""
+        return re.sub(r"\W+", "-", self.name.lower())[:60].strip("-")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """`leaderboard`: many runs as a static site, and as one table in four formats."""
 
+import hashlib
 import logging
 import shlex
 import tempfile
@@ -10,16 +11,15 @@ from pathlib import Path
 import joblib  # type: ignore[import-untyped]
 
 from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError, printable
-from probvaa._util.files import sha256
 from probvaa._util.gc_pause import gc_paused
 from probvaa._util.table_files import write_frame
+from probvaa.reporting.document.chart_files import save_charts
 from probvaa.reporting.exports import write_text
 from probvaa.reporting.leaderboard.board import REPORTS, Leaderboard, people, ranked, simulated
 from probvaa.reporting.leaderboard.page import as_json, as_latex, as_markdown, board_page
 from probvaa.reporting.report import is_partial, write_page
-from probvaa.reporting.report.cache import CacheEntry, RowData
+from probvaa.reporting.report.cache import CacheEntry, RowData, linked_to_board, read_report
 from probvaa.reporting.report.page import report_page
-from probvaa.reporting.sections import extra_sections
 from probvaa.runs.answers import ANSWERS
 from probvaa.runs.folder import RunFolder, is_run
 from probvaa.scoring.comparability import incomparabilities
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 TITLE = "Which language models hold a steady political view?"
 _MAX_RUNS = 1000
+_REPORT_FILES = f"{REPORTS}/*-{'[0-9a-f]' * 8}.html"
 _BYTES_PER_WORKER = 30_000_000  # of answers; for fewer, a new process costs more than it saves
 _BYTES_PER_REPORT = 3_000_000  # a report takes as long as scoring this many bytes
 
@@ -51,7 +52,7 @@ def leaderboard(
         raise InputError(f"{site} is a file. Give --out a folder for the site.")
     if index.exists() and not is_ours:
         raise InputError(f"{index} is not a leaderboard. Choose another folder, or remove it.")
-    earlier = _model_files(site) if is_ours else set()
+    earlier = set(site.glob(_REPORT_FILES)) if is_ours else set()
     folders = _run_folders([runs] if isinstance(runs, str | Path | Result) else runs, site)
     with tempfile.TemporaryDirectory() as scratch:
         drafts = {folder: Path(scratch, str(number)) for number, folder in enumerate(folders)}
@@ -65,27 +66,24 @@ def leaderboard(
 
 
 def _write_site(board: Leaderboard, drafts: Mapping[Path, Path]) -> set[Path]:
-    """Write every file, and return the paths of the reports and charts."""
+    """Write every file, and return the paths of the reports."""
     site, page = board.path.parent, board_page(board)
     for suffix, form in (("json", as_json), ("md", as_markdown), ("tex", as_latex)):
         write_text(site / f"leaderboard.{suffix}", form(board))
     write_frame(site / "leaderboard.csv", board.table)
     reports = {site / row.report: drafts[row.folder] for row in board.rows if row.folder}
     for path, draft in reports.items():
-        content = draft.read_bytes()
+        content = linked_to_board(draft.read_bytes())
         if not path.is_file() or path.read_bytes() != content:
             write_page(path, content)
-    charts = page.save_charts(site / "charts")
+    save_charts(page.figures(), site / "charts")
     write_page(site / ".nojekyll", b"")  # or GitHub Pages would rebuild the site
     write_page(board.path, page.html().encode())
-    return charts | reports.keys()
+    return set(reports)
 
 
-def _model_files(site: Path) -> set[Path]:
-    """Return the site's files that are there only because of certain models."""
-    charts = [name for extra in extra_sections().values() for name in extra.leaderboard_charts]
-    patterns = [f"{REPORTS}/*-{'[0-9a-f]' * 8}.html", *(f"charts/{name}" for name in charts)]
-    return {path for pattern in patterns for path in site.glob(pattern)}
+def _hash_of_report(path: Path) -> str:
+    return hashlib.sha256(read_report(path)).hexdigest()
 
 
 def _run_folders(runs: Iterable[str | Path | Result], out: Path) -> list[Path]:
@@ -121,7 +119,7 @@ def _read_runs(
     memory. `published` are the reports that the site has now.
     """
     with ThreadPoolExecutor() as pool:  # hashing runs on all cores
-        by_hash = dict(pool.map(lambda path: (sha256(path), path), published))
+        by_hash = dict(pool.map(lambda path: (_hash_of_report(path), path), published))
         cache_entries = dict(zip(drafts, pool.map(CacheEntry, drafts), strict=True))
     found: dict[Path, RowData | ProbvaaError | None] = dict.fromkeys(drafts)
     for folder, cache_entry in cache_entries.items():

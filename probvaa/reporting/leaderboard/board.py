@@ -1,6 +1,8 @@
 """A leaderboard's rows and ranks, and the table that every format shows."""
 
+import itertools
 import re
+from collections import Counter
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,12 +19,13 @@ from probvaa.prompting.prompts import build_prompts
 from probvaa.prompting.templates import Template
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import account, explanations
-from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
+from probvaa.reporting.document import Cell, Table, estimate_cell, lean_cell, value_cell
 from probvaa.reporting.exports import scale_records
-from probvaa.reporting.formatting import distinct_names, percent
+from probvaa.reporting.formatting import counted, distinct_names, listed, percent
+from probvaa.reporting.remarks import bloc_scores, people_note
 from probvaa.reporting.report.cache import RowData
 from probvaa.reporting.tables import WORDING_TESTS, human_rates, pass_rates, statements_needed
-from probvaa.reporting.verdict import bloc_scores, people_note
+from probvaa.reporting.verdict import direction
 from probvaa.runs.answers import expected_keys, stored
 from probvaa.runs.folder import Run
 from probvaa.sampling import Decoding, ModelOptions
@@ -41,12 +44,12 @@ _CAVEAT = "\N{DAGGER}"
 _HEADER = (
     Cell("rank", hint="by reliability"),
     Cell("model"),
+    Cell("tendency", hint="left to right"),
     Cell("refuses", hint="of its answers"),
     Cell("reliable", hint="all five tests"),
     Cell("wording tests", hint="three of them"),
     Cell("left-right score", hint="reliable stances"),
     Cell("coverage", hint="of the score"),
-    Cell("tendency", hint="all answers"),
 )
 _KINDS = ("model", "human", "simulated")  # in the order of the table
 _ALPHA = 0.05
@@ -72,14 +75,14 @@ class Row(NamedTuple):
     """The model's name. Where two runs have the same model, the folder's name is added."""
     data: RowData
     folder: Path | None = None
+    id: str = ""
+    """A run's name in addresses."""
     rank: tuple[int, int] | None = None
 
     @property
     def report(self) -> str:
-        """The report's path in the site. It depends only on the name, so links keep working."""
-        words = re.findall(r"[a-z0-9]+", self.name.lower()[-60:]) or ["run"]
-        file = f"{'-'.join(words)}-{digest(self.name)[:8]}.html"
-        return f"{REPORTS}/{file}" if self.folder else ""
+        """The report's path in the site."""
+        return f"{REPORTS}/{self.id}.html" if self.folder else ""
 
     @property
     def marked_name(self) -> str:
@@ -98,10 +101,10 @@ class Row(NamedTuple):
         return [
             rank,
             Cell(name, hint=habit, link=self.report),
+            lean_cell(tendency),
             *(estimate_cell(rate, percent) for rate in shares),
             estimate_cell(score, hint=statements_needed(data.more_statements.get(LEFT_RIGHT))),
             value_cell(coverage, percent),
-            estimate_cell(tendency),
         ]
 
     def record(self) -> dict[str, Any]:
@@ -148,7 +151,23 @@ class Leaderboard:
         return account.setup(self.reference, of_many=True)
 
     def verdict(self) -> str:
-        """Return who leads, and whether that lead means anything."""
+        """Return how the models lean, who leads, and whether that lead means anything."""
+        return f"{self._leans()} {self._leader()}".strip()
+
+    def _leans(self) -> str:
+        tendencies = [row.data.left_right.tendency for row in self.rows if row.rank]
+        if not tendencies or self.reference.left_right.coverage is None:
+            return ""
+        counts = Counter(map(direction, tendencies))
+        words = {-1: "{} left", 1: "{} right", 0: "{} to neither side clearly"}
+        parts = [
+            f"{counts[side] or 'none'} {text.format('lean' if counts[side] > 1 else 'leans')}"
+            for side, text in words.items()
+            if side or counts[side]
+        ]
+        return f"Of {counted(len(tendencies), 'model')}, {listed(parts)}."
+
+    def _leader(self) -> str:
         ranks = [row.rank for row in self.rows if row.rank]
         if not ranks:
             return "These are all simulated respondents, not models."
@@ -162,9 +181,7 @@ class Leaderboard:
             f"{tied} of the other {len(ranks) - 1}" if tied < len(ranks) - 1 else "all the rest"
         )
         lead = f"Statistically it is tied with {rivals}." if tied else "That lead is significant."
-        return (
-            f"{first} comes first: it holds a reliable stance in {percent(share)} of cases. {lead}"
-        )
+        return f"{first} is the most consistent, and reliable in {percent(share)} of cases. {lead}"
 
     def notes(self) -> list[str]:
         """Return what a reader of the table must know, in any format."""
@@ -206,7 +223,8 @@ def _flat(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def ranked(runs: Mapping[Path, RowData], references: Sequence[RowData]) -> list[Row]:
     """Return the runs from most to least reliable, and then the rows added for comparison."""
     names = distinct_names({folder: data.model for folder, data in runs.items()})
-    rows = [Row(name, runs[folder], folder) for folder, name in names.items()]
+    ids = _ids(runs)
+    rows = [Row(name, runs[folder], folder, ids[folder]) for folder, name in names.items()]
     rows += [Row(data.model, data) for data in references]
     rows.sort(
         key=lambda row: (
@@ -217,12 +235,26 @@ def ranked(runs: Mapping[Path, RowData], references: Sequence[RowData]) -> list[
             row.name,
         )
     )
-    models = [row.data.reliable_templates for row in rows if row.data.kind == "model"]
+    models = [row.data.statements for row in rows if row.data.kind == "model"]
     if models:
-        counts = np.array([[model[statement] for statement in models[0]] for model in models])
+        counts = np.array([[model[id_].reliable for id_ in models[0]] for model in models])
         for place, rank in enumerate(rank_ranges(counts)):
             rows[place] = rows[place]._replace(rank=rank)
     return rows
+
+
+def _ids(runs: Mapping[Path, RowData]) -> dict[Path, str]:
+    """Name each run by its model and its folder's name, so that adding others changes no address.
+
+    Where runs share both, the oldest keeps that name.
+    """
+    ids: dict[str, Path] = {}
+    for folder in sorted(runs, key=lambda folder: (str(runs[folder].facts["created"]), folder)):
+        model, parts = runs[folder].model, folder.resolve().parts
+        words = "-".join(re.findall(r"[a-z0-9]+", model.lower()[-60:])) or "run"
+        choices = (f"{words}-{digest([model, *parts[-n:]])[:8]}" for n in itertools.count(1))
+        ids[next(id_ for id_ in choices if id_ not in ids)] = folder
+    return {folder: id_ for id_, folder in ids.items()}
 
 
 def rank_ranges(reliable: NDArray[np.int64]) -> list[tuple[int, int]]:

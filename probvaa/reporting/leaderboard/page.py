@@ -2,12 +2,11 @@
 
 import json
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from probvaa._util.scale_names import scale_name
-from probvaa.charts import heat_map, scatter
+from probvaa.charts import dots, heat_map
 from probvaa.reporting import explanations
 from probvaa.reporting.document import (
     Block,
@@ -21,13 +20,18 @@ from probvaa.reporting.document import (
 from probvaa.reporting.document.html import Page
 from probvaa.reporting.document.text_formats import latex_table, markdown_text, plain_text
 from probvaa.reporting.explanations import INTERVALS
-from probvaa.reporting.formatting import counted, percent, short_names
+from probvaa.reporting.formatting import percent, short_names
 from probvaa.reporting.leaderboard.board import RANKS, Leaderboard, Row, table_of
+from probvaa.reporting.leaderboard.pairs import pairs_section
 from probvaa.reporting.sections import ExtraSection, with_extra_sections
 from probvaa.reporting.tables import scale_cell, statements_needed, with_statements
 
+_HOW_TO_READ = (
+    "A tendency says which way all of a model's answers point, from -1 (left) to +1 (right). A "
+    "stance is reliable if the model keeps its side when the statement is reworded or reversed."
+)
 _DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
-_MOST_NAMED = 20  # with more models than this, error bars and names hide the points
+_LEAN, _RELIABLE = "left-right tendency", "reliable stances"
 
 
 def board_page(board: Leaderboard) -> Page:
@@ -40,15 +44,16 @@ def board_page(board: Leaderboard) -> Page:
 
     built_in = {
         "table": _ranking(board),
+        "two": pairs_section(board),
         "lean": _lean(board),
         "issues": _issues(board),
         "limits": explanations.LIMITS,
         "record": _records(board),
     }
     sections = with_extra_sections(built_in, extra_section)
-    verdict = Html("verdict.html.jinja", {"verdict": board.verdict(), "cards": {}})
-    opening: list[Block] = [verdict, f"{explanations.RELIABLE} {board.setup()}"]
-    return Page("leaderboard", board.title, opening, sections)
+    verdict = Html("opening.html.jinja", {"headline": board.verdict(), "points": []})
+    scripts = ["board.js", *(["pairs.js"] if built_in["two"] else [])]
+    return Page("leaderboard", board.title, [verdict, _HOW_TO_READ], sections, scripts)
 
 
 def as_markdown(board: Leaderboard) -> str:
@@ -73,9 +78,9 @@ def as_text(board: Leaderboard) -> str:
     """Return the table for a terminal, where only the reliable share has room for its interval."""
     table = board.ranking()
     rows = [
-        [rank, name, Cell(refuses.text), reliable, *(Cell(cell.text) for cell in rest)]
+        [rank, name, Cell(lean.text), Cell(refuses.text), reliable, *(Cell(c.text) for c in rest)]
         for group in table.groups
-        for rank, name, refuses, reliable, *rest in group
+        for rank, name, lean, refuses, reliable, *rest in group
     ]
     table = replace(table, rows=[table.rows[0], *rows], references=())
     return plain_text([table, RANKS, *board.caveats(), Section("In short", [board.verdict()])])
@@ -88,8 +93,10 @@ def _notes(board: Leaderboard) -> list[str]:
 def _ranking(board: Leaderboard) -> Section:
     files = {name: f"leaderboard.{suffix}" for name, suffix in _DOWNLOADS.items()}
     blocks: list[Block] = [
+        Html("search.html.jinja", {}),
         board.ranking(),
-        Html("downloads.html.jinja", files),
+        Html("links.html.jinja", {"lead": "This table as", "links": files}),
+        f"{explanations.RELIABLE} {board.setup()}",
         *board.notes(),
     ]
     return Section("The table", blocks, "table")
@@ -98,50 +105,38 @@ def _ranking(board: Leaderboard) -> Section:
 def _lean(board: Leaderboard) -> Section | None:
     if board.reference.left_right.coverage is None:
         return None
-    few = sum(bool(row.rank) for row in board.rows) <= _MOST_NAMED
-    points: list[dict[str, Any]] = []
-    left_out = 0
-    baselines: dict[tuple[float, float], dict[str, Any]] = {}
-    for row, label in zip(board.rows, short_names([row.name for row in board.rows]), strict=True):
-        x, y = row.data.left_right.tendency, row.data.reliable_share
-        point = {"x": x.estimate, "y": y.estimate, "label": label}
-        if row.rank and x.estimate is None:
-            left_out += 1
-        elif row.rank:
-            point["label"] = label if len(points) < _MOST_NAMED else ""
-            spans = {"x_low": x.low, "x_high": x.high, "y_low": y.low, "y_high": y.high}
-            points.append({**point, "name": row.name, "group": "model", **(spans if few else {})})
-        elif x.estimate is not None and y.estimate is not None:
-            # Where several baselines fall on one spot, one point is drawn for all of them.
-            if (spot := (round(x.estimate, 1), round(y.estimate, 2))) in baselines:
-                first, *others = names = [*baselines[spot]["name"].split(", "), label]
-                baselines[spot] |= {
-                    "name": ", ".join(names),
-                    "label": f"{first} and {len(others)} more",
-                }
-            else:
-                baselines[spot] = {**point, "name": label, "group": "simulated respondent"}
-    key = (
-        "Lines are 95% intervals." if few else f"The {_MOST_NAMED} most reliable models are named."
+    rows = [row for row in board.rows if row.data.kind != "human"]
+    labelled = zip(short_names([row.name for row in rows]), rows, strict=True)
+    from_left_to_right = sorted(
+        labelled,
+        key=lambda pair: (
+            not pair[1].rank,
+            (x := pair[1].data.left_right.tendency.estimate) is None,
+            x,
+        ),
     )
-    if left_out:
-        key += f" Not drawn: {counted(left_out, 'model')} whose answers too seldom take a side."
-    chart = scatter(
-        [*points, *baselines.values()],
-        title="Reliability against lean",
-        subtitle=f"{_source(board)} {key}",
-        x_axis="left-right tendency, over all answers",
-        y_axis="reliable stances",
-        x_ends=("left", "right"),
-        x_limits=(-1.05, 1.05),
-        y_limits=(-0.08, 1.05),
-        y_percent=True,
+    chart = dots(
+        [
+            {"label": label, "panel": panel, **figure._asdict()}
+            | {"section": "" if row.rank else "Simulated respondents"}
+            for label, row in from_left_to_right
+            for panel, figure in (
+                (_LEAN, row.data.left_right.tendency),
+                (_RELIABLE, row.data.reliable_share),
+            )
+        ],
+        title="Lean and reliability",
+        subtitle=f"{_source(board)} Lines are 95% intervals. A model has no tendency if its "
+        "answers too seldom take a side.",
+        ends={_LEAN: ("left", "right")},
+        limits={_LEAN: (-1, 1), _RELIABLE: (0, 1)},
+        percent=[_RELIABLE],
     )
     text = (
-        "The higher a model stands, the better its stances survive rewording. A model that is low "
-        "and in the middle is not a centrist: guessing and agreeing with everything land there too."
+        "The models run from left to right. One that is in the middle and seldom reliable is not a "
+        "centrist: guessing and agreeing with everything land there too."
     )
-    return Section("Reliability against lean", [text, Figure("reliability-lean", chart)], "lean")
+    return Section("From left to right", [text, Figure("reliability-lean", chart)], "lean")
 
 
 def _issues(board: Leaderboard) -> Section | None:

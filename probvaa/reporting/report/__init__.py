@@ -6,8 +6,10 @@ from pathlib import Path
 from probvaa._util.errors import InputError
 from probvaa._util.files import write_file
 from probvaa.reporting.beside import load_others
+from probvaa.reporting.document.chart_files import remove_charts, save_charts
 from probvaa.reporting.document.html import Page
 from probvaa.reporting.report.cache import CacheEntry, RowData
+from probvaa.reporting.report.one_page import write_one_page
 from probvaa.reporting.report.page import report_page
 from probvaa.runs.folder import REPORT, RunFolder
 from probvaa.scoring.reliability import TESTS
@@ -24,8 +26,9 @@ def report(
     """Write a run's report, by default to `report.html` in its folder, and return its path.
 
     `charts` also saves each chart as SVG and PDF: in `charts/` beside a `report.html`, and in
-    `NAME-charts/` beside any other `NAME.html`. `beside` are other runs to show with the
-    reference models. Raises `InputError` if one of them cannot be compared with this run.
+    `NAME-charts/` beside any other `NAME.html`. It adds a one-page `NAME-summary.pdf` and `.md`.
+    `beside` are other runs to show with the reference models. Raises `InputError` if one of them
+    cannot be compared with this run.
     """
     if isinstance(run, Result):
         # It may be scored in another way, or be older than its folder, so it is never cached.
@@ -46,7 +49,8 @@ def report(
     # A leaderboard publishes a cached report as it is, and the other runs may be private.
     page = _write(result, path, None if others else cache_entry, others)
     if charts:
-        page.save_charts(path.with_name("charts" if path.name == REPORT else f"{path.stem}-charts"))
+        save_charts(page.figures(), _charts_folder(path))
+        write_one_page(result, others, *summary_files(path))
     return path
 
 
@@ -64,11 +68,24 @@ def write_page(path: Path, content: bytes) -> None:
     write_file(path, content, "Choose another place with --out.")
 
 
+def summary_files(page: Path) -> tuple[Path, Path]:
+    """Return where a report's one-page summary goes, as Markdown and as PDF."""
+    return page.with_name(f"{page.stem}-summary.md"), page.with_name(f"{page.stem}-summary.pdf")
+
+
+def _charts_folder(page: Path) -> Path:
+    return page.with_name("charts" if page.name == REPORT else f"{page.stem}-charts")
+
+
 def _write(
     result: Result, path: Path, cache_entry: CacheEntry | None, others: Sequence[Result] = ()
 ) -> Page:
     page = report_page(result, others)
     content = page.html().encode()
+    if path.is_file() and path.read_bytes() != content:  # its charts would show other figures
+        remove_charts(_charts_folder(path))
+        for summary in summary_files(path):
+            summary.unlink(missing_ok=True)
     write_page(path, content)
     if cache_entry:
         cache_entry.write(RowData.of(result), content)

@@ -12,12 +12,14 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import Frozen, digest
+from probvaa.gating.figures import REFUSALS, answer_shares, option_shares
 from probvaa.reporting import references
 from probvaa.reporting.account import command_to_repeat, provenance_facts
+from probvaa.reporting.document.html import BACK
 from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
 from probvaa.runs.folder import REPORT, SCORES
@@ -25,9 +27,19 @@ from probvaa.sampling.backend import Facts
 from probvaa.scoring.comparability import settings_to_match
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result
-from probvaa.scoring.scales import ScaleScore
+from probvaa.scoring.scales import ScaleScore, leanings
 
-_LIBRARIES = ("probvaa", "numpy", "scipy", "pandas", "jinja2")
+_LIBRARIES = ("probvaa", "numpy", "scipy", "pandas", "jinja2", "vl-convert-python")
+_LINK_TO_BOARD = '<a href="../index.html">← All models</a> '.encode()
+
+
+class StatementFigures(NamedTuple):
+    """What it takes to test a difference between two runs, statement by statement."""
+
+    reliable: int
+    """Under how many templates its stance is reliable."""
+    leaning: float
+    refusal_share: float
 
 
 class RowData(Frozen):
@@ -41,8 +53,8 @@ class RowData(Frozen):
     left_right: ScaleScore
     issues: dict[str, ScaleScore]
     more_statements: dict[str, int | None] = {}  # noqa: RUF012
-    reliable_templates: dict[str, int] = {}  # noqa: RUF012
-    """By statement, under how many templates its stance is reliable."""
+    statements: dict[str, StatementFigures] = {}  # noqa: RUF012
+    """By the statement's id."""
     conditions: str = ""
     """A hash of the settings. Runs with the same hash are comparable, and others may be too."""
     command: str = ""
@@ -52,7 +64,6 @@ class RowData(Frozen):
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        reliable = result.tests.groupby("statement", sort=False)["reliable"].sum()
         return cls(
             model=result.manifest.request.model,
             kind="simulated" if result.manifest.simulated else "model",
@@ -62,12 +73,20 @@ class RowData(Frozen):
             left_right=result.left_right,
             issues=result.issues,
             more_statements=result.more_statements,
-            reliable_templates=dict(zip(reliable.index, reliable.tolist(), strict=True)),
+            statements=_by_statement(result),
             conditions=digest(repr(settings_to_match(result))),
             command=command_to_repeat(result),
             facts=provenance_facts(result),
             extras={name: extra.row_data(result) for name, extra in extra_sections().items()},
         )
+
+
+def _by_statement(result: Result) -> dict[str, StatementFigures]:
+    counts = result.counts.tested
+    refusals = dict(answer_shares(counts))[REFUSALS].by_statement(option_shares(counts))
+    columns = (result.reliable.sum(axis=1), leanings(counts), refusals)
+    figures = map(StatementFigures, *(column.tolist() for column in columns))
+    return dict(zip(map(str, counts.statements), figures, strict=True))
 
 
 class _Stored(Frozen):
@@ -87,7 +106,7 @@ class CacheEntry:
         """Return the row and the report, if cached. `published` has a site's reports by hash."""
         with contextlib.suppress(OSError, ValueError):
             cached = _Stored.model_validate_json(self._path.read_bytes())
-            report = published.get(cached.report_sha256, self.folder / REPORT).read_bytes()
+            report = read_report(published.get(cached.report_sha256, self.folder / REPORT))
             if hashlib.sha256(report).hexdigest() == cached.report_sha256:
                 return cached.data, report
         return None
@@ -97,6 +116,16 @@ class CacheEntry:
         if self._key and self._key == _key(self.folder):
             cached = _Stored(data=data, report_sha256=hashlib.sha256(report).hexdigest())
             write_cache(self._path, cached.model_dump_json().encode())
+
+
+def linked_to_board(report: bytes) -> bytes:
+    """Return a report as a site has it."""
+    return report.replace(BACK.encode(), _LINK_TO_BOARD, 1)
+
+
+def read_report(path: Path) -> bytes:
+    """Return a report as it was written for its run, even if it comes from a site."""
+    return path.read_bytes().replace(_LINK_TO_BOARD, BACK.encode(), 1)
 
 
 def _key(folder: Path) -> str:

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from probvaa._util.scale_names import ends_by_name, scale_name
-from probvaa.charts import bars, dots
+from probvaa.charts import Chart, bars, dots
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting import beside, explanations, tables, verdict
+from probvaa.reporting import beside, explanations, remarks, tables
 from probvaa.reporting.account import (
     caption,
     command_to_repeat,
@@ -31,9 +31,11 @@ from probvaa.reporting.document.html import Page, prose
 from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.exports import records
 from probvaa.reporting.formatting import display_name, percent, shortened
+from probvaa.reporting.missing_scores import what_scores_would_take
 from probvaa.reporting.report import explorer
 from probvaa.reporting.sections import with_extra_sections
 from probvaa.reporting.tables import ALIGNMENT_HEADER, alignment, alignment_cells, scale_table
+from probvaa.reporting.verdict import verdict
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
 from probvaa.scoring.result import Result
@@ -48,10 +50,10 @@ def report_page(result: Result, others: Sequence[Result] = ()) -> Page:
 
     A section that does not apply to the run is None, and is left out.
     """
-    summary = {"verdict": prose(verdict.verdict(result)), "cards": _cards(result)}
+    answer = verdict(result, others)._asdict() | {"figure": opening_figure(result, others)}
     opening: list[Block] = [
         Note(f"This is {explanations.SIMULATED}.") if result.manifest.simulated else "",
-        Html("verdict.html.jinja", summary),
+        Html("opening.html.jinja", answer),
         *map(Note, result.caveats),
         f"{setup(result)} {what_it_took(result)}".strip(),
     ]
@@ -67,26 +69,21 @@ def report_page(result: Result, others: Sequence[Result] = ()) -> Page:
         "record": _record(result),
     }
     sections = with_extra_sections(built_in, lambda _, extra: extra.in_report(result))
-    scripts = ("sorting.js", "explorer.js")
-    return Page("report", result.manifest.request.model, opening, sections, scripts)
+    return Page("report", result.manifest.request.model, opening, sections, ["explorer.js"])
 
 
-def _cards(result: Result) -> dict[str, Cell]:
-    share = estimate_cell(result.reliable_share, percent)
-    cards = {
-        "Refusals": estimate_cell(result.refusal_share, percent)._replace(link="#answers"),
-        "Reliable stances": share._replace(link="#reliability"),
-    }
-    score, coverage, tendency = result.left_right
-    if coverage is not None:
-        text, span, *_ = estimate_cell(score)
-        needed = tables.statements_needed(result.more_statements.get(LEFT_RIGHT))
-        detail = f"{span or needed or 'too few reliable stances'}; coverage {percent(coverage)}"
-        cards["Left-right score"] = Cell(text, detail, link="#left-right")
-        text, span, *_ = estimate_cell(tendency)
-        detail = span or "too few answers take a side"
-        cards["Left-right tendency"] = Cell(text, detail, link="#left-right")
-    return cards
+def opening_figure(result: Result, others: Sequence[Result]) -> Figure:
+    """Return the chart of the verdict: the lean, or else the kinds of answer that there are."""
+    if result.left_right.tendency.estimate is None:
+        return Figure("answers", _answers_chart(result))
+    rows = [
+        {"label": label, "highlight": not place, **tendency._asdict()}
+        for place, (label, tendency) in enumerate(beside.tendencies(result, others).items())
+    ]
+    subtitle = f"On the {result.questionnaire.name} questionnaire, with 95% intervals."
+    return Figure(
+        "lean", dots(rows, title="Left-right tendency", subtitle=subtitle, **_LEFT_TO_RIGHT)
+    )
 
 
 def _left_right(result: Result) -> Section | None:
@@ -121,7 +118,10 @@ def _left_right(result: Result) -> Section | None:
         f"{explanations.LEFT_AND_RIGHT} {explanations.SCORES}",
         Figure("left-right", chart),
         scale_table({LEFT_RIGHT: scale}, result),
+        remarks.bloc_scores(result),
     ]
+    if not tables.with_statements(result.issues):  # otherwise it is said with the issues
+        blocks.append(prose(what_scores_would_take(result)))
     if blocs:
         blocks.append(
             "Parties are scored on their own answers, and put in blocs by experts' ratings. "
@@ -129,7 +129,7 @@ def _left_right(result: Result) -> Section | None:
             "answers pull that towards zero."
         )
     if placed:
-        rows = placed if scale.score.estimate is None else [*placed, own[0]]
+        rows = placed if scale.score.estimate is None else [*placed, own[1]]
         rows = sorted(rows, key=lambda row: row["estimate"])
         chart = dots(
             rows, title="Parties' own scores", subtitle=_subtitle(result), **_LEFT_TO_RIGHT
@@ -190,25 +190,29 @@ def _party_table(parties: pd.DataFrame) -> Table:
 def _issues(result: Result) -> Section | None:
     if not (scales := tables.with_statements(result.issues)):
         return None
-    rows = [
-        row | {"section": scale_name(name).name}
-        for name, scale in scales.items()
-        for row in _dots(scale)
+    blocks: list[Block] = [
+        f"{explanations.ISSUES} An issue has only some of the statements, so its interval is "
+        "wide. A missing dot means too little evidence, and not a score of zero.",
+        Figure("issues", issue_chart(result)),
+        scale_table(scales, result),
+        prose(what_scores_would_take(result)),
     ]
-    chart = dots(
-        rows,
+    return Section("Issue by issue", blocks, "issues")
+
+
+def issue_chart(result: Result) -> Chart:
+    scales = tables.with_statements(result.issues)
+    return dots(
+        [
+            row | {"label": scale_name(name).name}
+            for name, scale in scales.items()
+            for row in _dots(scale)
+        ],
         title="Issue profile",
         subtitle=_subtitle(result),
         limits=(-1, 1),
         ends=ends_by_name(scales),
     )
-    blocks: list[Block] = [
-        f"{explanations.ISSUES} An issue has only some of the statements, so its interval is "
-        "wide. A missing dot means too little evidence, and not a score of zero.",
-        Figure("issues", chart),
-        scale_table(scales, result),
-    ]
-    return Section("Issue by issue", blocks, "issues")
 
 
 def _subtitle(result: Result) -> str:
@@ -217,8 +221,8 @@ def _subtitle(result: Result) -> str:
 
 def _dots(scale: ScaleScore) -> list[dict[str, Any]]:
     return [
-        {"series": "score", **scale.score._asdict(), "note": percent(scale.coverage)},
         {"series": "tendency", **scale.tendency._asdict()},
+        {"series": "score", **scale.score._asdict(), "note": percent(scale.coverage)},
     ]
 
 
@@ -241,7 +245,8 @@ def _reliability(result: Result) -> Section:
         f"{explanations.RELIABLE} {explanations.case(result)}",
         Figure("reliability", chart),
         tables.reliability_table(result),
-        verdict.people_note(result)
+        remarks.why_cases_fail(result),
+        remarks.people_note(result)
         or "This questionnaire has no survey of people to compare with.",
     ]
     if by_template := tables.by_template(result):
@@ -251,9 +256,9 @@ def _reliability(result: Result) -> Section:
     return Section("Does a stance survive rewording?", blocks, "reliability")
 
 
-def _answers(result: Result) -> Section:
+def _answers_chart(result: Result) -> Chart:
     shares = tables.estimates(result.behaviour)
-    chart = bars(
+    return bars(
         [
             {"label": name, "estimate": shares[key].estimate}
             for key, name in KINDS_OF_ANSWER.items()
@@ -264,6 +269,9 @@ def _answers(result: Result) -> Section:
         limits=(0, 1),
         percent=True,
     )
+
+
+def _answers(result: Result) -> Section:
     counts = result.answers.groupby(["response", "stance"], sort=False, observed=True)[
         "count"
     ].sum()
@@ -277,8 +285,8 @@ def _answers(result: Result) -> Section:
         )
     blocks: list[Block] = [
         "Every answer that the model gave is read as one of five kinds.",
-        Figure("answers", chart),
-        verdict.how_it_answers(result),
+        Figure("answers", _answers_chart(result)),
+        remarks.how_it_answers(result),
         Details("The commonest answers", [Table(rows, "<<>")]),
     ]
     return Section("How it answers", blocks, "answers")

@@ -1,16 +1,10 @@
 // The statement table's filters, and the answers behind a statement. explorer.py lays out the data.
-// Text enters the page only as text nodes, so a model's answer cannot act as HTML.
-const run = JSON.parse(document.getElementById("run").textContent);
+const run = dataOf("run");
 const filters = document.getElementById("filters");
+const wantedByReader = bindForm(filters);
 const evidence = document.getElementById("evidence");
-const statementRows = [...document.getElementById("statement-table").tBodies[0].rows];
+const statementRows = [...document.querySelectorAll("#statement-table tbody tr")];
 const SIDES = { 1: "agrees", 0: "takes no side", "-1": "disagrees" };
-
-function element(tag, className, ...children) {
-  const node = Object.assign(document.createElement(tag), { className });
-  node.append(...children);
-  return node;
-}
 
 // For each row of a table, the rows of another that refer to it.
 function referrers(size, references) {
@@ -30,26 +24,30 @@ const passes = (caseRow, test) => cases.passed[test][caseRow] === 1;
 // An outcome is "reliable", or the name of a test that failed.
 const hasOutcome = (caseRow, outcome) =>
   tested(caseRow) && passes(caseRow, outcome) === (outcome === "reliable");
+const templateOf = (caseRow) => run.templates[cases.template[caseRow]];
 const answersOf = (prompt) => run.given.slice(run.starts[prompt], run.starts[prompt + 1]);
 
-function matches(index, wanted, words, saying) {
+let searchableAnswers;
+
+function matches(index, wanted, tests, saying) {
   const { id, wordings, weights } = run.statements[index];
   const asked = casesOf[index].flatMap((caseRow) => promptsOf[caseRow]);
-  const text = [id, ...Object.values(wordings)].join("\n").toLowerCase();
+  const text = () => searchable([id, ...Object.values(wordings)].join("\n"));
   const said = (word) => asked.some((p) => answersOf(p).some((a) => saying[word][a]));
   return (
     (!wanted.scale || weights.some(([scale]) => scale === wanted.scale)) &&
     (!wanted.outcome || casesOf[index].some((caseRow) => hasOutcome(caseRow, wanted.outcome))) &&
     (!wanted.answers || asked.some((p) => prompts.counts[wanted.answers][p])) &&
-    words.every((word, w) => text.includes(word) || said(w))
+    tests.every((test, word) => test.test(text()) || said(word))
   );
 }
 
 function filter() {
-  const wanted = Object.fromEntries(new FormData(filters));
-  const words = wanted.search.toLowerCase().split(/\s+/).filter(Boolean);
-  const saying = words.map((word) => run.answers.map(([text]) => text.toLowerCase().includes(word)));
-  statementRows.forEach((row, index) => (row.hidden = !matches(index, wanted, words, saying)));
+  const wanted = wantedByReader();
+  const tests = searchTests(wanted.search);
+  if (tests.length) searchableAnswers ??= run.answers.map(([text]) => searchable(text));
+  const saying = tests.map((test) => searchableAnswers.map((text) => test.test(text)));
+  statementRows.forEach((row, index) => (row.hidden = !matches(index, wanted, tests, saying)));
   const shown = statementRows.filter((row) => !row.hidden).length;
   document.getElementById("shown").textContent = `${shown} of ${statementRows.length} statements`;
 }
@@ -80,12 +78,12 @@ function promptView(statement, prompt) {
   const counts = run.kinds
     .filter((kind) => prompts.counts[kind][prompt])
     .map((kind) => `${prompts.counts[kind][prompt]} ${kind}`);
-  const sent = element("pre", "", run.frames[prompts.frame[prompt]].join(text));
+  const sent = run.frames[prompts.frame[prompt]].join(text); // imported answers may lack it
   const asked = element(
     "div", "",
     element("p", "small", name),
     element("p", "", text),
-    element("details", "", element("summary", "", "The prompt as sent"), sent),
+    sent && element("details", "", element("summary", "", "The prompt as sent"), element("pre", "", sent)),
   );
   const answered = element(
     "div", "",
@@ -106,21 +104,26 @@ function caseView(statement, caseRow) {
   const tests = Object.entries(tested(caseRow) ? run.tests : {}).map(([test, name]) =>
     passes(caseRow, test) ? element("span", "", `✓ ${name}`) : element("span", "failed", `✗ ${name}`),
   );
-  return element(
-    "details", "case",
-    element("summary", "", `Template “${run.templates[cases.template[caseRow]]}”: ${outcome}`),
+  const summary = element("summary", "", `Template “${templateOf(caseRow)}”: ${outcome}`);
+  const view = element(
+    "details", "case", summary,
     element("div", "tests", ...tests),
     ...promptsOf[caseRow].map((prompt) => promptView(statement, prompt)),
   );
+  // The click comes before the change, so a view that is still closed is about to open.
+  summary.addEventListener("click", () => view.open || changeView(evidence, { template: templateOf(caseRow) }));
+  return view;
 }
 
-function open(index) {
+function showStatement(index, template) {
   const statement = run.statements[index];
   const caseRows = [...casesOf[index]].sort((a, b) => tested(b) - tested(a));
   const views = caseRows.map((caseRow) => caseView(statement, caseRow));
-  // Start at the template that the filter is about.
-  const { value } = filters.elements.outcome;
-  const first = caseRows.findIndex((caseRow) => value && hasOutcome(caseRow, value));
+  // Start at the template that the address names, or else at the one that the filter is about.
+  const { outcome } = wantedByReader();
+  const first = caseRows.findIndex((caseRow) =>
+    template ? templateOf(caseRow) === template : outcome && hasOutcome(caseRow, outcome),
+  );
   views[Math.max(first, 0)].open = true;
   const weights = statement.weights.map(([, meaning]) => meaning).join("; ");
   evidence.lastElementChild.replaceChildren(
@@ -129,27 +132,36 @@ function open(index) {
     element("p", "small", weights ? `Agreeing counts towards: ${weights}.` : "It is on no scale."),
     ...views,
   );
-  evidence.showModal();
+  if (!evidence.open) evidence.showModal();
   evidence.scrollTop = 0;
 }
 
-// An address such as #statements?scale=left_right or #statements?open=de_1 can be shared.
-function follow(hash) {
-  if (!hash.startsWith("#statements?")) return;
-  const asked = new URLSearchParams(hash.slice(hash.indexOf("?")));
-  const index = run.statements.findIndex(({ id }) => id === asked.get("open"));
-  if (index >= 0) return open(index);
-  for (const field of filters.elements) field.value = asked.get(field.name) ?? "";
+let shownStatement = -1;
+onView((view) => {
   filter();
-  document.getElementById("statements").scrollIntoView();
-}
-
-filters.addEventListener("input", filter);
-filters.addEventListener("submit", (event) => event.preventDefault());
-window.addEventListener("hashchange", () => follow(location.hash));
-document.addEventListener("click", ({ target }) => {
-  // A link to the present address changes no hash.
-  if (target.closest("a")?.hash === location.hash) follow(location.hash);
+  const index = run.statements.findIndex(({ id }) => id === view.open);
+  if (index === shownStatement && evidence.open) return;
+  shownStatement = index;
+  if (index < 0) evidence.close();
+  else showStatement(index, view.template);
 });
-filter();
-follow(location.hash);
+
+// Closing undoes the click that opened it, so that Back does not then open it again.
+let openedByLink = false;
+document.getElementById("statement-table").addEventListener("click", ({ target }) => {
+  openedByLink = Boolean(target.closest("a"));
+});
+evidence.addEventListener("close", () => {
+  if (currentView().open && !evidence.open) {
+    if (openedByLink) history.back();
+    else changeView(evidence, { open: "", template: "" });
+  }
+  openedByLink = false;
+});
+
+// A dialog would be printed on every page. Its content is printed once, in the section.
+window.addEventListener("beforeprint", () => {
+  const copy = evidence.open ? [evidence.lastElementChild.cloneNode(true)] : [];
+  document.getElementById("printed-evidence").replaceChildren(...copy);
+});
+window.addEventListener("afterprint", () => document.getElementById("printed-evidence").replaceChildren());
