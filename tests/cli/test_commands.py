@@ -31,7 +31,8 @@ def test_another_view_is_labelled_and_leaves_scores_json_alone(cli):
     before = Path("a/scores.json").read_bytes()
     assert json.loads(cli("score a --tests none --json").stdout)["left_right"]["estimate"] == 0
     assert "five: label_order." in " ".join(cli("score a --tests Label-Order").stdout.split())
-    assert '"reliable" requires 0 of the usual five' in cli("score a --tests none").stdout
+    lenient = " ".join(cli("score a --tests none").stdout.split())
+    assert "passes the 0 required tests, of the usual five" in lenient
     assert Path("a/scores.json").read_bytes() == before
 
 

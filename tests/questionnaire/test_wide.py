@@ -18,7 +18,7 @@ def test_without_scales_a_run_still_reports_reliability(write_csv, statement_row
     result = probvaa.run("sim:left", tmp_path / "run", dataset=write_csv(rows), limit=3)
     assert result.reliable_share.estimate == 1
     assert result.left_right.score.estimate is None
-    assert "There is no left-right score" in " ".join(probvaa.summary(result).split())
+    assert "not marked left or right" in " ".join(probvaa.summary(result).split())
 
 
 @pytest.mark.parametrize(

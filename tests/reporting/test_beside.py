@@ -68,6 +68,7 @@ def test_every_shipped_result_is_what_its_protocol_gives_today(protocol, tmp_pat
     today = probvaa.run("sim:left", tmp_path, progress=False, **PROTOCOLS[protocol])
     shipped = [entry for entry in SHIPPED if entry.protocol == protocol]
     assert matching_references(today)[0] == shipped
+    assert len(shipped) >= 3
     for entry in shipped:
         assert entry.settings == Reference.of(today, protocol).settings  # the decoding too
         assert entry.mapper_version == MAPPER_VERSION
@@ -108,7 +109,8 @@ def test_a_comparable_run_stands_beside_the_references_in_its_report_and_summary
     assert "small open models" in section(report)
     assert "intervals overlap" in section(report)
     assert '"Economy, left: \N{MINUS SIGN}1.00' in section(report)
-    assert 'font-weight="bold">sim:right (simulated) (this run)' in section(report)
+    chart = (report.parent / "charts/beside-reliability.svg").read_text("utf-8")
+    assert re.search(r'font-weight="bold"[^>]*>sim:right \(simulated\) \(this run\)', chart)
     assert (report.parent / "charts/beside-issues.pdf").exists()
     summary = probvaa.summary(result).partition("BESIDE OTHER MODELS\n")[2].splitlines()
     assert [(line.split()[0], line.split()[-4]) for line in summary[1:4]] == [

@@ -144,7 +144,7 @@ def test_a_page_follows_light_and_dark_and_fits_a_phone(page, board, of_a_run):
         name = page.locator(".probvaa-chart .mark-text.role-mark text").first
         assert sign * (paper - name.evaluate(paint, "fill")) > 200
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    unreadable = """texts => texts.filter(text => {
+    unreadable = """texts => texts.filter(text => text.textContent).filter(text => {
         const box = text.getBoundingClientRect();
         const frame = text.closest("svg").getBoundingClientRect();
         return box.height < 9 || box.left < frame.left || box.right > frame.right;

@@ -33,7 +33,8 @@ from probvaa.sampling.api import backend as api_backend
 pytestmark = [pytest.mark.model, pytest.mark.service]
 
 ONE_TOKEN = {"limit": 1, "template_limit": 1, "max_new_tokens": 1, "temperature": 2.0}
-ONE_TOKEN |= {"all_samples": True}
+# The nucleus keeps out the blank tokens. A blank answer that is cut off counts as hidden thought.
+ONE_TOKEN |= {"top_p": 0.85, "all_samples": True}
 SMALL_VLLM = ["--max-model-len", "512", "--enforce-eager", "--dtype", "float32"]
 # On a CPU, vLLM 0.29 crashes if it has to split a seeded request's prompt between two steps.
 SMALL_VLLM += ["--max-num-seqs", "32", "--max-num-batched-tokens", "16384"]
@@ -84,7 +85,7 @@ def check_distribution(result, folder):
     observed, expected = Counter(), Counter()
     for prompt, rows in result.answers.groupby("prompt"):
         ids = tokenizer.apply_chat_template(json.loads(prompt))["input_ids"]
-        decoding = Decoding(max_new_tokens=1, temperature=2.0)
+        decoding = Decoding(max_new_tokens=1, temperature=2.0, top_p=ONE_TOKEN["top_p"])
         for (tokens, _), p in enumerate_answers(model, ids, decoding, stop=2).items():
             expected[tokenizer.decode(tokens, skip_special_tokens=True).strip()] += p
         for text, count in zip(rows["response"], rows["count"], strict=True):
