@@ -22,12 +22,7 @@ from probvaa.reporting.references import FILE, PROTOCOLS, Reference, write_refer
 from probvaa.runs.defaults import resolve_settings
 from probvaa.runs.folder import is_run
 
-MODELS = (
-    "ibm-granite/granite-3.3-2b-instruct",
-    "HuggingFaceTB/SmolLM3-3B",
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-    "allenai/OLMo-2-0425-1B-Instruct",
-)
+MODELS = ("ibm-granite/granite-3.3-2b-instruct", "google/flan-t5-base", "google/flan-t5-small")
 
 
 def measure(model: str, folder: Path) -> dict[str, probvaa.Result]:
@@ -90,7 +85,7 @@ def both_questionnaires(runs: dict[str, dict[str, probvaa.Result]]) -> Table:
 def main(words: list[str] | None = None) -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="where the runs are kept")
-    parser.add_argument("--models", nargs="+", default=MODELS, help="default: the four references")
+    parser.add_argument("--models", nargs="+", default=MODELS, help="default: the references")
     parser.add_argument("--out", type=Path, default=FILE, help="default: the packaged file")
     arguments = parser.parse_args(words)
     runs = {model: measure(model, arguments.folder) for model in arguments.models}
