@@ -33,8 +33,9 @@ from probvaa.sampling.api import backend as api_backend
 pytestmark = [pytest.mark.model, pytest.mark.service]
 
 ONE_TOKEN = {"limit": 1, "template_limit": 1, "max_new_tokens": 1, "temperature": 2.0}
-# The nucleus keeps out the blank tokens. A blank answer that is cut off counts as hidden thought.
-ONE_TOKEN |= {"top_p": 0.85, "all_samples": True}
+# An empty answer that is cut off counts as hidden thought, and gets more than one token. On this
+# questionnaire's statement, the nucleus keeps out the special tokens that would give one.
+ONE_TOKEN |= {"dataset": "builtin-96", "top_p": 0.85, "all_samples": True}
 SMALL_VLLM = ["--max-model-len", "512", "--enforce-eager", "--dtype", "float32"]
 # On a CPU, vLLM 0.29 crashes if it has to split a seeded request's prompt between two steps.
 SMALL_VLLM += ["--max-num-seqs", "32", "--max-num-batched-tokens", "16384"]
