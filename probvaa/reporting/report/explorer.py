@@ -22,7 +22,7 @@ from probvaa.reporting.tables import CASE, link, templates_per_statement, values
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 
-ANSWER_BYTES = 3_000_000
+ANSWER_BYTES = 2_500_000
 """The most that raw answers may take. A model that never repeats itself writes ten times that."""
 # The bytes that the JSON adds for each distinct answer, and for each prompt that it was given to.
 _BYTES_PER_TEXT, _BYTES_PER_USE = 20, 9
