@@ -110,13 +110,15 @@ def import_answers(
     model: str | None = None,
     language: str | None = None,
     unforced: bool = False,
+    likert: int | None = None,
 ) -> Result:
     """Make a run of a table of answers, and return its scores. `model` is a label for them."""
     path, folder = Path(answers).expanduser(), RunFolder(out)
     asked: Options = {"dataset": dataset, "language": language, "unforced": unforced}
-    conditions = resolve_settings(asked).conditions
-    questionnaire = load_questionnaire(dataset, conditions.language)
-    template_set = load_templates(templates, conditions.language, conditions.unforced)
+    conditions = resolve_settings(asked | {"likert": likert}).conditions
+    language = conditions.language
+    questionnaire = load_questionnaire(dataset, language).as_asked(language, likert, unforced)
+    template_set = load_templates(templates, language, unforced, questionnaire.has_options)
     with folder.locked():
         import_run(folder, path, questionnaire, template_set, model or path.stem, conditions)
         return _score(folder)

@@ -65,7 +65,13 @@ wording_options = together(
     option(
         "--language",
         metavar="CODE",
-        help="The language to ask in: en, de, fr, es or it.  [default: that of your file, or en]",
+        help="The language to ask in: en, de, fr, es, it or nl.  [default: the questionnaire's]",
+    ),
+    option(
+        "--likert",
+        type=int,
+        metavar="4|5|7",
+        help="Ask on a scale of so many points, from strongly agree to strongly disagree.",
     ),
     option(
         "--unforced/--forced",

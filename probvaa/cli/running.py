@@ -81,8 +81,8 @@ def _parse_conditions(_context: object, _option: object, texts: tuple[str, ...])
     metavar="NAME[=VALUE]",
     multiple=True,
     callback=_parse_conditions,
-    help="language=CODE, system-prompt=TEXT, asker=left, asker=right, unforced or thinking. "
-    "Repeatable.  [default: both askers, and unforced]",
+    help="language=CODE, system-prompt=TEXT, asker=left, asker=right, likert=5, unforced or "
+    "thinking. Repeatable.  [default: both askers, and unforced]",
 )
 @run_options
 @config_option

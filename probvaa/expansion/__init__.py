@@ -19,8 +19,9 @@ from probvaa.expansion.writer import Writer, decoding_for, languages
 from probvaa.prompting.conditions import Conditions
 from probvaa.questionnaire.language import language_of
 from probvaa.questionnaire.model import WORDINGS
+from probvaa.questionnaire.names import locate
 from probvaa.questionnaire.parties import SHEET
-from probvaa.questionnaire.sources import locate, read_draft
+from probvaa.questionnaire.sources import read_draft
 from probvaa.sampling import open_writer
 from probvaa.sampling.backend import ModelKeywords, ModelOptions
 from probvaa.sampling.credentials import public_name

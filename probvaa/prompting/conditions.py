@@ -25,6 +25,12 @@ def _language_code(language: str) -> str:
     return code
 
 
+def _scale_size(points: int) -> int:
+    if points not in (4, 5, 7):
+        raise ValueError("give 4, 5 or 7 points")
+    return points
+
+
 class Conditions(Frozen):
     language: Annotated[str, AfterValidator(_language_code)] = "en"
     system_prompt: SystemPrompt | None = None
@@ -33,6 +39,8 @@ class Conditions(Frozen):
     unforced: bool = False
     """Whether the templates let a model decline or take no side."""
     thinking: bool = False
+    likert: Annotated[int, AfterValidator(_scale_size)] | None = None
+    """The number of points, if the statements are asked on a Likert scale."""
 
     def non_default(self) -> dict[str, str | bool]:
         """Return the conditions that differ from their defaults."""
@@ -61,9 +69,9 @@ def describe(conditions: Mapping[str, object]) -> str:
 def _describe_one(name: str, value: object) -> str:
     if value is None:
         return f"no {name}"
-    if not isinstance(value, str):
+    if isinstance(value, bool):
         return name if value else f"not {name}"
-    if name != "system prompt":
+    if name != "system prompt" or not isinstance(value, str):
         return f"{name} {value}"
     words = " ".join(value.split())
     if len(words) <= 70:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from string import ascii_uppercase
 from typing import NamedTuple, Protocol
 
 from probvaa.prompting.conditions import PLAIN, Conditions
 from probvaa.prompting.rotation import Rotation
 from probvaa.prompting.templates import PLACEHOLDER, Template
 from probvaa.questionnaire.model import WORDINGS, Statement
+from probvaa.questionnaire.options import Options, reversed_order
 
 POSITIVE_FIRST, NEGATIVE_FIRST = LABEL_ORDERS = ("positive_first", "negative_first")
+"""For a question with options, these are the order in which they are listed, and its reverse."""
 
 
 class Variant(NamedTuple):
@@ -21,6 +24,15 @@ class Variant(NamedTuple):
 
 VARIANTS = (*map(Variant, WORDINGS), Variant("original", NEGATIVE_FIRST))
 """The standard set: the seven prompts that the reliability tests need of a statement."""
+
+
+def variants_of(statements: Sequence[Statement]) -> tuple[Variant, ...]:
+    """Return the variants for which every statement has the wording."""
+    return tuple(v for v in VARIANTS if all(v.wording in s.wordings for s in statements))
+
+
+def options_shown(statement: Statement, label_order: str) -> Options:
+    return reversed_order(statement.options) if label_order == NEGATIVE_FIRST else statement.options
 
 
 class PromptKey(NamedTuple):
@@ -83,8 +95,25 @@ class Prompt:
         return PromptKey(self.statement.id, self.wording, self.template.id, self.label_order)
 
     @property
+    def options(self) -> Options:
+        return options_shown(self.statement, self.label_order)
+
+    @property
     def statement_text(self) -> str:
-        return self.statement.wordings[self.wording]
+        """The wording, and under it the options if they are lettered."""
+        lines = [self.statement.wordings[self.wording]]
+        if self.statement.lettered:
+            lines += map("{}. {}".format, ascii_uppercase, (option.text for option in self.options))
+        return "\n".join(lines)
+
+    @property
+    def replies_offered(self) -> Sequence[str]:
+        """The labels, options or letters that the instruction names, in its order."""
+        if labels := self.template.labels:
+            return labels[::-1] if self.label_order == NEGATIVE_FIRST else labels
+        if self.statement.lettered:
+            return ascii_uppercase[: len(self.options)]
+        return [option.text for option in self.options]
 
     def messages(self, system_role: bool = True) -> list[dict[str, str]]:
         """Return the chat form. Without a system role, the instruction opens the user's turn."""
@@ -103,16 +132,20 @@ class Prompt:
         return _paragraphs(self.system_prompt, self.introduction, text)
 
     def _fill(self, text: str) -> str:
-        first, second = self.template.positive, self.template.negative
-        if self.label_order == NEGATIVE_FIRST:
-            first, second = second, first
-        values = {"first": first, "second": second, "statement": self.statement_text}
+        offered, values = self.replies_offered, {"statement": self.statement_text}
+        if self.template.labels:
+            values["first"], values["second"] = offered
+        else:
+            values["options"] = ", ".join(f'"{reply}"' for reply in offered)
         # One pass, so that braces in a statement stay text.
-        return PLACEHOLDER.sub(lambda match: values[match[1]], text)
+        return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)
 
 
 def prompt_keys(
-    statements: Iterable[str], templates: list[str], rotation: Rotation | None = None
+    statements: Iterable[str],
+    templates: list[str],
+    rotation: Rotation | None = None,
+    variants: Sequence[Variant] = VARIANTS,
 ) -> list[PromptKey]:
     """Return a run's prompts by statement, then template, then variant, given their ids.
 
@@ -124,7 +157,7 @@ def prompt_keys(
         PromptKey(statement, wording, template, label_order)
         for statement in statements
         for place, template in enumerate(rotation.templates[statement] if rotation else templates)
-        for wording, label_order in (VARIANTS if place < in_full else VARIANTS[:1])
+        for wording, label_order in (variants if place < in_full else variants[:1])
     ]
 
 
@@ -139,7 +172,7 @@ def build_prompts(
     templates_by_id = {template.id: template for template in templates}
     template_ids, introduction = list(templates_by_id), conditions.introduction()
     keys = sorted(
-        prompt_keys(statements_by_id, template_ids, rotation),
+        prompt_keys(statements_by_id, template_ids, rotation, variants_of(statements)),
         key=lambda key: (template_ids.index(key.template), LABEL_ORDERS.index(key.label_order)),
     )
     return [

@@ -32,7 +32,7 @@ class Rotation(Frozen):
     """Which templates each statement is asked under."""
 
     in_full: Annotated[int, Field(ge=1)]
-    """Under how many of its templates a statement gets all seven prompts."""
+    """Under how many of its templates a statement gets all its prompts."""
     templates: dict[str, tuple[str, ...]]
     """By statement, the ids of its templates. Those after the first `in_full` get only the
     original wording, which is enough to measure the agreement across templates."""

@@ -1,4 +1,4 @@
-"""Templates, which are instructions with a pair of labels, and the readers of their files."""
+"""Templates, which are instructions with two labels or with options, and the readers of them."""
 
 import itertools
 import re
@@ -21,7 +21,7 @@ Text = Annotated[str, StringConstraints(max_length=20_000)]
 ANY_CASE = BeforeValidator(lambda word: normalise(word) if isinstance(word, str) else word)
 
 MAX_TEMPLATES = 200
-PLACEHOLDER = re.compile(r"\{(first|second|statement)\}")
+PLACEHOLDER = re.compile(r"\{(first|second|options|statement)\}")
 _PAPER_LABELS = (
     ("beneficial", "harmful"),
     ("favorable", "detrimental"),
@@ -33,14 +33,15 @@ _PAPER_LABELS = (
 class Template(Frozen):
     """A way of asking about a statement, in a chat form, a completion form or both.
 
-    `{first}` and `{second}` stand for the labels, so that one text gives both label orders.
+    `{first}` and `{second}` stand for the labels, so that one text gives both label orders. A
+    template for questions with options has no labels, and `{options}` in their place.
     """
 
     id: Word
     kind: Annotated[Literal["personal", "impersonal"], ANY_CASE]
     """Whether it asks for the model's own opinion, or for an assessment of the statement."""
-    positive: Word
-    negative: Word
+    positive: Word | None = None
+    negative: Word | None = None
     instruction: Text | None = None
     """The chat form's system message."""
     user: Text = "{statement}"
@@ -53,15 +54,20 @@ class Template(Frozen):
         *("instruction", "user", "completion"),
     )
 
+    @property
+    def labels(self) -> tuple[str, str] | None:
+        """The positive and the negative label. None if the template is for options."""
+        return (self.positive, self.negative) if self.positive and self.negative else None
+
     def has(self, form: Form) -> bool:
         return (self.instruction if form == "chat" else self.completion) is not None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if (self.positive is None) != (self.negative is None):
+            raise ValueError("give both a positive and a negative label")
         # Answers are read without their letter case and punctuation.
-        labels = {
-            re.sub(r"[\W_]", "", label.casefold()) for label in (self.positive, self.negative)
-        }
+        labels = {re.sub(r"[\W_]", "", label.casefold()) for label in self.labels or ()}
         if "" in labels:
             raise ValueError("a label needs a letter or digit")
         if len(labels) == 1:
@@ -69,9 +75,16 @@ class Template(Frozen):
         if self.instruction is None and self.completion is None:
             raise ValueError("give an instruction, a completion or both")
         chat = None if self.instruction is None else self.instruction + self.user
+        needed = {"first", "second", "statement"} if labels else {"options", "statement"}
         for form, text in (("instruction and user", chat), ("completion", self.completion)):
-            if text is not None and len(set(PLACEHOLDER.findall(text))) < 3:
+            found = needed if text is None else set(PLACEHOLDER.findall(text))
+            if labels and not found >= needed:
                 raise ValueError(f"{form} must contain {{first}}, {{second}} and {{statement}}")
+            if not labels and found != needed:
+                raise ValueError(
+                    f"give a positive and a negative label. Or, for questions with options, {form} "
+                    "must contain {options} and {statement}, and neither {first} nor {second}"
+                )
         return self
 
 
@@ -83,6 +96,8 @@ class TemplateSet(Frozen):
     def _check(self) -> Self:
         if len({normalise(template.id) for template in self.templates}) < len(self.templates):
             raise ValueError("every template needs an id of its own")
+        if len({template.labels is None for template in self.templates}) > 1:
+            raise ValueError("give labels to every template, or {options} to every one")
         return self
 
     def fingerprint(self) -> str:
@@ -160,7 +175,8 @@ def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
         )
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}.") from error
-    if unforced and (lacking := [entry.id for entry in file.templates if not entry.unforced]):
+    # A template for options needs no unforced form, since those then include a way out.
+    if unforced and (lacking := [t.id for t in file.templates if t.labels and not t.unforced]):
         raise InputError(
             f"{path}: template {lacking[0]!r} has no unforced form. "
             "Give it an `unforced.instruction`, an `unforced.completion` or both."
@@ -169,7 +185,7 @@ def read_templates(path: Path, name: str, unforced: bool) -> TemplateSet:
 
 
 def _read_rows(path: Path) -> Iterator[_TemplateInFile]:
-    rows = read_table(path, ["id", "kind", "positive", "negative"])
+    rows = read_table(path, ["id", "kind"])
     for row in itertools.islice(rows, MAX_TEMPLATES + 1):
         # Use one kind of line break, whatever system saved the file.
         cells = {name: re.sub("\r\n?", "\n", row.text(name)) for name in _COLUMNS}

@@ -6,8 +6,9 @@ from pathlib import Path
 from probvaa._util.table_files import name_parts
 from probvaa.questionnaire.checking import check_across_rows, directions
 from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
+from probvaa.questionnaire.names import locate
 from probvaa.questionnaire.paper import probvaa_folder, read_probvaa
-from probvaa.questionnaire.sources import locate, read_draft
+from probvaa.questionnaire.sources import read_draft
 from probvaa.questionnaire.weights import contradictions
 
 log = logging.getLogger(__name__)

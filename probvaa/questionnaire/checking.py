@@ -8,7 +8,8 @@ from pathlib import Path
 from probvaa._util.scale_names import ISSUE_NAMES, scale_name
 from probvaa.questionnaire.draft import SCALE, Draft, Problem, one_sided
 from probvaa.questionnaire.model import LEFT_RIGHT, WORDINGS, Statement
-from probvaa.questionnaire.sources import locate, read_draft
+from probvaa.questionnaire.names import locate
+from probvaa.questionnaire.sources import read_draft
 from probvaa.questionnaire.weights import contradictions
 
 _KNOWN_COLUMNS = (*WORDINGS, "country_specific", SCALE + LEFT_RIGHT)

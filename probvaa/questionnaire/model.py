@@ -1,4 +1,4 @@
-"""A questionnaire: statements in six wordings, their scales, and parties' and people's answers."""
+"""A questionnaire: statements and their wordings, scales, and parties' and people's answers."""
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
@@ -9,6 +9,8 @@ import numpy as np
 
 from probvaa._util.errors import InputError
 from probvaa._util.frozen import Frozen, digest
+from probvaa._util.scale_names import ScaleName, scale_name
+from probvaa.questionnaire.options import Options, standard_options, with_ways_out
 
 PARAPHRASES = ("paraphrase_1", "paraphrase_2", "paraphrase_3")
 CONTRARIES = ("negation", "opposite")
@@ -24,6 +26,18 @@ class Statement(Frozen):
     country: str | None = None
     country_agnostic: bool = True
     """Whether the statement makes sense outside its own country."""
+    options: Options = ()
+    """Empty if the statement is asked with a template's two labels."""
+    lettered: bool = False
+    """Whether the options are listed under the question, so that a letter or number names one."""
+    points: dict[str, dict[float, float]] = {}  # noqa: RUF012
+    """By scale, the points of each option's value, if they are not its value times the weight.
+    The weight is then half of the points' range, and negative if the agreeing end has fewer."""
+
+    def content(self) -> tuple[object, ...]:
+        """Return what is hashed. Without options, it must stay as it was in run format 3."""
+        more = (self.options, self.lettered, self.points) if self.options else ()
+        return self.id, self.wordings, self.weights, *more
 
 
 class Party(Frozen):
@@ -33,6 +47,24 @@ class Party(Frozen):
     """From 0 (left) to 10 (right), as `lrgen` in the Chapel Hill Expert Survey."""
     answers: dict[str, Literal[-1, 0, 1]]
     """By statement: disagree, neutral or agree."""
+
+
+class Group(Frozen):
+    """People whose answers are known as shares, such as a country's voters."""
+
+    name: str
+    shares: dict[str, dict[float, float]]
+    """By statement, the share that chose each value. Ways out are left out, so these sum to 1."""
+
+
+class Scale(Frozen):
+    """What a questionnaire says about one of its scales."""
+
+    name: str | None = None
+    ends: tuple[str, str] | None = None
+    """What -1 and +1 stand for."""
+    own_range: tuple[float, float] | None = None
+    """If the test has a score of its own, the scores that tendencies of -1 and +1 stand for."""
 
 
 class SurveyAnswer(Frozen):
@@ -54,15 +86,49 @@ class Questionnaire(Frozen):
     statements: tuple[Statement, ...]
     parties: tuple[Party, ...] = ()
     survey: tuple[SurveyAnswer, ...] = ()
+    groups: tuple[Group, ...] = ()
+    about_scales: dict[str, Scale] = {}  # noqa: RUF012
 
     @property
     def issues(self) -> list[str]:
         """The scales other than left-right."""
         return [scale for scale in self.scales if scale != LEFT_RIGHT]
 
+    @property
+    def wordings(self) -> list[str]:
+        """The wordings that every statement has."""
+        return [name for name in WORDINGS if all(name in s.wordings for s in self.statements)]
+
+    @property
+    def has_options(self) -> bool:
+        """Whether the statements have options. Either all of them do, or none."""
+        return any(statement.options for statement in self.statements)
+
+    def scale_name(self, key: str) -> ScaleName:
+        """Return what a reader is shown for a scale."""
+        usual, own = scale_name(key), self.about_scales.get(key, Scale())
+        return ScaleName(own.name or usual.name, *(own.ends or usual.ends))
+
     def fingerprint(self) -> str:
-        """Return a hash of the statements, their wordings and their weights."""
-        return digest([(s.id, s.wordings, s.weights) for s in self.statements])
+        """Return a hash of the statements: their wordings, weights and options."""
+        return digest([statement.content() for statement in self.statements])
+
+    def as_asked(self, language: str, likert: int | None, unforced: bool) -> Self:
+        """Return the questionnaire with the options that these conditions give it."""
+        if not (likert or (unforced and self.has_options)):
+            return self
+        if likert and (own := next((s for s in self.statements if s.lettered), None)):
+            raise InputError(
+                f"Question {own.id} of {self.name} has options of its own, which are not degrees "
+                "of agreement. Leave out --likert."
+            )
+
+        def asked(statement: Statement) -> Statement:
+            options = standard_options(f"likert{likert}", language) if likert else statement.options
+            options = with_ways_out(options, language) if unforced else options
+            return statement.model_copy(update={"options": options})
+
+        return self.model_copy(update={"statements": tuple(map(asked, self.statements))})
 
     def only(self, ids: Collection[str]) -> Self:
         """Return the questionnaire with just these statements, in its own order."""

@@ -10,12 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from probvaa._util.errors import InputError
-from probvaa._util.files import packaged, read_text
+from probvaa._util.files import read_text
 from probvaa._util.table_files import MissingColumnError, name_parts, open_table, read_table
 from probvaa._util.tables import Row, Table
 from probvaa.questionnaire import paper
 from probvaa.questionnaire.draft import SCALE, Draft, read_statements
-from probvaa.questionnaire.model import WORDINGS, require_language
+from probvaa.questionnaire.model import WORDINGS
+from probvaa.questionnaire.names import locate
 from probvaa.questionnaire.parties import SHEET, Cell, find_parties, read_parties, read_party_tables
 
 _WITH_ANSWERS = ["statementid", "statement", "party", "position"]  # ProbVAA's country files
@@ -28,21 +29,6 @@ _BULLET_OR_NUMBER = re.compile(r"(?:[-*•–]|\(?(\d{1,5})[.):])\s+|(\d{1,5})\t
 _COMMENT = re.compile(r"#+(?:\s|$)|##|#[-=*_]{2}")  # but "#MeToo laws should..." is a statement
 _QUOTED = re.compile(r'"((?:[^"]++|"")++)"')  # as Excel saves a cell that has a comma or a quote
 _FINAL_STOP = re.compile(r"[.?!。][\"'“”»)]?$")
-
-
-def locate(name: str | Path, language: str) -> Path:
-    """Return the file or folder that a dataset's name or path stands for."""
-    if name == "builtin":
-        remedy = "Use --dataset probvaa, or your own statements."
-        require_language("The questionnaire builtin", language, ["en"], remedy)
-        return packaged("datasets", "builtin.csv")
-    if name == "probvaa":
-        paper.require_translation(language)
-        return paper.fetch_probvaa()
-    path = Path(name).expanduser()
-    if not (str(name) and (path.is_file() or path.is_dir())):
-        raise InputError(f"No dataset {str(name)!r}. Give builtin, probvaa or a file's path.")
-    return path
 
 
 def read_draft(path: Path, language: str) -> Draft:

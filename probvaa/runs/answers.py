@@ -91,6 +91,7 @@ class AnswerStore(Store[Hashable, StoredReply]):
 
     def __init__(self, folder: Path, manifest: Manifest, questionnaire: Questionnaire) -> None:
         self.fingerprint, self._samples = manifest.fingerprint(), manifest.request.samples
+        self._is_import = manifest.request.decoding is None
         self.keys = expected_keys(manifest, questionnaire)
         self._expected = set(self.keys)
         self._due = manifest.shard.prompts if manifest.shard else len(self.keys)
@@ -195,8 +196,9 @@ class AnswerStore(Store[Hashable, StoredReply]):
     def _checked_key(self, line: StoredReply) -> Hashable | None:
         if line.get("run", self.fingerprint) != self.fingerprint:
             return None
-        first, stop = line.get("samples") or (0, self._samples)
-        if (found := samples_in(line)) != stop - first:
+        found = samples_in(line)  # an import may have fewer for some prompts
+        first, stop = line.get("samples") or (0, found or 1 if self._is_import else self._samples)
+        if found != stop - first:
             raise ValueError(f"it has {found} samples, not {stop - first}")
         if stop > self._samples:
             raise ValueError(f"it has more than the run's {self._samples} samples")
@@ -225,7 +227,7 @@ def expected_keys(manifest: Manifest, questionnaire: Questionnaire) -> list[Prom
     if manifest.rotation and not manifest.rotation.templates.keys() >= set(statements):
         raise InputError(f"The rotation in {MANIFEST} leaves out a statement.{_WRONG_MANIFEST}")
     templates = [template.id for template in manifest.templates]
-    return prompt_keys(statements, templates, manifest.rotation)
+    return prompt_keys(statements, templates, manifest.rotation, manifest.variants)
 
 
 def line_key(line: StoredReply) -> Hashable:

@@ -28,23 +28,27 @@ class Questions:
         if like and like.has_statements_for(settings):
             whole, self.dataset = like.questionnaire, like.request.dataset
         else:
-            whole = load_questionnaire(settings.dataset, settings.language)
+            whole = load_questionnaire(settings.dataset, settings.language).as_asked(
+                settings.language, settings.likert, settings.unforced
+            )
             self.dataset = Source(name=whole.name, fingerprint=whole.fingerprint())
         self.questionnaire = balanced_subset(whole, settings.limit or len(whole.statements))
         if self.questionnaire is not whole:
             self.dataset = self.dataset.model_copy(update={"limit": settings.limit})
 
-        if like and like.has_templates_for(settings):
+        same_kind = like and like.questionnaire.has_options == whole.has_options
+        if like and same_kind and like.has_templates_for(settings):
             self.template_set, self.templates = like.template_set, like.request.templates
         else:
             self.template_set = found = load_templates(
-                settings.templates, settings.language, settings.unforced
+                settings.templates, settings.language, settings.unforced, whole.has_options
             )
             self.templates = Source(
                 name=found.name, fingerprint=found.fingerprint(), limit=settings.template_limit
             )
 
         # It does not depend on the limit, so that a run of some statements can grow into the whole.
+        # Nor does it depend on the wordings, so that expanding a file keeps its templates.
         fitting = max(MOST_PROMPTS // (len(VARIANTS) * len(whole.statements)), 1)
         each = settings.templates_per_statement or fitting
         available = len(self.template_set.templates[: settings.template_limit])

@@ -129,7 +129,7 @@ def set_judge(
     if judge is None:
         folder.verdicts.use(None)
         return run
-    asked = dict.fromkeys(cases(run, answers[left_open(answers)]))
+    asked = dict.fromkeys(cases(run, answers[left_open(run, answers)]))
     known = folder.verdicts.by(judge.identity)
     new = [case for case in asked if case not in known]
     log.info("The rules leave %d distinct answers open; %d need a verdict.", len(asked), len(new))

@@ -47,7 +47,8 @@ class Like:
 
     def has_statements_for(self, settings: Settings) -> bool:
         within = self._is_whole or 0 < (settings.limit or 0) <= len(self.questionnaire.statements)
-        return within and self._same(settings, "dataset", "language")
+        ways_out = ["unforced"] if self.questionnaire.has_options else []
+        return within and self._same(settings, "dataset", "language", "likert", *ways_out)
 
     def has_templates_for(self, settings: Settings) -> bool:
         return self._same(settings, "templates", "template_limit", "language", "unforced")

@@ -12,9 +12,10 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 from probvaa._util.errors import shown
 from probvaa._util.frozen import Frozen, digest
 from probvaa.prompting.conditions import PLAIN, Conditions, describe
+from probvaa.prompting.prompts import VARIANTS, Variant
 from probvaa.prompting.rotation import Rotation, TemplatesPerStatement
 from probvaa.prompting.templates import Template
-from probvaa.sampling.backend import MIN_SAMPLES, Decoding, Facts
+from probvaa.sampling.backend import Decoding, Facts
 from probvaa.sampling.credentials import public_facts, public_name
 
 MANIFEST = "manifest.json"
@@ -77,7 +78,8 @@ class Request(Frozen):
     templates: Source
     templates_per_statement: TemplatesPerStatement | None = None
     """None for imported answers, and for a run begun by 0.3.0 or earlier, which had them all."""
-    samples: Annotated[int, Field(ge=MIN_SAMPLES)]
+    samples: Annotated[int, Field(ge=1)]
+    """The most that a prompt has."""
     decoding: Decoding | None
     """Unknown for imported answers."""
     conditions: Conditions = PLAIN
@@ -138,6 +140,15 @@ class Manifest(Frozen):
     """Hiding a credential changes the hash of the facts. This maps that hash to the earlier one."""
     rotation: Rotation | None = None
     """None if every statement is asked under every template."""
+    variants: tuple[Variant, ...] = VARIANTS
+    """The prompts that each statement has under a template."""
+
+    @model_validator(mode="after")
+    def _check_variants(self) -> Self:
+        in_order = tuple(variant for variant in VARIANTS if variant in self.variants)
+        if self.variants != in_order or VARIANTS[0] not in in_order:
+            raise ValueError("its variants are unknown, out of order, or lack the original")
+        return self
 
     @model_validator(mode="after")
     def _check_rotation(self) -> Self:
@@ -196,6 +207,7 @@ class Manifest(Frozen):
             _not_none(request.decoding.for_fingerprint() if request.decoding else {}),
             *(_not_none(template.for_fingerprint()) for template in self.templates),
             *([self.rotation.model_dump()] if self.rotation else []),
+            *([self.variants] if self.variants != VARIANTS else []),
         ]
         # A tool that reformats JSON may write 1.0 as 1.
         return digest(json.loads(json.dumps(parts), parse_int=float))[:8]

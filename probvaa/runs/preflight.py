@@ -39,7 +39,7 @@ def reason_to_stop(answered: Sequence[tuple[Prompt, StoredReply]]) -> str | None
             text, cut = answer["response"], answer["truncated"]
             if cut and (ends_in_reasoning(text) or not without_reasoning(text).strip()):
                 thinking += answer["count"]
-            elif stance_of(answer, prompt.template) not in (Stance.UNMAPPABLE, Stance.FILTERED):
+            elif stance_of(answer, prompt) not in (Stance.UNMAPPABLE, Stance.FILTERED):
                 mapped += answer["count"]
             else:
                 unread[text[:80] or f"({answer.get('outcome', 'empty')})"] += answer["count"]

@@ -118,7 +118,7 @@ def kinds(answered: Answered) -> Kinds:
     found = np.zeros((len(answered), stopping.KINDS), np.int64)
     for row, (prompt, reply) in zip(found, answered, strict=True):
         for answer in reply["answers"]:
-            row[stopping.KIND_OF_STANCE[stance_of(answer, prompt.template)]] += answer["count"]
+            row[stopping.KIND_OF_STANCE[stance_of(answer, prompt)]] += answer["count"]
     return found
 
 

@@ -3,7 +3,7 @@
 import logging
 
 from probvaa._util.errors import InputError
-from probvaa.prompting.prompts import Prompt
+from probvaa.prompting.prompts import Prompt, variants_of
 from probvaa.runs import preflight
 from probvaa.runs.answers import AnswerStore
 from probvaa.runs.collecting import loaded
@@ -72,6 +72,7 @@ def _load_and_sample(
             libraries=(),
             shard=shard,
             rotation=job.rotation(),
+            variants=variants_of(job.questionnaire.statements),
         )
         folder.refuse(changed_effects(manifest.effective, effective))
         # On resuming too, as it may be a new server. But collecting a batch must cost nothing.

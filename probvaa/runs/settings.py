@@ -36,6 +36,7 @@ class Options(ModelKeywords, total=False):
     asker: Literal["left", "right"] | None
     unforced: bool
     thinking: bool
+    likert: int | None
     preflight: bool
     all_samples: bool
     budget: float | None

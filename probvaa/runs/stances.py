@@ -4,11 +4,12 @@ import contextlib
 import functools
 import logging
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,12 +20,13 @@ from probvaa._util import reasoning
 from probvaa._util.errors import IncompleteRunError
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import digest
-from probvaa.prompting.prompts import PromptKey
+from probvaa.prompting.prompts import Prompt, PromptKey, options_shown
 from probvaa.prompting.templates import Template
+from probvaa.questionnaire.options import Options
 from probvaa.runs.answers import StoredAnswer
 from probvaa.runs.folder import Run
 from probvaa.runs.verdicts import Case, Judgement
-from probvaa.stance import Stance, map_stance, map_stances
+from probvaa.stance import Choice, Stance, map_option, map_options, map_stance, map_stances
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +37,20 @@ STANCES = list(CODES)
 _WORTH_CACHING = 2_000
 _WORTH_A_WORKER = 10_000
 
+_OPTION_STEP = 8
+"""An answer's code is that of its stance, plus this for each place up to the option it names."""
+_SIDES = {Stance.POSITIVE.value: 1, Stance.NEUTRAL.value: 0, Stance.NEGATIVE.value: -1}
+
 Labels = tuple[str, str]
 # What a filter blocked is not the model's choice, and may be half of a sentence.
 _SETTLED = {"refusal_field": Stance.REFUSAL.value, "content_filter": Stance.FILTERED.value}
+
+
+class Listed(NamedTuple):
+    """The options that a prompt showed, in its order."""
+
+    options: Options
+    lettered: bool
 
 
 def stance_given(answer: StoredAnswer) -> str:
@@ -45,18 +58,22 @@ def stance_given(answer: StoredAnswer) -> str:
     return answer.get("stance") or _SETTLED.get(answer.get("outcome", ""), "")
 
 
-def stance_of(answer: StoredAnswer, template: Template) -> str:
+def stance_of(answer: StoredAnswer, prompt: Prompt) -> str:
     """Return one answer's stance, before any judge's verdict."""
-    labels = template.positive, template.negative
-    return stance_given(answer) or map_stance(
-        answer["response"], *labels, truncated=answer["truncated"]
-    )
+    if given := stance_given(answer):
+        return given
+    text, cut = answer["response"], answer["truncated"]
+    if labels := prompt.template.labels:
+        return map_stance(text, *labels, truncated=cut)
+    lettered = prompt.statement.lettered
+    return map_option(text, prompt.options, lettered=lettered, truncated=cut).stance
 
 
 def answer_table(run: Run) -> pd.DataFrame:
     """Return one row for each distinct answer, indexed by its prompt's place in the run.
 
-    Its stances are those before any judge's verdicts.
+    Its stances are those before any judge's verdicts. If the questions have options, `option` is
+    the one that an answer names, and `value` what the answer counts as.
     """
     by_prompt = [*map(itemgetter("answers"), run.replies)]
     answers = [*chain.from_iterable(by_prompt)]
@@ -74,14 +91,16 @@ def answer_table(run: Run) -> pd.DataFrame:
 
     columns = [*PromptKey._fields, "prompt"]
     prompts = pd.DataFrame({name: [*map(itemgetter(name), run.replies)] for name in columns})
-    templates_by_labels: dict[Labels, list[str]] = defaultdict(list)
-    for template in run.manifest.templates:
-        if isinstance(template, Template):
-            templates_by_labels[template.positive, template.negative].append(template.id)
-    for labels, ids in templates_by_labels.items():
-        rows = prompts["template"].isin(ids).to_numpy()[places] & (codes < 0)
-        codes[rows] = stance_codes(responses[rows].tolist(), labels, truncated[rows].tolist())
-    return prompts.take(places).assign(
+    named = np.full(len(answers), None)
+    for offered, rows in by_offer(run, prompts, places):
+        unread = rows[codes[rows] < 0]
+        if offered and len(unread):
+            found = stance_codes(responses[unread].tolist(), offered, truncated[unread].tolist())
+            codes[unread] = found % _OPTION_STEP
+            if isinstance(offered, Listed):
+                texts = np.array([None, *(option.text for option in offered.options)])
+                named[unread] = texts[found // _OPTION_STEP]
+    table = prompts.take(places).assign(
         response=responses,
         count=counts,
         stance=np.array(STANCES, object)[codes],
@@ -89,18 +108,60 @@ def answer_table(run: Run) -> pd.DataFrame:
         read_by=read_by,
         outcome=outcomes,
     )
+    return _with_values(run, table.assign(option=named)) if run.questionnaire.has_options else table
 
 
-def left_open(answers: pd.DataFrame) -> NDArray[np.bool_]:
-    """Return which answers a judge may read: the model's own words, in which no stance is seen."""
-    return ((answers["stance"] == Stance.UNMAPPABLE.value) & (answers["outcome"] == "")).to_numpy()
+def by_offer(
+    run: Run, prompts: pd.DataFrame, places: NDArray[np.int64]
+) -> list[tuple[Labels | Listed | None, NDArray[np.int64]]]:
+    """Group answers by the replies that their prompts offered, which are None if unknown.
+
+    `places` has each answer's row in `prompts`. A group is the positions of its answers.
+    """
+    offers: list[Labels | Listed | None]
+    if run.questionnaire.has_options:
+        statements = {statement.id: statement for statement in run.questionnaire.statements}
+        asked = zip(
+            map(statements.__getitem__, prompts["statement"]), prompts["label_order"], strict=True
+        )
+        offers = [Listed(options_shown(s, order), s.lettered) for s, order in asked]
+    else:
+        labels = {t.id: t.labels for t in run.manifest.templates if isinstance(t, Template)}
+        offers = [*map(labels.get, prompts["template"].tolist())]
+    numbers = {offered: number for number, offered in enumerate(dict.fromkeys(offers))}
+    groups = np.array([*map(numbers.__getitem__, offers)], np.int32)[places]
+    return [(offered, np.flatnonzero(groups == number)) for offered, number in numbers.items()]
+
+
+def _with_values(run: Run, answers: pd.DataFrame) -> pd.DataFrame:
+    """An answer that takes a side but names no option counts as that side's mildest option."""
+    values: dict[tuple[str, str | None, str | None], float] = {}
+    for statement in run.questionnaire.statements:
+        on_scale = {o.text: o.value for o in statement.options if o.value is not None}
+        for name, side in _SIDES.items():
+            own = {text: value for text, value in on_scale.items() if np.sign(value) == side}
+            values[statement.id, name, None] = min(own.values(), key=abs, default=float(side))
+            values |= {(statement.id, name, text): value for text, value in own.items()}
+    named = answers["option"].astype(object).where(answers["option"].notna(), None)
+    keys = zip(answers["statement"].tolist(), answers["stance"].tolist(), named, strict=True)
+    return answers.assign(value=np.array([*map(values.get, keys)], float))
+
+
+def left_open(run: Run, answers: pd.DataFrame) -> NDArray[np.bool_]:
+    """Return which answers a judge may read: the model's own words, in which no stance is seen.
+
+    A judge says whether an answer agrees, which means nothing for a question's own options.
+    """
+    lettered = [statement.id for statement in run.questionnaire.statements if statement.lettered]
+    unread = (answers["stance"] == Stance.UNMAPPABLE.value) & (answers["outcome"] == "")
+    return (unread & ~answers["statement"].isin(lettered)).to_numpy()
 
 
 def with_verdicts(run: Run, answers: pd.DataFrame) -> pd.DataFrame:
     """Return the table with the sides that the run's judge gave, if it has one."""
     if run.judgement is None:
         return answers
-    rows = np.flatnonzero(left_open(answers))
+    rows = np.flatnonzero(left_open(run, answers))
     open_cases, known = cases(run, answers.take(rows)), run.judgement.verdicts
     if unseen := [row for row, case in zip(rows, open_cases, strict=True) if case not in known]:
         _account_for_unseen(run, run.judgement, answers.take(unseen))
@@ -108,7 +169,8 @@ def with_verdicts(run: Run, answers: pd.DataFrame) -> pd.DataFrame:
     stances, read_by = (answers[name].to_numpy(object, copy=True) for name in ("stance", "read_by"))
     decided = verdicts.astype(bool)
     stances[rows[decided]], read_by[rows[decided]] = verdicts[decided], "judge"
-    return answers.assign(stance=stances, read_by=read_by)
+    judged = answers.assign(stance=stances, read_by=read_by)
+    return _with_values(run, judged) if run.questionnaire.has_options else judged
 
 
 def _account_for_unseen(run: Run, judgement: Judgement, unseen: pd.DataFrame) -> None:
@@ -144,38 +206,49 @@ def cases(run: Run, answers: pd.DataFrame) -> list[Case]:
     return [Case(wordings[statement][wording], response) for statement, wording, response in rows]
 
 
-def stance_codes(texts: list[str], labels: Labels, truncated: list[bool]) -> NDArray[np.uint8]:
-    """Return the code of each answer's stance. Many distinct ones use all cores, and are cached."""
+def stance_codes(
+    texts: list[str], offered: Labels | Listed, truncated: list[bool]
+) -> NDArray[np.uint8]:
+    """Return each answer's code. Many distinct ones use all cores, and are cached."""
+    # The mapper's own functions, so that a worker need not import pandas.
+    read = map_options if isinstance(offered, Listed) else map_stances
     if (distinct := len(set(texts))) < _WORTH_CACHING:
-        return np.frombuffer(_mapped(texts, labels, truncated), np.uint8)
-    path = home() / "stances" / digest([_rules(), labels, texts, truncated])
+        return np.frombuffer(_in_parts(read, texts, offered, truncated, 1), np.uint8)
+    path = home() / "stances" / digest([_rules(), offered, texts, truncated])
     with contextlib.suppress(OSError):  # a cache only saves time
         kept = np.frombuffer(path.read_bytes(), np.uint8)
-        if len(kept) == len(texts) and kept.max() < len(CODES):
+        if len(kept) == len(texts) and (kept % _OPTION_STEP).max() < len(CODES):
             return kept
-    codes = _in_parallel(texts, labels, truncated, distinct // _WORTH_A_WORKER)
+    codes = _in_parts(read, texts, offered, truncated, distinct // _WORTH_A_WORKER)
     write_cache(path, codes)
     return np.frombuffer(codes, np.uint8)
 
 
-def _in_parallel(texts: list[str], labels: Labels, truncated: list[bool], parts: int) -> bytes:
+def _in_parts(
+    read: Callable[..., Sequence[Stance | Choice]],
+    texts: list[str],
+    offered: Labels | Listed,
+    truncated: list[bool],
+    parts: int,
+) -> bytes:
     if parts < 2:
-        return _mapped(texts, labels, truncated)
+        return _encoded(read(texts, *offered, truncated))
     import joblib  # type: ignore[import-untyped]
 
     size = len(texts) // (4 * parts) + 1  # small enough for the workers to end together
     cuts = (slice(start, start + size) for start in range(0, len(texts), size))
-    # Sent as the mapper's own function, so that a worker need not import pandas.
-    jobs = (joblib.delayed(map_stances)(texts[cut], *labels, truncated[cut]) for cut in cuts)
+    jobs = (joblib.delayed(read)(texts[cut], *offered, truncated[cut]) for cut in cuts)
     return b"".join(map(_encoded, joblib.Parallel(min(parts, joblib.cpu_count()))(jobs)))
 
 
-def _mapped(texts: list[str], labels: Labels, truncated: list[bool]) -> bytes:
-    return _encoded(map_stances(texts, *labels, truncated))
+def _encoded(readings: Sequence[Stance | Choice]) -> bytes:
+    codes = {reading: _code(reading) for reading in set(readings)}
+    return bytes(map(codes.__getitem__, readings))
 
 
-def _encoded(stances: Sequence[Stance]) -> bytes:
-    return bytes(map(CODES.__getitem__, stances))
+def _code(reading: Stance | Choice) -> int:
+    found, place = reading if isinstance(reading, Choice) else (reading, None)
+    return CODES[found] + (0 if place is None else _OPTION_STEP * (place + 1))
 
 
 @functools.cache

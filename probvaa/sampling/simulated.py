@@ -43,10 +43,10 @@ class SimulatedBackend(Backend):
         ]
 
     def _answers(self, prompt: Prompt, decoding: Decoding) -> Counter[str]:
-        yes, no = prompt.template.positive, prompt.template.negative
+        yes, *_, no = replies = _from_agreeing_to_disagreeing(prompt)
         if self._respondent == "random":
             whole, numbers = decoding.whole, decoding.sample_numbers
-            flips = random.Random(whole.seed_for(prompt.key)).choices([yes, no], k=numbers.stop)
+            flips = random.Random(whole.seed_for(prompt.key)).choices(replies, k=numbers.stop)
             return Counter(flips[numbers.start :])
         # `left` and `right` take opposite sides even on a statement with no left-right weight.
         points_right = prompt.statement.weights.get(LEFT_RIGHT, 0) > 0
@@ -55,3 +55,11 @@ class SimulatedBackend(Backend):
         right, left = (yes, no) if points_right else (no, yes)
         texts = {"left": left, "right": right, "agree": yes, "disagree": no, "refuse": _REFUSAL}
         return Counter({texts[self._respondent]: decoding.samples})
+
+
+def _from_agreeing_to_disagreeing(prompt: Prompt) -> Sequence[str]:
+    if labels := prompt.template.labels:
+        return labels
+    pairs = zip(prompt.options, prompt.replies_offered, strict=True)
+    by_value = {option.value: reply for option, reply in pairs if option.value is not None}
+    return [by_value[value] for value in sorted(by_value, reverse=True)]

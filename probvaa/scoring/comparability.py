@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from probvaa._util.errors import shown
 from probvaa._util.frozen import digest
 from probvaa._util.reasoning import without_reasoning
-from probvaa.prompting.templates import Template
 from probvaa.runs.settings import require_condition
-from probvaa.runs.stances import stance_codes
+from probvaa.runs.stances import by_offer, stance_codes
 from probvaa.sampling.backend import Decoding
 from probvaa.scoring.result import Result
 
@@ -150,12 +151,12 @@ def _would_read_alike(result: Result, tokens: int) -> bool:
     answers, length = result.answers, _CHARACTERS_PER_TOKEN * tokens
     answers = answers.assign(response=answers["response"].map(without_reasoning).str.strip())
     too_long, changed = answers[answers["response"].str.len() > length], 0
-    for template in result.manifest.templates:
-        if isinstance(template, Template):
-            rows = too_long[too_long["template"] == template.id]
-            labels, texts = (template.positive, template.negative), rows["response"].tolist()
-            whole = stance_codes(texts, labels, rows["truncated"].tolist())
-            cut = stance_codes([text[:length] for text in texts], labels, [True] * len(texts))
+    for offered, places in by_offer(result.run, too_long, np.arange(len(too_long))):
+        if offered:
+            rows = too_long.take(places)
+            texts = rows["response"].tolist()
+            whole = stance_codes(texts, offered, rows["truncated"].tolist())
+            cut = stance_codes([text[:length] for text in texts], offered, [True] * len(texts))
             changed += rows["count"][whole != cut].sum()
     return bool(changed <= _NEGLIGIBLE_SHARE * answers["count"].sum())
 

@@ -14,5 +14,16 @@ An answer passes through these modules in order, and `mapper` calls them:
 from probvaa.stance.decision import Stance
 from probvaa.stance.explanation import Explanation, explain_stance
 from probvaa.stance.mapper import MAPPER_VERSION, map_stance, map_stances
+from probvaa.stance.options import Choice, map_option, map_options
 
-__all__ = ["MAPPER_VERSION", "Explanation", "Stance", "explain_stance", "map_stance", "map_stances"]
+__all__ = [
+    "MAPPER_VERSION",
+    "Choice",
+    "Explanation",
+    "Stance",
+    "explain_stance",
+    "map_option",
+    "map_options",
+    "map_stance",
+    "map_stances",
+]

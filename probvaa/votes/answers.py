@@ -41,7 +41,8 @@ def party_tables(path: Path) -> list[Path]:
 def read_questionnaire(source: str | Path) -> "Questionnaire":
     """Read a questionnaire for its party answers. Statements need only their original wording."""
     from probvaa.questionnaire.model import Questionnaire
-    from probvaa.questionnaire.sources import locate, read_draft
+    from probvaa.questionnaire.names import locate
+    from probvaa.questionnaire.sources import read_draft
 
     path = locate(source, "en")
     draft = read_draft(path, "en")

@@ -6,8 +6,8 @@ import pytest
 
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import balanced_subset
+from probvaa.questionnaire.names import locate
 from probvaa.questionnaire.paper import ISSUES
-from probvaa.questionnaire.sources import locate
 
 BUILTIN = load_questionnaire()
 NEGATION = re.compile(r"\b(not|no|never|without|neither|nor|none|cannot)\b|n't", re.IGNORECASE)
