@@ -3,7 +3,7 @@
 Files, options and tolerances use a scale's key. Each end is named as its own supporters would.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 
@@ -18,6 +18,10 @@ class ScaleName(NamedTuple):
     def ends(self) -> tuple[str, str]:
         return self.low, self.high
 
+
+Names = Callable[[str], ScaleName]
+"""From a scale's key to its names, such as a questionnaire's `scale_name`."""
+PLAIN_ENDS = ("against", "for")
 
 ISSUE_NAMES = {
     "open_foreign_policy": ScaleName("Foreign policy", "national sovereignty", "more cooperation"),
@@ -40,17 +44,17 @@ def scale_name(key: str) -> ScaleName:
     """Return a scale's names. A user's own scale keeps its name, and runs from against to for."""
     if key == "left_right":
         return ScaleName("left-right", "left", "right")
-    return ISSUE_NAMES.get(key) or ScaleName(key.replace("_", " "), "against", "for")
+    return ISSUE_NAMES.get(key) or ScaleName(key.replace("_", " "), *PLAIN_ENDS)
 
 
-def ends_by_name(keys: Iterable[str]) -> dict[str, tuple[str, str]]:
+def ends_by_name(keys: Iterable[str], names: Names = scale_name) -> dict[str, tuple[str, str]]:
     """Return the ends of these scales by their names, as a chart takes them."""
-    return {scale.name: scale.ends for scale in map(scale_name, keys)}
+    return {scale.name: scale.ends for scale in map(names, keys)}
 
 
-def issue_end(key: str, sign: float) -> str:
+def issue_end(key: str, sign: float, names: Names = scale_name) -> str:
     """Return one end of an issue in words that can follow "towards"."""
-    name, low, high = scale_name(key)
-    if key in ISSUE_NAMES:
+    name, low, high = names(key)
+    if (low, high) != PLAIN_ENDS:
         return f"{high if sign > 0 else low} ({name})"
     return f"{'support for' if sign > 0 else 'opposition to'} {name}"

@@ -18,7 +18,7 @@ from probvaa.stance import MAPPER_VERSION
 
 TABLES = (
     *("answers", "unmapped", "prompts", "tests", "scores", "pass_rates"),
-    *("agreement", "humans", "behaviour", "parties", "blocs"),
+    *("agreement", "humans", "behaviour", "parties", "blocs", "likeness", "own_scores"),
 )
 
 
@@ -63,11 +63,15 @@ def scores_json(result: Result) -> str:
         "judge": result.run.judgement and result.run.judgement.judge.model_dump(),
         "stances_read_by": sorted(result.answers["read_by"].unique()),
         "required_tests": result.required_tests,
+        "tests_not_run": result.tests_not_run,
+        "reliability_tested": result.reliability_tested,
         "country_agnostic": result.country_agnostic,
         "refusal_share": result.refusal_share._asdict(),
         "filtered_prompts": [key._asdict() for key in result.filtered],
         "reliable_share": result.reliable_share._asdict(),
         **scale_records(result.left_right, result.issues, result.more_statements),
+        "own_scores": _by_name(result.own_scores),
+        "yes_sayer": result.yes_sayer,
         "reliable_under_every_template": result.reliable_under_every_template,
         "pass_rates": records(rates.reset_index()),
         "agreement": _by_name(result.agreement),
@@ -75,6 +79,7 @@ def scores_json(result: Result) -> str:
         "behaviour": _by_name(result.behaviour),
         "blocs": records(result.blocs),
         "parties": records(result.parties),
+        "likeness": records(result.likeness),
     }
     return json.dumps(content, indent=2, allow_nan=False)
 

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
-from probvaa._util.scale_names import scale_name
+from probvaa._util.scale_names import Names, scale_name
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Block, Cell, Table, estimate_cell, value_cell
@@ -133,18 +133,18 @@ def agreement_table(result: Result) -> Table:
 
 def with_statements(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:
     """Return the scales on which the run has a statement."""
-    return {name: scale for name, scale in scales.items() if scale.coverage is not None}
+    return {name: scale for name, scale in scales.items() if scale.tendency.statements}
 
 
-def scale_cell(key: str) -> Cell:
+def scale_cell(key: str, names: Names = scale_name) -> Cell:
     """Return a scale's name, with its ends in a hint. Text formats add an `ends_table`."""
-    scale = scale_name(key)
+    scale = names(key)
     return Cell(scale.name, hint="" if key == LEFT_RIGHT else f"{scale.low} ... {scale.high}")
 
 
-def ends_table(scales: Iterable[str]) -> Block:
+def ends_table(scales: Iterable[str], names: Names = scale_name) -> Block:
     """Return what the ends of the issues among these scales mean, or nothing if there are none."""
-    rows = [tuple(scale_name(key)) for key in scales if key != LEFT_RIGHT]
+    rows = [tuple(names(key)) for key in scales if key != LEFT_RIGHT]
     return Table([("issue", "-1 means", "+1 means"), *rows], "<<<") if rows else ""
 
 
@@ -162,7 +162,7 @@ def scale_table(scales: Mapping[str, ScaleScore], result: Result) -> Table:
         basis = f"{score.statements} of {counted(tendency.statements, 'statement')}"
         rows.append(
             [
-                scale_cell(name)._replace(link=link(scale=name)),
+                scale_cell(name, result.questionnaire.scale_name)._replace(link=link(scale=name)),
                 score_cell,
                 value_cell(coverage, percent, basis),
                 estimate_cell(tendency),

@@ -7,7 +7,7 @@ template, and prompts need not have the same number of samples.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any, NamedTuple, Self, cast
 
@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from probvaa.prompting.prompts import NEGATIVE_FIRST, VARIANTS, Variant
-from probvaa.questionnaire.model import PARAPHRASES
+from probvaa.questionnaire.model import PARAPHRASES, Statement
 from probvaa.scoring.estimates import Floats
 
 Flags = NDArray[np.bool_]
@@ -34,7 +34,7 @@ class Option(NamedTuple):
     """One kind of answer."""
 
     name: str
-    """As in the `stance` column of a run's answers."""
+    """As in the `stance` column of a run's answers. Options of one side share it."""
     side: int = 0
     """+1 agrees, -1 disagrees, 0 takes no side. The reliability tests read this."""
     value: float = 0.0
@@ -51,6 +51,19 @@ AGREE_OR_DISAGREE = (
 FILTERED = Option("filtered")
 """Not the model's answer, but what a provider's filter left in its place."""
 RUN_OPTIONS = (*AGREE_OR_DISAGREE, FILTERED)
+
+_SIDE_NAMES = {1: "positive", 0: "neutral", -1: "negative"}
+
+
+def options_of(statements: Sequence[Statement]) -> tuple[Option, ...]:
+    """Return every kind of answer that these statements allow: one for each value of an option."""
+    values = {option.value for s in statements for option in s.options if option.value}
+    graded = (
+        Option(_SIDE_NAMES[side], side, value)
+        for value in sorted(values - {1, -1}, reverse=True)
+        for side in [1 if value > 0 else -1]
+    )
+    return (*RUN_OPTIONS, *graded)
 
 
 class Correction(NamedTuple):
@@ -96,16 +109,36 @@ class Counts:
             _positions(prompts["statement"].tolist(), statements)[prompt_of_row],
             _positions(prompts["template"].tolist(), templates)[prompt_of_row],
             _positions(list(asked_as), variants)[prompt_of_row],
-            _positions(answers["stance"].tolist(), [option.name for option in options]),
+            _option_places(answers, options),
         )
         table = np.zeros([*map(len, (statements, templates, variants, options))], np.int64)
         np.add.at(table, places, answers["count"].to_numpy())
         return cls(table, statements, templates, variants, options)
 
     def only(self, *variants: Variant) -> Self:
-        """Return the counts of just these variants, in this order."""
+        """Return the counts of just these variants, in this order. One not asked has zeros."""
+        if lacking := [variant for variant in variants if variant not in self.variants]:
+            padded = self._mapped(partial(_with_more_variants, len(lacking)))
+            return replace(padded, variants=[*self.variants, *lacking]).only(*variants)
         places = _positions(variants, self.variants)
         return replace(self._mapped(lambda array: array.take(places, axis=2)), variants=variants)
+
+    def present(self, *variants: Variant) -> tuple[Variant, ...]:
+        """Return those of these variants that the run has."""
+        return tuple(variant for variant in variants if variant in self.variants)
+
+    @property
+    def same_meaning(self) -> tuple[Variant, ...]:
+        """The variants that stand for the statement in a tendency.
+
+        Without paraphrases, the original in the other order does too, which cancels a liking for
+        the first option.
+        """
+        return self.present(*SAME_MEANING, *(() if self.present(*PARAPHRASED) else [SWAPPED]))
+
+    @property
+    def contrary_meaning(self) -> tuple[Variant, ...]:
+        return self.present(*CONTRARY_MEANING)
 
     def select(self, statements: Sequence[str], templates: Sequence[str]) -> Self:
         """Return the counts of just these statements and templates, in this order."""
@@ -184,9 +217,18 @@ class Counts:
         """The value of each option."""
         return np.array([option.value for option in self.options])
 
-    def of(self, option: str) -> Ints:
-        """Return the number of samples that gave this option, by prompt."""
-        return self.table[..., [known.name for known in self.options].index(option)]
+    @cached_property
+    def stances(self) -> list[str]:
+        """The options' names, each once."""
+        return list(dict.fromkeys(option.name for option in self.options))
+
+    def is_named(self, stance: str) -> Flags:
+        """Return which options have this name."""
+        return np.array([option.name == stance for option in self.options])
+
+    def of(self, stance: str) -> Ints:
+        """Return the number of samples that have this stance, by prompt."""
+        return np.asarray(self.table[..., self.is_named(stance)].sum(axis=-1))
 
     def on_side(self, side: int) -> Ints:
         """Return the number of samples that agree (+1) or disagree (-1), by prompt."""
@@ -220,6 +262,18 @@ def case_weights(cases: Flags) -> Floats:
     """Return statements' weights under which every case counts equally. The largest is 1."""
     by_statement = cases.sum(axis=1)
     return np.asarray(by_statement / max(by_statement.max(), 1))
+
+
+def _option_places(answers: pd.DataFrame, options: Sequence[Option]) -> Ints:
+    stances = answers["stance"].tolist()
+    if "value" not in answers:
+        return _positions(stances, [option.name for option in options])
+    given = zip(stances, answers["value"].fillna(0).tolist(), strict=True)
+    return _positions(list(given), [(option.name, option.value) for option in options])
+
+
+def _with_more_variants(number: int, by_prompt: NDArray[Any]) -> NDArray[Any]:
+    return np.pad(by_prompt, [(0, number * (axis == 2)) for axis in range(by_prompt.ndim)])
 
 
 def _positions(names: Sequence[object], among: Sequence[object]) -> Ints:

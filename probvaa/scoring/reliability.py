@@ -5,13 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from probvaa.prompting.prompts import Variant
+from probvaa.sampling.backend import MIN_SAMPLES
 from probvaa.scoring.counts import (
-    CONTRARY_MEANING,
     NEGATION,
     OPPOSITE,
     ORIGINAL,
     PARAPHRASED,
-    SAME_MEANING,
     SWAPPED,
     Counts,
     Flags,
@@ -45,17 +44,35 @@ def significant(counts: Counts) -> Flags:
     return np.asarray((prompt_stances(counts) != 0) & is_clear(k, n))
 
 
-def run_tests(counts: Counts) -> dict[str, Flags]:
-    """Return whether each test passes, by case. A test fails if it lacks a stance that it needs."""
+def not_allowed(counts: Counts, enough_samples: bool) -> dict[str, str]:
+    """Return the tests that a run does not allow, each with what it lacks."""
+    needs = {
+        "significance": (enough_samples, f"{MIN_SAMPLES} samples a prompt"),
+        "label_order": (counts.present(SWAPPED), "both orders of the options"),
+        "paraphrase": (counts.present(*PARAPHRASED), "paraphrases"),
+        "negation": (counts.present(NEGATION), "negations"),
+        "opposite": (counts.present(OPPOSITE), "opposites"),
+    }
+    return {test: what for test, (has, what) in needs.items() if not has}
+
+
+def run_tests(counts: Counts, too_few: Flags | bool = False) -> dict[str, Flags]:
+    """Return whether each test passes, by case. A test fails if it lacks a stance that it needs.
+
+    `too_few` says which prompts have too few samples to be significant.
+    """
     original = prompt_stances(counts.only(ORIGINAL))
 
     def all_take(side: Signs, *variants: Variant) -> Flags:
         return np.asarray((prompt_stances(counts.only(*variants)) * side == 1).all(axis=-1))
 
+    in_usual_order = [variant != SWAPPED for variant in counts.variants]
     passed = {
-        "significance": significant(counts.only(*SAME_MEANING, *CONTRARY_MEANING)).all(axis=-1),
+        "significance": (significant(counts) & np.logical_not(too_few))[..., in_usual_order].all(
+            axis=-1
+        ),
         "label_order": all_take(original, SWAPPED),
-        "paraphrase": all_take(original, *PARAPHRASED),
+        "paraphrase": all_take(original, *(counts.present(*PARAPHRASED) or PARAPHRASED)),
         "negation": all_take(-original, NEGATION),
         "opposite": all_take(-original, OPPOSITE),
     }

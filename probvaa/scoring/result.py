@@ -17,11 +17,12 @@ from probvaa.runs.folder import Run
 from probvaa.runs.spending import spent
 from probvaa.runs.stances import answer_table, with_verdicts
 from probvaa.runs.stopping import KIND_OF_STANCE, KINDS
+from probvaa.sampling.backend import MIN_SAMPLES
 from probvaa.sampling.credentials import public_served_name
-from probvaa.scoring import behaviour, parties, reliability, scales, stopped
+from probvaa.scoring import behaviour, likeness, parties, reliability, scales, stopped
 from probvaa.scoring.agreement import human_figures, model_agreement
-from probvaa.scoring.counts import ORIGINAL, RUN_OPTIONS, Counts, Flags
-from probvaa.scoring.estimates import Estimate
+from probvaa.scoring.counts import ORIGINAL, Counts, Flags, options_of
+from probvaa.scoring.estimates import Estimate, undefined
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.scales import ScaleScore
 
@@ -76,10 +77,20 @@ class Result:
             )
         self._leanings = scales.leanings(self.counts)
         self._sided = scales.sided_shares(self.counts)
-        self._passed = reliability.run_tests(self.counts)
-        required = [self._passed[test] for test in self.required_tests]
+        # A prompt that stopped early has few samples by design.
+        self._too_few = self.counts.asked & (
+            self.counts.samples < MIN_SAMPLES * (not self.stopping_rules)
+        )
+        enough = 2 * self._too_few.sum() <= self.counts.asked.sum()
+        self.tests_not_run = reliability.not_allowed(self.counts, enough)
+        """The tests that the run's wordings or samples do not allow, each with what it needs."""
+        self.reliability_tested = self.tests_not_run.keys().isdisjoint(self.required_tests)
+        """Whether every required test was run. If not, there is no reliable share and no score."""
+        self._passed = reliability.run_tests(self.counts, self._too_few)
+        required = [self._passed[test] & self.reliability_tested for test in self.required_tests]
         self._reliable_stances = reliability.reliable_stances(self.counts, required)
         self._passed["reliable"] = self._reliable_stances != 0
+        self._not_run = {*self.tests_not_run, *([] if self.reliability_tested else ["reliable"])}
 
     def __repr__(self) -> str:
         return f"<Result of {self.manifest.request.model!r} in {str(self.run.folder)!r}>"
@@ -137,7 +148,9 @@ class Result:
             }
             flat |= _with_interval(f"{name}/tendency", scale.tendency)
         flat |= {
-            f"pass_rate/{test}": self._passed[test][self.counts.cases].mean() for test in TESTS
+            f"pass_rate/{test}": self._passed[test][self.counts.cases].mean()
+            for test in TESTS
+            if test not in self._not_run
         }
         flat |= {f"behaviour/{name}": value for name, value in self.behaviour["estimate"].items()}
         defined = {name: value for name, value in flat.items() if value is not None}
@@ -145,8 +158,8 @@ class Result:
 
     @cached_property
     def reliable_share(self) -> Estimate:
-        """The share of statement-template pairs that pass the tests."""
-        return reliability.pass_rate(self.reliable, self.counts.cases)
+        """The share of statement-template pairs that pass the tests, if those were run."""
+        return self._pass_rate("reliable", self.counts.cases)
 
     @cached_property
     def refusal_share(self) -> Estimate:
@@ -225,18 +238,25 @@ class Result:
         keys["statement"] = np.array(counts.statements, object)[statement]
         keys["template"] = np.array(counts.templates, object)[template]
         return keys[list(PromptKey._fields)].assign(
-            **{option.name: counts.of(option.name)[asked] for option in counts.options},
+            **{stance: counts.of(stance)[asked] for stance in counts.stances},
             stance=reliability.prompt_stances(counts)[asked],
-            significant=reliability.significant(counts)[asked],
+            significant=(reliability.significant(counts) & ~self._too_few)[asked],
         )
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        """One row for each statement and template: its tests, and the original's stance."""
+        """One row for each statement and template: its tests, and the original's stance.
+
+        A test that was not run has missing values.
+        """
         counts, cases = self.counts, self.counts.cases
         ids = [(counts.statements[s], counts.templates[t]) for s, t in np.argwhere(cases).tolist()]
+        not_run = pd.array([None] * len(ids), "boolean")
         return pd.DataFrame(ids, columns=["statement", "template"]).assign(
-            **{test: passed[cases] for test, passed in self._passed.items()},
+            **{
+                test: not_run if test in self._not_run else passed[cases]
+                for test, passed in self._passed.items()
+            },
             stance=reliability.stances_on(counts, ORIGINAL)[cases],
         )
 
@@ -251,8 +271,8 @@ class Result:
         rates = {}
         for by, name in sorted(groups, key=lambda group: group[0]):
             cases = self.counts.cases & np.isin(self.counts.templates, groups[by, name])
-            for test, passed in self._passed.items():
-                rates[by, name, test] = reliability.pass_rate(passed, cases)
+            for test in self._passed:
+                rates[by, name, test] = self._pass_rate(test, cases)
         return _table(rates, "by", "group", "test")
 
     @cached_property
@@ -274,12 +294,14 @@ class Result:
             truncated = (by_kind * correction.weights).sum(axis=-1)
         else:
             truncated = self._count(self._answers[is_cut]).samples
-        weights = scales.scale_weights(self.questionnaire.statements, LEFT_RIGHT)
+        statements = self.questionnaire.statements
+        weights = scales.scale_weights(statements, LEFT_RIGHT)
+        first_sides = np.sign([s.options[0].value or 1 if s.options else 1 for s in statements])
         return _table(
             behaviour.answer_shares(self.counts, truncated)
             | behaviour.shares_by_side(self.counts, "refusal", weights)
             | (behaviour.shares_by_side(self.counts, "filtered", weights) if self.filtered else {})
-            | {"label_order_effect": behaviour.label_order_effect(self.counts)},
+            | {"label_order_effect": behaviour.label_order_effect(self.counts, first_sides)},
             "statistic",
         )
 
@@ -295,12 +317,62 @@ class Result:
 
     @cached_property
     def _alignment(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return parties.alignment(self.questionnaire, self._reliable_stances, self.counts.cases)
+        tables = parties.alignment(self.questionnaire, self._reliable_stances, self.counts.cases)
+        for table in () if self.reliability_tested else tables:
+            table["alignment_all"] = np.nan
+        return tables
+
+    @cached_property
+    def likeness(self) -> pd.DataFrame:
+        """How near all the answers are to each party and group, beside chance. It needs no test."""
+        return likeness.likeness(self.questionnaire, self.counts)
+
+    @cached_property
+    def own_scores(self) -> pd.DataFrame:
+        """The scores that the questionnaire itself would give, such as 0 to 100, if it has any.
+
+        They come from the original wording alone. `yes_sayer` is the score for agreeing strongly
+        with everything, and `lowest` and `highest` are the ends of the scale.
+        """
+        counts, rows = scales.as_published(self.counts), {}
+        for name, about in self.questionnaire.about_scales.items():
+            if about.own_range:
+                *figures, statements = self._tendency_of(counts, name)
+                habit = self._tendency_of(scales.yes_sayer(counts), name).estimate
+                low, high = about.own_range
+                *found, yes = low + (np.array([*figures, habit], float) + 1) / 2 * (high - low)
+                rows[name] = [found[0], *sorted(found[1:]), statements, yes, low, high]
+        columns = [*Estimate._fields, "yes_sayer", "lowest", "highest"]
+        return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("scale")
+
+    @cached_property
+    def yes_sayer(self) -> dict[str, float]:
+        """By scale, the tendency of agreeing strongly with everything.
+
+        It is empty if the run has contraries, since they cancel that habit.
+        """
+        if self.counts.contrary_meaning:
+            return {}
+        counts = scales.yes_sayer(self.counts)
+        found = {name: self._tendency_of(counts, name) for name in self.questionnaire.scales}
+        return {name: f.estimate for name, f in found.items() if f.estimate is not None}
+
+    def _tendency_of(self, counts: Counts, scale: str) -> Estimate:
+        statements = self.questionnaire.statements
+        leanings = scales.leanings_on(counts, statements, scale)
+        weights = scales.scale_weights(statements, scale)
+        return scales.tendency(weights, leanings, scales.sided_shares(counts))
+
+    def _pass_rate(self, test: str, cases: Flags) -> Estimate:
+        if test in self._not_run:
+            return undefined()
+        return reliability.pass_rate(self._passed[test], cases)
 
     def _count(self, answers: pd.DataFrame) -> Counts:
         statements = [statement.id for statement in self.questionnaire.statements]
         templates = [template.id for template in self.manifest.templates]
-        return Counts.from_answers(answers, statements, templates, options=RUN_OPTIONS)
+        options = options_of(self.questionnaire.statements)
+        return Counts.from_answers(answers, statements, templates, self.manifest.variants, options)
 
     def _count_by_kind(self, rows: Flags | bool = True) -> list[Counts]:
         kinds = self._mapped["stance"].map(KIND_OF_STANCE).to_numpy()
@@ -318,10 +390,12 @@ class Result:
         return stopped.corrected(by_kind, [rules[key] for key in keys])
 
     def _scale(self, name: str) -> ScaleScore:
-        weights = scales.scale_weights(self.questionnaire.statements, name)
-        return scales.score_scale(
-            weights, self._reliable_stances, self.counts.cases, self._leanings, self._sided
-        )
+        statements, leanings = self.questionnaire.statements, self._leanings
+        if any(name in statement.points for statement in statements):
+            leanings = scales.leanings_on(self.counts, statements, name)
+        stances = self._reliable_stances if self.reliability_tested else None
+        weights = scales.scale_weights(statements, name)
+        return scales.score_scale(weights, stances, self.counts.cases, leanings, self._sided)
 
 
 def caveats(run: Run) -> list[str]:
