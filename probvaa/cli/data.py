@@ -1,16 +1,12 @@
 """The `probvaa data` commands, which work on questionnaires."""
 
-import shlex
-from typing import Any
-
 import click
 
 import probvaa
-from probvaa._util.errors import printable
-from probvaa.cli.options import given, model_options, progress_option
+from probvaa.cli.own_questionnaire import check, expand
 
 
-@click.group()
+@click.group(commands=[check, expand])
 def data() -> None:
     """Get, check and expand questionnaires."""
 
@@ -23,108 +19,3 @@ def data() -> None:
 def fetch(name: str, origin: str | None) -> None:
     """Download the paper's questionnaire and templates, and check their SHA-256."""
     click.echo(f"{name} is in {probvaa.fetch_probvaa(origin)}")
-
-
-@data.command()
-@click.argument("path")
-@click.option(
-    "--language", default="en", metavar="CODE", help="Which language of ProbVAA.  [default: en]"
-)
-def check(path: str, language: str) -> None:
-    """List every problem of a questionnaire, with its row. Exits with 2 if any is an error.
-
-    It also shows which way each scale points.
-
-    PATH is a plain list (.txt), a table (CSV, TSV, Excel or JSON Lines), the folder of a
-    Wahl-O-Mat or of ProbVAA, or one of the names builtin and probvaa. Party answers are checked
-    too. They are in the sheet `parties`, or for NAME.csv the file NAME.parties.csv.
-    """
-    found = probvaa.check_questionnaire(path, language)
-    lines = [f"{'error' if p.is_error else 'warning'}: {p.message}" for p in found.problems]
-    if found.directions:
-        _start_paragraph(lines)
-        lines.append("Check that each scale points the way that you mean:")
-        lines += [f"  {line}" for line in found.directions]
-    if ids := found.unweighted:
-        some = ", ".join(ids if len(ids) <= 5 else [*ids[:5], "..."])
-        lines.append(f"Statements that count in no score: {len(ids):,} ({some}).")
-    _start_paragraph(lines)
-    lines += [
-        f"Statements: {found.statements:,}, of which {found.complete:,} have all six wordings.",
-        f"Scales: {', '.join(found.scales) or 'none'}.",
-        f"Parties: {found.parties:,}, of which {found.rated_parties:,} have an expert score.",
-        f"Errors: {len(found.errors):,}. Warnings: {len(found.warnings):,}.",
-    ]
-    if any(problem.kind == "missing" for problem in found.problems):
-        command = f"probvaa data expand {shlex.quote(path)} --model MODEL --out expanded.csv"
-        lines.append(f"To have the missing wordings written: {command}")
-    _echo(lines)
-    if found.errors:
-        click.get_current_context().exit(2)
-
-
-@data.command()
-@click.argument("file")
-@click.option(
-    "--model", required=True, metavar="MODEL", help="The writing model, named as for `run`."
-)
-@click.option("--out", required=True, metavar="PATH", help="A .csv, .tsv, .xlsx or .jsonl file.")
-@click.option(
-    "--checker",
-    metavar="ID|PATH",
-    help="The natural language inference model that checks meaning.  [default: a multilingual one]",
-)
-@click.option(
-    "--grammar-checker",
-    metavar="ID|PATH|none",
-    help="The masked language model that checks grammar.  [default: a multilingual one]",
-)
-@click.option("--language", metavar="CODE", help="The statements' language.  [default: detected]")
-@click.option(
-    "--attempts",
-    type=int,
-    metavar="N",
-    help="Tries for each wording, of ten candidates each.  [default: 3]",
-)
-@click.option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]")
-@click.option(
-    "--max-new-tokens",
-    type=int,
-    metavar="N",
-    help="The longest wording allowed, in tokens.  [default: set by the longest statement]",
-)
-@model_options
-@progress_option
-def expand(file: str, model: str, out: str, **options: Any) -> None:
-    """Write the paraphrases, negation and opposite that statements lack.
-
-    FILE is anything that `probvaa data check` reads. Its own wordings, scales and party answers
-    are kept. The meaning and grammar of each new wording are checked, and one that keeps failing
-    is marked [flagged]. The same command resumes after an interruption.
-    """
-    done = probvaa.expand(file, model, out, **given(options))
-    lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
-    _start_paragraph(lines)
-    lines += [
-        f"{done.complete:,} of {done.statements:,} statements have all six wordings, in {out}.",
-    ]
-    if done.written:
-        lines += [
-            f"The model wrote {done.written:,} wordings that passed the check. Read them before a",
-            "run: the check misses some faults of grammar and changes of meaning.",
-        ]
-    if done.flagged:
-        lines.append("A run leaves a statement out until you correct its cells marked [flagged].")
-    if done.parties:
-        lines.append(f"The party answers are in {done.parties}. Keep the two files together.")
-    language = f" --language {done.language}" if options["language"] else ""
-    _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)}{language} --out RUN"])
-
-
-def _start_paragraph(lines: list[str]) -> None:
-    if lines:
-        lines.append("")
-
-
-def _echo(lines: list[str]) -> None:
-    click.echo("\n".join(map(printable, lines)))
