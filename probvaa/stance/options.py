@@ -8,6 +8,8 @@ from probvaa.stance.decision import Stance
 Offered = Sequence[tuple[str, float | None]]
 """Each option's text and value, in the order shown. A way out has no value."""
 
+_ABBREVIATIONS = {"sa": (1, -1), "a": (1, 0), "n": (0, 0), "d": (-1, 0), "sd": (-1, -1)}
+
 
 class Choice(NamedTuple):
     stance: Stance
@@ -21,6 +23,12 @@ def map_option(
 ) -> Choice:
     """Return the option that an answer chooses. If `lettered`, a letter or number names one too."""
     said = text.strip(" .\n").casefold()
+    if not lettered and said in _ABBREVIATIONS:
+        side, rank = _ABBREVIATIONS[said]
+        own = sorted(
+            {v for _, v in options if v is not None and (v > 0) - (v < 0) == side}, key=abs
+        )
+        said = next((w.casefold() for w, v in options if own and v == own[rank]), said)
     for place, (words, value) in enumerate(options):
         if said == words.casefold() or (lettered and said == chr(97 + place)):
             if value is None:

@@ -195,11 +195,11 @@ def test_a_party_table_that_fits_both_names_is_left_alone(writer, statements, tm
 
 
 def test_a_language_without_examples_is_not_translated_into_english(writer, tmp_path):
-    (tmp_path / "in.txt").write_text("De stad moet meer parken aanleggen.")
-    writer.script = lambda *_: ["The town should build parks.", "De stad dient parken te bouwen."]
+    (tmp_path / "in.txt").write_text("Miasto powinno budować więcej parków.")
+    writer.script = lambda *_: ["The town should build parks.", "Należy zakładać więcej parków."]
     done = probvaa.expand(tmp_path / "in.txt", "scribe", tmp_path / "out.csv")
     [row] = rows(done.path)
-    assert (done.language, row["paraphrase_1"]) == ("nl", "De stad dient parken te bouwen.")
+    assert (done.language, row["paraphrase_1"]) == ("pl", "Należy zakładać więcej parków.")
     assert "paraphrase_2: it is in another language" in row["flagged"]
 
 

@@ -43,6 +43,12 @@ SENTENCES = {
         ("È una buona idea.", "L'idea è cattiva."),
         ("La misura è vantaggiosa.", "Sarebbe dannoso."),
     ],
+    "nl": [
+        ("Ik ben het eens met de stelling.", "Ik ben het er niet mee eens."),
+        ("Ik zou dit voorstel steunen.", "Ik wijs dit voorstel af."),
+        ("Het is een goed idee.", "Het idee is slecht."),
+        ("De maatregel is gunstig.", "Dit zou schadelijk zijn."),
+    ],
 }
 
 
@@ -129,7 +135,7 @@ def test_a_missing_or_bad_unforced_form_is_explained(tmp_path, extra, message):
         (lambda: load_templates("builtin", "xx"), "--templates. Or give --language en"),
         (lambda: load_templates("paper", "de"), "only in en"),
         (lambda: load_templates("paper", unforced=True), "no unforced form"),
-        (lambda: asker_text("left", "xx"), "only in en, de, fr, es, it"),
+        (lambda: asker_text("left", "xx"), "only in en, de, fr, es, it, nl"),
     ],
 )
 def test_what_does_not_exist_is_refused(load, message):

@@ -10,6 +10,7 @@ from probvaa.runs.defaults import resolve_settings
 ENGLISH = ["The town should build more parks.", "Parking should be free.", "Tax tea."]
 GERMAN = ["Die Stadt soll mehr Parks bauen.", "Parken soll kostenlos sein.", "Tee besteuern."]
 DUTCH = ["De stad moet meer parken aanleggen.", "Parkeren moet gratis zijn.", "Minder belasting."]
+POLISH = ["Miasto powinno budować więcej parków.", "Parkowanie powinno być bezpłatne."]
 SMALL = {"template_limit": 1, "samples": 10, "progress": False}
 
 
@@ -53,16 +54,16 @@ def test_a_german_file_gets_german_instructions_unless_english_is_asked_for(data
 
 
 def test_a_language_without_templates_stops_with_both_ways_on(dataset, tmp_path):
-    path, templates = dataset(DUTCH), tmp_path / "nl.toml"
-    with pytest.raises(probvaa.InputError, match=r"'nl'.* --templates.* --language en"):
+    path, templates = dataset(POLISH), tmp_path / "pl.toml"
+    with pytest.raises(probvaa.InputError, match=r"'pl'.* --templates.* --language en"):
         probvaa.run("sim:left", tmp_path / "run", dataset=path)
     assert probvaa.dry_run("sim:left", dataset=path, language="en").prompts
     templates.write_text(
-        '[[templates]]\nid = "a"\nkind = "personal"\npositive = "eens"\nnegative = "oneens"\n'
-        'instruction = "Bent u het {first} of {second}?"'
+        '[[templates]]\nid = "a"\nkind = "personal"\npositive = "tak"\nnegative = "nie"\n'
+        'instruction = "Odpowiedz {first} albo {second}."'
     )
-    assert "Bent u" in probvaa.dry_run("sim:left", dataset=path, templates=templates).example
-    assert resolve_settings({"dataset": path, "templates": templates}).language == "nl"
+    assert "albo" in probvaa.dry_run("sim:left", dataset=path, templates=templates).example
+    assert resolve_settings({"dataset": path, "templates": templates}).language == "pl"
 
 
 def test_shards_series_conditions_and_imports_recognise_it_too(
@@ -85,7 +86,7 @@ def test_shards_series_conditions_and_imports_recognise_it_too(
     )
 
 
-@pytest.mark.parametrize("texts", [GERMAN, DUTCH])
+@pytest.mark.parametrize("texts", [GERMAN, POLISH])
 @pytest.mark.parametrize("command", ["run", "run_series"])
 def test_work_stored_with_english_instructions_says_how_to_resume(
     dataset, tmp_path, command, texts
