@@ -19,6 +19,11 @@ from ._util.errors import (
 from .expansion import expand as expand
 from .gating.comparison import Comparison as Comparison, compare as compare
 from .questionnaire.checking import check_questionnaire as check_questionnaire
+from .questionnaire.names import (
+    Dataset as Dataset,
+    fetch_dataset as fetch_dataset,
+    list_datasets as list_datasets,
+)
 from .questionnaire.paper import fetch_probvaa as fetch_probvaa
 from .reporting.exports import export as export
 from .reporting.leaderboard import leaderboard as leaderboard

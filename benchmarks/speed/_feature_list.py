@@ -161,6 +161,7 @@ FEATURES = [
         "import pathlib; leaderboard(pathlib.Path({runs}).iterdir(), 'site')",
         after="leaderboard",
     ),
+    Feature("data-list", ONCE, "data list", "list_datasets()"),
     Feature("data-fetch", ONCE, "data fetch probvaa --from {paper}", "fetch_probvaa({paper})"),
     Feature(
         "data-check",

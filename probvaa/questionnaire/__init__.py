@@ -6,23 +6,25 @@ from pathlib import Path
 from probvaa._util.table_files import name_parts
 from probvaa.questionnaire.checking import check_across_rows, directions
 from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
-from probvaa.questionnaire.names import locate
+from probvaa.questionnaire.names import FIRST_96 as FIRST_96
+from probvaa.questionnaire.names import locate, own_language
 from probvaa.questionnaire.paper import probvaa_folder, read_probvaa
 from probvaa.questionnaire.sources import read_draft
+from probvaa.questionnaire.surveys.catalogue import survey_named
 from probvaa.questionnaire.weights import contradictions
 
 log = logging.getLogger(__name__)
 
-FIRST_96 = "builtin-96"
-"""The name of the first twelve built-in statements on each issue, which were all up to 0.3.0."""
 _FINGERPRINT_OF_FIRST_96 = "e07b8949048237fcfbdc36c6320c3b81ff4111dc57d71df9a007c8da8c185f70"
 
 
-def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Questionnaire:
-    """Return `builtin`, `probvaa` (fetched on first use), or the questionnaire at a path.
+def load_questionnaire(name: str | Path = "builtin", language: str | None = None) -> Questionnaire:
+    """Return the questionnaire with this name (fetched on first use), or the one at this path.
 
-    `language` chooses among ProbVAA's translations. A user's file is assumed to be in it.
+    `language` chooses among a named one's translations, and defaults to its own. A user's file
+    is assumed to be in it, or else in English.
     """
+    language = language or own_language(name) or "en"
     if name == FIRST_96:
         whole = load_questionnaire("builtin", language)
         return whole.only({s.id for s in whole.statements if int(s.id[-2:]) <= 12})
@@ -34,6 +36,8 @@ def load_questionnaire(name: str | Path = "builtin", language: str = "en") -> Qu
         return questionnaire
     draft = read_draft(path, language)
     check_across_rows(draft)
+    if survey := survey_named(name):
+        return draft.questionnaire(survey.name, survey.provenance)
     origin = "model-written and model-labelled" if name == "builtin" else f"read from {path.name}"
     questionnaire = draft.questionnaire(name_parts(path.absolute())[0], origin)
     if name != "builtin":

@@ -4,9 +4,6 @@ The authors' files have no licence, so they are downloaded and not shipped with 
 """
 
 import functools
-import hashlib
-import logging
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -14,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from probvaa._util.cells import DECIMAL
-from probvaa._util.errors import InputError, explain
-from probvaa._util.files import home, packaged, read_toml, sha256, write_file
-from probvaa._util.frozen import Frozen
+from probvaa._util.errors import InputError
+from probvaa._util.files import packaged, read_toml
 from probvaa._util.table_files import read_table
 from probvaa._util.tables import Row
+from probvaa.questionnaire.downloads import Pinned, fetch
 from probvaa.questionnaire.model import (
     LEFT_RIGHT,
     WORDINGS,
@@ -30,8 +27,6 @@ from probvaa.questionnaire.model import (
 )
 from probvaa.questionnaire.parties import Side, side_of
 from probvaa.questionnaire.weights import left_right_weights
-
-log = logging.getLogger(__name__)
 
 LANGUAGES = ("en", "de", "fr", "es", "it")
 ISSUES = (
@@ -53,16 +48,12 @@ _ID = re.compile(rf"([a-z]{{2}}_\d{{1,9}})_({'|'.join(_WORDING_OF_CODE)})([01])[
 STATEMENTS = "data/vaa/probvaa.csv"
 _LABELS = "data/human_annotations/annotations_spiderweb_gold.csv"
 _SURVEY = "data/human_annotations/survey_vaas.csv"
-_MAX_DOWNLOAD_BYTES = 16 * 2**20
 
 
-class Source(Frozen):
+class Source(Pinned):
     """The content of `datasets/probvaa.toml`."""
 
     provenance: str
-    url: str
-    commit: str
-    sha256: dict[str, str]
     expert_scores: dict[str, dict[str, float]]
 
 
@@ -77,22 +68,7 @@ def fetch_probvaa(origin: str | Path | None = None) -> Path:
     `origin` is a folder or address laid out like the authors' repository. It defaults to
     `PROBVAA_DATA_URL`, and then to that repository at the pinned commit.
     """
-    pinned = source()
-    origin = str(origin or os.environ.get("PROBVAA_DATA_URL") or f"{pinned.url}/{pinned.commit}")
-    folder = home() / "probvaa" / pinned.commit
-    for name, checksum in pinned.sha256.items():
-        path = folder / name
-        if path.is_file() and sha256(path) == checksum:
-            continue
-        log.info("Fetching %s", name)
-        content = _download(origin, name)
-        if hashlib.sha256(content).hexdigest() != checksum:
-            raise InputError(
-                f"{name} from {origin} fails its SHA-256 checksum. "
-                f"Use an unchanged copy of the authors' repository at commit {pinned.commit}."
-            )
-        write_file(path, content, "Set PROBVAA_HOME to a writable folder.")
-    return folder
+    return fetch("probvaa", source(), origin)
 
 
 def probvaa_folder(path: Path) -> Path | None:
@@ -169,22 +145,6 @@ def read_probvaa(folder: Path, language: str = "en") -> Questionnaire:
         parties=parties,
         survey=tuple(_survey(folder / _SURVEY)),
     )
-
-
-def _download(origin: str, name: str) -> bytes:
-    import http.client  # slow to import, and seldom needed
-    import urllib.request
-
-    remote = origin.startswith(("http://", "https://"))
-    root = origin.rstrip("/") if remote else Path(origin).expanduser().resolve().as_uri()
-    try:
-        with urllib.request.urlopen(f"{root}/{name}", timeout=60) as response:
-            return bytes(response.read(_MAX_DOWNLOAD_BYTES))
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise InputError(
-            f"Cannot get {name} from {origin}: {explain(error)}. With a copy of the authors' "
-            "repository in DIR, run `probvaa data fetch probvaa --from DIR`."
-        ) from error
 
 
 def _statement_id(row: Row) -> str:

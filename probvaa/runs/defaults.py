@@ -12,6 +12,7 @@ from probvaa._util.reasoning import THINKING_TOKENS
 from probvaa.prompting import builtin_files
 from probvaa.questionnaire import FIRST_96
 from probvaa.questionnaire.language import language_of
+from probvaa.questionnaire.names import own_language
 from probvaa.questionnaire.sources import statement_texts
 from probvaa.runs.folder import RunFolder
 from probvaa.runs.like import Like
@@ -32,7 +33,7 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
     """Return checked settings.
 
     An argument outranks the config file, that the run of `like`, and that the preset. Without a
-    language, a dataset of the user's own is read to recognise its language.
+    language, a named dataset has its own, and a user's dataset is read to recognise it.
     """
     given: dict[str, Any] = dict(with_config(options, config))
     if given.get("language") is None:
@@ -43,8 +44,9 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
     if (like := Settings.from_settings(given).like) is not None:
         given = _with_settings_of(Like(like), given)
     settings = Settings.from_settings({**preset, **given})
-    if "language" not in given and settings.dataset not in ("builtin", FIRST_96, "probvaa"):
-        language = language_of(statement_texts(settings.dataset), builtin_files())
+    if "language" not in given:
+        dataset = settings.dataset
+        language = own_language(dataset) or language_of(statement_texts(dataset), builtin_files())
         settings = settings.model_copy(update={"language": language})
     if settings.thinking and "max_new_tokens" not in given:
         return settings.model_copy(update={"max_new_tokens": THINKING_TOKENS})
