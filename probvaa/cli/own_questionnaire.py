@@ -25,7 +25,7 @@ def check(path: str, language: str) -> None:
     too. They are in the sheet `parties`, or for NAME.csv the file NAME.parties.csv.
     """
     found = probvaa.check_questionnaire(path, language)
-    lines = [f"{'error' if p.is_error else 'warning'}: {p.message}" for p in found.problems]
+    lines = [line for p in found.problems for line in f"{p.level}: {p.message}".split("\n")]
     if found.directions:
         _start_paragraph(lines)
         lines.append("Check that each scale points the way that you mean:")

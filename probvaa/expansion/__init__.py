@@ -17,10 +17,10 @@ from probvaa.expansion.memory import memory_of
 from probvaa.expansion.table import SUFFIXES, refuse_to_overwrite, write_expanded
 from probvaa.expansion.writer import Writer, decoding_for, languages
 from probvaa.prompting.conditions import Conditions
+from probvaa.questionnaire.beside import LAYOUTS, PARTIES
 from probvaa.questionnaire.language import language_of
 from probvaa.questionnaire.model import WORDINGS
 from probvaa.questionnaire.names import locate
-from probvaa.questionnaire.parties import SHEET
 from probvaa.questionnaire.sources import read_draft
 from probvaa.sampling import open_writer
 from probvaa.sampling.backend import ModelKeywords, ModelOptions
@@ -43,6 +43,10 @@ class Expansion:
     """The wordings that the model wrote and the checkers passed."""
     flagged: dict[str, list[str]]
     """By statement, the wordings for which no candidate passed."""
+    wordings: tuple[str, ...] = WORDINGS
+    """All six, or no negation and opposite if any question has options of its own."""
+    beside: tuple[Path, ...] = ()
+    """The tables of parties, scales, groups and words that belong with the table."""
 
     @property
     def complete(self) -> int:
@@ -72,8 +76,8 @@ def expand(
     target = Path(out).expanduser()
     if target.suffix.lower() not in SUFFIXES:
         raise InputError(f"Give {target} a name that ends in {', '.join(SUFFIXES)}.")
-    if target.stem.lower().endswith(f".{SHEET}"):
-        raise InputError(f"{target} would be read as party answers. Choose another name.")
+    if (kind := target.with_suffix("").suffix[1:].lower()) in LAYOUTS:
+        raise InputError(f"{target} would be read as a table of {kind}. Choose another name.")
     if not 1 <= attempts <= MAX_ATTEMPTS:
         raise InputError(f"Bad setting: attempts must be from 1 to {MAX_ATTEMPTS}.")
     language = language and Conditions.from_settings({"language": language}).language
@@ -82,7 +86,8 @@ def expand(
     draft.warn()
     originals = [entry.statement.wordings["original"] for entry in draft.entries]
     language = language or language_of(originals, languages())
-    works = [Work(dict(e.statement.wordings), language) for e in draft.entries]
+    wanted = draft.possible_wordings
+    works = [Work(dict(e.statement.wordings), language, wanted) for e in draft.entries]
     # The English instructions ask for the statement's own language, so they serve any other.
     prompts = languages().get(language, languages()["en"])
     decoding = decoding_for(originals, seed, max_new_tokens)
@@ -95,16 +100,18 @@ def expand(
             meaning, skipped = Checker(str(checker), memory), grammar_checker in (None, "none")
             grammar = None if skipped else GrammarChecker(str(grammar_checker), memory)
             fill(works, prompts, writer, meaning, grammar, attempts, progress)
-        parties = write_expanded(target, draft, works, public_name(str(model)), memory)
-    lacking = {
-        entry.statement.id: [name for name in WORDINGS if name not in work.wordings]
-        for entry, work in zip(draft.entries, works, strict=True)
-    }
+        beside = write_expanded(target, draft, works, public_name(str(model)), memory)
     return Expansion(
         path=target,
-        parties=parties,
+        parties=beside.get(PARTIES),
         language=language,
         statements=len(works),
-        written=sum(len(e.lacking) - len(lacking[e.statement.id]) for e in draft.entries),
-        flagged={name: wordings for name, wordings in lacking.items() if wordings},
+        written=sum(len(work.accepted) for work in works),
+        flagged={
+            entry.statement.id: work.lacking
+            for entry, work in zip(draft.entries, works, strict=True)
+            if work.lacking
+        },
+        wordings=tuple(wanted),
+        beside=tuple(beside.values()),
     )

@@ -17,8 +17,8 @@ from probvaa._util.files import packaged, read_toml
 from probvaa._util.frozen import Frozen, digest
 from probvaa.expansion.memory import Memory
 from probvaa.expansion.writer import Task, words
-from probvaa.questionnaire.draft import MAX_WORDING_CHARACTERS
 from probvaa.questionnaire.language import possible_languages
+from probvaa.questionnaire.statements import MAX_WORDING_CHARACTERS
 from probvaa.sampling.backend import Facts, ModelOptions, in_chunks
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from probvaa.expansion.checks import (
     similarity,
 )
 from probvaa.expansion.writer import Language, Request, Task, Writer
-from probvaa.questionnaire.model import PARAPHRASES
+from probvaa.questionnaire.model import PARAPHRASES, WORDINGS
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +34,18 @@ class Work:
 
     wordings: dict[str, str]
     language: str
+    wanted: Sequence[str] = WORDINGS
     rejected: dict[Claim, str] = field(default_factory=dict)
     """The candidates that failed, each with the reason."""
     accepted: dict[str, Claim] = field(default_factory=dict)
     """The candidates that passed, by the wording that each fills."""
 
+    @property
+    def lacking(self) -> list[str]:
+        return [name for name in self.wanted if name not in self.wordings]
+
     def open_slots(self, task: Task) -> list[str]:
-        return [name for name in SLOTS[task] if name not in self.wordings]
+        return [name for name in SLOTS[task] if name in self.lacking]
 
     def request(self, task: Task, language: Language) -> Request:
         return Request(self.wordings["original"], task, language)

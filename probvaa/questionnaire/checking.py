@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from probvaa._util.scale_names import ISSUE_NAMES, scale_name
-from probvaa.questionnaire.draft import SCALE, Draft, Problem, one_sided
-from probvaa.questionnaire.model import LEFT_RIGHT, WORDINGS, Statement
+from probvaa.questionnaire.draft import Draft, Kind, Problem, one_sided
+from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, WORDINGS, Statement
 from probvaa.questionnaire.names import locate
+from probvaa.questionnaire.points import POINTS, SCALE
 from probvaa.questionnaire.sources import read_draft
 from probvaa.questionnaire.weights import contradictions
 
@@ -38,7 +39,7 @@ class CheckResult:
 
     @property
     def warnings(self) -> list[str]:
-        return [problem.message for problem in self.problems if not problem.is_error]
+        return [problem.message for problem in self.problems if problem.level == "warning"]
 
 
 def check_questionnaire(dataset: str | Path, language: str = "en") -> CheckResult:
@@ -54,7 +55,7 @@ def check_questionnaire(dataset: str | Path, language: str = "en") -> CheckResul
     unweighted = [statement.id for statement in statements if not statement.weights]
     return CheckResult(
         statements=len(statements),
-        complete=sum(not entry.lacking for entry in draft.entries),
+        complete=sum(len(s.wordings) == len(WORDINGS) for s in statements),
         scales=tuple(scales),
         parties=len(draft.parties),
         rated_parties=sum(party.expert_score is not None for party in draft.parties),
@@ -88,7 +89,9 @@ def check_across_rows(draft: Draft) -> None:
         if not weighted:
             draft.add_problem("warning", f"{draft.path}: the scale {scale!r} has no weights.")
         elif problem := one_sided(scale, statements):
-            draft.add_problem("one_sided", f"From {weighted[0].place}: {problem}")
+            # A test that is asked as published may be unbalanced. Its report shows a yes-sayer.
+            kind: Kind = "warning" if set(CONTRARIES).isdisjoint(draft.wordings) else "one_sided"
+            draft.add_problem(kind, f"From {weighted[0].place}: {problem}")
     places = {entry.statement.id: entry.row.place for entry in draft.entries}
     for found in contradictions(statements, draft.parties):
         place = draft.path if found.statement is None else places[found.statement]
@@ -107,7 +110,7 @@ def _check_blank_weights(draft: Draft, statements: Sequence[Statement]) -> None:
     if not (draft.scales and any(statement.weights for statement in statements)):
         return
     for entry, statement in zip(draft.entries, statements, strict=True):
-        cells = (entry.row.cells[SCALE + scale].strip() for scale in draft.scales)
+        cells = (c.strip() for n, c in entry.row.cells.items() if n.startswith((SCALE, POINTS)))
         if not (statement.weights or any(cells)):
             draft.add_problem(
                 "warning",
@@ -134,7 +137,7 @@ def _check_column_names(draft: Draft) -> None:
     present = draft.entries[0].row.cells
     absent = [name for name in _KNOWN_COLUMNS if name not in present]
     for name in present:
-        if name not in _KNOWN_COLUMNS and not name.startswith(SCALE):
+        if name not in _KNOWN_COLUMNS and not name.startswith((SCALE, POINTS)):
             if name.startswith("scale_"):
                 guesses = [SCALE + name.removeprefix("scale_")]
             else:

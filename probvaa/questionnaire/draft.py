@@ -2,33 +2,36 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from probvaa._util.cells import DECIMAL, composed, is_spreadsheet_error, normalise
 from probvaa._util.errors import InputError
 from probvaa._util.tables import Row
-from probvaa.questionnaire.model import LEFT_RIGHT, WORDINGS, Party, Questionnaire, Statement
+from probvaa.questionnaire.model import (
+    CONTRARIES,
+    LEFT_RIGHT,
+    WORDINGS,
+    Group,
+    Party,
+    Questionnaire,
+    Scale,
+    Statement,
+)
+from probvaa.questionnaire.offered import Offer
 from probvaa.questionnaire.weights import left_right_weights
 
 log = logging.getLogger(__name__)
 
 FLAG = "[flagged]"
 """The prefix of a wording that failed its check. Such a wording is never sent to a model."""
-SCALE = "scale:"
-"""The prefix of a column of weights."""
 
 MAX_PROBLEMS = 20_000
-MAX_STATEMENTS = 10_000
-MAX_SCALES = 200
-MAX_WORDING_CHARACTERS = 2_000
-MAX_ID_CHARACTERS = 200
 _PROBLEMS_SHOWN = 5
 
-Kind = Literal["invalid", "missing", "one_sided", "flagged", "warning"]
+Kind = Literal["invalid", "missing", "one_sided", "flagged", "warning", "note"]
 
 
 class Problem(NamedTuple):
@@ -40,6 +43,10 @@ class Problem(NamedTuple):
     def is_error(self) -> bool:
         return self.kind in ("invalid", "missing", "one_sided")
 
+    @property
+    def level(self) -> Literal["error", "warning", "note"]:
+        return "error" if self.is_error else "note" if self.kind == "note" else "warning"
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -50,11 +57,8 @@ class Entry:
     statement: Statement
     """With only the wordings that can be used."""
     flagged: tuple[str, ...]
-
-    @property
-    def lacking(self) -> list[str]:
-        """The wordings that are missing or flagged."""
-        return [name for name in WORDINGS if name not in self.statement.wordings]
+    offer: Offer | None
+    """Agree and disagree if the file has no options. None if the row's cannot be read."""
 
     @property
     def model_written(self) -> list[str]:
@@ -65,10 +69,26 @@ class Entry:
 @dataclass
 class Draft:
     path: Path
+    language: str = "en"
+    """The language in which a run words the standard options."""
     entries: list[Entry] = field(default_factory=list)
+    wordings: list[str] = field(default_factory=list)
+    """Those that a run asks."""
     scales: list[str] = field(default_factory=list)
+    about_scales: dict[str, Scale] = field(default_factory=dict)
     parties: list[Party] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
+    words: dict[str, str] = field(default_factory=dict)
+    """By the `name_key` of a word in the answers, what the user says that it means."""
+    beside: dict[str, list[Row]] = field(default_factory=dict)
+    """The rows of the tables of scales, groups and words."""
     problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def possible_wordings(self) -> list[str]:
+        """All six, or no contraries if any question has options of its own."""
+        lettered = any(entry.statement.lettered for entry in self.entries)
+        return [name for name in WORDINGS if not (lettered and name in CONTRARIES)]
 
     def add_problem(self, kind: Kind, message: str) -> None:
         if len(self.problems) == MAX_PROBLEMS:
@@ -90,7 +110,10 @@ class Draft:
         found = [problem for problem in self.problems if problem.kind in kinds]
         lines = _first_messages(found)
         if any(problem.kind == "missing" for problem in found):
-            lines.append("`probvaa data expand` writes the wordings that are missing.")
+            lines.append(
+                "`probvaa data expand` writes the wordings that are missing. "
+                "Or remove those columns, to run without them."
+            )
         if lines:
             raise InputError("\n".join(lines))
 
@@ -113,24 +136,30 @@ class Draft:
         ]
 
     def questionnaire(self, name: str, provenance: str) -> Questionnaire:
-        """Return the statements that have all six wordings, or raise if the file has errors."""
+        """Return the statements that have no flagged wording, or raise if the file has errors."""
         self.refuse(("invalid", "missing"))
-        complete = [entry for entry in self.entries if not entry.flagged]
+        complete = [e for e in self.entries if set(e.flagged).isdisjoint(self.wordings)]
         if not complete:
             raise InputError(
                 f"Every statement of {self.path} has a wording marked {FLAG}. Correct those and "
                 "remove the marks, or expand the file again with a stronger model."
             )
         self.warn()
+        for note in (problem for problem in self.problems if problem.kind == "note"):
+            log.info("%s", note.message)
         if written := sum(len(entry.model_written) for entry in complete):
             provenance += (
-                f"; {written:,} of {len(complete) * len(WORDINGS):,} wordings model-written"
+                f"; {written:,} of {len(complete) * len(self.wordings):,} wordings model-written"
             )
         if left_out := len(self.entries) - len(complete):
             count = f"{left_out:,} of {len(self.entries):,} statements"
             provenance += f"; {count} left out for a flagged wording"
             log.warning("Leaving out %s, as they have a wording marked %s.", count, FLAG)
-        statements = [s for s in self.statements() if len(s.wordings) == len(WORDINGS)]
+        statements = [
+            self._as_asked(statement, entry.offer)
+            for statement, entry in zip(self.statements(), self.entries, strict=True)
+            if statement.wordings.keys() >= set(self.wordings)
+        ]
         scales = self.scales
         if LEFT_RIGHT not in scales and any(LEFT_RIGHT in s.weights for s in statements):
             scales = [LEFT_RIGHT, *scales]
@@ -143,7 +172,14 @@ class Draft:
             scales=tuple(scales),
             statements=tuple(statements),
             parties=tuple(self.parties),
+            groups=tuple(self.groups),
+            about_scales=self.about_scales,
         )
+
+    def _as_asked(self, statement: Statement, offer: Offer | None) -> Statement:
+        wordings = {name: statement.wordings[name] for name in self.wordings}
+        options = offer.in_language(self.language) if offer and statement.options else ()
+        return statement.model_copy(update={"wordings": wordings, "options": options})
 
 
 def one_sided(scale: str, statements: Collection[Statement]) -> str | None:
@@ -156,84 +192,6 @@ def one_sided(scale: str, statements: Collection[Statement]) -> str | None:
         f"the scale {scale!r} is one-sided: all its weights are {has}, so it cannot tell a "
         f"position from a habit of agreeing. Add statements with a {lacks} weight."
     )
-
-
-def read_statements(draft: Draft, rows: Iterable[Row]) -> None:
-    """Add a statement to the draft for each row, and record what is wrong with it.
-
-    A row has an id in `statement`, a column for each wording, and one for each scale.
-    """
-    seen: dict[str, Row] = {}
-    for row in rows:
-        if len(draft.entries) == MAX_STATEMENTS:
-            raise InputError(
-                f"{draft.path} is over the limit of {MAX_STATEMENTS:,} statements. Split it."
-            )
-        if not draft.entries:
-            draft.scales = [
-                name.removeprefix(SCALE) for name in row.cells if name.startswith(SCALE)
-            ]
-            if len(draft.scales) > MAX_SCALES:
-                raise InputError(f"{draft.path} is over the limit of {MAX_SCALES} scales.")
-        with draft.collecting_errors():
-            key = normalise(row.text("statement"))
-            if not 0 < len(key) <= MAX_ID_CHARACTERS:
-                raise row.error("statement", f"an id of 1 to {MAX_ID_CHARACTERS} characters")
-            if (first := seen.setdefault(key, row)) is not row:
-                where = f"{first.unit} {first.line}"
-                raise row.error("statement", f"an id that no other row has ({where} has this one)")
-        draft.entries.append(_entry(draft, row))
-    if not draft.entries:
-        raise InputError(f"{draft.path} has no statements. Add one row for each.")
-    if "" in draft.scales:
-        draft.add_problem(
-            "invalid", f"{draft.path} has a column {SCALE!r}. Put a name after the colon."
-        )
-
-
-def _entry(draft: Draft, row: Row) -> Entry:
-    texts = {name: composed(" ".join(row.text(name).split())) for name in WORDINGS}
-    flagged = tuple(name for name in WORDINGS[1:] if texts[name].casefold().startswith(FLAG))
-    for name, text in texts.items():
-        if name not in flagged and (expected := _expected_instead(name, text)):
-            draft.add_problem("invalid", str(row.error(name, expected)))
-    if missing := [name for name in WORDINGS[1:] if not texts[name]]:
-        draft.add_problem("missing", f"{row.place}: missing {', '.join(missing)}.")
-    if flagged:
-        draft.add_problem(
-            "flagged",
-            f"{row.place}: {', '.join(flagged)} flagged, so a run leaves the statement out. "
-            f"Correct the text and remove {FLAG}.",
-        )
-    weights, specific = {}, False
-    for scale in (scale for scale in draft.scales if row.cells[SCALE + scale]):
-        with draft.collecting_errors():
-            if abs(weight := row.number(SCALE + scale, blank=0, marks=DECIMAL)) > 1:
-                raise row.error(SCALE + scale, "a weight from -1 to 1")
-            weights[scale] = weight
-    with draft.collecting_errors():
-        specific = row.flag("country_specific")
-    statement = Statement(
-        id=row.text("statement"),
-        wordings={name: text for name, text in texts.items() if text and name not in flagged},
-        weights={scale: weight for scale, weight in weights.items() if weight},
-        country_agnostic=not specific,
-    )
-    return Entry(row, statement, flagged)
-
-
-def _expected_instead(name: str, text: str) -> str | None:
-    """Return what the cell should hold if this text is not a valid wording, and otherwise None."""
-    if len(text) > MAX_WORDING_CHARACTERS or (not text and name == "original"):
-        return f"a wording of 1 to {MAX_WORDING_CHARACTERS:,} characters"
-    if is_spreadsheet_error(text):
-        return (
-            "the wording in place of this spreadsheet error. Format the cell as text first, "
-            "since one that starts with -, + or = is taken for a formula"
-        )
-    if text and not any(map(str.isalpha, text)):  # a formula gives 0 for an empty cell
-        return "a wording that has words"
-    return None
 
 
 def _first_messages(problems: list[Problem]) -> list[str]:

@@ -34,6 +34,11 @@ def standard_options(name: str, language: str) -> Options:
     return tuple(Option(text, value) for text, value in pairs)
 
 
+def standard_words(name: str | None) -> list[list[str]]:
+    """Return the words of a standard scale in every language."""
+    return [words[name] for words in _words_by_language().values() if name in words]
+
+
 def evenly_spaced(texts: Sequence[str]) -> Options:
     """Return options whose values fall in equal steps from +1 to -1."""
     steps = len(texts) - 1
@@ -54,11 +59,14 @@ def reversed_order(options: Options) -> Options:
 
 
 @functools.cache
+def _words_by_language() -> dict[str, dict[str, list[str]]]:
+    return read_toml(packaged("prompts", "options.toml"))
+
+
 def _words(language: str) -> dict[str, list[str]]:
-    by_language = read_toml(packaged("prompts", "options.toml"))
-    if language not in by_language:
+    if language not in (by_language := _words_by_language()):
         raise InputError(
             f"The standard options are not in {language!r}, only in {', '.join(by_language)}. List "
             "their words in the questionnaire's column `options`, or give --language en."
         )
-    return dict(by_language[language])
+    return by_language[language]

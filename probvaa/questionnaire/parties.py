@@ -2,92 +2,34 @@
 
 import functools
 import math
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import Literal, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from probvaa._util.cells import (
     DECIMAL,
-    FLAGS,
-    MISSING_WORDS,
     TOTAL_WORDS,
     by_name,
     composed,
+    listed,
     look_up,
+    match_actors,
     normalise,
     parse_number,
 )
 from probvaa._util.errors import InputError
-from probvaa._util.table_files import (
-    SUFFIXES,
-    WORKBOOKS,
-    MissingColumnError,
-    name_parts,
-    open_table,
-    read_sheets,
-)
 from probvaa._util.tables import Row, Table
 from probvaa.questionnaire.draft import Draft
 from probvaa.questionnaire.model import Party
-
-Side = Literal[-1, 0, 1]
-"""Disagree, neutral or agree."""
+from probvaa.questionnaire.offered import Offer, sign
+from probvaa.questionnaire.phrases import side_of
+from probvaa.questionnaire.words import NO_ANSWER, UnknownWords, meaning, words_file
 
 MAX_PARTIES = 1_000
-_MAX_ANSWER_CHARACTERS = 100
 EXPERT_SCORE = "expert_score"
-SHEET = "parties"
-"""The name of a workbook's sheet of party answers, and the ending of such a file's stem."""
 
-_LAYOUTS = (["party"], ["statement"])
-_SIDE_OF_NUMBER: dict[float, Side] = {-2: -1, -1: -1, -0.5: -1, 0: 0, 0.5: 1, 1: 1, 2: 1}
-_NO_ANSWER = {"", "-", "\N{EN DASH}", "\N{EM DASH}", *MISSING_WORDS}
+_SIDE_NUMBERS = (-2, -1, -0.5, 0, 0.5, 1, 2)
 _EXPECTED = "agree, neutral or disagree (with strongly or rather, if you like), or 1, 0 or -1"
-
-# An answer on a scale of two to five points is a phrase, with or without an adverb of degree.
-_DEGREES = re.compile(
-    r"\b(?:strongly|completely|totally|fully|entirely|rather|somewhat|slightly|mostly|tend to|i"
-    r"|voll und ganz|ganz und gar|voll|vollig|ganz|eher|uberhaupt|gar|ich"
-    r"|tout a fait|du tout|plutot|totalement|muy|totalmente|completamente|bastante|mas bien|algo"
-    r"|molto|del tutto|abbastanza|piuttosto)\b"
-)
-_PHRASES: dict[Side, str] = {
-    1: "agree, yes, for, support, in favour, in favor, stimme zu, ja, dafür, zustimmung, d'accord, "
-    "oui, pour, de acuerdo, sí, a favor, d'accordo, favorevole",
-    -1: "disagree, do not agree, no, against, oppose, stimme nicht zu, lehne ab, nein, dagegen, "
-    "ablehnung, pas d'accord, en désaccord, non, contre, en desacuerdo, nada de acuerdo, "
-    "en contra, in disaccordo, non d'accordo, per niente d'accordo, contrario",
-    0: "neutral, neither, neither agree nor disagree, no opinion, undecided, abstain, don't know, "
-    "weder noch, teils teils, enthaltung, keine meinung, neutre, sans opinion, "
-    "ni d'accord ni pas d'accord, ni d'accord ni en désaccord, ni de acuerdo ni en desacuerdo, "
-    "neutrale, né d'accordo né in disaccordo",
-}
-
-
-def _plain_phrase(text: str) -> str:
-    """Return a phrase without its letter case, accents, punctuation and adverbs of degree."""
-    letters = (
-        c for c in unicodedata.normalize("NFD", text.casefold()) if not unicodedata.combining(c)
-    )
-    return " ".join(_DEGREES.sub("", " ".join(re.findall(r"[^\W_]+", "".join(letters)))).split())
-
-
-_SIDE_OF_PHRASE = {
-    _plain_phrase(phrase): side
-    for side, phrases in _PHRASES.items()
-    for phrase in phrases.split(",")
-}
-_SIDE_OF_PHRASE |= {word: 1 if flag else -1 for word, flag in FLAGS.items() if word.isalpha()}
-
-
-@functools.lru_cache(maxsize=1024)
-def side_of(answer: str) -> Side | None:
-    """Return the side that an answer in words takes, or None if the words are unknown."""
-    if len(answer) > _MAX_ANSWER_CHARACTERS:
-        return None
-    return _SIDE_OF_PHRASE.get(_plain_phrase(answer))
 
 
 class Cell(NamedTuple):
@@ -99,39 +41,48 @@ class Cell(NamedTuple):
     statement: str
 
 
-def files_beside(path: Path) -> list[Path]:
-    """Return the party tables of a file of statements: NAME.parties.csv and the like."""
-    stem = f"{name_parts(path)[0]}.{SHEET}".casefold()
-    names = {f"{stem}{suffix}{packed}" for suffix in SUFFIXES for packed in ("", ".gz")}
-    return sorted(file for file in path.parent.glob("*") if file.name.casefold() in names)
-
-
-def find_parties(path: Path) -> list[Table]:
-    """Return the party tables beside a file of statements, and on its sheet `parties`."""
-    tables = [open_table(file, *_LAYOUTS) for file in files_beside(path)]
-    if name_parts(path)[1] in WORKBOOKS and SHEET in map(normalise, read_sheets(path)):
-        try:
-            tables.append(open_table(path, *_LAYOUTS, sheets=SHEET.__eq__))
-        except MissingColumnError as error:
-            raise InputError(f"On the sheet {SHEET!r}: {error}") from error
-    return tables
-
-
 def read_party_tables(draft: Draft, tables: Sequence[Table]) -> None:
-    """Set the draft's parties. If there are several tables, they must have the same answers.
+    """Set the draft's parties. A table of expert scores alone adds them to the others' answers.
 
-    That happens when `probvaa data expand` has copied a workbook's sheet to a file beside it.
+    If several tables have answers, they must be the same. That happens when `probvaa data expand`
+    has copied a workbook's sheet to a file beside it.
     """
+    source, ratings = draft.path, []
     for table in tables:
+        problems = len(draft.problems)
         parties = read_parties(draft, _cells(draft, table))
-        if not any(party.answers for party in parties):
+        if any(party.answers for party in parties):
+            if draft.parties and _with_scores(draft.parties, parties) != parties:
+                raise InputError(
+                    f"Both {source} and {table.path} have party answers, which differ. "
+                    "Remove one of them."
+                )
+            source, draft.parties = table.path, parties
+        elif not any(problem.is_error for problem in draft.problems[problems:]):
+            ratings.append((table, parties))
+    for table, rated in ratings:
+        if not (rated and draft.parties):
             raise InputError(f"{table.path} has no answers that can be read. Add some.")
-        if draft.parties and draft.parties != parties:
+        names = [party.name for party in draft.parties]
+        found = match_actors((party.name for party in rated), names)
+        if unknown := [party.name for party in rated if party.name not in found]:
             raise InputError(
-                f"Both {tables[0].path} and {table.path} have party answers, which differ. "
-                "Remove one of them."
+                f"{table.path} has an expert score for {listed(unknown)}, but {source} has no such "
+                f"party. Choose from {listed(names, 40)}."
             )
-        draft.parties = parties
+        renamed = [party.model_copy(update={"name": found[party.name]}) for party in rated]
+        draft.parties = _with_scores(draft.parties, renamed)
+
+
+def _with_scores(parties: Iterable[Party], rated: Iterable[Party]) -> list[Party]:
+    """Return the parties, with the expert scores of `rated` where they have none."""
+    scores = {(party.country, party.name): party.expert_score for party in rated}
+    return [
+        party
+        if party.expert_score is not None
+        else party.model_copy(update={EXPERT_SCORE: scores.get((party.country, party.name))})
+        for party in parties
+    ]
 
 
 def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
@@ -140,10 +91,14 @@ def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
     names: dict[tuple[str, str], tuple[str, str]] = {}
     answers: dict[tuple[str, str], dict[str, float]] = {}
     numbers: dict[float, Row] = {}
-    unknown = set()
+    unknown, unknown_words = set(), UnknownWords()
+    offers = {entry.statement.id: entry.offer for entry in draft.entries if entry.statement.options}
     for cell in cells:
         row, column, party, statement = cell
-        if row.text(column).casefold() in _NO_ANSWER or statement in unknown:
+        text = row.text(column) if statement == EXPERT_SCORE else meaning(draft, row.text(column))
+        offer = offers.get(id_of(statement) or "")
+        is_blank = text.casefold() in NO_ANSWER and not (text and offer and offer.with_words(text))
+        if is_blank or statement in unknown:
             continue
         country = row.text("country")
         named = names.setdefault((normalise(country), normalise(party)), (country, party))
@@ -158,17 +113,24 @@ def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
                     f"{row.place}: {draft.path.name} has no statement {statement[:60]!r}. "
                     "Use its ids, or remove that statement's answers."
                 )
-            value = _expert_score(cell) if key == EXPERT_SCORE else _answer(cell, numbers)
-            if answers.setdefault(named, {}).setdefault(key, value) != value:
+            value = _expert_score(cell) if key == EXPERT_SCORE else _side(text, offer)
+            if value is None and (number := parse_number(text, DECIMAL)) in _SIDE_NUMBERS:
+                numbers.setdefault(number, row)
+                value = sign(number)
+            if value is None:
+                unknown_words.add(row, text)
+            elif answers.setdefault(named, {}).setdefault(key, value) != value:
                 raise row.error(column, f"the value that an earlier row gives {party[:60]!r}")
         except InputError as error:
             draft.add_problem("invalid", str(error))
+    unknown_words.report(draft, f"Use {_EXPECTED}.")
     # Without a negative number, 0 and 1 could each mean either side. In Wahl-O-Mat, 0 agrees.
     if numbers and min(numbers) >= 0:
         draft.add_problem(
             "invalid",
             f"{next(iter(numbers.values())).place}: the answers are numbers, but none is negative, "
-            f"so it is unclear which side each means. Use {_EXPECTED}.",
+            f"so it is unclear which side each means. Use {_EXPECTED}. Or give each number's "
+            f"meaning in {words_file(draft).name}, under the header word,answer.",
         )
     return [
         Party.model_validate(
@@ -202,10 +164,11 @@ def _cells(draft: Draft, table: Table) -> Iterator[Cell]:
     by_party, all_rows, ids = "party" in spelled, list(rows), _ids(draft)
     key_columns = ("party", "country") if by_party else ("statement", "original", "text")
     columns = []
-    for name in (name for name in spelled if name not in key_columns):
-        texts = {row.cells[name] for row in all_rows}
+    texts = {n: Counter(row.cells[n] for row in all_rows) for n in spelled if n not in key_columns}
+    could_be_answer = _answer_test(draft, texts.values())
+    for name in texts:
         id_ = look_up(name, ids) if by_party else None
-        if id_ or any(map(_could_be_answer, texts)):
+        if id_ or any(map(could_be_answer, texts[name])):
             columns.append(name)
         else:
             draft.add_problem(
@@ -219,8 +182,25 @@ def _cells(draft: Draft, table: Table) -> Iterator[Cell]:
                 yield Cell(row, name, party, id_)
 
 
-def _could_be_answer(text: str) -> bool:
-    return side_of(text) is not None or not math.isnan(parse_number(text, DECIMAL))
+def _answer_test(draft: Draft, columns: Collection[Counter[str]]) -> Callable[[str], bool]:
+    """Return a test that tells an answer from a remark.
+
+    An unknown word may be an answer if a column repeats it, and any other column has it too.
+    """
+    columns_with = Counter(text for column in columns for text in column)
+    repeated = {text for column in columns for text, count in column.items() if count > 1}
+    options = {o.text.casefold() for entry in draft.entries for o in entry.statement.options}
+
+    def could_be_answer(cell: str) -> bool:
+        text = meaning(draft, cell.strip())
+        return text.casefold() not in NO_ANSWER and (
+            side_of(text) is not None
+            or not math.isnan(parse_number(text, DECIMAL))
+            or text.casefold() in options
+            or (cell in repeated and columns_with[cell] >= min(2, len(columns)))
+        )
+
+    return could_be_answer
 
 
 def _expert_score(cell: Cell) -> float:
@@ -229,11 +209,7 @@ def _expert_score(cell: Cell) -> float:
     return score
 
 
-def _answer(cell: Cell, numbers: dict[float, Row]) -> Side:
-    """Return a cell's side. `numbers` collects the first row that uses each number."""
-    if (side := side_of(text := cell.row.text(cell.column))) is not None:
-        return side
-    if (value := parse_number(text, DECIMAL)) not in _SIDE_OF_NUMBER:
-        raise cell.row.error(cell.column, _EXPECTED)
-    numbers.setdefault(value, cell.row)
-    return _SIDE_OF_NUMBER[value]
+def _side(text: str, offer: Offer | None) -> int | None:
+    """Return the side of an option or of a known word. A way out takes neither."""
+    option = offer.with_words(text) if offer else None
+    return sign(option.value or 0) if option else side_of(text)

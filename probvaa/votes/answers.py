@@ -27,10 +27,9 @@ def is_questionnaire(source: str) -> bool:
         raise InputError(f"There is no file or folder {path}. Check the path.")
     if name_parts(path)[1] in (".csv", ".tsv") and not party_tables(path):
         return False
-    from probvaa.questionnaire.parties import find_parties
-    from probvaa.questionnaire.sources import wahlomat_folder
+    from probvaa.questionnaire.sources import has_parties
 
-    return bool(wahlomat_folder(path) or find_parties(path))
+    return has_parties(path)
 
 
 def party_tables(path: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import xlsxwriter
 import probvaa
 from probvaa._util.table_files import write_table
 from probvaa.questionnaire import load_questionnaire, parties
-from probvaa.questionnaire.parties import side_of
+from probvaa.questionnaire.phrases import side_of
 
 EXPECTED = [("Oaks", 2.5, {"s0": 1, "s1": -1}), ("Elms", None, {"s0": 0})]
 
