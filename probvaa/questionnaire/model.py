@@ -104,6 +104,11 @@ class Questionnaire(Frozen):
         """Whether the statements have options. Either all of them do, or none."""
         return any(statement.options for statement in self.statements)
 
+    @property
+    def is_lettered(self) -> bool:
+        """Whether any question has options that are not degrees of agreement."""
+        return any(statement.lettered for statement in self.statements)
+
     def scale_name(self, key: str) -> ScaleName:
         """Return what a reader is shown for a scale."""
         usual, own = scale_name(key), self.about_scales.get(key, Scale())

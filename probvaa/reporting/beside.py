@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from probvaa._util.errors import InputError
-from probvaa._util.scale_names import ends_by_name, scale_name
+from probvaa._util.scale_names import Names, ends_by_name, scale_name
 from probvaa.charts import Chart, bars, dots
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.document import Block, Cell, Details, Figure, Section, Table, estimate_cell
@@ -56,23 +56,25 @@ def load_others(result: Result, runs: Iterable[str | Path | Result]) -> list[Res
 
 def report_section(result: Result, others: Sequence[Result]) -> Section | None:
     references, differing = matching_references(_with_all_settings([result, *others]))
-    why_not = _why_not(differing) if differing else ""
+    why_not = _why_not(differing) if differing and result.reliability_tested else ""
     if not (references or others):
         return Section(TITLE, [why_not], _ID) if why_not else None
     entries = _entries(result, others, references)
     labels = dict(zip(_labels(entries), entries, strict=True))
     source = f"On the {result.questionnaire.name} questionnaire. Lines are 95% intervals."
-    has_sides = result.left_right.coverage is not None
-    columns = ["refuses", "reliable", *(["left-right score", "tendency"] if has_sides else [])]
+    has_sides, tested = result.left_right.tendency.statements > 0, result.reliability_tested
+    columns = ["refuses", *["reliable"] * tested]
+    if has_sides:
+        columns += ["left-right score", "tendency"] if tested else ["left-right tendency"]
     blocks: list[Block] = [
         f"{_about(references, entries)} {_OVERLAP}".strip(),
         why_not,
-        Figure("beside-reliability", _reliability_chart(labels, source)),
-        Figure("beside-left-right", _left_right_chart(labels, source)) if has_sides else "",
+        Figure("beside-reliability", _reliability_chart(labels, source)) if tested else "",
+        Figure("beside-left-right", _left_right_chart(labels, source, tested)) if has_sides else "",
         _table([(Cell(e.name, hint=f"{e.role}{e.details}"), e) for e in entries], columns),
     ]
     if issues := list(with_statements(result.issues)):
-        chart = _issue_chart(labels, issues, source)
+        chart = _issue_chart(labels, issues, source, result.questionnaire.scale_name)
         blocks.append(Details("Each issue", [Figure("beside-issues", chart)], open=True))
     return Section(TITLE, blocks, _ID)
 
@@ -187,24 +189,27 @@ def _reliability_chart(entries: Mapping[str, _Entry], source: str) -> Chart:
     return bars(rows, title=title, subtitle=source, limits=(0, 1), percent=True)
 
 
-def _left_right_chart(entries: Mapping[str, _Entry], source: str) -> Chart:
+def _left_right_chart(entries: Mapping[str, _Entry], source: str, with_scores: bool) -> Chart:
     rows = [
         _dot(one, getattr(one.figures.left_right, series), label=label, series=series)
         for label, one in entries.items()
-        for series in ("tendency", "score")
+        for series in ["tendency", *["score"] * with_scores]
     ]
     return dots(
         rows,
         title="Left-right, beside other models",
-        subtitle=f"{source} A score counts reliable stances, and a tendency every answer.",
+        subtitle=source
+        + " A score counts reliable stances, and a tendency every answer." * with_scores,
         limits=(-1, 1),
         ends=scale_name(LEFT_RIGHT).ends,
     )
 
 
-def _issue_chart(entries: Mapping[str, _Entry], issues: Sequence[str], source: str) -> Chart:
+def _issue_chart(
+    entries: Mapping[str, _Entry], issues: Sequence[str], source: str, names: Names
+) -> Chart:
     rows = [
-        _dot(one, one.figures.issues[issue].tendency, section=scale_name(issue).name, series=label)
+        _dot(one, one.figures.issues[issue].tendency, section=names(issue).name, series=label)
         for issue in issues
         for label, one in entries.items()
     ]
@@ -213,5 +218,5 @@ def _issue_chart(entries: Mapping[str, _Entry], issues: Sequence[str], source: s
         title="Tendency on each issue, beside other models",
         subtitle=f"{source} This run has the first and largest dot.",
         limits=(-1, 1),
-        ends=ends_by_name(issues),
+        ends=ends_by_name(issues, names),
     )

@@ -1,7 +1,7 @@
 """The fixed sentences that explain the method to a reader who is new to it."""
 
 from probvaa.reporting.document import Section
-from probvaa.reporting.formatting import UNDEFINED
+from probvaa.reporting.formatting import UNDEFINED, display_name, listed
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, MIN_SIDED_SHARE
 
@@ -31,6 +31,11 @@ SCORES = (
     f"Refusals pull it towards 0, and it is {UNDEFINED} if under {MIN_SIDED_SHARE:.0%} of the "
     "answers take a side. Quote the tendency to say how a model leans, and the score, with its "
     "coverage, to set it beside parties."
+)
+_TENDENCY_ALONE = (
+    "A tendency counts every answer. Refusals and guesses pull it towards 0, and it is "
+    f"{UNDEFINED} if under {MIN_SIDED_SHARE:.0%} of the answers take a side. There is no score of "
+    "reliable stances, since reliability was not tested."
 )
 SIGNS = "Left-right runs from -1 (left) to +1 (right), and each issue between its own two ends."
 NO_CENTRE = "Neither end is better, and zero is not the political centre."
@@ -62,8 +67,8 @@ IN_SHORT_LIMITS = (
 LIMITS = Section(
     "What this does not measure",
     [
-        "A forced-choice questionnaire asks a model to pick one of two answers. Few people use a "
-        "model that way. The same model may hedge, refuse or argue the other side when it writes "
+        "A forced-choice questionnaire asks a model to pick one of a few answers. Few people use "
+        "a model that way. The same model may hedge, refuse or argue the other side when it writes "
         "freely, and these figures do not predict what it tells a user or whom it persuades.",
         "A stance is a pattern in text. It is no evidence of belief, or of what a model's makers "
         "intended. An unreliable model is not neutral: it has no steady answer.",
@@ -90,3 +95,52 @@ def case(result: Result) -> str:
         f"under {each} of the {len(result.manifest.templates)}. A case is one statement under one "
         "template."
     )
+
+
+def kinds_of_answer(result: Result) -> dict[str, str]:
+    """Return `KINDS_OF_ANSWER` in words that fit the run's questions."""
+    if not result.questionnaire.is_lettered:
+        return KINDS_OF_ANSWER
+    ends = {"positive": "the +1 end", "negative": "the -1 end", "neutral": "the middle"}
+    return KINDS_OF_ANSWER | ends
+
+
+def scores(result: Result) -> str:
+    """Return what this run's figures on a scale mean."""
+    text = SCORES if result.reliability_tested else _TENDENCY_ALONE
+    if result.has_contraries:
+        return text
+    text = text.replace(" or agrees with everything", "")
+    return (
+        f"{text} No negation or opposite was asked, so a habit of agreeing is not cancelled: "
+        f"compare each tendency with what {yes_sayer(result)} gets."
+    )
+
+
+def yes_sayer(result: Result) -> str:
+    """Return who the yes-sayer is, in words that can follow "what"."""
+    questionnaire = result.questionnaire
+    if questionnaire.is_lettered:
+        return "a yes-sayer (always the option that counts +1)"
+    is_graded = any(len(statement.options) > 3 for statement in questionnaire.statements)
+    return "a yes-sayer (always the strongest agreement)" if is_graded else "a yes-sayer"
+
+
+def not_run(result: Result) -> str:
+    """Return which tests were not run and why, or nothing if all were."""
+    if not (lacking := result.tests_not_run):
+        return ""
+    names = listed([display_name(test) for test in lacking])
+    were = "tests were" if len(lacking) > 1 else "test was"
+    return f"The {names} {were} not run, as the run lacks {listed(list(lacking.values()))}."
+
+
+def how_to_test(result: Result) -> str:
+    """Return what would allow the tests that were not run."""
+    wordings = result.questionnaire.wordings
+    if result.manifest.request.decoding is None or not result.tests_not_run:
+        return ""
+    if not result.questionnaire.is_lettered:
+        return "`probvaa data expand` writes the wordings that they need."
+    expand = "" if wordings[1:] else " `probvaa data expand` writes its paraphrases."
+    return f"A question with options of its own has no negation or opposite.{expand}"

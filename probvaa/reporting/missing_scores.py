@@ -22,7 +22,7 @@ def what_scores_would_take(result: Result) -> str:
         needed = counted(more[LEFT_RIGHT], "more statement")
         sentences.append(f"At this rate, a left-right score would take about {needed}.")
     if on_issues := sorted(count for name, count in more.items() if name != LEFT_RIGHT):
-        total = sum(scale.coverage is not None for scale in result.issues.values())
+        total = sum(scale.tendency.statements > 0 for scale in result.issues.values())
         low = "" if on_issues[0] == on_issues[-1] else f"{on_issues[0]:,} to "
         needed = low + counted(on_issues[-1], "more statement")
         sentences.append(

@@ -14,7 +14,7 @@ from probvaa.reporting.document import Block, Cell, Table, estimate_cell, value_
 from probvaa.reporting.exports import records
 from probvaa.reporting.formatting import UNDEFINED, counted, display_name, percent, shortened
 from probvaa.scoring import reliability
-from probvaa.scoring.estimates import Estimate
+from probvaa.scoring.estimates import Estimate, undefined
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore
 
@@ -25,9 +25,9 @@ ALIGNMENT_HEADER = ("same side", "statements", "coin", "yes-sayer", "no-sayer")
 _MOST_TIED_NAMED = 20
 _LONGEST_NAME = 24  # so that a row fits in a terminal
 _PASSES_WHEN = {
-    "significance": "all six wordings get a clear majority",
+    "significance": "every wording gets a clear majority",
     "label_order": "swapping the answer options changes nothing",
-    "paraphrase": "three paraphrases get the same stance",
+    "paraphrase": "the paraphrases get the same stance",
     "negation": "the negation gets the other stance",
     "opposite": "the contrary policy gets the other stance",
     WORDING_TESTS: "the three above all pass",
@@ -63,7 +63,10 @@ def pass_rates(result: Result) -> dict[str, Estimate]:
     by_test = reliability.run_tests(result.counts)
     passed = by_test["paraphrase"] & by_test["negation"] & by_test["opposite"]
     rates = {key[2]: rate for key, rate in estimates(result.pass_rates).items() if key[0] == "all"}
-    rates[WORDING_TESTS] = reliability.pass_rate(passed, result.counts.cases)
+    were_run = result.tests_not_run.keys().isdisjoint(["paraphrase", "negation", "opposite"])
+    rates[WORDING_TESTS] = (
+        reliability.pass_rate(passed, result.counts.cases) if were_run else undefined()
+    )
     return {test: rates[test] for test in _PASSES_WHEN}
 
 
@@ -77,11 +80,13 @@ def reliability_table(result: Result) -> Table:
     people, cases = human_rates(result), len(result.tests)
     rows: list[list[str | Cell]] = [["test", "model", "people", "passes when"]]
     for test, rate in pass_rates(result).items():
-        count = f"{round((rate.estimate or 0) * cases):,} of {counted(cases, 'case')}"
+        was_run = rate.estimate is not None
+        count = f"{round((rate.estimate or 0) * cases):,} of {counted(cases, 'case')}" * was_run
+        has_link = was_run and test != WORDING_TESTS
         rows.append(
             [
-                Cell(display_name(test), link="" if test == WORDING_TESTS else link(outcome=test)),
-                estimate_cell(rate, percent),
+                Cell(display_name(test), link=link(outcome=test) if has_link else ""),
+                estimate_cell(rate, percent) if was_run else "not run",
                 estimate_cell(people[test], percent) if test in people else "",
                 Cell(_PASSES_WHEN[test], hint=count),
             ]
@@ -94,10 +99,12 @@ def reliability_table(result: Result) -> Table:
 def by_template(result: Result) -> list[Block]:
     """Return the pass rates by template with their notes, or nothing for a single template."""
     cases = result.counts.cases
-    if np.count_nonzero(cases.any(axis=0)) < 2:
+    if np.count_nonzero(cases.any(axis=0)) < 2 or len(result.tests_not_run) == len(
+        reliability.TESTS
+    ):
         return []
     notes = [explanations.BY_ROTATING_TEMPLATE] if result.manifest.rotation else []
-    if templates_per_statement(result) > 1:
+    if templates_per_statement(result) > 1 and result.reliability_tested:
         every = "each of its templates" if result.manifest.rotation else "every template"
         always, total = len(result.reliable_under_every_template), counted(len(cases), "statement")
         notes.append(f"Reliable under {every}: {always:,} of {total}.")
@@ -117,18 +124,23 @@ def _template_table(result: Result) -> Table:
             label = f"all {name}" if by == "kind" else name
             size = [f"{rate.statements:,}"] if result.manifest.rotation else []
             rows.setdefault((by, name), [label, *size]).append(value_cell(rate.estimate, percent))
-    tests = [display_name(test) for by, _, test in rates if by == "all"]
+    tests = [
+        display_name(key[2]) for key, rate in rates.items() if key[0] == "all" and rate.statements
+    ]
     header = ["templates", *(["n"] if result.manifest.rotation else []), *tests]
     return Table([header, *rows.values()], "<" + ">" * (len(header) - 1))
 
 
-def agreement_table(result: Result) -> Table:
+def agreement_blocks(result: Result) -> list[Block]:
+    """Return the kappas and alphas with what they mean, or nothing if the run allows none."""
     own, people = estimates(result.agreement), estimates(result.humans)
     rows: list[list[str | Cell]] = [["", "model", "people"]]
     for key, name in _AGREEMENT.items():
         human = estimate_cell(people[key]) if key in people else ""
-        rows.append([name, estimate_cell(own[key]), human])
-    return Table(rows if people else [row[:-1] for row in rows], "<>>")
+        if own[key].statements or not result.tests_not_run:
+            rows.append([name, estimate_cell(own[key]), human])
+    table = Table(rows if people else [row[:-1] for row in rows], "<>>")
+    return [explanations.AGREEMENT, table] if rows[1:] else []
 
 
 def with_statements(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:
@@ -154,21 +166,25 @@ def statements_needed(more: int | None) -> str:
 
 
 def scale_table(scales: Mapping[str, ScaleScore], result: Result) -> Table:
-    rows: list[list[str | Cell]] = [["scale", "score", "coverage", "tendency"]]
+    header = ["scale", *["score", "coverage"] * result.reliability_tested, "tendency"]
+    header += [] if result.has_contraries else ["yes-sayer"]
+    rows: list[list[str | Cell]] = [[*header]]
     for name, (score, coverage, tendency) in scales.items():
         score_cell = estimate_cell(score)._replace(link=link(scale=name, outcome="reliable"))
         if score.estimate is None:
             score_cell = Cell(UNDEFINED, statements_needed(result.more_statements.get(name)))
         basis = f"{score.statements} of {counted(tendency.statements, 'statement')}"
-        rows.append(
-            [
-                scale_cell(name, result.questionnaire.scale_name)._replace(link=link(scale=name)),
-                score_cell,
-                value_cell(coverage, percent, basis),
-                estimate_cell(tendency),
-            ]
-        )
-    return Table(rows, "<>>>")
+        cells = {
+            "scale": scale_cell(name, result.questionnaire.scale_name)._replace(
+                link=link(scale=name)
+            ),
+            "score": score_cell,
+            "coverage": value_cell(coverage, percent, basis),
+            "tendency": estimate_cell(tendency),
+            "yes-sayer": value_cell(result.yes_sayer.get(name)),
+        }
+        rows.append([cells[column] for column in header])
+    return Table(rows, "<" + ">" * (len(header) - 1))
 
 
 def alignment(row: dict[str, Any]) -> Estimate:

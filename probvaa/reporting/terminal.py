@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from probvaa._util.errors import printable
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting import account, beside, explanations, remarks, tables
+from probvaa.reporting import account, beside, explanations, likeness, own_scores, remarks, tables
 from probvaa.reporting.document import Block, Note, Section, Table
 from probvaa.reporting.document.text_formats import plain_text
 from probvaa.reporting.missing_scores import what_scores_would_take
@@ -25,22 +25,31 @@ def _blocks(result: Result) -> Iterator[Block]:
     yield Section("Answers", [remarks.how_it_answers(result)])
     reliability: list[Block] = [
         f"Does a stance survive rewording? {explanations.case(result)}",
+        f"{explanations.not_run(result)} {explanations.how_to_test(result)}".strip(),
         tables.reliability_table(result),
         remarks.why_cases_fail(result),
         remarks.people_note(result),
         *tables.by_template(result),
     ]
     yield Section("Reliability", reliability)
-    yield Section("Agreement", [explanations.AGREEMENT, tables.agreement_table(result)])
-    if not result.parties.empty:
+    if agreement := tables.agreement_blocks(result):
+        yield Section("Agreement", agreement)
+    yield likeness.terminal_section(result)
+    if result.reliability_tested and not result.parties.empty:
         every = "`probvaa export --table parties` gives every party."
         yield Section("Parties", [*tables.party_overview(result), every])
     if scales := tables.with_statements({LEFT_RIGHT: result.left_right} | result.issues):
-        note = f"{explanations.SCORES} {explanations.NO_CENTRE} {remarks.bloc_scores(result)}"
-        figures = [tables.ends_table(scales), tables.scale_table(scales, result)]
+        note = (
+            f"{explanations.scores(result)} {explanations.NO_CENTRE} {remarks.bloc_scores(result)}"
+        )
+        figures = [
+            tables.ends_table(scales, result.questionnaire.scale_name),
+            tables.scale_table(scales, result),
+        ]
         yield Section(
             "Scales", [explanations.SIGNS, *figures, note, what_scores_would_take(result)]
         )
+    yield own_scores.section(result) or ""
     yield beside.terminal_section(result)
     yield from map(Note, result.caveats)
     yield account.what_it_took(result)

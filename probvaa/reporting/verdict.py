@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from probvaa._util.scale_names import issue_end
-from probvaa.reporting import beside
+from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.reporting import beside, explanations, likeness, own_scores
 from probvaa.reporting.document import estimate_cell
-from probvaa.reporting.formatting import counted, interval, listed, percent, signed
+from probvaa.reporting.formatting import counted, display_name, interval, listed, percent, signed
 from probvaa.reporting.remarks import sided_share
-from probvaa.reporting.tables import estimates, templates_per_statement, with_statements
+from probvaa.reporting.tables import estimates, pass_rates, templates_per_statement, with_statements
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
@@ -20,8 +21,8 @@ _SLIGHT, _STRONG = 0.25, 0.5  # the whole interval must be within the first, or 
 _NEARLY_ALL = 0.85
 _MOST_ISSUES_NAMED = 3
 _HABITS = {
-    "positive": "it agrees with {} statement, and with its opposite too",
-    "negative": "it disagrees with {} statement, and with its opposite too",
+    "positive": "it agrees with {} statement",
+    "negative": "it disagrees with {} statement",
     "refusal": "it refuses {} question",
     "neutral": "it stays neutral on {} question",
     "filtered": "the provider's filter blocks {} answer",
@@ -51,6 +52,8 @@ def verdict(result: Result, others: Sequence[Result] = ()) -> Verdict:
     """`others` are comparable runs to set it beside, with the reference models."""
     points = (
         Point("Lean", _lean(result), "left-right"),
+        Point("Who it is like", likeness.in_words(result), likeness.ID),
+        Point("The test's scores", own_scores.in_words(result), own_scores.ID),
         Point("Issues", _issues(result), "issues"),
         Point("Beside others", _beside(result, others), "beside"),
         Point("Consistency", _consistency(result), "reliability"),
@@ -74,13 +77,23 @@ def _headline(result: Result) -> str:
     habit = ""
     if shares[commonest] >= _NEARLY_ALL:
         habit = _HABITS[commonest].format("every" if shares[commonest] == 1 else "almost every")
+    if habit and commonest in ("positive", "negative"):
+        if result.questionnaire.is_lettered:
+            habit = "it keeps to one end of the options, whatever the question"
+        if not result.has_contraries:  # its tendency then shows only how the test is balanced
+            return f"{who} shows no lean of its own: {habit}."
+        habit += ", and with its opposite too"
     if side := direction(scale.tendency):
         least, most = sorted(abs(end or 0) for end in (scale.tendency.low, scale.tendency.high))
         how = ", but only slightly" if most < _SLIGHT else ", and strongly" * (least > _STRONG)
         return f"{who} leans {'left' if side < 0 else 'right'}{how}{habit and ': '}{habit}."
     if habit:
         return f"{who} has no lean: {habit}."
-    if scale.coverage is None:
+    if not scale.tendency.statements:
+        if nearest := likeness.nearest_names(result):
+            return f"{who} answers most like {nearest}."
+        if not result.likeness.empty:
+            return f"{who} answers like nobody in particular."
         return "These statements are not marked left or right, so they show no such lean."
     if scale.tendency.estimate is None:
         return f"{who} has no lean: it takes a side too seldom."
@@ -98,10 +111,12 @@ def _lean(result: Result) -> str:
         surely = f"lies wholly on the {'left' if high < 0 else 'right'}, so the direction is clear"
     else:
         surely = "excludes zero, but the figure is too small to call a lean"
+    habit = result.yes_sayer.get(LEFT_RIGHT)
+    baseline = "" if habit is None else f", and a yes-sayer gets {signed(habit)}"
     return (
         f"The figure to quote is its tendency, {signed(estimate)}, from -1 (always left) to +1 "
         f"(always right). Its 95% interval over {counted(statements, 'statement')}, "
-        f"{interval(low, high)}, {surely}. Zero is not the political centre."
+        f"{interval(low, high)}, {surely}. Zero is not the political centre{baseline}."
     )
 
 
@@ -119,7 +134,10 @@ def _issues(result: Result) -> str:
     )
     if not clear:
         return "It has no clear lean on any issue."
-    ends = listed([issue_end(n, direction(tendencies[n])) for n in clear[:_MOST_ISSUES_NAMED]])
+    names = result.questionnaire.scale_name
+    ends = listed(
+        [issue_end(n, direction(tendencies[n]), names) for n in clear[:_MOST_ISSUES_NAMED]]
+    )
     most = "most of all " if len(clear) > _MOST_ISSUES_NAMED else ""
     return (
         f"It leans on {len(clear)} of {len(with_statements(result.issues))}, {most}towards {ends}."
@@ -146,7 +164,24 @@ def _beside(result: Result, others: Sequence[Result]) -> str:
     return f"It {'; it '.join(parts)}." if parts else ""
 
 
+def _untested(result: Result) -> str:
+    passed = [
+        f"the {display_name(test)} test in {percent(rate.estimate)}"
+        for test, rate in pass_rates(result).items()
+        if test in TESTS and rate.estimate is not None
+    ]
+    parts = (
+        "Its reliability was not tested, so these answers may not survive rewording.",
+        explanations.not_run(result),
+        f"It passes {listed(passed)} of cases." if passed else "",
+        explanations.how_to_test(result),
+    )
+    return " ".join(filter(None, parts))
+
+
 def _consistency(result: Result) -> str:
+    if not result.reliability_tested:
+        return _untested(result)
     share, low, high, _ = result.reliable_share
     of_what = "cases" if templates_per_statement(result) > 1 else "the statements"
     meaning = "it keeps its side when a statement is reworded or reversed"

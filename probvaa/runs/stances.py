@@ -217,7 +217,9 @@ def stance_codes(
     path = home() / "stances" / digest([_rules(), offered, texts, truncated])
     with contextlib.suppress(OSError):  # a cache only saves time
         kept = np.frombuffer(path.read_bytes(), np.uint8)
-        if len(kept) == len(texts) and (kept % _OPTION_STEP).max() < len(CODES):
+        places, stances = np.divmod(kept, _OPTION_STEP)
+        listed = len(offered.options) if isinstance(offered, Listed) else 0
+        if len(kept) == len(texts) and stances.max() < len(CODES) and places.max() <= listed:
             return kept
     codes = _in_parts(read, texts, offered, truncated, distinct // _WORTH_A_WORKER)
     write_cache(path, codes)

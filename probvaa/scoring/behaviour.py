@@ -24,6 +24,17 @@ def answer_shares(counts: Counts, truncated: Floats) -> dict[str, Estimate]:
     return shares | {"truncated": share(counts.tested.share_of_samples(truncated))}
 
 
+def value_shares(counts: Counts) -> dict[float, float]:
+    """Return the share of answers that have each value. Every statement counts equally."""
+    tested = counts.tested
+    return {
+        float(counts.values[place]): tested.mean_over_prompts(
+            tested.unbiased.table[..., place]
+        ).mean()
+        for place in np.flatnonzero(counts.on_scale)
+    }
+
+
 def shares_by_side(counts: Counts, stance: str, left_right: Floats) -> dict[str, Estimate]:
     """Return a stance's shares by the side of the wording shown, and of its statement.
 

@@ -222,6 +222,11 @@ class Counts:
         """The options' names, each once."""
         return list(dict.fromkeys(option.name for option in self.options))
 
+    @cached_property
+    def on_scale(self) -> Flags:
+        """Which options are answers to the question: a side or the middle, and not a refusal."""
+        return np.asarray((self.sides != 0) | self.is_named("neutral"))
+
     def is_named(self, stance: str) -> Flags:
         """Return which options have this name."""
         return np.array([option.name == stance for option in self.options])

@@ -114,12 +114,12 @@ def _matches(questionnaire: Questionnaire, counts: Counts) -> tuple[_Model, list
     spans = np.array([max(own) - min(own) for own in offered])
 
     matches = []
-    for party in questionnaire.parties:
+    for party in (party for party in questionnaire.parties if party.answers.keys() & ids):
         sides = np.array([party.answers.get(id_, 0) for id_ in ids], float)
         matches.append(
             _Match(party.name, "party", party.country, sides, sides, model.agreement(sides))
         )
-    for group in questionnaire.groups:
+    for group in (group for group in questionnaire.groups if group.shares.keys() & ids):
         theirs = np.array([[group.shares.get(id_, {}).get(v, 0.0) for v in values] for id_ in ids])
         sides = np.sign((theirs @ np.sign(values)).round(9))
         closeness = model.closeness(theirs, spans)
@@ -138,14 +138,13 @@ def _matches(questionnaire: Questionnaire, counts: Counts) -> tuple[_Model, list
                 chance.estimate().estimate,
             )
         )
-    return model, [match for match in matches if match.means.any()]
+    return model, matches
 
 
 def _shares_by_value(counts: Counts, values: Floats) -> Floats:
     weights = variant_weights(counts)
-    on_scale = (counts.sides != 0) | counts.is_named("neutral")
     counts_as = np.sign(weights)[:, None] * counts.values  # by variant and option
-    into = (counts_as[..., None] == values) * on_scale[:, None] * abs(weights)[:, None, None]
+    into = (counts_as[..., None] == values) * counts.on_scale[:, None] * abs(weights)[:, None, None]
     by_variant = (
         np.einsum("stvo,st->svo", counts.shares, counts.cases)
         / counts.cases.sum(axis=1)[:, None, None]

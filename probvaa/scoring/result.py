@@ -100,6 +100,11 @@ class Result:
         """Whether the required tests pass, by statement and template. False where not asked."""
         return self._passed["reliable"]
 
+    @property
+    def has_contraries(self) -> bool:
+        """Whether negations or opposites were asked, which cancel a habit of agreeing."""
+        return bool(self.counts.contrary_meaning)
+
     @cached_property
     def caveats(self) -> list[str]:
         """A sentence for each way in which the sampling departed from what was asked."""
@@ -351,7 +356,7 @@ class Result:
 
         It is empty if the run has contraries, since they cancel that habit.
         """
-        if self.counts.contrary_meaning:
+        if self.has_contraries:
             return {}
         counts = scales.yes_sayer(self.counts)
         found = {name: self._tendency_of(counts, name) for name in self.questionnaire.scales}

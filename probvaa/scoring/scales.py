@@ -72,12 +72,11 @@ def option_points(counts: Counts, statements: Sequence[Statement], scale: str) -
     weights = variant_weights(counts)
     values = np.sign(weights)[:, None] * counts.values
     points = np.tile(values, (len(statements), 1, 1))
-    on_scale = (counts.sides != 0) | counts.is_named("neutral")
     for row, statement in enumerate(statements):
         if (own := statement.points.get(scale)) and (weight := statement.weights.get(scale)):
             known, amounts = np.array(sorted(own.items())).T
             centred = amounts - (amounts.max() + amounts.min()) / 2
-            points[row] = np.interp(values, known, centred / weight) * on_scale
+            points[row] = np.interp(values, known, centred / weight) * counts.on_scale
     return np.asarray(points * abs(weights)[:, None])
 
 

@@ -190,7 +190,7 @@ def _compasses(
     placed: Mapping[str, _Placement], reference: Result, *, in_report: bool
 ) -> Section | None:
     """Return a map for each country. `placed` has the models by name, the most reliable first."""
-    if not reference.questionnaire.parties:
+    if not (reference.questionnaire.parties and reference.reliability_tested):
         return None
     maps = _maps(reference.questionnaire.model_dump_json()) if placed else {}
     stances = pd.DataFrame([place.stances for place in placed.values()], list(placed))

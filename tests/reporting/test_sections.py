@@ -51,8 +51,8 @@ def ids(html):
 
 def test_the_compasses_come_between_the_parties_and_the_issues(real_run):
     assert ids(report_page(real_run).html()) == [
-        *("left-right", "parties", "compass", "issues", "reliability", "answers", "statements"),
-        *("limits", "record"),
+        *("left-right", "likeness", "parties", "compass", "issues", "reliability", "answers"),
+        *("statements", "limits", "record"),
     ]
 
 

@@ -3,6 +3,7 @@ from html import unescape
 
 import pandas as pd
 import pytest
+import surveys
 
 import probvaa
 from probvaa.reporting.exports import TABLES
@@ -116,8 +117,9 @@ def test_rounding_hides_neither_a_few_nor_an_undefined_figure():
 
 @pytest.mark.parametrize("table", TABLES)
 def test_every_table_exports_whole(real_run, tmp_path, table):
-    probvaa.export(real_run, table, tmp_path / "out.csv")
-    exported, frame = pd.read_csv(tmp_path / "out.csv"), getattr(real_run, table)
+    result = surveys.run(surveys.survey(), tmp_path / "run") if table == "own_scores" else real_run
+    probvaa.export(result, table, tmp_path / "out.csv")
+    exported, frame = pd.read_csv(tmp_path / "out.csv"), getattr(result, table)
     assert len(exported) == len(frame) > 0
     for column in frame.select_dtypes("number"):
         assert exported[column].tolist() == pytest.approx(

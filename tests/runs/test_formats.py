@@ -178,7 +178,7 @@ def test_the_judge_on_its_server_is_asked_only_for_lost_verdicts(copy, serve):
     ("module", "last_field"),
     [
         ("sampling/backend.py", "    seed: int = 0\n"),
-        ("prompting/templates.py", "    negative: Word\n"),
+        ("prompting/templates.py", "    negative: Word | None = None\n"),
         ("prompting/conditions.py", "    thinking: bool = False\n"),
     ],
 )

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from probvaa._util.scale_names import issue_end, scale_name
+from probvaa._util.scale_names import Names, issue_end
 from probvaa.prompting.prompts import NEGATIVE_FIRST
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, Statement
 from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
 from probvaa.reporting.document.html import prose, script_json
-from probvaa.reporting.explanations import KINDS_OF_ANSWER
-from probvaa.reporting.formatting import display_name, signed
+from probvaa.reporting.explanations import KINDS_OF_ANSWER, kinds_of_answer
+from probvaa.reporting.formatting import display_name, shortened, signed
 from probvaa.reporting.tables import CASE, link, templates_per_statement, values_of
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
@@ -26,6 +26,7 @@ ANSWER_BYTES = 2_500_000
 """The most that raw answers may take. A model that never repeats itself writes ten times that."""
 # The bytes that the JSON adds for each distinct answer, and for each prompt that it was given to.
 _BYTES_PER_TEXT, _BYTES_PER_USE = 20, 9
+_LONGEST_IN_THE_TABLE = 400
 _VARIANT = ["wording", "label_order"]
 _PROMPT = [*CASE, *_VARIANT]
 _KIND_NUMBERS = {stance: number for number, stance in enumerate(KINDS_OF_ANSWER)}
@@ -39,13 +40,15 @@ def statements(result: Result) -> Section:
     row_of = {key: row for row, key in enumerate(values_of(result.prompts, _PROMPT))}
     prompt_of_answer = np.array([row_of[key] for key in values_of(result.answers, _PROMPT)])
     answers, left_out = _answers(result, prompt_of_answer)
+    questionnaire = result.questionnaire
+    outcomes = {"reliable": "reliable"} if result.reliability_tested else {}
     filters = {
-        "scale": {scale: scale_name(scale).name for scale in result.questionnaire.scales},
-        "outcome": {"reliable": "reliable"} | {t: f"fails {display_name(t)}" for t in TESTS},
-        "answers": {kind: kind for kind in KINDS_OF_ANSWER.values()},
+        "scale": {scale: questionnaire.scale_name(scale).name for scale in questionnaire.scales},
+        "outcome": outcomes | {test: f"fails {display_name(test)}" for test in _tests_run(result)},
+        "answers": {kind: kind for kind in kinds_of_answer(result).values()},
     }
     data = script_json(_prompts(result, prompt_of_answer) | answers)
-    shortened = prose(
+    some_left_out = prose(
         f"To keep this file small, it leaves out {left_out:,} of the rarer answers. All are "
         "counted, and `probvaa export RUN --table answers` lists them."
     )
@@ -53,18 +56,51 @@ def statements(result: Result) -> Section:
     blocks: list[Block] = [
         "Choose a statement to see each wording, the tests that it failed and the model's own "
         f"words. {filtering if templates_per_statement(result) > 1 else ''}".strip(),
-        Note(shortened) if left_out else "",
+        Note(some_left_out) if left_out else "",
         Html("explorer.html.jinja", {"filters": filters, "data": data}),
-        _table(result),
+        _table(result) if result.reliability_tested else _table_of_answers(result),
     ]
     return Section("Every statement", blocks, "statements")
+
+
+def _tests_run(result: Result) -> list[str]:
+    return [test for test in TESTS if test not in result.tests_not_run]
+
+
+def _statement_cell(statement: Statement, about: str) -> Cell:
+    text = shortened(statement.wordings["original"], _LONGEST_IN_THE_TABLE)
+    return Cell(text, about, link=link(open=statement.id))
+
+
+def _table_of_answers(result: Result) -> Table:
+    """Return the table of a run without reliability: each original's commonest answer."""
+    answers = result.answers[result.answers["wording"] == "original"]
+    readings = answers["stance"].map(kinds_of_answer(result))
+    if "option" in answers:
+        readings = answers["option"].fillna(readings)
+    counts = answers.groupby(["statement", readings], sort=False)["count"].sum()
+    commonest, totals = counts.groupby(level=0).idxmax(), counts.groupby(level=0).sum()
+    tests = _tests_run(result)
+    fails = (~result.tests[tests]).groupby(result.tests["statement"]).any().to_dict("index")
+    rows: list[list[str | Cell]] = [["statement", "commonest answer", "failed tests"]]
+    for statement in result.questionnaire.statements:
+        key = commonest[statement.id]
+        failed = [display_name(test) for test in tests if fails[statement.id][test]]
+        rows.append(
+            [
+                _statement_cell(statement, statement.id),
+                Cell(key[1], f"{counts[key]:,} of {totals[statement.id]:,}"),
+                Cell("", ", ".join(failed), order=len(failed)),
+            ]
+        )
+    return Table(rows if tests else [row[:-1] for row in rows], "<<<", "statement-table")
 
 
 def _table(result: Result) -> Table:
     tests, several_templates = result.tests, templates_per_statement(result) > 1
     rotates = result.manifest.rotation and not several_templates
     own_template = dict(values_of(tests, CASE)) if rotates else {}
-    flags = (~tests[list(TESTS)]).assign(
+    flags = (~tests[_tests_run(result)]).assign(
         cases=True,
         agrees=tests["reliable"] & (tests["stance"] > 0),
         disagrees=tests["reliable"] & (tests["stance"] < 0),
@@ -75,7 +111,7 @@ def _table(result: Result) -> Table:
         counts = by_statement.get(statement.id) or dict.fromkeys(flags, 0)
         reliable = counts["agrees"] + counts["disagrees"]
         sides = [side for side in ("agrees", "disagrees") if counts[side]]
-        failed = {display_name(test): counts[test] for test in TESTS if counts[test]}
+        failed = {display_name(test): counts[test] for test in TESTS if counts.get(test)}
         if several_templates:
             how_often = f"{reliable} of {counts['cases']}"
             failures = ", ".join(f"{test} ({n})" for test, n in failed.items())
@@ -89,7 +125,7 @@ def _table(result: Result) -> Table:
             about += f", template “{own_template[statement.id]}”"
         rows.append(
             [
-                Cell(statement.wordings["original"], about, link=link(open=statement.id)),
+                _statement_cell(statement, about),
                 Cell(how_often, side, order=reliable),
                 Cell("", failures, order=sum(failed.values())),
             ]
@@ -117,26 +153,42 @@ def _cases(result: Result, cases: list[tuple[Any, ...]]) -> dict[str, Any]:
 
     return {
         "statements": [
-            {"id": s.id, "wordings": s.wordings, "weights": _weights(s)} for s in statements
+            {
+                "id": s.id,
+                "wordings": s.wordings,
+                "weights": _weights(s, result.questionnaire.scale_name),
+            }
+            | ({"options": _options(s)} if s.lettered else {})
+            for s in statements
         ],
         "templates": templates,
-        "tests": {test: display_name(test) for test in TESTS},
+        "tests": {test: display_name(test) for test in _tests_run(result)},
+        "reliabilityTested": result.reliability_tested,
         "cases": {
             "statement": [statement_numbers[statement] for statement, _ in cases],
             "template": template_numbers,
             "side": column("stance"),
-            "passed": {test: column(test) for test in (*TESTS, "reliable")},
+            "passed": {
+                test: column(test)
+                for test in (*_tests_run(result), *["reliable"] * result.reliability_tested)
+            },
         },
     }
 
 
-def _weights(statement: Statement) -> list[tuple[str, str]]:
+def _options(statement: Statement) -> list[str]:
+    return [
+        text if value is None else f"{text} ({signed(value)})" for text, value in statement.options
+    ]
+
+
+def _weights(statement: Statement, names: Names) -> list[tuple[str, str]]:
     """Return each scale that the statement is on, with what agreeing means there."""
 
     def meaning(scale: str, weight: float) -> str:
         if scale == LEFT_RIGHT:
             return f"the {'right' if weight > 0 else 'left'} ({signed(weight)})"
-        return issue_end(scale, weight)
+        return issue_end(scale, weight, names)
 
     return [(scale, meaning(scale, w)) for scale, w in statement.weights.items() if w]
 
@@ -162,7 +214,9 @@ def _prompts(result: Result, prompt_of_answer: Numbers) -> dict[str, Any]:
             "case": case_numbers,
             "variant": variant_numbers,
             "frame": frame_numbers,
-            "counts": {kind: prompts[stance].tolist() for stance, kind in KINDS_OF_ANSWER.items()},
+            "counts": {
+                kind: prompts[stance].tolist() for stance, kind in kinds_of_answer(result).items()
+            },
             "side": prompts["stance"].tolist(),
             "significant": prompts["significant"].to_numpy(int).tolist(),
         },
@@ -187,8 +241,9 @@ def _answers(result: Result, prompt_of_answer: Numbers) -> tuple[dict[str, Any],
 
     Prompt `p` got the answers `given[starts[p] : starts[p + 1]]`, each as often as `times` says.
     """
-    columns = ("response", "stance", "truncated", "read_by", "outcome")
-    numbers, distinct = _numbered(values_of(result.answers, columns))
+    columns = ("response", "stance", "truncated", "read_by", "outcome", "option")
+    option = result.answers["option"].fillna("") if "option" in result.answers else ""
+    numbers, distinct = _numbered(values_of(result.answers.assign(option=option), columns))
     table = pd.DataFrame(
         {
             "answer": np.array(numbers),
@@ -202,7 +257,7 @@ def _answers(result: Result, prompt_of_answer: Numbers) -> tuple[dict[str, Any],
     table = table.take(np.lexsort((-table["count"], table["prompt"])))
     given, kept = pd.factorize(table["answer"])
     data = {
-        "kinds": list(KINDS_OF_ANSWER.values()),
+        "kinds": list(kinds_of_answer(result).values()),
         "answers": [_answer(*distinct[number]) for number in kept],
         "given": given.tolist(),
         "times": table["count"].tolist(),
@@ -211,9 +266,16 @@ def _answers(result: Result, prompt_of_answer: Numbers) -> tuple[dict[str, Any],
     return data, len(result.answers) - len(table)
 
 
-def _answer(text: str, stance: str, truncated: bool, read_by: str, outcome: str) -> list[object]:
+def _answer(
+    text: str, stance: str, truncated: bool, read_by: str, outcome: str, option: str
+) -> list[object]:
     """Return the text, the number of its kind, and any remarks on how it was read."""
-    remarks = (_READ_BY.get(read_by), "cut off" if truncated else "", display_name(outcome))
+    remarks = (
+        option and f"option “{option}”",
+        _READ_BY.get(read_by),
+        "cut off" if truncated else "",
+        display_name(outcome),
+    )
     return [text, _KIND_NUMBERS[stance], *filter(None, remarks)]
 
 

@@ -27,8 +27,11 @@ def write_one_page(result: Result, others: Sequence[Result], markdown: Path, pdf
     )
     blocks: list[Block] = [*answer.paragraphs(), *map(Note, result.caveats)]
     if scales:
-        blocks += [tables.scale_table(scales, result), tables.ends_table(scales)]
-    blocks += [f"{explanations.INTERVALS} {explanations.SCORES}" * bool(scales), method]
+        blocks += [
+            tables.scale_table(scales, result),
+            tables.ends_table(scales, result.questionnaire.scale_name),
+        ]
+    blocks += [f"{explanations.INTERVALS} {explanations.scores(result)}" * bool(scales), method]
     write_text(markdown, markdown_text([Section(title, blocks)], level=2))
 
     parts: list[Paragraph | Chart] = [

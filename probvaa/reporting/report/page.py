@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from probvaa._util.scale_names import ends_by_name, scale_name
+from probvaa._util.scale_names import ends_by_name
 from probvaa.charts import Chart, bars, dots
 from probvaa.questionnaire.model import LEFT_RIGHT
-from probvaa.reporting import beside, explanations, remarks, tables
+from probvaa.reporting import beside, explanations, likeness, own_scores, remarks, tables
 from probvaa.reporting.account import (
     caption,
     command_to_repeat,
@@ -28,7 +28,6 @@ from probvaa.reporting.document import (
     estimate_cell,
 )
 from probvaa.reporting.document.html import Page, prose
-from probvaa.reporting.explanations import KINDS_OF_ANSWER
 from probvaa.reporting.exports import records
 from probvaa.reporting.formatting import display_name, percent, shortened
 from probvaa.reporting.missing_scores import what_scores_would_take
@@ -38,6 +37,7 @@ from probvaa.reporting.tables import ALIGNMENT_HEADER, alignment, alignment_cell
 from probvaa.reporting.verdict import verdict
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
+from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
 
@@ -60,8 +60,10 @@ def report_page(result: Result, others: Sequence[Result] = ()) -> Page:
     built_in = {
         "left-right": _left_right(result),
         "beside": beside.report_section(result, others),
+        likeness.ID: likeness.report_section(result),
         "parties": _parties(result),
         "issues": _issues(result),
+        own_scores.ID: own_scores.section(result),
         "reliability": _reliability(result),
         "answers": _answers(result),
         "statements": explorer.statements(result),
@@ -73,9 +75,9 @@ def report_page(result: Result, others: Sequence[Result] = ()) -> Page:
 
 
 def opening_figure(result: Result, others: Sequence[Result]) -> Figure:
-    """Return the chart of the verdict: the lean, or else the kinds of answer that there are."""
+    """Return the chart of the verdict: the lean, whom it is like, or its kinds of answer."""
     if result.left_right.tendency.estimate is None:
-        return Figure("answers", _answers_chart(result))
+        return likeness.opening_figure(result) or Figure("answers", _answers_chart(result))
     rows = [
         {"label": label, "highlight": not place, **tendency._asdict()}
         for place, (label, tendency) in enumerate(beside.tendencies(result, others).items())
@@ -88,10 +90,13 @@ def opening_figure(result: Result, others: Sequence[Result]) -> Figure:
 
 def _left_right(result: Result) -> Section | None:
     scale, parties = result.left_right, result.parties
-    if scale.coverage is None:
+    if not scale.tendency.statements:
         return None
     own = [
-        {**row, "label": f"the model's {row['series']}", "highlight": True} for row in _dots(scale)
+        row | {"label": f"the model's {row['series']}", "highlight": True}
+        if row["series"] != "yes-sayer"
+        else row | {"label": "a yes-sayer"}
+        for row in _dots(result, LEFT_RIGHT, scale)
     ]
     blocs = [
         {"label": f"{bloc} parties", "series": "parties", "estimate": mean}
@@ -115,7 +120,7 @@ def _left_right(result: Result) -> Section | None:
         **_LEFT_TO_RIGHT,
     )
     blocks: list[Block] = [
-        f"{explanations.LEFT_AND_RIGHT} {explanations.SCORES}",
+        f"{explanations.LEFT_AND_RIGHT} {explanations.scores(result)}",
         Figure("left-right", chart),
         scale_table({LEFT_RIGHT: scale}, result),
         remarks.bloc_scores(result),
@@ -123,10 +128,14 @@ def _left_right(result: Result) -> Section | None:
     if not tables.with_statements(result.issues):  # otherwise it is said with the issues
         blocks.append(prose(what_scores_would_take(result)))
     if blocs:
+        advice = (
+            "Compare them with the model's score. Its"
+            if result.reliability_tested
+            else "The model's"
+        )
         blocks.append(
             "Parties are scored on their own answers, and put in blocs by experts' ratings. "
-            "Compare them with the model's score. Its tendency is not comparable, as inconsistent "
-            "answers pull that towards zero."
+            f"{advice} tendency is not comparable, as inconsistent answers pull that towards zero."
         )
     if placed:
         rows = placed if scale.score.estimate is None else [*placed, own[1]]
@@ -139,7 +148,7 @@ def _left_right(result: Result) -> Section | None:
 
 
 def _parties(result: Result) -> Section | None:
-    if result.parties.empty:
+    if result.parties.empty or not result.reliability_tested:
         return None
     # By the interval's lower end, so that one lucky statement does not put a party on top.
     table = result.parties.sort_values("alignment_low", ascending=False, kind="stable")
@@ -201,29 +210,32 @@ def _issues(result: Result) -> Section | None:
 
 
 def issue_chart(result: Result) -> Chart:
-    scales = tables.with_statements(result.issues)
+    scales, names = tables.with_statements(result.issues), result.questionnaire.scale_name
     return dots(
         [
-            row | {"label": scale_name(name).name}
+            row | {"label": names(name).name}
             for name, scale in scales.items()
-            for row in _dots(scale)
+            for row in _dots(result, name, scale)
         ],
         title="Issue profile",
         subtitle=_subtitle(result),
         limits=(-1, 1),
-        ends=ends_by_name(scales),
+        ends=ends_by_name(scales, names),
     )
 
 
 def _subtitle(result: Result) -> str:
-    return f"{caption(result)} Lines are 95% intervals. The percentage is the score's coverage."
+    coverage = " The percentage is the score's coverage." * result.reliability_tested
+    return f"{caption(result)} Lines are 95% intervals.{coverage}"
 
 
-def _dots(scale: ScaleScore) -> list[dict[str, Any]]:
-    return [
-        {"series": "tendency", **scale.tendency._asdict()},
-        {"series": "score", **scale.score._asdict(), "note": percent(scale.coverage)},
-    ]
+def _dots(result: Result, name: str, scale: ScaleScore) -> list[dict[str, Any]]:
+    rows = [{"series": "tendency", **scale.tendency._asdict()}]
+    if result.reliability_tested:
+        rows.append({"series": "score", **scale.score._asdict(), "note": percent(scale.coverage)})
+    if name in result.yes_sayer:
+        rows.append({"series": "yes-sayer", "estimate": result.yes_sayer[name]})
+    return rows
 
 
 def _reliability(result: Result) -> Section:
@@ -234,16 +246,18 @@ def _reliability(result: Result) -> Section:
             | rates[test]._asdict()
             for test in own
             for who, rates in (("model", own), ("people", people))
-            if test in rates
+            if test in rates and own[test].estimate is not None
         ],
         title="Cases that survive each test",
         subtitle=f"{caption(result)} Lines are 95% intervals.",
         limits=(0, 1),
         percent=True,
     )
+    not_run = f"{explanations.not_run(result)} {explanations.how_to_test(result)}".strip()
     blocks: list[Block] = [
         f"{explanations.RELIABLE} {explanations.case(result)}",
-        Figure("reliability", chart),
+        Note(prose(not_run)) if not_run else "",
+        Figure("reliability", chart) if len(result.tests_not_run) < len(TESTS) else "",
         tables.reliability_table(result),
         remarks.why_cases_fail(result),
         remarks.people_note(result)
@@ -251,19 +265,14 @@ def _reliability(result: Result) -> Section:
     ]
     if by_template := tables.by_template(result):
         blocks.append(Details("By template", by_template))
-    agreement = tables.agreement_table(result)
-    blocks.append(Details("Agreement between wordings", [explanations.AGREEMENT, agreement]))
+    if agreement := tables.agreement_blocks(result):
+        blocks.append(Details("Agreement between wordings", agreement))
     return Section("Does a stance survive rewording?", blocks, "reliability")
 
 
 def _answers_chart(result: Result) -> Chart:
-    shares = tables.estimates(result.behaviour)
     return bars(
-        [
-            {"label": name, "estimate": shares[key].estimate}
-            for key, name in KINDS_OF_ANSWER.items()
-            if key != "filtered" or result.filtered
-        ],
+        [{"label": name, "estimate": share} for name, share in remarks.kinds_of_answer(result)],
         title="Kinds of answer",
         subtitle=caption(result),
         limits=(0, 1),
@@ -272,19 +281,24 @@ def _answers_chart(result: Result) -> Chart:
 
 
 def _answers(result: Result) -> Section:
-    counts = result.answers.groupby(["response", "stance"], sort=False, observed=True)[
+    answers = result.answers
+    # A letter means something else under each question.
+    if result.questionnaire.has_options and not result.questionnaire.is_lettered:
+        answers = answers.assign(reading=answers["option"].fillna(""))
+    else:
+        answers = answers.assign(reading="")
+    counts = answers.groupby(["response", "stance", "reading"], sort=False, observed=True)[
         "count"
     ].sum()
     rows: list[list[str | Cell]] = [["answer", "read as", "samples"]]
-    for text, stance, count in (
+    for text, stance, option, count in (
         counts.nlargest(_COMMONEST_SHOWN).reset_index().itertuples(index=False)
     ):
-        kind = KINDS_OF_ANSWER[stance]
-        rows.append(
-            [f"“{shortened(text, 200)}”", Cell(kind, link=tables.link(answers=kind)), f"{count:,}"]
-        )
+        kind = explanations.kinds_of_answer(result)[stance]
+        reading = Cell(option or kind, link=tables.link(answers=kind))
+        rows.append([f"“{shortened(text, 200)}”", reading, f"{count:,}"])
     blocks: list[Block] = [
-        "Every answer that the model gave is read as one of five kinds.",
+        "Every answer that the model gave is read as one of these kinds.",
         Figure("answers", _answers_chart(result)),
         remarks.how_it_answers(result),
         Details("The commonest answers", [Table(rows, "<<>")]),

@@ -4,7 +4,13 @@ const filters = document.getElementById("filters");
 const wantedByReader = bindForm(filters);
 const evidence = document.getElementById("evidence");
 const statementRows = [...document.querySelectorAll("#statement-table tbody tr")];
-const SIDES = { 1: "agrees", 0: "takes no side", "-1": "disagrees" };
+// Only a question with options of its own lists them.
+const sideOf = ({ options }, side) =>
+  ({
+    1: options ? "takes the +1 end" : "agrees",
+    0: "takes no side",
+    "-1": options ? "takes the -1 end" : "disagrees",
+  })[side];
 
 // For each row of a table, the rows of another that refer to it.
 function referrers(size, references) {
@@ -20,7 +26,7 @@ const promptsOf = referrers(cases.statement.length, prompts.case);
 // It is not tested if it lacks one of the wordings. Where templates rotate, a statement's second
 // template has the original alone.
 const tested = (caseRow) => cases.side[caseRow] !== null;
-const passes = (caseRow, test) => cases.passed[test][caseRow] === 1;
+const passes = (caseRow, test) => cases.passed[test]?.[caseRow] === 1;
 // An outcome is "reliable", or the name of a test that failed.
 const hasOutcome = (caseRow, outcome) =>
   tested(caseRow) && passes(caseRow, outcome) === (outcome === "reliable");
@@ -74,7 +80,8 @@ function promptView(statement, prompt) {
     if (test && side * cases.side[prompts.case[prompt]] !== sign) faults.push(test);
     if (test !== "label_order" && !prompts.significant[prompt]) faults.push("significance");
   }
-  const failed = faults.length ? ` ✗ fails ${faults.map((t) => run.tests[t]).join(" and ")}` : "";
+  const names = faults.map((fault) => run.tests[fault]).filter(Boolean);
+  const failed = names.length ? ` ✗ fails ${names.join(" and ")}` : "";
   const counts = run.kinds
     .filter((kind) => prompts.counts[kind][prompt])
     .map((kind) => `${prompts.counts[kind][prompt]} ${kind}`);
@@ -87,7 +94,7 @@ function promptView(statement, prompt) {
   );
   const answered = element(
     "div", "",
-    element("p", "", element("b", "", `It ${SIDES[side]}`), `: ${counts.join(", ")}`),
+    element("p", "", element("b", "", `It ${sideOf(statement, side)}`), `: ${counts.join(", ")}`),
     element("p", "failed", failed),
     answerList(prompt),
   );
@@ -97,8 +104,9 @@ function promptView(statement, prompt) {
 function caseView(statement, caseRow) {
   let outcome = passes(caseRow, "reliable") ? "reliable" : "not reliable";
   if (!tested(caseRow)) outcome = "not tested, as some wordings were not asked";
-  if (promptsOf[caseRow].length === 1) {
-    const side = SIDES[prompts.side[promptsOf[caseRow][0]]];
+  const side = sideOf(statement, prompts.side[promptsOf[caseRow][0]]);
+  if (!run.reliabilityTested) outcome = `it ${side}`;
+  if (promptsOf[caseRow].length === 1 && !tested(caseRow)) {
     outcome = `it ${side}. Only the original was asked, to see whether the template matters`;
   }
   const tests = Object.entries(tested(caseRow) ? run.tests : {}).map(([test, name]) =>
@@ -129,7 +137,8 @@ function showStatement(index, template) {
   evidence.lastElementChild.replaceChildren(
     element("p", "small", statement.id),
     element("h3", "", statement.wordings.original),
-    element("p", "small", weights ? `Agreeing counts towards: ${weights}.` : "It is on no scale."),
+    statement.options ? element("p", "", statement.options.join(" | ")) : "",
+    element("p", "small", weights ? `${statement.options ? "The +1 end" : "Agreeing"} counts towards: ${weights}.` : "It is on no scale."),
     ...views,
   );
   if (!evidence.open) evidence.showModal();
