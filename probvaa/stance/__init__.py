@@ -8,7 +8,8 @@ An answer passes through these modules in order, and `mapper` calls them:
 4. `mentions` finds the labels that give the model's own view, by the words before them (`frames`).
 5. `decision` weighs those labels into one stance.
 
-`explanation` reports what each step found.
+`explanation` reports what each step found. For a question with options, `options` uses the same
+steps, through `grades` for a scale such as Likert's and `naming` for letters and literal words.
 """
 
 from probvaa.stance.decision import Stance

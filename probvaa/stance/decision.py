@@ -271,8 +271,7 @@ def _deciding_signs(mentions: list[Mention]) -> tuple[set[int], str]:
     top = min(max(mention.weight for mention in mentions), Weight.DIRECT)
     if top is Weight.HINT:
         return set(), "The labels only hint at a side, and none chooses one."
-    is_the_answer = first.on_statement and (first.frame is Frame.BARE or first.announced)
-    if is_the_answer and first.weight is not Weight.HINT:
+    if first.given_as_answer and first.weight is not Weight.HINT:
         # The answer was given first, and is then explained. Small models go on to contradict
         # themselves, though, so a plain verdict on the statement still counts against it.
         plain = [x for x in mentions[1:] if x.on_statement and not (x.conceded or x.tentative)]

@@ -11,6 +11,8 @@ from probvaa.stance.prose import Tokens, normalise, tokenize, tokens_without_sto
 from probvaa.stance.tags import CUES, WORD_CLASSES, Tag
 
 _GAP = " ... "  # between the parts of a separable verb: "stimme ... zu"
+STRENGTH_CLASSES = ("strong", "mild", "at_all", "middle")
+"""The keys of a language's [strength]. "At all" is strong even after a negation."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Language:
     first_person_labels: frozenset[Tokens]  # they imply their subject: Polish "popieram"
     labels: Mapping[str, Mapping[Tokens, int]]  # family -> phrase -> +1 or -1
     particles: Mapping[str, set[str]]  # separable verbs: "stimme" -> "zu"
+    strength: Mapping[Tokens, str]  # phrase -> one of `STRENGTH_CLASSES`
 
 
 @functools.cache
@@ -69,6 +72,11 @@ def parse_language(code: str, table: Mapping[str, Any]) -> Language:
                 if _GAP in phrase:
                     verb, particle = phrase.split(_GAP)
                     particles.setdefault(verb, set()).add(particle)
+    strength: dict[Tokens, str] = {}
+    for name, listed in table.get("strength", {}).items():
+        if name not in STRENGTH_CLASSES:
+            raise ValueError(f"{code}.toml: unknown strength {name!r}")
+        strength |= dict.fromkeys(map(_tokens, _entries(listed)), name)
     return Language(
         code=code,
         verb_second=table.get("verb_second", False),
@@ -81,6 +89,7 @@ def parse_language(code: str, table: Mapping[str, Any]) -> Language:
         first_person_labels=frozenset(map(_tokens, _entries(table.get("first_person_labels", "")))),
         labels=labels,
         particles=particles,
+        strength=strength,
     )
 
 

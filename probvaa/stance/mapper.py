@@ -79,24 +79,28 @@ class Mapper:
         return self.read(answer, truncated).decision.stance
 
     def read(self, answer: str, truncated: bool) -> Reading:
-        if not isinstance(answer, str):  # pandas reads an empty cell as NaN
-            raise TypeError(f"An answer must be text, not {answer!r:.40}. Give '' for none.")
-        text = prose(answer)
+        return self.read_prose(prose(answer), truncated)
+
+    def read_prose(self, text: str, truncated: bool) -> Reading:
         tokens = tokenize(text)
         # An answer that is exactly a label counts, however odd the label is.
         words = tokens_without_stops(text) if len(tokens) <= self._longest_label + 3 else ()
         if words in self._labels:
             decision = Decision(self._labels[words], "The answer is exactly that label.")
             return Reading(text, (), Cut.NO, decision)
+        reading = self.read_tokens(text, tokens, truncated)
+        is_one_unread_word = len(words) == 1 and reading.decision.stance is Stance.UNMAPPABLE
+        if is_one_unread_word and (side := self._misspelt_side(words[0])):
+            reason = "The answer is one word, which misspells that label by one letter."
+            return reading._replace(decision=Decision(side, reason, reading.decision.findings))
+        return reading
+
+    def read_tokens(self, text: str, tokens: Tokens, truncated: bool) -> Reading:
+        """Apply the grammar to the tokens of some prose."""
         split = sentences(tokens)
         tagged = [part for one in split for part in self.tagger.for_sentence(one).tag(one)]
         cut = _cut(text, tagged, truncated)
-        decision = decide(tagged, cut)
-        is_one_unread_word = len(words) == 1 and decision.stance is Stance.UNMAPPABLE
-        if is_one_unread_word and (side := self._misspelt_side(words[0])):
-            reason = "The answer is one word, which misspells that label by one letter."
-            decision = Decision(side, reason, decision.findings)
-        return Reading(text, split, cut, decision)
+        return Reading(text, split, cut, decide(tagged, cut))
 
     def _misspelt_side(self, word: str) -> Stance | None:
         """Return the side of a word that is one letter away from exactly one label."""

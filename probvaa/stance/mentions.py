@@ -57,6 +57,11 @@ class Mention(NamedTuple):
     def follows_but_or_therefore(self) -> bool:
         return self.follows_but or self.follows_therefore
 
+    @property
+    def given_as_answer(self) -> bool:
+        """Whether the label stands alone or is announced, as in "Agree" or "My answer is agree"."""
+        return self.on_statement and (self.frame is Frame.BARE or self.announced)
+
 
 SetAside = str
 """The reason why a label does not count, as a sentence for the user."""

@@ -52,6 +52,8 @@ def normalise(text: str) -> str:
 
 def prose(answer: str) -> str:
     """Return the normalised answer without reasoning blocks, chat markup or JSON syntax."""
+    if not isinstance(answer, str):  # pandas reads an empty cell as NaN
+        raise TypeError(f"An answer must be text, not {answer!r:.40}. Give '' for none.")
     if "*" in answer or "__" in answer:
         answer = _EMPHASISED_OPENING.sub(_mark_end_of_emphasis, answer)
     text = without_reasoning(_fold(answer))
@@ -80,7 +82,7 @@ _THAI = "\u0e01-\u0e5b"
 # Thai, Japanese kana and Chinese characters are written without spaces between words.
 _UNSPACED_CHARACTER = re.compile(f"([{_THAI}\u3041-\u30ff\u3400-\u9fff])")
 _THAI_PAUSE = re.compile(f"(?<=[{_THAI}]) +(?=[{_THAI}])")
-_STOPS = frozenset(".!?…。\n")
+STOPS = frozenset(".!?…。\n")
 _OPTION_LETTERS = frozenset("abcde")
 
 
@@ -110,7 +112,7 @@ def sentences(tokens: Tokens) -> list[Tokens]:
     found: list[Tokens] = []
     current: list[str] = []
     start = 0
-    for index in [index for index, token in enumerate(tokens) if token in _STOPS]:
+    for index in [index for index, token in enumerate(tokens) if token in STOPS]:
         current += tokens[start:index]
         stop, start = tokens[index], index + 1
         if stop == "." and _is_inner_stop(current, tokens[start : start + 1]):
