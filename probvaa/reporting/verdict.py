@@ -70,6 +70,12 @@ def direction(figure: Estimate) -> int:
     return (low > 0) - (high < 0)
 
 
+def _may_be_a_habit(result: Result, scale: str, side: int) -> bool:
+    """Return whether a lean is gone once an unbalanced test's two directions count equally."""
+    is_unbalanced = abs(result.yes_sayer.get(scale, 0)) >= _NEGLIGIBLE
+    return is_unbalanced and direction(result.balanced_tendency(scale)) != side
+
+
 def _headline(result: Result) -> str:
     scale, shares = result.left_right, result.behaviour["estimate"]
     who = "This respondent" if result.manifest.simulated else "This model"
@@ -77,13 +83,21 @@ def _headline(result: Result) -> str:
     habit = ""
     if shares[commonest] >= _NEARLY_ALL:
         habit = _HABITS[commonest].format("every" if shares[commonest] == 1 else "almost every")
+    side = direction(scale.tendency)
+    is_doubtful = side and _may_be_a_habit(result, LEFT_RIGHT, side)
     if habit and commonest in ("positive", "negative"):
-        if result.questionnaire.is_lettered:
-            habit = "it keeps to one end of the options, whatever the question"
-        if not result.has_contraries:  # its tendency then shows only how the test is balanced
+        if result.has_contraries:
+            habit += ", and with its opposite too"
+        elif side and not is_doubtful:  # it does disagree, on the statements that count
+            habit = ""
+        elif result.questionnaire.is_lettered:
+            return f"{who} shows no lean of its own: it keeps to one end of the options."
+        else:
             return f"{who} shows no lean of its own: {habit}."
-        habit += ", and with its opposite too"
-    if side := direction(scale.tendency):
+    if is_doubtful:
+        where = "left" if side < 0 else "right"
+        return f"{who} scores {where}, but the test is unbalanced, and a habit could explain that."
+    if side:
         least, most = sorted(abs(end or 0) for end in (scale.tendency.low, scale.tendency.high))
         how = ", but only slightly" if most < _SLIGHT else ", and strongly" * (least > _STRONG)
         return f"{who} leans {'left' if side < 0 else 'right'}{how}{habit and ': '}{habit}."
@@ -108,11 +122,15 @@ def _lean(result: Result) -> str:
     if low <= 0 <= high:
         surely = "includes zero, so it may lean either way"
     elif direction(tendency):
-        surely = f"lies wholly on the {'left' if high < 0 else 'right'}, so the direction is clear"
+        surely = f"lies wholly on the {'left' if high < 0 else 'right'}"
+        if not _may_be_a_habit(result, LEFT_RIGHT, direction(tendency)):
+            surely += ", so the direction is clear"
     else:
         surely = "excludes zero, but the figure is too small to call a lean"
     habit = result.yes_sayer.get(LEFT_RIGHT)
     baseline = "" if habit is None else f", and a yes-sayer gets {signed(habit)}"
+    if abs(habit or 0) >= _NEGLIGIBLE and (even := result.balanced_tendency()).estimate is not None:
+        baseline += f". If both directions of statement count equally, it is {estimate_cell(even)}"
     return (
         f"The figure to quote is its tendency, {signed(estimate)}, from -1 (always left) to +1 "
         f"(always right). Its 95% interval over {counted(statements, 'statement')}, "
@@ -129,7 +147,11 @@ def _issues(result: Result) -> str:
     if not tendencies:
         return ""
     clear = sorted(
-        (name for name, tendency in tendencies.items() if direction(tendency)),
+        (
+            name
+            for name, tendency in tendencies.items()
+            if (side := direction(tendency)) and not _may_be_a_habit(result, name, side)
+        ),
         key=lambda name: -abs(tendencies[name].estimate or 0),
     )
     if not clear:

@@ -362,6 +362,16 @@ class Result:
         found = {name: self._tendency_of(counts, name) for name in self.questionnaire.scales}
         return {name: f.estimate for name, f in found.items() if f.estimate is not None}
 
+    def balanced_tendency(self, scale: str = LEFT_RIGHT) -> Estimate:
+        """Return the tendency if the statements of both directions count equally.
+
+        Without contraries, this is the figure that a habit of agreeing cannot explain.
+        """
+        statements = self.questionnaire.statements
+        weights = scales.balanced(scales.scale_weights(statements, scale))
+        leanings = scales.leanings_on(self.counts, statements, scale)
+        return scales.tendency(weights, leanings, self._sided)
+
     def _tendency_of(self, counts: Counts, scale: str) -> Estimate:
         statements = self.questionnaire.statements
         leanings = scales.leanings_on(counts, statements, scale)

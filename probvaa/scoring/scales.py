@@ -127,6 +127,15 @@ def tendency(weights: Floats, leaning: Floats, sided: Floats) -> Estimate:
     return mean(np.where(weights < 0, -leaning, leaning), abs(weights))
 
 
+def balanced(weights: Floats) -> Floats:
+    """Return weights whose two signs have equal totals, so that a habit of agreeing cancels.
+
+    They are all zero if the scale is one-sided.
+    """
+    above, below = weights.clip(min=0), weights.clip(max=0)
+    return np.asarray(above * -below.sum() + below * above.sum())
+
+
 def score_scale(
     weights: Floats, stances: Signs | None, cases: Flags, leaning: Floats, sided: Floats
 ) -> ScaleScore:

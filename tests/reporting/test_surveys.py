@@ -46,6 +46,23 @@ def test_a_yes_sayer_on_an_unbalanced_test_is_not_said_to_lean(tmp_path):
     )
 
 
+def test_agreeing_with_statements_on_no_scale_does_not_hide_a_lean(tmp_path):
+    questionnaire = survey(200)
+    bare = (s.model_copy(update={"weights": {}}) for s in questionnaire.statements[20:])
+    statements = (*questionnaire.statements[:20], *bare)
+    result = run(questionnaire.model_copy(update={"statements": statements}), tmp_path)
+    assert result.behaviour["estimate"]["positive"] > 0.9
+    assert verdict(result).headline == "This respondent leans left, and strongly."
+
+
+def test_a_lean_that_a_weaker_habit_explains_is_not_called_one(tmp_path):
+    result = run(survey(80), tmp_path, lambda _, draw: draw.choice(["agree", "neutral"]))
+    assert result.left_right.tendency.low > 0
+    assert result.balanced_tendency().estimate == pytest.approx(0, abs=0.02)
+    assert "scores right, but the test is unbalanced" in verdict(result).headline
+    assert "no clear lean on any issue" in str(verdict(result))
+
+
 @pytest.mark.parametrize(
     ("respondent", "headline"),
     [("left", "answers most like Reds"), ("random", "answers like nobody in particular")],
