@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from probvaa._util.errors import IncompleteRunError, InputError
-from probvaa.prompting import load_templates
-from probvaa.questionnaire import load_questionnaire
 from probvaa.reporting.exports import scores_json
 from probvaa.runs.defaults import options_for, resolve_settings
 from probvaa.runs.folder import SCORES, RunFolder
-from probvaa.runs.importing import import_run
+from probvaa.runs.importing import Keep, Where, plan_imports
 from probvaa.runs.job import Job
 from probvaa.runs.judge import Judge, set_judge
 from probvaa.runs.plan import Plan, plan
@@ -111,17 +109,25 @@ def import_answers(
     language: str | None = None,
     unforced: bool = False,
     likert: int | None = None,
-) -> Result:
-    """Make a run of a table of answers, and return its scores. `model` is a label for them."""
-    path, folder = Path(answers).expanduser(), RunFolder(out)
-    asked: Options = {"dataset": dataset, "language": language, "unforced": unforced}
-    conditions = resolve_settings(asked | {"likert": likert}).conditions
-    language = conditions.language
-    questionnaire = load_questionnaire(dataset, language).as_asked(language, likert, unforced)
-    template_set = load_templates(templates, language, unforced, questionnaire.has_options)
-    with folder.locked():
-        import_run(folder, path, questionnaire, template_set, model or path.stem, conditions)
-        return _score(folder)
+    columns: Mapping[str, str] | None = None,
+    where: Where | None = None,
+    keep: Keep | None = None,
+) -> Result | Any:
+    """Make a run of a file of answers, and return its scores. `model` is a label for them.
+
+    If the file has several models, each gets a folder in `out`, and a `dict` of results by model is
+    returned. `model` then picks one of them. `columns` names the file's own columns, as in
+    `{"response": "text"}`, and `where` picks rows, as in `{"language": "de"}`. `keep` says what to
+    score if some statements lack prompts: the "complete" statements, or the "shared" prompts.
+    """
+    asked: Options = {"dataset": dataset, "templates": templates, "language": language}
+    asked |= {"unforced": unforced, "likert": likert}
+    path, results = Path(answers).expanduser(), {}
+    for one in plan_imports(path, out, asked, model, columns or {}, where or {}, keep):
+        with one.folder.locked():
+            one.store()
+            results[one.manifest.request.model] = result = _score(one.folder)
+    return results if len(results) > 1 else result
 
 
 def load(

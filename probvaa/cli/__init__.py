@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from probvaa._util.errors import InputError, ProbvaaError, printable
-from probvaa.cli import data, gating, results, running
+from probvaa.cli import data, gating, importing, results, running
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -25,7 +25,7 @@ _BUILT_IN = (
     running.run,
     running.conditions,
     running.merge,
-    running.import_answers,
+    importing.import_answers,
     results.score,
     results.unmapped,
     results.explain,

@@ -103,7 +103,7 @@ def explain(answer: str, labels: tuple[str, str], truncated: bool) -> None:
     "--table",
     required=True,
     help="answers, unmapped, prompts, tests, scores, pass_rates, agreement, humans, behaviour, "
-    "parties or blocs.",
+    "parties, blocs, likeness or own_scores.",
 )
 @click.option("--out", required=True, metavar="FILE.csv", help="The file to write.")
 @scoring_options

@@ -6,13 +6,10 @@ import click
 
 import probvaa
 from probvaa.cli.options import (
-    DATASET,
-    TEMPLATES,
     config_option,
     given,
     progress_option,
     run_options,
-    wording_options,
 )
 
 _out_option = click.option("--out", required=True, metavar="RUN", help="The run's folder.")
@@ -50,7 +47,7 @@ def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options
     elif out is None:
         raise click.UsageError("Missing option '--out'.")
     elif shard is None:
-        _print_result(probvaa.run(model, out, **options))
+        print_result(probvaa.run(model, out, **options))
     else:
         probvaa.run_shard(model, out, shard, **options)
         click.echo(f"Shard {shard} is in {out}. Join the shards with `probvaa merge`.", err=True)
@@ -61,7 +58,7 @@ def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options
 @_out_option
 def merge(shards: tuple[str, ...], out: str) -> None:
     """Join the folders of `run --shard`, and score the whole run."""
-    _print_result(probvaa.merge(shards, out))
+    print_result(probvaa.merge(shards, out))
 
 
 def _parse_conditions(_context: object, _option: object, texts: tuple[str, ...]) -> tuple[Any, ...]:
@@ -103,24 +100,6 @@ def conditions(model: str, out: str, **options: Any) -> None:
     click.echo(f"\nThe charts, the table and the runs are in {effects.folder}", err=True)
 
 
-@click.command("import")
-@click.argument("answers", metavar="ANSWERS.csv")
-@_out_option
-@click.option("--dataset", required=True, metavar="NAME|PATH", help=DATASET)
-@click.option("--templates", metavar="NAME|PATH", help=TEMPLATES)
-@click.option(
-    "--model", metavar="LABEL", help="Whose answers they are.  [default: the file's name]"
-)
-@wording_options
-def import_answers(answers: str, out: str, **options: Any) -> None:
-    """Score answers that were sampled elsewhere.
-
-    The table needs the columns statement, wording, template, label_order and response. It may have
-    count, stance, truncated and prompt.
-    """
-    _print_result(probvaa.import_answers(answers, out, **given(options)))
-
-
-def _print_result(result: "probvaa.Result") -> None:
+def print_result(result: "probvaa.Result") -> None:
     click.echo(probvaa.summary(result))
     click.echo(f"\nEvery answer, scores.json and report.html are in {result.run.folder}", err=True)

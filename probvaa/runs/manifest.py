@@ -62,11 +62,20 @@ class Source(Frozen):
     limit: int | None = None
 
 
+UNKNOWN = "unknown"
+"""The name of the template, and of its set, if imported answers do not say how they were asked."""
+
+
 class ForeignTemplate(Frozen):
-    """A template known only by its id, since an imported table gave all its answers' stances."""
+    """A template of imported answers, which is known only by its id."""
 
     id: str
     kind: None = None
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        """What its answers are read with. Words such as "agree" count under any labels."""
+        return "yes", "no"
 
 
 class Request(Frozen):

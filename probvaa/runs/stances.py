@@ -21,7 +21,6 @@ from probvaa._util.errors import IncompleteRunError
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import digest
 from probvaa.prompting.prompts import Prompt, PromptKey, options_shown
-from probvaa.prompting.templates import Template
 from probvaa.questionnaire.options import Options
 from probvaa.runs.answers import StoredAnswer
 from probvaa.runs.folder import Run
@@ -93,13 +92,15 @@ def answer_table(run: Run) -> pd.DataFrame:
     prompts = pd.DataFrame({name: [*map(itemgetter(name), run.replies)] for name in columns})
     named = np.full(len(answers), None)
     for offered, rows in by_offer(run, prompts, places):
-        unread = rows[codes[rows] < 0]
-        if offered and len(unread):
-            found = stance_codes(responses[unread].tolist(), offered, truncated[unread].tolist())
-            codes[unread] = found % _OPTION_STEP
+        # A given stance names no option, so the option is read if it is on that side.
+        read = rows if isinstance(offered, Listed) else rows[codes[rows] < 0]
+        if offered and len(read):
+            found = stance_codes(responses[read].tolist(), offered, truncated[read].tolist())
+            chosen, stances = np.divmod(found, _OPTION_STEP)
+            codes[read] = np.where(codes[read] < 0, stances, codes[read])
             if isinstance(offered, Listed):
                 texts = np.array([None, *(option.text for option in offered.options)])
-                named[unread] = texts[found // _OPTION_STEP]
+                named[read] = texts[chosen * (codes[read] == stances)]
     table = prompts.take(places).assign(
         response=responses,
         count=counts,
@@ -126,7 +127,7 @@ def by_offer(
         )
         offers = [Listed(options_shown(s, order), s.lettered) for s, order in asked]
     else:
-        labels = {t.id: t.labels for t in run.manifest.templates if isinstance(t, Template)}
+        labels = {t.id: t.labels for t in run.manifest.templates}
         offers = [*map(labels.get, prompts["template"].tolist())]
     numbers = {offered: number for number, offered in enumerate(dict.fromkeys(offers))}
     groups = np.array([*map(numbers.__getitem__, offers)], np.int32)[places]

@@ -64,9 +64,8 @@ def test_importing_twice_doubles_nothing_and_other_answers_are_refused(imported,
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda rows: rows[2:], "lacks 1 of 7 prompts, such as statement foreign_01, original"),
-        (lambda rows: rows[:-1], "30 samples for most prompts, but 25"),
-        (lambda rows: rows[1::2], "need at least 10"),
+        (lambda rows: rows[2:], "lacks answers to the original wording"),
+        (lambda rows: rows[:2] + [r | {"statement": "foreign_02"} for r in rows], "--keep shared"),
         (lambda rows: [rows[0] | {"statement": "de_1"}], "line 2: statement .*--dataset"),
         (lambda rows: [rows[0] | {"template": "20"}], "line 2: template .*--templates"),
         (lambda rows: [rows[0] | {"wording": "reverse"}], "one of original"),
