@@ -28,6 +28,8 @@ def load_questionnaire(name: str | Path = "builtin", language: str | None = None
     if name == FIRST_96:
         whole = load_questionnaire("builtin", language)
         return whole.only({s.id for s in whole.statements if int(s.id[-2:]) <= 12})
+    if survey := survey_named(name):
+        survey.require(language)
     path = locate(name, language)
     if folder := probvaa_folder(path):
         questionnaire = read_probvaa(folder, language)
@@ -36,7 +38,7 @@ def load_questionnaire(name: str | Path = "builtin", language: str | None = None
         return questionnaire
     draft = read_draft(path, language)
     check_across_rows(draft)
-    if survey := survey_named(name):
+    if survey:
         return draft.questionnaire(survey.name, survey.provenance)
     origin = "model-written and model-labelled" if name == "builtin" else f"read from {path.name}"
     questionnaire = draft.questionnaire(name_parts(path.absolute())[0], origin)

@@ -75,8 +75,9 @@ def _download(name: str, pinned: Pinned, origin: str, file: str) -> bytes:
         with urllib.request.urlopen(f"{root}/{file}", timeout=60) as response:
             content = bytes(response.read(_MAX_DOWNLOAD_BYTES))
     except (OSError, ValueError, http.client.HTTPException) as error:
+        doubt = "" if pinned.sha256[file] else f" Check that {name} exists."
         raise InputError(
-            f"Cannot get {file} from {origin}: {explain(error)}. With a copy of "
+            f"Cannot get {file} from {origin}: {explain(error)}.{doubt} With a copy of "
             f"{_described(pinned)} in DIR, run `probvaa data fetch {name} --from DIR`."
         ) from error
     if pinned.sha256[file] not in (None, hashlib.sha256(content).hexdigest()):

@@ -86,23 +86,20 @@ def own_language(name: str | Path) -> str | None:
     return next(iter(_languages(name)), None)
 
 
-def locate(name: str | Path, language: str | None = None) -> Path:
+def locate(name: str | Path, language: str) -> Path:
     """Return the file or folder that a dataset's name or path stands for.
 
-    A named questionnaire must be available in `language`, which defaults to its own.
+    English is the callers' default, so a survey that lacks it is returned in its own language.
     """
     if name == "builtin":
         remedy = "Use --dataset probvaa, or your own statements."
-        require_language("The questionnaire builtin", language or "en", ["en"], remedy)
+        require_language("The questionnaire builtin", language, ["en"], remedy)
         return packaged("datasets", "builtin.csv")
     if name == "probvaa":
-        paper.require_translation(language or "en")
+        paper.require_translation(language)
         return paper.fetch_probvaa()
     if survey := survey_named(name):
-        language = language or survey.languages[0]
-        remedy = f"Give --language {survey.languages[0]}."
-        require_language(f"The questionnaire {name}", language, survey.languages, remedy)
-        return survey_file(survey, language)
+        return survey_file(survey, survey.languages[0] if language == "en" else language)
     path = Path(name).expanduser()
     if not (str(name) and (path.is_file() or path.is_dir())):
         raise _unknown(str(name), "Give a file's path, or a name that `probvaa data list` shows.")

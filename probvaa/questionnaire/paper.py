@@ -25,7 +25,7 @@ from probvaa.questionnaire.model import (
     SurveyAnswer,
     require_language,
 )
-from probvaa.questionnaire.parties import Side, side_of
+from probvaa.questionnaire.phrases import Side, side_of
 from probvaa.questionnaire.weights import left_right_weights
 
 LANGUAGES = ("en", "de", "fr", "es", "it")

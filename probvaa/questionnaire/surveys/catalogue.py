@@ -6,6 +6,7 @@ from typing import Any
 
 from probvaa._util.files import packaged, read_toml
 from probvaa.questionnaire.downloads import Pinned
+from probvaa.questionnaire.model import require_language
 
 ANY_ELECTION = "wahlomat-YEAR-PLACE"
 _ELECTION = re.compile(r"wahlomat-([0-9]{4})-([a-z]{1,40})")
@@ -31,6 +32,10 @@ class Survey(Pinned):
     def provenance(self) -> str:
         unchecked = "" if self.has_checksums else "; its files have no checksums"
         return f"{self.maker}; licence: {self.licence}; {self.note}{unchecked}"
+
+    def require(self, language: str) -> None:
+        remedy = f"Give --language {self.languages[0]}."
+        require_language(f"The questionnaire {self.name}", language, self.languages, remedy)
 
 
 def survey_named(name: object) -> Survey | None:

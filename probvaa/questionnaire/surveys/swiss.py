@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from probvaa.questionnaire.options import standard_options
 from probvaa.questionnaire.surveys.catalogue import settings
 from probvaa.questionnaire.surveys.tables import Rows, Tables, group_rows, party_rows, read_json
 
@@ -29,11 +28,11 @@ def convert(folder: Path, language: str) -> Tables:
         for party in vote["parolen"]["parties"]
         if party["parole"] in _ANSWERS and vote["abstimmtag"] != _GARBLED_DAY
     )
-    yes, no = (option.text for option in standard_options("yes/no", language))
     voters: Rows = []
     for id_, vote in votes.items():
         result = vote["resultat"]
-        counts = {yes: result["jaStimmenAbsolut"], no: result["neinStimmenAbsolut"]}
+        # The options are named by their places, which are the same in every language.
+        counts = {"1": result["jaStimmenAbsolut"], "2": result["neinStimmenAbsolut"]}
         voters += group_rows("Swiss voters", id_, counts)
     return {"": statements, ".parties": party_rows("ch", answers), ".groups": voters}
 
