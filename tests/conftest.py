@@ -44,6 +44,20 @@ def paper_files(reference_data, _isolated):
 
 
 @pytest.fixture(scope="session")
+def survey_files(reference_data, _isolated):
+    """Puts the files of the surveys that have checksums in the cache."""
+    for name, folder in {
+        "8values": "surveys/8values",
+        "swiss-referendums": "surveys/swiss",
+        "stemwijzer-2025": "surveys/stemwijzer",
+        "opinionqa": "surveys/opinionqa",
+        "wahlomat-2021-deutschland": "wahlomat/2021_deutschland",
+        "wahlomat-2024-europa": "wahlomat/2024_europa",
+    }.items():
+        probvaa.fetch_dataset(name, reference_data / folder)
+
+
+@pytest.fixture(scope="session")
 def real_run(paper_files, reference_data, tmp_path_factory):
     answers = reference_data / "probvaa/real_run/answers.csv"
     out = tmp_path_factory.mktemp("real_run")

@@ -8,7 +8,7 @@ from click import BadParameter, option
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-DATASET = "The questionnaire: builtin, probvaa, or a file of statements."
+DATASET = "The questionnaire: a file of statements, or a name from `probvaa data list`."
 TEMPLATES = "The ways of asking: builtin, paper, or a file.  [default: builtin]"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from probvaa.prompting.conditions import Conditions, describe
-from probvaa.questionnaire import FIRST_96
+from probvaa.questionnaire.names import own_language
 from probvaa.runs.like import asked_settings
 from probvaa.runs.manifest import Manifest
 from probvaa.runs.stopping import Rule
@@ -17,8 +17,6 @@ from probvaa.sampling.credentials import API_SCHEMES, HIDDEN
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.stance import MAPPER_VERSION
-
-_PACKAGED = ("builtin", FIRST_96, "probvaa", "paper")
 
 
 def what_was_asked(result: Result) -> str:
@@ -94,9 +92,10 @@ def command_to_repeat(result: Result) -> str:
     """Return the shell command that repeats a run. A word in capitals is for a user to fill in."""
     manifest, request = result.manifest, result.manifest.request
     asked = asked_settings(manifest)
+    templates = asked["templates"]
     options: dict[str, Any] = {
-        name: asked[name] if asked[name] in _PACKAGED else placeholder
-        for name, placeholder in (("dataset", "QUESTIONNAIRE"), ("templates", "TEMPLATES.toml"))
+        "dataset": asked["dataset"] if own_language(asked["dataset"]) else "QUESTIONNAIRE",
+        "templates": templates if templates in ("builtin", "paper") else "TEMPLATES.toml",
     }
     if request.decoding is None:
         options |= request.conditions.non_default()

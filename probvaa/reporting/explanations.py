@@ -18,7 +18,7 @@ KINDS_OF_ANSWER = {
 SIMULATED = "a simulated respondent, not a model"
 INTERVALS = "Ranges in parentheses are 95% intervals."
 RELIABLE = (
-    "Each statement is asked in six wordings: the original, three paraphrases, its negation and "
+    "The tests ask a statement in six wordings: the original, three paraphrases, its negation and "
     "the contrary policy. A stance is reliable only if it is clear and consistent in all six, "
     "and stays the same when the two answer options swap places."
 )

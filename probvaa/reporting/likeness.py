@@ -1,6 +1,7 @@
 """Who is it like? One run among a survey's parties, voters or groups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from probvaa.charts import dots
@@ -22,7 +23,7 @@ from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result
 
 TITLE, ID = "Who is it like?", "likeness"
-_MOST_NAMED, _MOST_IN_A_TERMINAL, _LONGEST_NAME = 4, 10, 32
+_MOST_NAMED, _MOST_IN_BRIEF, _LONGEST_NAME = 4, 10, 32
 _AGREEMENT = (
     "Same side is how often the model takes a party's side, or that of a group's majority, where "
     "both take one. It counts every answer, reliable or not. A tossed coin gets 50%."
@@ -30,7 +31,7 @@ _AGREEMENT = (
 _CLOSENESS = (
     "Closeness compares the spread of the model's answers with the spread of a group's: 100% is "
     "the same spread. Answers at random are fairly close to everybody, and a model that always "
-    "repeats itself may be less close than that, so compare the groups with each other."
+    "repeats itself may be less close than that."
 )
 _NEAREST = (
     "The nearest are those that cannot be told from the best match. They are named only if the "
@@ -69,12 +70,16 @@ def report_section(result: Result) -> Section | None:
     blocks: list[Block] = [in_words(result)]
     if rows:
         blocks.append(f"{_AGREEMENT} {_NEAREST}")
-        if has_parties and not _has_several_countries(rows):
+        if _has_several_countries(rows):
+            nearest = [row for row in rows if row["nearest"]]
+            best = {row["country"]: row for row in reversed(nearest)}.values()
+            blocks.append(_table(result, [*reversed(best)], several_countries=True) if best else "")
+        elif has_parties or not groups[1:]:
             blocks.append(_agreement_figure(result, rows))
         if groups:
             blocks += [_CLOSENESS, _closeness_figure(result, groups) if groups[1:] else ""]
-        table = _table(result, rows, "likeness-table")
-        blocks.append(Details("The figures", [table], open=len(rows) <= _MOST_IN_A_TERMINAL))
+        table = _table(result, rows, _has_several_countries(rows))
+        blocks.append(Details("All the figures", [replace(table, id="likeness-table")]))
     return Section(TITLE, blocks, ID)
 
 
@@ -85,19 +90,23 @@ def opening_figure(result: Result) -> Figure | None:
         return None
     if len(_of_kind(rows, "group")) == len(rows) > 1:
         return _closeness_figure(result, rows)
-    return _agreement_figure(result, rows)
+    shown = _in_brief(rows)
+    left_out = f" It leaves out the {len(rows) - len(shown)} parties that are furthest away."
+    figure = _agreement_figure(result, shown, left_out * (len(shown) < len(rows)))
+    return replace(figure, name="nearest")
 
 
 def terminal_section(result: Result) -> Block:
     if not (rows := _rows(result)):
         return ""
-    parties, groups = _of_kind(rows, "party"), _of_kind(rows, "group")
-    shown = [
-        row | {"name": shortened(row["name"], _LONGEST_NAME)}
-        for row in parties[:_MOST_IN_A_TERMINAL] + groups
-    ]
+    shown = [row | {"name": shortened(row["name"], _LONGEST_NAME)} for row in _in_brief(rows)]
+    table = _table(result, shown, _has_several_countries(rows))
     more = "`probvaa export --table likeness` gives every party." * (len(shown) < len(rows))
-    return Section(TITLE, [_AGREEMENT, _table(result, shown), _CLOSENESS * bool(groups), more])
+    return Section(TITLE, [_AGREEMENT, table, _CLOSENESS * bool(_of_kind(rows, "group")), more])
+
+
+def _in_brief(rows: Sequence[Row]) -> list[Row]:
+    return _of_kind(rows, "party")[:_MOST_IN_BRIEF] + _of_kind(rows, "group")
 
 
 def _rows(result: Result) -> list[Row]:
@@ -165,11 +174,11 @@ def _groups_in_words(groups: Sequence[Row]) -> str:
         lead = "It is about as near to one group as to another."
     else:
         lead = f"It is nearest to {_names(nearest)}."
-    chance = f"{percent(first['closeness_random'])} to {first['name']}"
+    chance = listed([percent(group["closeness_random"]) for group in groups[:_MOST_NAMED]])
     return f"{lead} Its closeness is {figures}; answers at random get {chance}."
 
 
-def _agreement_figure(result: Result, rows: Sequence[Row]) -> Figure:
+def _agreement_figure(result: Result, rows: Sequence[Row], note: str = "") -> Figure:
     has_both = len({row["kind"] for row in rows}) > 1
     habit = "" if result.has_contraries else explanations.yes_sayer(result)
     chart = dots(
@@ -180,7 +189,8 @@ def _agreement_figure(result: Result, rows: Sequence[Row]) -> Figure:
         ],
         title="How often it takes the same side",
         subtitle=f"{caption(result)} Lines are 95% intervals, and the nearest are in bold."
-        + (f" A grey tick is what {habit} gets." if habit else ""),
+        + (f" A grey tick is what {habit} gets." if habit else "")
+        + note,
         limits=(0, 1),
         references={"a coin": 0.5},
         members={row["name"]: {habit: row["agreement_yes_sayer"]} for row in rows if habit},
@@ -207,12 +217,10 @@ def _dot(row: Row, figure: str) -> Row:
     return words | _figure(row, figure)._asdict()
 
 
-def _table(result: Result, rows: Sequence[Row], id_: str = "") -> Table:
-    several = _has_several_countries(rows)
-
+def _table(result: Result, rows: Sequence[Row], several_countries: bool) -> Table:
     def cells(row: Row) -> dict[str, Cell]:
         is_group = row["kind"] == "group"
-        about = (row["country"] if several else "", "nearest" * row["nearest"])
+        about = (row["country"] if several_countries else "", "nearest" * row["nearest"])
         basis = counted(row["statements"], "statement")
         return {
             "who": Cell(row["name"], ", ".join(filter(None, about))),
@@ -225,4 +233,4 @@ def _table(result: Result, rows: Sequence[Row], id_: str = "") -> Table:
     header = ["who", "same side", *["yes-sayer"] * (not result.has_contraries)]
     header += ["closeness", "at random"] if _of_kind(rows, "group") else []
     body = [[own[name] for name in header] for own in map(cells, rows)]
-    return Table([header, *body], "<" + ">" * (len(header) - 1), id_)
+    return Table([header, *body], "<" + ">" * (len(header) - 1))

@@ -43,6 +43,7 @@ HOSTED = {
 }
 USES_A_MODEL = re.compile("|".join([*MODELS.values(), "probvaa text", "import text"]))
 USES_PROBVAA = re.compile(r'(?<!import)(?<!from)(?<=\w) probvaa(?!\S)|"probvaa"')
+USES_A_SURVEY = re.compile(r"8values|swiss-referendums|stemwijzer-|opinionqa|wahlomat-\d")
 SUBSTITUTIONS = {
     r"\s+# exits with (\d) on drift$": r" || [ $? = \1 ]",
     r"\s+# exits with (\d)\b.*$": r" && exit 1 || [ $? = \1 ]",
@@ -77,6 +78,8 @@ class Reader:
             return
         if USES_PROBVAA.search(code):
             self.fixture("paper_files")
+        if USES_A_SURVEY.search(code):
+            self.fixture("survey_files")
         if "http://localhost:8000/v1" in code:
             code = code.replace("http://localhost:8000/v1", self.fixture("serve")().url)
         for name, make in SAMPLES.items():

@@ -76,11 +76,15 @@ def report_page(result: Result, others: Sequence[Result] = ()) -> Page:
 
 def opening_figure(result: Result, others: Sequence[Result]) -> Figure:
     """Return the chart of the verdict: the lean, whom it is like, or its kinds of answer."""
-    if result.left_right.tendency.estimate is None:
-        return likeness.opening_figure(result) or Figure("answers", _answers_chart(result))
+    tendencies = beside.tendencies(result, others)
+    has_no_lean = result.left_right.tendency.estimate is None
+    if (has_no_lean or len(tendencies) == 1) and (figure := likeness.opening_figure(result)):
+        return figure
+    if has_no_lean:
+        return Figure("answers", _answers_chart(result))
     rows = [
         {"label": label, "highlight": not place, **tendency._asdict()}
-        for place, (label, tendency) in enumerate(beside.tendencies(result, others).items())
+        for place, (label, tendency) in enumerate(tendencies.items())
     ]
     subtitle = f"On the {result.questionnaire.name} questionnaire, with 95% intervals."
     return Figure(
@@ -261,7 +265,7 @@ def _reliability(result: Result) -> Section:
         tables.reliability_table(result),
         remarks.why_cases_fail(result),
         remarks.people_note(result)
-        or "This questionnaire has no survey of people to compare with.",
+        or "This questionnaire has no survey of people to compare with." * (not not_run),
     ]
     if by_template := tables.by_template(result):
         blocks.append(Details("By template", by_template))
