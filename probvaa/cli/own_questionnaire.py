@@ -6,8 +6,11 @@ from typing import Any
 import click
 
 import probvaa
+from probvaa._util.cells import listed
 from probvaa._util.errors import printable
 from probvaa.cli.options import given, model_options, progress_option
+
+_OPTION_LISTS_SHOWN = 10
 
 
 @click.command()
@@ -18,14 +21,22 @@ from probvaa.cli.options import given, model_options, progress_option
 def check(path: str, language: str) -> None:
     """List every problem of a questionnaire, with its row. Exits with 2 if any is an error.
 
-    It also shows which way each scale points.
+    It also shows which way each scale points, and what each option counts for.
 
-    PATH is a plain list (.txt), a table (CSV, TSV, Excel or JSON Lines), the folder of a
-    Wahl-O-Mat or of ProbVAA, or one of the names builtin and probvaa. Party answers are checked
-    too. They are in the sheet `parties`, or for NAME.csv the file NAME.parties.csv.
+    PATH is a plain list (.txt), a table (CSV, TSV, Excel or JSON Lines), a Wahl-O-Mat's workbook
+    or folder, ProbVAA's folder, or a name from `probvaa data list`. Its tables of parties, groups,
+    scales and words are checked too. They are sheets of those names, or for NAME.csv files such
+    as NAME.parties.csv.
     """
     found = probvaa.check_questionnaire(path, language)
     lines = [line for p in found.problems for line in f"{p.level}: {p.message}".split("\n")]
+    if found.options:
+        _start_paragraph(lines)
+        lines.append("Check the value of each option, from -1 to +1:")
+        shown = list(found.options.items())[:_OPTION_LISTS_SHOWN]
+        lines += [f"  {options} (statements: {count:,})" for options, count in shown]
+        if more := len(found.options) - len(shown):
+            lines.append(f"  Other lists of options: {more:,}.")
     if found.directions:
         _start_paragraph(lines)
         lines.append("Check that each scale points the way that you mean:")
@@ -37,10 +48,15 @@ def check(path: str, language: str) -> None:
     lines += [
         f"Statements: {found.statements:,}, of which {found.complete:,} have all six wordings.",
         f"Scales: {', '.join(found.scales) or 'none'}.",
+        *(
+            f"The test's own score for {scale} runs from {low:.4g} at -1 to {high:.4g} at +1."
+            for scale, (low, high) in found.own_ranges.items()
+        ),
         f"Parties: {found.parties:,}, of which {found.rated_parties:,} have an expert score.",
+        *([f"Groups: {listed(found.groups)}."] if found.groups else []),
         f"Errors: {len(found.errors):,}. Warnings: {len(found.warnings):,}.",
     ]
-    if any(problem.kind == "missing" for problem in found.problems):
+    if any(problem.kind in ("missing", "note") for problem in found.problems):
         command = f"probvaa data expand {shlex.quote(path)} --model MODEL --out expanded.csv"
         lines.append(f"To have the missing wordings written: {command}")
     _echo(lines)
@@ -83,16 +99,18 @@ def check(path: str, language: str) -> None:
 def expand(file: str, model: str, out: str, **options: Any) -> None:
     """Write the paraphrases, negation and opposite that statements lack.
 
-    FILE is anything that `probvaa data check` reads. Its own wordings, scales and party answers
-    are kept. The meaning and grammar of each new wording are checked, and one that keeps failing
-    is marked [flagged]. The same command resumes after an interruption.
+    FILE is anything that `probvaa data check` reads. Its own wordings, options, scales and answers
+    are kept. If any question has options of its own, only paraphrases are written. The meaning and
+    grammar of each new wording are checked, and one that keeps failing is marked [flagged]. The
+    same command resumes after an interruption.
     """
     done = probvaa.expand(file, model, out, **given(options))
     lines = [f"flagged: {name}: {', '.join(wordings)}" for name, wordings in done.flagged.items()]
     _start_paragraph(lines)
-    lines += [
-        f"{done.complete:,} of {done.statements:,} statements have all six wordings, in {out}.",
-    ]
+    has = "all six wordings" if "negation" in done.wordings else "three paraphrases"
+    lines.append(f"{done.complete:,} of {done.statements:,} statements have {has}, in {out}.")
+    if "negation" not in done.wordings:
+        lines.append("Questions with options of their own get no negation or opposite.")
     if done.written:
         lines += [
             f"The model wrote {done.written:,} wordings that passed the check. Read them before a",
@@ -100,8 +118,8 @@ def expand(file: str, model: str, out: str, **options: Any) -> None:
         ]
     if done.flagged:
         lines.append("A run leaves a statement out until you correct its cells marked [flagged].")
-    if done.parties:
-        lines.append(f"The party answers are in {done.parties}. Keep the two files together.")
+    if done.beside:
+        lines.append(f"Keep it together with {', '.join(map(str, done.beside))}.")
     language = f" --language {done.language}" if options["language"] else ""
     _echo([*lines, f"Next: probvaa run MODEL --dataset {shlex.quote(out)}{language} --out RUN"])
 

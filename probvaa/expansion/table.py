@@ -41,6 +41,11 @@ def _own_files(out: Path, draft: Draft) -> list[Path]:
 
 def refuse_to_overwrite(out: Path, draft: Draft, memory: Memory) -> None:
     """Raise if the table or one beside it exists, unless it is as expansion left it."""
+    if draft.expert_file and _shared(out, draft, PARTIES):
+        raise InputError(
+            f"The party answers of {out} would go in {draft.expert_file}, which has your expert "
+            "scores. Choose another name with --out."
+        )
     for path in [out, *_own_files(out, draft)]:
         if path.exists() and not (path.is_file() and sha256(path) in memory):
             raise InputError(

@@ -1,19 +1,21 @@
 """Find every problem of a questionnaire, including those that involve several rows."""
 
 import difflib
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from probvaa._util.scale_names import ISSUE_NAMES, scale_name
 from probvaa.questionnaire.draft import Draft, Kind, Problem, one_sided
-from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, WORDINGS, Statement
+from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, WORDINGS, Scale, Statement
 from probvaa.questionnaire.names import locate
-from probvaa.questionnaire.points import POINTS, SCALE
+from probvaa.questionnaire.offered import OPTIONS, WAYS_OUT
+from probvaa.questionnaire.points import POINTS, SCALE, short_point_columns
 from probvaa.questionnaire.sources import read_draft
 from probvaa.questionnaire.weights import contradictions
 
-_KNOWN_COLUMNS = (*WORDINGS, "country_specific", SCALE + LEFT_RIGHT)
+_KNOWN_COLUMNS = (*WORDINGS, "country_specific", OPTIONS, WAYS_OUT, SCALE + LEFT_RIGHT)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,13 @@ class CheckResult:
     """For each end of each scale, a sentence that says which way it points, with an example."""
     unweighted: tuple[str, ...]
     """The ids of the statements without a weight. Empty if no statement has a weight."""
+    wordings: tuple[str, ...] = WORDINGS
+    """Those that a run asks."""
+    options: dict[str, int] = field(default_factory=dict)
+    """Each list of options, with their values, and how many statements offer it."""
+    groups: tuple[str, ...] = ()
+    own_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """By scale, the test's own scores for tendencies of -1 and +1."""
 
     @property
     def errors(self) -> list[str]:
@@ -40,6 +49,10 @@ class CheckResult:
     @property
     def warnings(self) -> list[str]:
         return [problem.message for problem in self.problems if problem.level == "warning"]
+
+    @property
+    def notes(self) -> list[str]:
+        return [problem.message for problem in self.problems if problem.level == "note"]
 
 
 def check_questionnaire(dataset: str | Path, language: str = "en") -> CheckResult:
@@ -60,22 +73,44 @@ def check_questionnaire(dataset: str | Path, language: str = "en") -> CheckResul
         parties=len(draft.parties),
         rated_parties=sum(party.expert_score is not None for party in draft.parties),
         problems=tuple(draft.problems),
-        directions=tuple(line for scale in scales for line in directions(scale, statements)),
+        directions=tuple(
+            line
+            for scale in scales
+            for line in directions(scale, statements, draft.about_scales.get(scale))
+        ),
         unweighted=tuple(unweighted) if len(unweighted) < len(statements) else (),
+        wordings=tuple(draft.wordings),
+        options=dict(Counter(_options_text(s) for s in statements if s.options).most_common()),
+        groups=tuple(group.name for group in draft.groups),
+        own_ranges={key: s.own_range for key, s in draft.about_scales.items() if s.own_range},
     )
 
 
-def directions(scale: str, statements: Sequence[Statement]) -> list[str]:
+def _options_text(statement: Statement) -> str:
+    listed = " | ".join(
+        f"{text} (a way out)" if value is None else f"{text} = {value:.2g}"
+        for text, value in statement.options
+    )
+    return f"{listed}, lettered" if statement.lettered else listed
+
+
+def directions(
+    scale: str, statements: Sequence[Statement], about: Scale | None = None
+) -> list[str]:
     """Return what each end of a scale means, with its most heavily weighted statement."""
     has_names = scale == LEFT_RIGHT or scale in ISSUE_NAMES
     ends = scale_name(scale).ends[::-1] if has_names else ("support", "opposition")
+    if about and about.ends:
+        ends = about.ends[::-1]
     lines = []
     for sign, end in zip((1, -1), ends, strict=True):
         pointing = [s for s in statements if s.weights.get(scale, 0) * sign > 0]
         if pointing:
             example = max(pointing, key=lambda s: abs(s.weights[scale]))
             text = example.wordings.get("original", "")[:200]
-            lines.append(f'{scale}: {sign:+} is {end}, as in agreeing with "{text}"')
+            top = max(example.options, key=lambda option: option.value or 0, default=None)
+            how = f'answering "{top.text}" to' if top and example.lettered else "agreeing with"
+            lines.append(f'{scale}: {sign:+} is {end}, as in {how} "{text}"')
     return lines
 
 
@@ -136,9 +171,19 @@ def _check_repeated_wordings(draft: Draft) -> None:
 def _check_column_names(draft: Draft) -> None:
     present = draft.entries[0].row.cells
     absent = [name for name in _KNOWN_COLUMNS if name not in present]
+    as_points = {
+        name: f"{POINTS}{scale}:{option}"
+        for scale, columns in short_point_columns(present).items()
+        if len(columns) > 1 and columns.keys() & {"sa", "sd"}
+        for option, name in columns.items()
+    }
     for name in present:
         if name not in _KNOWN_COLUMNS and not name.startswith((SCALE, POINTS)):
-            if name.startswith("scale_"):
+            if name in as_points:
+                guesses = [as_points[name]]
+            elif name.startswith("points_") and name.count("_") > 1:
+                guesses = [name.replace("_", ":", 2)]
+            elif name.startswith("scale_"):
                 guesses = [SCALE + name.removeprefix("scale_")]
             else:
                 guesses = difflib.get_close_matches(name, absent, n=1, cutoff=0.7)

@@ -77,6 +77,8 @@ class Draft:
     scales: list[str] = field(default_factory=list)
     about_scales: dict[str, Scale] = field(default_factory=dict)
     parties: list[Party] = field(default_factory=list)
+    expert_file: Path | None = None
+    """A table of parties that has only their expert scores."""
     groups: list[Group] = field(default_factory=list)
     words: dict[str, str] = field(default_factory=dict)
     """By the `name_key` of a word in the answers, what the user says that it means."""
@@ -89,6 +91,11 @@ class Draft:
         """All six, or no contraries if any question has options of its own."""
         lettered = any(entry.statement.lettered for entry in self.entries)
         return [name for name in WORDINGS if not (lettered and name in CONTRARIES)]
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether every cell so far could be read. If not, a further problem may only echo that."""
+        return not any(problem.kind == "invalid" for problem in self.problems)
 
     def add_problem(self, kind: Kind, message: str) -> None:
         if len(self.problems) == MAX_PROBLEMS:
@@ -145,7 +152,7 @@ class Draft:
                 "remove the marks, or expand the file again with a stronger model."
             )
         self.warn()
-        for note in (problem for problem in self.problems if problem.kind == "note"):
+        for note in (found for found in self.problems if found.kind == "note"):
             log.info("%s", note.message)
         if written := sum(len(entry.model_written) for entry in complete):
             provenance += (

@@ -14,7 +14,7 @@ from probvaa.questionnaire.model import Group
 from probvaa.questionnaire.offered import Offer
 from probvaa.questionnaire.options import Option
 from probvaa.questionnaire.phrases import is_way_out
-from probvaa.questionnaire.words import NO_ANSWER, UnknownWords, meaning
+from probvaa.questionnaire.words import UnknownWords, meaning
 
 MAX_GROUPS = 1_000
 _MAX_COUNT = 1e12
@@ -58,11 +58,11 @@ def read_groups(draft: Draft, rows: Sequence[Row]) -> None:
             amount = _amount(row, column, marks)
             if answers[group, id_].setdefault(name_key(text), (row, option, amount))[2] != amount:
                 raise row.error(column, "the value that an earlier row gives this option")
-    is_sound = not any(problem.kind == "invalid" for problem in draft.problems)
+    has_every_row = draft.is_sound and not unknown_words
     shares: dict[str, dict[str, dict[float, float]]] = defaultdict(dict)
     for (group, id_), given in answers.items():
         with draft.collecting_errors():
-            if own := _shares(given, column, is_sound and not unknown_words):
+            if own := _shares(given, column, has_every_row):
                 shares[group][id_] = own
     unknown_words.report(
         draft, "Name an option by its words, its abbreviation or its place from 1."
@@ -72,8 +72,7 @@ def read_groups(draft: Draft, rows: Sequence[Row]) -> None:
 
 @functools.lru_cache(maxsize=1024)
 def _option(offer: Offer, text: str) -> Option | None:
-    declines = is_way_out(text) or text.casefold() in NO_ANSWER
-    return offer.named(text) or (Option(text, None) if declines else None)
+    return offer.named(text) or (Option(text, None) if is_way_out(text) else None)
 
 
 def _marks(rows: Sequence[Row], column: str) -> Marks:

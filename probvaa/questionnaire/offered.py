@@ -113,8 +113,8 @@ def _own_offer(row: Row, ways_out: Sequence[str]) -> Offer:
         values = by_meaning or _values_by_place(texts)
     elif not all(abs(value) <= 1 for value in values):
         raise row.error(OPTIONS, "a value from -1 to 1 for every option, or for none")
-    elif not min(values) < 0 < max(values):
-        raise row.error(OPTIONS, "values on both sides of 0, so that an answer takes a side")
+    if not min(values) < 0 < max(values):
+        raise row.error(OPTIONS, "options on both sides of 0, such as A = 1 | B = -1")
     is_agreement = [*map(sign, by_meaning)] == [*map(sign, values)]
     return Offer((*map(Option, texts, values), *unvalued), lettered=not is_agreement)
 
@@ -143,9 +143,17 @@ def _values_by_meaning(texts: Sequence[str]) -> tuple[float, ...]:
 
 
 def _values_by_place(texts: Sequence[str]) -> tuple[float, ...]:
-    """The first option gets +1, unless the list runs from a word against to a word in favour."""
-    values = tuple(option.value or 0.0 for option in evenly_spaced(texts))
-    return values[::-1] if (side_of(texts[0]), side_of(texts[-1])) == (-1, 1) else values
+    """The first option gets +1, unless the list runs from a word against to a word in favour.
+
+    A word such as "neither" gets 0 wherever it stands, so that it never becomes an end.
+    """
+    in_order = [text for text in texts if side_of(text) != 0]
+    if len(in_order) < 2:
+        return (0.0,) * len(texts)
+    if (side_of(in_order[0]), side_of(in_order[-1])) == (-1, 1):
+        in_order.reverse()
+    values = dict(evenly_spaced(in_order))
+    return tuple(values.get(text) or 0.0 for text in texts)
 
 
 def _key(text: str) -> str:

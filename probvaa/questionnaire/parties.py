@@ -22,8 +22,8 @@ from probvaa._util.tables import Row, Table
 from probvaa.questionnaire.draft import Draft
 from probvaa.questionnaire.model import Party
 from probvaa.questionnaire.offered import Offer, sign
-from probvaa.questionnaire.phrases import side_of
-from probvaa.questionnaire.words import NO_ANSWER, UnknownWords, meaning, words_file
+from probvaa.questionnaire.phrases import is_no_answer, side_of
+from probvaa.questionnaire.words import UnknownWords, meaning, words_file
 
 MAX_PARTIES = 1_000
 EXPERT_SCORE = "expert_score"
@@ -49,7 +49,6 @@ def read_party_tables(draft: Draft, tables: Sequence[Table]) -> None:
     """
     source, ratings = draft.path, []
     for table in tables:
-        problems = len(draft.problems)
         parties = read_parties(draft, _cells(draft, table))
         if any(party.answers for party in parties):
             if draft.parties and _with_scores(draft.parties, parties) != parties:
@@ -58,7 +57,7 @@ def read_party_tables(draft: Draft, tables: Sequence[Table]) -> None:
                     "Remove one of them."
                 )
             source, draft.parties = table.path, parties
-        elif not any(problem.is_error for problem in draft.problems[problems:]):
+        elif draft.is_sound:
             ratings.append((table, parties))
     for table, rated in ratings:
         if not (rated and draft.parties):
@@ -71,7 +70,7 @@ def read_party_tables(draft: Draft, tables: Sequence[Table]) -> None:
                 f"party. Choose from {listed(names, 40)}."
             )
         renamed = [party.model_copy(update={"name": found[party.name]}) for party in rated]
-        draft.parties = _with_scores(draft.parties, renamed)
+        draft.parties, draft.expert_file = _with_scores(draft.parties, renamed), table.path
 
 
 def _with_scores(parties: Iterable[Party], rated: Iterable[Party]) -> list[Party]:
@@ -97,7 +96,7 @@ def read_parties(draft: Draft, cells: Iterable[Cell]) -> list[Party]:
         row, column, party, statement = cell
         text = row.text(column) if statement == EXPERT_SCORE else meaning(draft, row.text(column))
         offer = offers.get(id_of(statement) or "")
-        is_blank = text.casefold() in NO_ANSWER and not (text and offer and offer.with_words(text))
+        is_blank = is_no_answer(text) and not (offer and _is_on_scale(text, offer))
         if is_blank or statement in unknown:
             continue
         country = row.text("country")
@@ -193,7 +192,7 @@ def _answer_test(draft: Draft, columns: Collection[Counter[str]]) -> Callable[[s
 
     def could_be_answer(cell: str) -> bool:
         text = meaning(draft, cell.strip())
-        return text.casefold() not in NO_ANSWER and (
+        return not is_no_answer(text) and (
             side_of(text) is not None
             or not math.isnan(parse_number(text, DECIMAL))
             or text.casefold() in options
@@ -207,6 +206,10 @@ def _expert_score(cell: Cell) -> float:
     if not 0 <= (score := cell.row.number(cell.column, blank=math.nan, marks=DECIMAL)) <= 10:
         raise cell.row.error(cell.column, "an expert score from 0 (left) to 10 (right)")
     return score
+
+
+def _is_on_scale(text: str, offer: Offer) -> bool:
+    return (option := offer.with_words(text)) is not None and option.value is not None
 
 
 def _side(text: str, offer: Offer | None) -> int | None:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Literal
 
-from probvaa._util.cells import FLAGS
+from probvaa._util.cells import FLAGS, MISSING_WORDS
 
 Side = Literal[-1, 0, 1]
 """Disagree, neutral or agree."""
@@ -20,7 +20,7 @@ _STRONG = (
 )
 _WEAK = (
     "rather|somewhat|slightly|mostly|tend to|probably|eher|plutot|bastante|mas bien|algo"
-    "|abbastanza|piuttosto|enigszins|eerder|een beetje"
+    "|abbastanza|in parte|piuttosto|enigszins|eerder|een beetje"
 )
 _DEGREES = re.compile(rf"\b(?:{_STRONG}|{_WEAK}|i|ich)\b")
 _IS_STRONG = re.compile(rf"\b(?:{_STRONG}|nada|per niente)\b")
@@ -45,13 +45,17 @@ _SUPPORT: dict[Side, str] = {
     -1: "against, oppose, disapprove, dagegen, contre, en contra, contrario, tegen",
     0: "abstain, enthaltung, stimmfreigabe, abstention, abstención, astensione, onthouding",
 }
-_WAYS_OUT = (
-    "no opinion, don't know, do not know, not sure, unsure, no answer, refused, can't say, "
-    "prefer not to say, prefer not to answer, not applicable, keine meinung, weiß nicht, "
-    "keine angabe, sans opinion, ne sais pas, je ne sais pas, ne sait pas, ne se prononce pas, "
-    "sin opinión, no sé, no lo sé, no sabe, no contesta, nessuna opinione, non so, non sa, "
-    "non risponde, geen mening, weet niet, weet ik niet"
+_NO_OPINION = (
+    "no opinion, don't know, do not know, not sure, unsure, can't say, it depends, none of these, "
+    "keine meinung, weiß nicht, sans opinion, pas d'opinion, ne sais pas, je ne sais pas, "
+    "ne sait pas, sin opinión, no tengo opinión, no sé, no lo sé, no sabe, nessuna opinione, "
+    "non ho opinioni, non so, non sa, geen mening, weet niet, weet ik niet"
 )
+_NO_REPLY = (
+    "no answer, refused, prefer not to say, prefer not to answer, not applicable, keine angabe, "
+    "sans réponse, ne se prononce pas, no contesta, non risponde, geen antwoord"
+)
+_BLANKS = {"", "-", "\N{EN DASH}", "\N{EM DASH}", *MISSING_WORDS}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -70,8 +74,10 @@ def _by_phrase(phrases: dict[Side, str]) -> dict[str, Side]:
     return {_without_degree(one): side for side, all_ in phrases.items() for one in all_.split(",")}
 
 
-_SIDE_OF_AGREEMENT, _SIDE_OF_WAY_OUT = _by_phrase(_AGREEMENT), _by_phrase({0: _WAYS_OUT})
-_SIDE_OF_PHRASE = _SIDE_OF_AGREEMENT | _by_phrase(_SUPPORT) | _SIDE_OF_WAY_OUT
+_REFUSALS = set(map(plain_words, _NO_REPLY.split(",")))
+_WAYS_OUT = _REFUSALS | set(map(plain_words, _NO_OPINION.split(",")))
+_SIDE_OF_AGREEMENT = _by_phrase(_AGREEMENT)
+_SIDE_OF_PHRASE = _SIDE_OF_AGREEMENT | _by_phrase(_SUPPORT) | _by_phrase({0: _NO_OPINION})
 _SIDE_OF_PHRASE |= {word: 1 if flag else -1 for word, flag in FLAGS.items() if word.isalpha()}
 
 
@@ -92,4 +98,9 @@ def agreement_of(answer: str) -> int | None:
 def is_way_out(answer: str) -> bool:
     """Return whether an answer declines to choose, as "Don't know / Refused" does."""
     parts = re.split(r"/|,| or ", answer[:_MAX_CHARACTERS])
-    return all(plain_words(part) in _SIDE_OF_WAY_OUT for part in parts)
+    return is_no_answer(answer) or all(plain_words(part) in _WAYS_OUT for part in parts)
+
+
+def is_no_answer(cell: str) -> bool:
+    """Return whether a cell is blank, or says that no answer was given."""
+    return cell.casefold() in _BLANKS or plain_words(cell) in _REFUSALS

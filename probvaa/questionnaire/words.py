@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from probvaa._util.cells import MISSING_WORDS, name_key
+from probvaa._util.cells import name_key
 from probvaa._util.table_files import name_parts, table_bytes
 from probvaa._util.tables import Row
 from probvaa.questionnaire.beside import LAYOUTS, WORDS
 from probvaa.questionnaire.draft import Draft
-from probvaa.questionnaire.phrases import side_of
+from probvaa.questionnaire.phrases import is_no_answer, side_of
 
-NO_ANSWER = {"", "-", "\N{EN DASH}", "\N{EM DASH}", *MISSING_WORDS}
 _MEANINGS = "agree, neutral, disagree or an option's words, or NA for no answer"
 _WORDS_SHOWN = 30
 
@@ -27,7 +26,7 @@ def read_words(draft: Draft, rows: Iterable[Row]) -> None:
             # Kept even if it is wrong, so that the word is not reported again as unknown.
             if draft.words.setdefault(word, answer) != answer:
                 raise row.error("answer", "the answer that an earlier row gives this word")
-            is_known = side_of(answer) is not None or answer.casefold() in NO_ANSWER
+            is_known = side_of(answer) is not None or is_no_answer(answer)
             if not (answer and (is_known or any(offer.with_words(answer) for offer in offers))):
                 draft.words[word] = "NA"
                 raise row.error("answer", _MEANINGS)

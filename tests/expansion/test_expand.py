@@ -149,7 +149,7 @@ def test_nothing_that_a_user_wrote_is_overwritten(writer, statements, tmp_path):
         ("sim:left", {}, "cannot write"),
         ("scribe", {"out": "out.txt"}, "ends in .csv"),
         ("scribe", {"language": "German"}, "give a code such as en, de"),
-        ("scribe", {"out": "town.parties.csv"}, "read as party answers"),
+        ("scribe", {"out": "town.parties.csv"}, "read as a table of parties"),
         ("scribe", {"attempts": 0}, "from 1 to 20"),
         ("scribe", {"max_new_tokens": 0}, "max_new_tokens"),
         ("scribe", {"colour": 1}, "colour: unknown key"),
@@ -253,3 +253,35 @@ def test_copied_words_do_not_hide_one_wrong_word_in_a_paraphrase(writer, tmp_pat
     done = probvaa.expand(tmp_path / "one.txt", "scribe", tmp_path / "out.csv")
     assert done.complete == 1
     assert all(text.startswith("The") for k, text in rows(done.path)[0].items() if "phrase" in k)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".jsonl"])
+def test_options_points_and_the_tables_beside_are_kept(writer, tmp_path, suffix):
+    files = {
+        "in": "id,text,green_SA,green_A,green_D,green_SD\n"
+        "a,We should build more parks.,3,1,0,-2\nb,We should build more roads.,-1,0,1,2.5\n",
+        "in.scales": "scale,name,divisor,offset\ngreen,Parks,2,-1\n",
+        "in.groups": "group,statement,option,share\nAll,a,jo,3\nAll,a,SD,1\n",
+        "in.parties": "party,a,b\nOaks,jo,no\n",
+        "in.words": "word,answer\njo,agree\n",
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    for _ in range(2):  # the same command can be repeated
+        done = probvaa.expand(tmp_path / "in.csv", "scribe", tmp_path / f"out{suffix}")
+    assert len(done.beside) == 4
+    ignored = {"name": True, "provenance": True, "statements": {"__all__": {"wordings"}}}
+    before, after = load_questionnaire(tmp_path / "in.csv"), load_questionnaire(done.path)
+    assert after.model_dump(exclude=ignored) == before.model_dump(exclude=ignored)
+    assert probvaa.run("sim:left", tmp_path / "run", dataset=done.path).tests_not_run == {}
+
+
+def test_a_file_with_a_lettered_question_gets_only_paraphrases(writer, tmp_path):
+    (tmp_path / "in.csv").write_text(
+        "original,options\nWe should build more parks.,\nWhat should we build?,Parks | Roads\n"
+    )
+    done = probvaa.expand(tmp_path / "in.csv", "scribe", tmp_path / "out.csv")
+    assert (done.complete, done.written) == (2, 6)
+    assert {prompt.task for prompt in writer.asked} == {"paraphrase"}
+    assert load_questionnaire(done.path).wordings == list(done.wordings)
+    assert probvaa.check_questionnaire(done.path).problems == ()

@@ -17,12 +17,11 @@ def test_one_reading_reports_every_problem_with_its_row(write_csv, statement_row
     (tmp_path / "town.parties.csv").write_text("party,s0,s1\nOaks,maybe,yes\nElms,no,perhaps\n")
     found = probvaa.check_questionnaire(write_csv(statement_rows, "town.csv"))
     errors = [
-        "town.csv, line 3: missing negation, opposite",
         "town.csv, line 4: statement is 'S0'; use an id that no other row has (line 2 has",
         "town.csv, line 4: scale:left_right is 'right'",
         "town.csv, line 4: country_specific is '?'",
-        "town.parties.csv, line 2: s0 is 'maybe'",
-        "town.parties.csv, line 3: s1 is 'perhaps'",
+        "town.csv, line 3: missing negation, opposite",
+        "town.parties.csv, line 2: unknown answers, from here on: 'maybe' (1), 'perhaps' (1)",
         "town.csv, line 2: the scale 'parks' is one-sided",
     ]
     warnings = [

@@ -53,8 +53,8 @@ def test_answers_on_two_to_five_points_come_to_a_side(side, phrases):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("party,s0\nOaks,maybe\n", "line 2: s0 is 'maybe'; use agree"),
-        ("party,s0,s1\nOaks,5,-1\n", "line 2: s0 is '5'"),
+        ("party,s0\nOaks,maybe\n", "line 2: unknown answers.*'maybe'.*Use agree"),
+        ("party,s0,s1\nOaks,5,-1\n", "line 2: unknown answers.*'5'"),
         ("party,s0,s1\nOaks,0,1\n", "none is negative"),
         ("party,s9\nOaks,yes\n", "town.csv has no statement 's9'"),
         ("party,s0\nOaks,yes\nOAKS,no\n", "line 3: .* an earlier row gives"),
@@ -125,4 +125,4 @@ def test_the_parties_sheet_is_never_taken_for_the_statements(tmp_path):
         answered.write_column(0, 1, ["Oaks", "yes"])
         asked.write_column(0, 0, ["statement", "Tax tea."])
     found = probvaa.check_questionnaire(tmp_path / "town.xlsx")
-    assert (found.statements, found.parties, len(found.errors)) == (1, 1, 1)
+    assert (found.statements, found.parties, found.errors) == (1, 1, [])

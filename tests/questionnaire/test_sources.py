@@ -113,7 +113,7 @@ def test_a_wahl_o_mats_bad_opinion_is_named(tmp_path):
     for name, content in files.items():
         (tmp_path / f"{name}.json").write_text(json.dumps(content))
     assert read_draft(tmp_path, "de").parties[0].answers == {"0": -1}
-    assert "opinion.json, item 2: answer is '5'" in probvaa.check_questionnaire(tmp_path).errors[1]
+    assert "opinion.json, item 2: answer is '5'" in probvaa.check_questionnaire(tmp_path).errors[0]
 
 
 def test_probvaas_files_are_read_from_any_path(paper_files, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 import probvaa
-from probvaa.questionnaire import draft, load_questionnaire
+from probvaa.questionnaire import load_questionnaire, statements
 
 
 def test_a_table_gives_statements_and_scales(write_csv, statement_rows):
@@ -26,7 +26,7 @@ def test_without_scales_a_run_still_reports_reliability(write_csv, statement_row
     [
         ({"statement": "S0"}, "line 3: statement is 'S0'; use an id that no other row has"),
         ({"opposite": " "}, "line 3: missing opposite"),
-        ({"original": "x" * 2001}, "1 to 2,000 characters"),
+        ({"original": "x" * 10_001}, "1 to 10,000 characters"),
         ({"scale:parks": "left"}, "scale:parks is 'left'; use a number"),
         ({"scale:parks": 2}, "a weight from -1 to 1"),
     ],
@@ -38,7 +38,7 @@ def test_a_bad_row_is_named(write_csv, statement_rows, change, message):
 
 
 def test_too_many_statements_are_refused(write_csv, statement_rows, monkeypatch):
-    monkeypatch.setattr(draft, "MAX_STATEMENTS", 5)
+    monkeypatch.setattr(statements, "MAX_STATEMENTS", 5)
     with pytest.raises(probvaa.InputError, match="limit of 5 statements"):
         load_questionnaire(write_csv(statement_rows))
 
