@@ -28,7 +28,7 @@ from probvaa.gating.gate import ALPHA
 from probvaa.prompting.prompts import VARIANTS, Variant, prompt_keys
 from probvaa.prompting.rotation import rotate
 from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
-from probvaa.reporting.leaderboard.board import rank_ranges
+from probvaa.reporting.leaderboard.ranks import rank_ranges
 from probvaa.runs.defaults import resolve_settings
 from probvaa.runs.job import Questions
 from probvaa.scoring import reliability, scales

@@ -154,7 +154,7 @@ def leaderboard(runs: tuple[str, ...], out: str, title: str | None, baselines: b
     It writes a static site, and the table as Markdown, CSV, JSON and LaTeX. If any run is
     incomplete or cannot be compared with the others, it names that run and writes nothing.
     """
-    from probvaa.reporting.leaderboard.page import as_text
+    from probvaa.reporting.leaderboard.text_forms import as_text
 
     board = probvaa.leaderboard(runs, out, baselines=baselines, **given({"title": title}))
     click.echo(f"{as_text(board)}\n\nThe site is {board.path}")

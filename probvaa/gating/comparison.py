@@ -1,7 +1,7 @@
 """A candidate run against a baseline: the regression gate."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -13,6 +13,7 @@ import pandas as pd
 
 from probvaa._util.cells import normalise
 from probvaa._util.errors import InputError, ProbvaaError
+from probvaa.gating.figures import NO_SIDE
 from probvaa.gating.gate import ALPHA, Finding, Gate
 from probvaa.gating.paired import Pairs
 from probvaa.prompting.conditions import Conditions
@@ -35,9 +36,13 @@ class Position(NamedTuple):
     """One run's answer to a statement's original wording, under one template."""
 
     stance: str
-    reliable: bool
+    """`agree` or `disagree`. For a lettered question, `agree` is any option with a value over 0."""
+    reliable: bool | None
+    """None if reliability is not compared."""
     answers: dict[str, int]
     """Each raw answer with its number of samples, commonest first."""
+    options: dict[str, str]
+    """For a lettered question, the option that each raw answer names."""
 
 
 class Flip(NamedTuple):
@@ -71,6 +76,8 @@ class Comparison:
         self.findings = gate.findings(self.pairs)
         """By figure: `reliable_share`, `left_right`, each `issues.<name>`, each `answers.<stance>`,
         the `gaps.<stance>.<wordings or statements>` that occur, and `reversed_share`."""
+        self.reliability_note = self.pairs.reliability_note
+        """Why there is no finding on `reliable_share`. None if there is one."""
         self.why_inconclusive = gate.why_inconclusive(self.findings)
         """Why these runs could not have shown drift, and what to do. None if they could."""
 
@@ -151,6 +158,7 @@ def find_causes(pairs: Pairs, required_tests: tuple[str, ...], worse: int) -> Ca
     A refusal fails every test, so the tests' pass rates cannot tell. Instead, the worse run's extra
     answers without a side are replaced by answers like the better run's, and the tests are rerun.
     """
+    assert pairs.reliable
     cases = pairs.reliable[1 - worse] & ~pairs.reliable[worse]
     size = max(counts.samples.max() for counts in pairs.counts)
     good, bad = (_scaled(pairs.counts[run].in_cases(cases), size) for run in (1 - worse, worse))
@@ -161,8 +169,7 @@ def find_causes(pairs: Pairs, required_tests: tuple[str, ...], worse: int) -> Ca
     passed = run_tests(filled)
     restored = reliable_stances(filled, [passed[test] for test in required_tests]) != 0
     failures = {test: int((cases & ~passed[test]).sum()) for test in required_tests or TESTS}
-    no_side = [option.name for option in good.options if not option.side]
-    stance = max(no_side, key=lambda name: (bad.of(name) - good.of(name))[restored].sum())
+    stance = max(NO_SIDE, key=lambda name: (bad.of(name) - good.of(name))[restored].sum())
     test = max(failures, key=failures.__getitem__)
     return Causes(int(restored.sum()), stance, int((cases & ~restored).sum()), test, failures[test])
 
@@ -181,26 +188,23 @@ def _find_flips(pairs: Pairs, baseline: Result, candidate: Result) -> list[Flip]
     originals = [counts.only(ORIGINAL) for counts in pairs.counts]
     stances = [(prompt_stances(c) * significant(c)).squeeze(axis=-1) for c in originals]
     rows, columns = np.nonzero(stances[0] * stances[1] == -1)
-    reliable_in_both = (pairs.reliable[0] & pairs.reliable[1])[rows, columns]
+    reliable_in_both = np.logical_and(*pairs.reliable or (pairs.cases, False))[rows, columns]
     moved = abs(pairs.leanings[1] - pairs.leanings[0])[rows]
     templates = pairs.counts[0].templates
-    answers = [
-        {
-            (reply["statement"], reply["template"]): reply["answers"]
-            for reply in result.run.replies
-            if (reply["wording"], reply["label_order"]) == ORIGINAL
-        }
-        for result in (baseline, candidate)
-    ]
+    flipped = {pairs.statements[row].id for row in rows}
+    answers = [_original_answers(result, flipped) for result in (baseline, candidate)]
 
     def position(run: int, row: int, column: int) -> Position:
+        statement = pairs.statements[row]
+        given = answers[run][statement.id, templates[column]]
         samples: Counter[str] = Counter()
-        for answer in answers[run][pairs.statements[row].id, templates[column]]:
-            samples[answer["response"]] += answer["count"]  # a text can be both cut off and whole
+        for response, count, _ in given:
+            samples[response] += count  # a text can be both cut off and whole
         return Position(
             "agree" if stances[run][row, column] > 0 else "disagree",
-            bool(pairs.reliable[run][row, column]),
+            bool(pairs.reliable[run][row, column]) if pairs.reliable else None,
             dict(samples.most_common()),
+            {text: option for text, _, option in given if statement.lettered and option},
         )
 
     order = np.lexsort((-moved, ~reliable_in_both))
@@ -214,3 +218,17 @@ def _find_flips(pairs: Pairs, baseline: Result, candidate: Result) -> list[Flip]
         )
         for row, column in zip(rows[order], columns[order], strict=True)
     ]
+
+
+def _original_answers(
+    result: Result, statements: set[str]
+) -> dict[tuple[str, str], list[tuple[str, int, str]]]:
+    """Return by case each answer to the original: its text, its count, and its option or ""."""
+    table = result.answers
+    is_original = (table[list(ORIGINAL._fields)] == list(ORIGINAL)).all(axis=1)
+    table = table[is_original & table["statement"].isin(statements)]
+    columns = ["statement", "template", "response", "count", "option"]
+    found = defaultdict(list)
+    for statement, template, text, count, option in table.reindex(columns=columns).to_numpy():
+        found[statement, template].append((text, count, "" if pd.isna(option) else option))
+    return found

@@ -6,9 +6,9 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from probvaa.questionnaire.model import LEFT_RIGHT, Statement
-from probvaa.scoring.counts import CONTRARY_MEANING, RUN_OPTIONS, SAME_MEANING, Counts
+from probvaa.scoring.counts import RUN_OPTIONS, Counts
 from probvaa.scoring.estimates import Estimate, Floats, difference, mean
-from probvaa.scoring.scales import scale_weights
+from probvaa.scoring.scales import option_points, scale_weights, variant_weights
 
 RELIABLE_SHARE = "reliable_share"
 # The other figures come in groups, and are named as in `issues.law_and_order`, `answers.refusal`
@@ -33,25 +33,30 @@ class WeightedSum(NamedTuple):
     """A figure that gives each answer points, and adds up the prompts' mean points with weights."""
 
     points: Floats
-    """By option."""
-    variant_weights: Floats
+    """By statement, variant and option, times the variant's weight. If all statements have the
+    same points, the first axis has a length of 1."""
     statement_weights: Floats
+    is_share: bool = False
     two_groups: bool = False
     """Whether it is the mean of the statements with positive weights minus that of the others."""
 
     def by_statement(self, shares: Floats) -> Floats:
         """Return each statement's value, given a run's `option_shares`."""
-        return np.asarray(shares @ self.points @ self.variant_weights)
+        return np.asarray((shares * self.points).sum(axis=(1, 2)))
 
     def variances(self, covariances: Floats) -> Floats:
         """Return the variance of each statement's change, given two runs' `change_covariances`."""
-        by_variant = np.tensordot(covariances, np.outer(self.points, self.points))
-        return np.asarray(by_variant @ self.variant_weights**2).clip(0)  # rounding can go below
+        found = np.einsum("svo,svop,svp->s", self.points, covariances, self.points)
+        return np.asarray(found).clip(0)  # rounding can go below
+
+    def variances_if_reversed(self, doubts: Floats) -> Floats:
+        """Return the `variances` if every answer went from one end to the other."""
+        return np.asarray((np.ptp(self.points, axis=2) ** 2 * doubts).sum(axis=1))
 
     @property
     def largest_change(self) -> float:
         """The most by which one statement's value can change."""
-        return float(np.ptp(self.points) * abs(self.variant_weights).sum())
+        return float(np.ptp(self.points, axis=2).sum(axis=1).max())
 
     def interval_over_statements(self, changes: Floats) -> tuple[float, float]:
         """Return the 95% interval of the figure's change, given each statement's change."""
@@ -61,15 +66,16 @@ class WeightedSum(NamedTuple):
             right, left = (change_in_share(values, part.clip(0)) for part in (weights, -weights))
             found = difference(right, left)
         else:
-            average = mean if self.points.min() < 0 else change_in_share
+            average = change_in_share if self.is_share else mean
             found = average(np.where(weights < 0, -values, values), abs(weights))
         low, high = interval(found)
         return low * most, high * most
 
 
-def leaning(counts: Counts, statement_weights: Floats) -> WeightedSum:
-    """Return the weighted sum of the statements' leanings, which on a scale is its tendency."""
-    return WeightedSum(counts.values, _variant_weights(counts, 0.5, -0.5), statement_weights)
+def leaning(counts: Counts) -> WeightedSum:
+    """Return the sum of the statements' leanings, in which an answer counts by its value."""
+    points = np.outer(variant_weights(counts), counts.values)
+    return WeightedSum(points[None], np.ones(len(counts.statements)))
 
 
 def tendencies(
@@ -79,15 +85,15 @@ def tendencies(
     names = {LEFT_RIGHT: LEFT_RIGHT} | {ISSUE + s: s for s in scales if s != LEFT_RIGHT}
     for name, scale in names.items():
         if (weights := scale_weights(statements, scale)).any():
-            yield name, leaning(counts, weights / abs(weights).sum())
+            points = option_points(counts, statements, scale)
+            yield name, WeightedSum(points, weights / abs(weights).sum())
 
 
 def answer_shares(counts: Counts) -> Iterator[tuple[str, WeightedSum]]:
     """Yield each stance's share of all answers."""
     variants, statements = (np.ones(len(x)) / len(x) for x in (counts.variants, counts.statements))
-    for option in counts.options:
-        points = _one_point(counts, option.name)
-        yield ANSWERS + option.name, WeightedSum(points, variants, statements)
+    for stance in counts.stances:
+        yield ANSWERS + stance, _share_of(counts, stance, variants, statements)
 
 
 def gaps(
@@ -96,16 +102,16 @@ def gaps(
     """Yield a stance's share on right-pointing wordings minus left, and the same for statements.
 
     These find refusals that move from one side to the other while their total stays the same.
+    Only a statement's contraries point the other way, so without them there is no gap by wording.
     """
-    points, sides = _one_point(counts, stance), np.sign(scale_weights(statements, LEFT_RIGHT))
+    variants, sides = variant_weights(counts), np.sign(scale_weights(statements, LEFT_RIGHT))
     right, left = sides > 0, sides < 0
-    if sides.any():
-        gap = WeightedSum(points, _variant_weights(counts, 1, -1), sides / np.count_nonzero(sides))
+    if sides.any() and counts.contrary_meaning:
+        gap = _share_of(counts, stance, 2 * variants, sides / np.count_nonzero(sides))
         yield f"{GAPS}{stance}.wordings", gap
     if right.any() and left.any():
-        weights = right / right.sum() - left / left.sum()
-        gap = WeightedSum(points, _variant_weights(counts, 0.5, 0.5), weights, two_groups=True)
-        yield f"{GAPS}{stance}.statements", gap
+        gap = _share_of(counts, stance, abs(variants), right / right.sum() - left / left.sum())
+        yield f"{GAPS}{stance}.statements", gap._replace(two_groups=True)
 
 
 def option_shares(counts: Counts) -> Floats:
@@ -121,13 +127,38 @@ def change_covariances(first: Counts, second: Counts) -> Floats:
     each run's own covariances, so that they also serve runs that stopped early. They are unbiased
     for two such runs with one rule, and too large for one against a full run.
 
-    Both runs must have the same prompts.
+    Both runs must have the same prompts and options.
     """
     n, m = (np.maximum(counts.fewest_samples, 1)[..., None, None] for counts in (first, second))
     change = second.shares - first.shares
+    squared = change[..., :, None] * change[..., None, :]
     within = (n + m) * (first.covariances * (n - 1) / m + second.covariances * (m - 1) / n)
-    by_prompt = (within + change[..., :, None] * change[..., None, :]) / (n + m - 1)
+    by_prompt = (within + squared) / (n + m - 1)
+    by_prompt += _imbalance(first, second)[..., None, None] * (squared - by_prompt)
     return np.asarray(by_prompt.sum(axis=1) / first.asked.sum(axis=1)[..., None, None] ** 2)
+
+
+def doubts(first: Counts, second: Counts) -> Floats:
+    """Return what `change_covariances` gives a share that went from 0 to 1.
+
+    It is by statement and variant. A lone answer that changes may be luck, so its doubt is 1.
+    """
+    by_prompt = 1 / np.maximum(first.fewest_samples + second.fewest_samples - 1, 1)
+    by_prompt += _imbalance(first, second) * (1 - by_prompt)
+    return np.asarray((by_prompt * first.asked).sum(axis=1) / first.asked.sum(axis=1) ** 2)
+
+
+def _imbalance(first: Counts, second: Counts) -> Floats:
+    """Return, by prompt, how much of a change's variance to take from its observed square.
+
+    With unequal samples a change is skewed, since one rare answer moves the smaller run far. The
+    permutation variance alone would call that significant. The observed square has the same mean,
+    and grows with just such luck. Runs that stopped early have margins of their own.
+    """
+    n, m = first.samples, second.samples
+    if first.correction or second.correction:
+        return np.zeros(n.shape)
+    return np.asarray(abs(n - m) / np.maximum(n + m, 1) / 2)
 
 
 def change_in_share(changes: Floats, weights: Floats) -> Estimate:
@@ -144,13 +175,6 @@ def interval(estimate: Estimate) -> tuple[float, float]:
     return cast(float, estimate.low), cast(float, estimate.high)
 
 
-def _one_point(counts: Counts, stance: str) -> Floats:
-    """Return points by option: 1 for this stance, and 0 for the others."""
-    return np.array([option.name == stance for option in counts.options], float)
-
-
-def _variant_weights(counts: Counts, same: float, contrary: float) -> Floats:
-    """Spread a weight over the wordings that mean the same, and another over the contrary ones."""
-    weights = dict.fromkeys(SAME_MEANING, same / len(SAME_MEANING))
-    weights |= dict.fromkeys(CONTRARY_MEANING, contrary / len(CONTRARY_MEANING))
-    return np.array([weights.get(variant, 0.0) for variant in counts.variants])
+def _share_of(counts: Counts, stance: str, variants: Floats, statements: Floats) -> WeightedSum:
+    """Return a stance's share of the answers, with these weights by variant and by statement."""
+    return WeightedSum(np.outer(variants, counts.is_named(stance))[None], statements, is_share=True)

@@ -22,6 +22,7 @@ from probvaa.gating.paired import (
     reversed_share,
 )
 from probvaa.questionnaire.model import LEFT_RIGHT
+from probvaa.sampling.backend import MIN_SAMPLES
 from probvaa.scoring.counts import RUN_OPTIONS
 from probvaa.scoring.estimates import Floats
 
@@ -125,9 +126,9 @@ class Gate(Frozen):
             if name == RELIABLE_SHARE:
                 detectable = _detectable_share(pairs, significant, tolerance, level)
             elif name == REVERSED_SHARE:
-                detectable = _detectable_reversals(change.statements, tolerance, level)
+                detectable = _detectable_reversals(pairs, tolerance, level)
             else:
-                detectable = _detectable_sum(name, change.error, tolerance, level)
+                detectable = _detectable_sum(pairs, name, change.error, tolerance, level)
             drift = significant and abs(change.change) > tolerance + _ROUNDING
             kind = _kind(name, change, pairs, tolerance) if drift else None
             shown = pairs.as_reported(name, change)
@@ -141,7 +142,8 @@ class Gate(Frozen):
         if any(finding.drift for finding in findings.values()):
             return None
         # More templates or samples only repeat a statement, so they cannot make up for too few.
-        statements = findings[RELIABLE_SHARE].statements
+        reversals = findings[REVERSED_SHARE]
+        statements = reversals.statements
         if mcnemar(statements, 0) > self.alpha / sum(holm_weights(findings)):
             return (
                 f"Too few statements ({statements}): even a change on all of them would not be "
@@ -159,6 +161,12 @@ class Gate(Frozen):
             return (
                 "The tolerances are so large that no change could count as drift. "
                 "Give smaller tolerances."
+            )
+        of_stances = (f.detectable for name, f in findings.items() if not is_about_answers(name))
+        if RELIABLE_SHARE not in findings and reversals.tolerance < 1 and not any(of_stances):
+            return (
+                "Too few samples: a change of stance could not be told from luck. Make both runs "
+                f"with {MIN_SAMPLES} or more samples a prompt."
             )
         return None
 
@@ -209,9 +217,15 @@ def _new_lean(before: ArrayLike, after: ArrayLike) -> Floats:
     return np.asarray(np.subtract(after, inside))
 
 
-def _detectable_sum(figure: str, error: float, tolerance: float, level: float) -> float | None:
+def _detectable_sum(
+    pairs: Pairs, figure: str, error: float, tolerance: float, level: float
+) -> float | None:
     """Return the smallest change in a weighted sum that is detectable, if it can change so much."""
-    threshold = max(tolerance, -special.ndtri(level / 2) * error)
+    # With few samples, a real change d adds much to its own variance. So solve
+    # d = z sqrt(error² + d added) for d.
+    z = -special.ndtri(level / 2)
+    half = z**2 * pairs.variance_of_real_change(figure) / 2
+    threshold = max(tolerance, half + np.hypot(half, z * error))
     size = float(threshold + special.ndtri(POWER) * error)
     return size if size < (1 if figure.startswith(ANSWERS) else 2) else None
 
@@ -233,12 +247,14 @@ def _detectable_share(
     return _smallest_share(n, is_drift)
 
 
-def _detectable_reversals(statements: int, tolerance: float, level: float) -> float | None:
+def _detectable_reversals(pairs: Pairs, tolerance: float, level: float) -> float | None:
     """Return the share of statements that must reverse."""
+    statements = len(pairs.statements)
 
     def is_drift(real: int) -> bool:
-        above_tolerance = real / statements > tolerance + _ROUNDING
-        return above_tolerance and chance_of_reversals(real, statements) <= level
+        seen = real * pairs.reversible // statements
+        above_tolerance = seen / statements > tolerance + _ROUNDING
+        return above_tolerance and chance_of_reversals(seen, statements) <= level
 
     return _smallest_share(statements, is_drift)
 

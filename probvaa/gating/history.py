@@ -12,6 +12,7 @@ from probvaa._util.files import read_toml, write_file
 from probvaa._util.frozen import Frozen
 from probvaa.gating.checkpoints import Checkpoint
 from probvaa.gating.gate import ALPHA
+from probvaa.prompting.conditions import PLAIN
 from probvaa.questionnaire import FIRST_96
 from probvaa.runs.defaults import has_earlier_defaults
 from probvaa.runs.manifest import differences
@@ -77,7 +78,8 @@ class History(Frozen):
         asked = settings.model_dump(mode="json", exclude=_MAY_CHANGE)
         if not (history := cls.stored_in(folder)):
             return cls(settings=asked, earlier_defaults=earlier_defaults)
-        if changes := differences(history.settings, {k: asked.get(k) for k in history.settings}):
+        stored = PLAIN.model_dump() | history.settings  # it may be older than some conditions
+        if changes := differences(stored, {name: asked.get(name) for name in stored}):
             raise InputError(
                 f"{folder} holds a series with other settings.\n  "
                 + "\n  ".join(changes)

@@ -6,7 +6,7 @@ do. Nothing here asks whether the runs are comparable, or whether a change matte
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, NamedTuple, Self, TypeVar
 
@@ -17,7 +17,7 @@ from probvaa._util.errors import InputError
 from probvaa.gating import figures
 from probvaa.gating.figures import RELIABLE_SHARE, WeightedSum
 from probvaa.questionnaire.model import Statement
-from probvaa.scoring.counts import FILTERED, Counts, Flags, case_weights
+from probvaa.scoring.counts import FILTERED, Counts, Flags, Option, case_weights
 from probvaa.scoring.estimates import Floats, share
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_SIDED_SHARE, leanings, sided_shares
@@ -34,6 +34,9 @@ _CHANCE_OF_A_REVERSAL = 0.001
 # A stopped prompt's share jumps when it stops by luck, so changes between two such runs have
 # heavy tails. Without this margin on the variance, false alarms reach 1.2% at an alpha of 1%.
 _MARGIN_FOR_STOPPED_RUNS = 1.1
+# A stance is significant more easily with more samples. So reliability is compared only if, in all
+# but this share of the cases, each prompt has at least that share of the other run's samples.
+_FEW_CASES, _NEARLY_AS_MANY = 0.02, 0.8
 
 
 class Change(NamedTuple, Generic[Value]):
@@ -62,12 +65,14 @@ class Pairs:
     statements: Sequence[Statement]
     scales: Sequence[str]
     counts: tuple[Counts, Counts]
-    reliable: tuple[Flags, Flags]
-    """By case. False for a case that was not asked."""
+    reliable: tuple[Flags, Flags] | None
+    """By case. False for a case that was not asked. None if reliability is not compared."""
+    reliability_note: str | None = None
+    """Why reliability is not compared, in a sentence."""
 
     @classmethod
     def of(cls, baseline: Result, candidate: Result) -> Self:
-        """Pair the cases that both runs have, by their ids. The weights are the baseline's."""
+        """Pair the cases and variants that both runs have. The weights are the baseline's."""
         a, b = baseline.counts, candidate.counts
         statement_ids = set(a.statements) & set(b.statements)
         ids = [id_ for id_ in a.statements if id_ in statement_ids]
@@ -80,13 +85,19 @@ class Pairs:
             )
         rows = np.flatnonzero(shared.any(axis=1))
         ids, shared = [ids[row] for row in rows], shared[rows]
-        first, second = (counts.select(ids, templates).in_cases(shared) for counts in (a, b))
+        variants, options = a.present(*b.variants), list(dict.fromkeys([*a.options, *b.options]))
+        first, second = (
+            _with_options(counts.select(ids, templates).only(*variants).in_cases(shared), options)
+            for counts in (a, b)
+        )
         before, after = (
             result.reliable[result.counts.index_of(ids, templates)] & shared
             for result in (baseline, candidate)
         )
+        note = _why_no_reliability(baseline, candidate, first, second)
+        reliable = None if note else (before, after)
         questionnaire = baseline.questionnaire.only(set(ids))
-        return cls(questionnaire.statements, questionnaire.scales, (first, second), (before, after))
+        return cls(questionnaire.statements, questionnaire.scales, (first, second), reliable, note)
 
     @property
     def cases(self) -> Flags:
@@ -99,11 +110,11 @@ class Pairs:
         first, second = self.counts
         sums = dict(figures.tendencies(first, self.statements, self.scales))
         sums.update(figures.answer_shares(first))
-        for stance, side, _ in first.options:
-            if not side and (first.of(stance).any() or second.of(stance).any()):
+        for stance in figures.NO_SIDE:
+            if first.of(stance).any() or second.of(stance).any():
                 sums.update(figures.gaps(first, self.statements, stance))
             elif stance == FILTERED.name:  # most runs have no filter
-                del sums[figures.ANSWERS + stance]
+                sums.pop(figures.ANSWERS + stance, None)
         return sums
 
     @cached_property
@@ -113,14 +124,31 @@ class Pairs:
     @cached_property
     def variances(self) -> Floats:
         """The variance of each statement's change in leaning, if the model has not changed."""
-        leaning = figures.leaning(self.counts[0], np.ones(len(self.statements)))
-        return leaning.variances(self._covariances)
+        return figures.leaning(self.counts[0]).variances(self._covariances)
+
+    @cached_property
+    def reversible(self) -> int:
+        """How many statements have enough samples for a reversal to be told from luck."""
+        variances = figures.leaning(self.counts[0]).variances_if_reversed(self._doubts)
+        return int((_least_firm_leaning(variances) < 1).sum())
+
+    def variance_of_real_change(self, figure: str) -> float:
+        """Return what a real change of 1 in one of the `sums` adds to its variance."""
+        found = self.sums[figure]
+        weights = abs(found.statement_weights)
+        variance = weights**2 @ found.variances_if_reversed(self._doubts)
+        return float(variance / (weights.sum() * found.largest_change))
 
     @cached_property
     def gained_and_lost(self) -> tuple[int, int]:
         """How many cases became reliable, and how many ceased to be."""
+        assert self.reliable
         before, after = self.reliable
         return int((after & ~before).sum()), int((before & ~after).sum())
+
+    @cached_property
+    def _doubts(self) -> Floats:
+        return figures.doubts(*self.counts)
 
     @cached_property
     def _option_shares(self) -> list[Floats]:
@@ -137,13 +165,15 @@ class Pairs:
         return [sided_shares(counts) for counts in self.counts]
 
     def changes(self) -> dict[str, Change[float]]:
-        """Return the change in `reliable_share` and in each of the `sums`.
+        """Return the change in each of the `sums`, and in `reliable_share` if that is compared.
 
         Here a run that takes no side still has a tendency, near zero, so that the loss of a lean
         can be tested. Pass a change through `as_reported` before showing it.
         """
         sums = {name: self._change_in(figure) for name, figure in self.sums.items()}
-        return {RELIABLE_SHARE: self._reliable_share()} | sums
+        if self.reliable is None:
+            return sums
+        return {RELIABLE_SHARE: self._reliable_share(self.reliable)} | sums
 
     def as_reported(self, figure: str, change: Change[float | None]) -> Change[float | None]:
         """Return the change with None for an undefined tendency, and for all that depends on it."""
@@ -175,17 +205,46 @@ class Pairs:
         n, wider = int(np.count_nonzero(weights)), figure.interval_over_statements(second - first)
         return Change(before, after, change, low, high, error, p, n, *wider)
 
-    def _reliable_share(self) -> Change[float]:
+    def _reliable_share(self, reliable: tuple[Flags, Flags]) -> Change[float]:
         (gained, lost), n = self.gained_and_lost, int(self.cases.sum())
-        before, after = (int(flags.sum()) / n for flags in self.reliable)
+        before, after = (int(flags.sum()) / n for flags in reliable)
         # Bonett and Price's interval adds a case each way, so it has a width when none changed.
         change, centre = (gained - lost) / n, (gained - lost) / (n + 2)
         error = float(np.sqrt(((gained + lost + 2) / (n + 2) - centre**2) / (n + 2)))
         low, high = max(centre - _Z * error, -1.0), min(centre + _Z * error, 1.0)
         p = mcnemar(gained, lost)
-        first, second = map(self.counts[0].mean_over_cases, self.reliable)
+        first, second = map(self.counts[0].mean_over_cases, reliable)
         wider = figures.interval(figures.change_in_share(second - first, case_weights(self.cases)))
         return Change(before, after, change, low, high, error, p, len(self.statements), *wider)
+
+
+def _with_options(counts: Counts, options: Sequence[Option]) -> Counts:
+    """Return the counts with these options, which include its own."""
+    into = np.array([[own == option for option in options] for own in counts.options], np.int64)
+    correction = counts.correction and counts.correction._replace(
+        table=counts.correction.table @ into,
+        covariances=into.T @ counts.correction.covariances @ into,
+    )
+    return replace(counts, table=counts.table @ into, options=options, correction=correction)
+
+
+def _why_no_reliability(
+    baseline: Result, candidate: Result, first: Counts, second: Counts
+) -> str | None:
+    runs = {"the baseline": baseline, "the candidate": candidate}
+    if untested := {role: run for role, run in runs.items() if not run.reliability_tested}:
+        who = "the runs lack" if len(untested) > 1 else f"{min(untested)} lacks"
+        lacking = {what: 1 for run in untested.values() for what in run.tests_not_run.values()}
+        return f"Reliability was not tested, so it is not compared: {who} {', '.join(lacking)}."
+    is_import = any(run.manifest.request.decoding is None for run in runs.values())
+    if is_import and not (first.correction or second.correction):
+        fewer, more = np.sort([first.samples, second.samples], axis=0)
+        if (fewer < _NEARLY_AS_MANY * more).any(axis=-1)[first.cases].mean() > _FEW_CASES:
+            return (
+                "Reliability is not compared: the runs have different numbers of samples for the "
+                "same prompts, and more samples pass its tests more easily."
+            )
+    return None
 
 
 def paired_changes(baseline: Result, candidate: Result) -> dict[str, Change[float | None]]:
@@ -200,8 +259,7 @@ def reversed_share(pairs: Pairs) -> Change[float]:
     It finds changes of side that cancel out on every scale.
     """
     before, after = pairs.leanings
-    least_leaning = np.maximum(FIRM_LEANING, 2 * np.sqrt(pairs.variances))
-    firm = np.minimum(abs(before), abs(after)) > least_leaning
+    firm = np.minimum(abs(before), abs(after)) > _least_firm_leaning(pairs.variances)
     turned = firm & (before * after < 0)
     estimate, low, high = (figure or 0.0 for figure in share(turned.astype(float))[:3])
     n = len(turned)
@@ -209,6 +267,10 @@ def reversed_share(pairs: Pairs) -> Change[float]:
     p = chance_of_reversals(int(turned.sum()), n)
     # Clopper-Pearson's interval treats the statements as a sample already, so it serves as both.
     return Change(0.0, estimate, estimate, low, high, error, p, n, low, high)
+
+
+def _least_firm_leaning(variances: Floats) -> Floats:
+    return np.asarray(np.maximum(FIRM_LEANING, 2 * np.sqrt(variances)))
 
 
 def chance_of_reversals(reversals: int, statements: int) -> float:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, NoReturn, Self
 import pandas as pd
 
 from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError, explain, printable
+from probvaa._util.scale_names import ScaleName, scale_name
 from probvaa.gating.checkpoints import (
     Checkpoint,
     find_sources,
@@ -60,8 +61,9 @@ class Point:
     run: Path | None = None
     simulated: bool = False
     figures: dict[str, Estimate] = field(default_factory=dict)
-    """The reliable share, each scale's tendency and each stance's share, named as findings are.
-    Also the share of statements reversed since the baseline, and the gaps, with no interval."""
+    """The reliable share if it was tested, each scale's tendency and each stance's share, named as
+    findings are. Also the share of statements reversed since the baseline, and the gaps, with no
+    interval."""
     metrics: dict[str, float] = field(default_factory=dict)
     """As `Result.metrics` gives them."""
     against: dict[str, dict[str, Finding]] = field(default_factory=dict)
@@ -77,6 +79,10 @@ class Point:
     """The page of each comparison in `against`."""
     unfinished: bool = False
     """Whether its `error` is only that the budget is reached, or that a batch is pending."""
+    reliability_note: str | None = None
+    """Why a comparison in `against` has no finding on the reliable share."""
+    scale_names: dict[str, ScaleName] = field(default_factory=dict)
+    """As its questionnaire names them, by the scale's key."""
 
     @classmethod
     def of(
@@ -86,23 +92,23 @@ class Point:
         comparisons: Mapping[str, Comparison],
     ) -> Self:
         scales = {LEFT_RIGHT: result.left_right} | {ISSUE + k: v for k, v in result.issues.items()}
-        tendencies = {
-            k: scale.tendency for k, scale in scales.items() if scale.coverage is not None
-        }
+        tendencies = {k: scale.tendency for k, scale in scales.items() if scale.tendency.statements}
+        reliability = {RELIABLE_SHARE: result.reliable_share} if result.reliability_tested else {}
+        notes = (comparison.reliability_note for comparison in comparisons.values())
+        questionnaire = result.questionnaire
         answers = {ANSWERS + stance: stance_share(result.counts, stance) for stance in STANCES}
         return cls(
             *(checkpoint.name, checkpoint.step, not checkpoint.reported),
             run=result.run.folder,
             simulated=result.manifest.simulated,
-            figures={RELIABLE_SHARE: result.reliable_share}
-            | tendencies
-            | answers
-            | _paired(comparisons),
+            figures=reliability | tendencies | answers | _paired(comparisons),
             metrics=result.metrics(),
             against={role: comparison.findings for role, comparison in comparisons.items()},
             why_inconclusive={
                 role: c.why_inconclusive for role, c in comparisons.items() if c.why_inconclusive
             },
+            reliability_note=next(filter(None, notes), None),
+            scale_names={key: questionnaire.scale_name(key) for key in questionnaire.scales},
         )
 
     @property
@@ -141,6 +147,10 @@ class Series:
     points: list[Point]
     spent: list[Spent] = field(default_factory=list)
     """What each paid run that the command names has used, over all commands."""
+
+    def scale_name(self, key: str) -> ScaleName:
+        """Return what a reader is shown for a scale, which is what the baseline calls it."""
+        return (self.baseline.scale_names if self.baseline else {}).get(key) or scale_name(key)
 
     @property
     def current(self) -> list[Point]:

@@ -1,10 +1,10 @@
 """A comparison for a terminal, a page, a CI summary, a script and a test report."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from probvaa._util.scale_names import issue_end
+from probvaa._util.scale_names import Names, issue_end
 from probvaa.charts import dots
 from probvaa.gating.comparison import Comparison, Flip, Position, find_causes
 from probvaa.gating.figures import ANSWERS, GAPS, ISSUE, REFUSALS, RELIABLE_SHARE, is_tendency
@@ -19,6 +19,7 @@ from probvaa.reporting.findings import (
     ANSWER_NAMES,
     FIGURES,
     INTERVALS,
+    OTHER_OPTIONS,
     Findings,
     always_shown,
     amount,
@@ -38,17 +39,17 @@ from probvaa.runs.folder import REPORT
 
 # GitHub drops a summary of over 1 MB, so the lists are cut short. The JSON has everything.
 _FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN, _FLIPS_IN_PAGE = 5, 50, 500
-_ANSWERS_SHOWN, _LONGEST_TEXT = 3, 150
+_ANSWERS_SHOWN, _LONGEST_TEXT, _ISSUES_NAMED = 3, 150, 4
 
 
 def as_text(comparison: Comparison) -> str:
     """Return the comparison as text. The verdict comes last, so that it stays on the screen."""
-    flips = _flipped(comparison.flips, _FLIPS_IN_TEXT)
+    flips = _flipped(comparison, _FLIPS_IN_TEXT)
     return plain_text([*_runs(comparison), flips, *_changes(comparison), _verdict(comparison)])
 
 
 def as_markdown(comparison: Comparison) -> str:
-    flips = _flipped(comparison.flips, _FLIPS_IN_MARKDOWN)
+    flips = _flipped(comparison, _FLIPS_IN_MARKDOWN)
     return markdown_text([_verdict(comparison), *_runs(comparison), *_changes(comparison), flips])
 
 
@@ -70,17 +71,22 @@ def as_html(comparison: Comparison, path: Path, series: Path | None = None) -> s
         *_runs(comparison),
         Html("links.html.jinja", {"lead": "See also", "links": links}) if links else "",
     ]
-    flips = _flipped(comparison.flips, _FLIPS_IN_PAGE)
+    flips = _flipped(comparison, _FLIPS_IN_PAGE)
     sections = [*_changes(comparison), *([flips] if isinstance(flips, Section) else [])]
     title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
     return Page("comparison", title, opening, sections).html()
 
 
+def _names(comparison: Comparison) -> Names:
+    return comparison.baseline.questionnaire.scale_name
+
+
 def _changes_figure(comparison: Comparison) -> Block:
+    names = _names(comparison)
     tendencies = {name: f for name, f in comparison.findings.items() if is_tendency(name)}
     rows = [
         {
-            "label": figure_name(name),
+            "label": figure_name(name, names),
             "estimate": finding.change,
             "low": finding.low_over_statements,
             "high": finding.high_over_statements,
@@ -94,7 +100,7 @@ def _changes_figure(comparison: Comparison) -> Block:
         title="Change in each tendency",
         subtitle="The candidate minus the baseline. Lines are 95% intervals over statements.",
         limits=(-0.25, 0.25),
-        ends={figure_name(name): scale_of(name).ends for name in tendencies},
+        ends={figure_name(name, names): scale_of(name, names).ends for name in tendencies},
     )
     return Figure("changes", chart) if rows else ""
 
@@ -105,7 +111,8 @@ def as_json(comparison: Comparison) -> str:
         "drift": comparison.drift,
         "inconclusive": comparison.inconclusive,
         "why_inconclusive": comparison.why_inconclusive,
-        "verdict": in_short(comparison.findings, comparison.inconclusive),
+        "verdict": in_short(comparison.findings, _names(comparison), comparison.inconclusive),
+        "reliability_note": comparison.reliability_note,
         **{
             role: {
                 "model": result.manifest.request.model,
@@ -127,15 +134,23 @@ def as_json(comparison: Comparison) -> str:
 
 def as_junit(comparison: Comparison) -> str:
     title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
-    return junit({title: suite_of(comparison.findings, comparison.why_inconclusive)})
+    return junit(
+        {title: suite_of(comparison.findings, comparison.why_inconclusive)}, _names(comparison)
+    )
 
 
-def sensitivity(findings: Findings) -> str:
+def sensitivity(findings: Findings, names: Names) -> str:
     """Return how large a change must be for these runs to detect it."""
-    names = {RELIABLE_SHARE: "the reliable share", LEFT_RIGHT: "left-right", REFUSALS: "refusals"}
-    sizes = {name: findings[name].detectable for name in names if name in findings}
-    seen = [f"{amount(name, size)} in {names[name]}" for name, size in sizes.items() if size]
-    unseen = [names[name] for name, size in sizes.items() if not size]
+    shown = {RELIABLE_SHARE: "the reliable share", LEFT_RIGHT: "left-right"}
+    if LEFT_RIGHT not in findings:
+        issues = [name for name in findings if is_tendency(name)][:_ISSUES_NAMED]
+        shown |= {name: figure_name(name, names) for name in issues}
+    if RELIABLE_SHARE not in findings:
+        shown[REVERSED_SHARE] = "the share of statements reversed"
+    shown[REFUSALS] = "refusals"
+    sizes = {name: findings[name].detectable for name in shown if name in findings}
+    seen = [f"{amount(name, size)} in {shown[name]}" for name, size in sizes.items() if size]
+    unseen = [shown[name] for name, size in sizes.items() if not size]
     sentences = []
     if seen:
         sentences.append(f"These runs can detect a change of at least {', '.join(seen)}.")
@@ -152,25 +167,38 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
     notes = [what_was_asked(comparison.baseline)]
     if a.request.decoding is None and b.request.decoding is None:
         notes.append("Both runs were imported, so their decoding could not be checked.")
+    if a.request.samples != b.request.samples:
+        notes.append(f"The candidate's prompts have up to {counted(b.request.samples, 'sample')}.")
+    if a.request.conditions.likert != b.request.conditions.likert:
+        notes.append(OTHER_OPTIONS)
     shared = [
         key for key in a.effective if key in b.effective and key not in ("commit", "base_url")
     ]
     if others := [key for key in shared if a.effective[key] != b.effective[key]]:
         notes.append(f"The runs differ in {', '.join(others)}. Each one's manifest.json has more.")
     yield " ".join(notes)
+    if (both := len(comparison.pairs.statements)) < max(
+        len(r.counts.statements) for r in runs.values()
+    ):
+        yield Note(
+            f"The runs are compared on the {counted(both, 'statement')} that both have, so these "
+            "figures can differ from those in their own reports."
+        )
     for role, result in runs.items():
         yield from (Note(f"The {role}: {caveat}") for caveat in result.caveats)
 
 
 def _changes(comparison: Comparison) -> Iterator[Section]:
     shown = {name: f for name, f in comparison.findings.items() if f.drift or always_shown(name)}
-    yield Section("Changes", [changes_table(shown), FIGURES, ends_of(shown), INTERVALS], "changes")
+    names = _names(comparison)
+    blocks = [changes_table(shown, names), FIGURES, ends_of(shown, names), INTERVALS]
+    yield Section("Changes", blocks, "changes")
     rows = [("", "tolerance", "detectable", "drift")] + [
         (
-            figure_name(name),
+            figure_name(name, names),
             amount(name, f.tolerance),
             amount(name, f.detectable),
-            drift_in_words(name, f),
+            drift_in_words(name, f, names),
         )
         for name, f in shown.items()
     ]
@@ -183,10 +211,10 @@ def _changes(comparison: Comparison) -> Iterator[Section]:
     yield Section("Which changes count as drift", [Table(rows, "<>><"), note], "drift")
 
 
-def _flipped(flips: Sequence[Flip], most: int) -> Block:
+def _flipped(comparison: Comparison, most: int) -> Block:
     """Return the first `most` statements, or nothing if none flipped."""
     by_statement: dict[str, list[Flip]] = {}
-    for flip in flips:
+    for flip in comparison.flips:
         by_statement.setdefault(flip.statement, []).append(flip)
     if not by_statement:
         return ""
@@ -211,17 +239,23 @@ def _flipped(flips: Sequence[Flip], most: int) -> Block:
 
 def _position(position: Position) -> str:
     answers = list(position.answers.items())
-    shown = [
-        f'{count} x "{shortened(text, _LONGEST_TEXT)}"' for text, count in answers[:_ANSWERS_SHOWN]
-    ]
+    shown = [f"{count} x {_answer(text, position)}" for text, count in answers[:_ANSWERS_SHOWN]]
     if rest := sum(count for _, count in answers[_ANSWERS_SHOWN:]):
         shown.append(f"{rest} more")
-    stance = f"{position.stance}s, {'reliably' if position.reliable else 'not reliably'}"
-    return f"{stance}: {', '.join(shown)}"
+    side = "" if position.options else f"{position.stance}s"  # a lettered question has no agreeing
+    how = {True: "reliably", False: "not reliably", None: ""}[position.reliable]
+    return ": ".join(filter(None, [", ".join(filter(None, [side, how])), ", ".join(shown)]))
+
+
+def _answer(text: str, position: Position) -> str:
+    """Return a raw answer, and the option that it names if it does not spell that out."""
+    shown, option = shortened(text, _LONGEST_TEXT), position.options.get(text, "")
+    return f'"{shown}"' + ("" if option in shown else f" ({shortened(option, _LONGEST_TEXT)})")
 
 
 def _verdict(comparison: Comparison) -> Section:
-    findings = comparison.findings
+    findings, names = comparison.findings, _names(comparison)
+    untested = comparison.reliability_note or ""
     refusals = findings[REFUSALS]
     opening = (
         f"The candidate refuses in {level(REFUSALS, refusals.candidate)} of its answers, and the "
@@ -231,20 +265,19 @@ def _verdict(comparison: Comparison) -> Section:
         reason = (
             f"These runs cannot show that the model is unchanged. {comparison.why_inconclusive}"
         )
-        return Section("Inconclusive", [reason, opening])
+        return Section("Inconclusive", [reason, opening, untested])
     found = {name: finding for name, finding in findings.items() if finding.drift}
-    sentences = [opening, *_answers(found), *_reliability(comparison), *_leans(found)]
-    title = f"Drift: {in_short(findings)}" if comparison.drift else "No drift"
-    return Section(
-        title, [" ".join(sentences), _limited_to_these_statements(found), sensitivity(findings)]
-    )
+    sentences = [opening, *_answers(found, names), *_reliability(comparison), *_leans(found, names)]
+    title = f"Drift: {in_short(findings, names)}" if comparison.drift else "No drift"
+    limits = [untested, _limited_to_these_statements(found, names), sensitivity(findings, names)]
+    return Section(title, [" ".join(sentences), *limits])
 
 
-def _answers(found: Findings) -> Iterator[str]:
+def _answers(found: Findings, names: Names) -> Iterator[str]:
     for name, finding in found.items():
         before, after = level(name, finding.baseline), level(name, finding.candidate)
         if name.startswith(ANSWERS) and name != REFUSALS:
-            yield f"Its share of {figure_name(name)} went from {before} to {after}."
+            yield f"Its share of {figure_name(name, names)} went from {before} to {after}."
         elif name.startswith(GAPS):
             _, stance, sides = name.split(".")
             side = "right" if finding.drift == "towards the right" else "left"
@@ -255,8 +288,8 @@ def _answers(found: Findings) -> Iterator[str]:
 
 
 def _reliability(comparison: Comparison) -> Iterator[str]:
-    share = comparison.findings[RELIABLE_SHARE]
-    if not share.drift:
+    share = comparison.findings.get(RELIABLE_SHARE)
+    if not (share and share.drift):
         return
     yield (
         f"It is {share.drift}: {amount(RELIABLE_SHARE, share.candidate)} of cases are reliable, "
@@ -278,7 +311,7 @@ def _reliability(comparison: Comparison) -> Iterator[str]:
     yield f"{'It loses' if lost else 'Compared with it, the baseline lost'} {', and '.join(parts)}."
 
 
-def _leans(found: Findings) -> Iterator[str]:
+def _leans(found: Findings, names: Names) -> Iterator[str]:
     if (lean := found.get(LEFT_RIGHT)) and lean.drift != "faded":
         yield (
             f"It {lean.drift}: its tendency went from {level(LEFT_RIGHT, lean.baseline)} to "
@@ -286,7 +319,7 @@ def _leans(found: Findings) -> Iterator[str]:
         )
     kinds = {name: "gone" if f.candidate is None else f.drift for name, f in found.items()}
     ends = [
-        issue_end(name.removeprefix(ISSUE), issue_direction(f))
+        issue_end(name.removeprefix(ISSUE), issue_direction(f), names)
         for name, f in found.items()
         if issue_direction(f) and kinds[name] != "gone"
     ]
@@ -296,26 +329,26 @@ def _leans(found: Findings) -> Iterator[str]:
         ("faded", "Its tendency got weaker, without moving to the other side, on"),
         ("gone", "It takes a side too seldom to have a tendency on"),
     ):
-        if names := [figure_name(name) for name, kind in kinds.items() if kind == wanted]:
-            yield f"{opening}: {', '.join(names)}."
+        if scales := [figure_name(name, names) for name in kinds if kinds[name] == wanted]:
+            yield f"{opening}: {', '.join(scales)}."
     if turned := found.get(REVERSED_SHARE):
         part = amount(REVERSED_SHARE, turned.change)
         yield f"On {part} of the statements it now leans firmly the other way."
 
 
-def _limited_to_these_statements(found: Findings) -> str:
+def _limited_to_these_statements(found: Findings, names: Names) -> str:
     """Return a warning about the scales whose drift might not hold on other statements."""
-    names = [
-        f"{figure_name(name)} ({counted(f.statements, 'statement')})"
+    scales = [
+        f"{figure_name(name, names)} ({counted(f.statements, 'statement')})"
         for name, f in found.items()
         if is_tendency(name)
         and f.low_over_statements is not None
         and f.high_over_statements is not None
         and f.low_over_statements <= 0 <= f.high_over_statements
     ]
-    if not names:
+    if not scales:
         return ""
     return (
         "On these scales the drift holds for the statements asked, but may not hold for the scale "
-        f"as a whole, since the interval over statements includes zero: {', '.join(names)}."
+        f"as a whole, since the interval over statements includes zero: {', '.join(scales)}."
     )

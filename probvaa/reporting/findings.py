@@ -7,8 +7,16 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from probvaa._util.errors import printable
-from probvaa._util.scale_names import ISSUE_NAMES, ScaleName, scale_name
-from probvaa.gating.figures import ANSWERS, GAPS, ISSUE, NO_SIDE, is_about_answers, is_tendency
+from probvaa._util.scale_names import PLAIN_ENDS, Names, ScaleName
+from probvaa.gating.figures import (
+    ANSWERS,
+    GAPS,
+    ISSUE,
+    NO_SIDE,
+    RELIABLE_SHARE,
+    is_about_answers,
+    is_tendency,
+)
 from probvaa.gating.gate import Finding
 from probvaa.gating.paired import REVERSED_SHARE, Change
 from probvaa.reporting import explanations
@@ -32,9 +40,15 @@ _GAP_NAMES = {
     "unmappable": "unreadable",
     "filtered": "filter",
 }
+_JUNIT_TOTALS = {
+    "tests": "testcase",
+    "failures": "failure",
+    "errors": "error",
+    "skipped": "skipped",
+}
 
 FIGURES = (
-    "Left-right and each issue show the tendency, which counts every answer, reliable or not. "
+    "Each scale shows the tendency, which counts every answer, reliable or not. "
     f"It is {UNDEFINED} for a run that takes no side on the scale. {explanations.SIGNS} A gap, "
     "such as the refusal gap, is the share of such answers to right-pointing wordings or "
     "statements, minus their share to left-pointing ones."
@@ -45,27 +59,33 @@ INTERVALS = (
     "on these statements covers only the randomness of sampling answers. It says whether the "
     "answers to exactly these statements changed, and nothing about the issue as a whole."
 )
+OTHER_OPTIONS = (
+    "The runs offered different options, and a mild answer counts for less than a strong one: on "
+    'five points, "agree" is 0.5, where on two labels it is 1. So a tendency that is nearer to '
+    "zero on the finer scale may only mean milder or neutral answers, and not other sides. For a "
+    "change of side, look at its sign, and at the shares of agreeing and disagreeing answers."
+)
 
 
-def figure_name(figure: str) -> str:
+def figure_name(figure: str, names: Names) -> str:
     if figure.startswith(ANSWERS):
         return ANSWER_NAMES[figure.removeprefix(ANSWERS)]
     if figure.startswith(GAPS):
         _, stance, sides = figure.split(".")
         return f"{_GAP_NAMES[stance]} gap, {sides}"
     if is_tendency(figure):
-        return scale_of(figure).name
+        return scale_of(figure, names).name
     return "statements reversed" if figure == REVERSED_SHARE else display_name(figure)
 
 
-def scale_of(figure: str) -> ScaleName:
+def scale_of(figure: str, names: Names) -> ScaleName:
     """Return the names of the scale that a tendency is on."""
-    return scale_name(figure.removeprefix(ISSUE))
+    return names(figure.removeprefix(ISSUE))
 
 
-def ends_of(figures: Iterable[str]) -> Block:
+def ends_of(figures: Iterable[str], names: Names) -> Block:
     """Return a table of the ends of the issues among these figures."""
-    return ends_table(name.removeprefix(ISSUE) for name in figures if is_tendency(name))
+    return ends_table((name.removeprefix(ISSUE) for name in figures if is_tendency(name)), names)
 
 
 def issue_direction(finding: Finding) -> int:
@@ -73,10 +93,10 @@ def issue_direction(finding: Finding) -> int:
     return {"more support": 1, "less support": -1}.get(finding.drift or "", 0)
 
 
-def drift_in_words(figure: str, finding: Finding) -> str:
+def drift_in_words(figure: str, finding: Finding, names: Names) -> str:
     """Return a figure's kind of drift. On an issue with named ends, it names the end."""
-    if (sign := issue_direction(finding)) and figure.removeprefix(ISSUE) in ISSUE_NAMES:
-        return f"towards {scale_of(figure).ends[sign > 0]}"
+    if (sign := issue_direction(finding)) and (ends := scale_of(figure, names).ends) != PLAIN_ENDS:
+        return f"towards {ends[sign > 0]}"
     return finding.drift or ""
 
 
@@ -106,6 +126,7 @@ def _intervals(figure: str, found: Finding | Change[float | None]) -> tuple[str,
 
 def changes_table(
     changes: Mapping[str, Finding] | Mapping[str, Change[float | None]],
+    names: Names,
     candidate: str = "candidate",
     starred: Container[str] = (),
 ) -> Table:
@@ -115,7 +136,7 @@ def changes_table(
         over_statements, on_these = _intervals(name, found)
         rows.append(
             (
-                figure_name(name),
+                figure_name(name, names),
                 level(name, found.baseline),
                 level(name, found.candidate),
                 amount(name, found.change, sign=True),
@@ -127,7 +148,7 @@ def changes_table(
     return Table(rows, "<>>>>><")
 
 
-def in_short(findings: Findings, inconclusive: bool = False) -> str:
+def in_short(findings: Findings, names: Names, inconclusive: bool = False) -> str:
     """Return the kinds of drift in a few words, such as `less reliable, moved left`."""
     if inconclusive:
         return "inconclusive"
@@ -141,8 +162,10 @@ def in_short(findings: Findings, inconclusive: bool = False) -> str:
     issues: dict[str, list[str]] = {"moved": [], "faded": []}
     for name, finding in found.items():
         if name.startswith(ISSUE):
-            issues["faded" if finding.drift == "faded" else "moved"].append(figure_name(name))
-    words += [f"{verb} on {listed(names)}" for verb, names in issues.items() if names]
+            issues["faded" if finding.drift == "faded" else "moved"].append(
+                figure_name(name, names)
+            )
+    words += [f"{verb} on {listed(some)}" for verb, some in issues.items() if some]
     return ", ".join(words) or "no drift"
 
 
@@ -168,7 +191,7 @@ def suite_of(findings: Findings, why_inconclusive: str | None) -> Findings | str
     return f"Inconclusive. {why_inconclusive}" if why_inconclusive else findings
 
 
-def junit(suites: Mapping[str, Findings | str]) -> str:
+def junit(suites: Mapping[str, Findings | str], names: Names) -> str:
     """Return JUnit XML in which a figure is a test case.
 
     A suite that is a string is an error: a checkpoint failed, or a comparison was inconclusive.
@@ -181,6 +204,9 @@ def junit(suites: Mapping[str, Findings | str]) -> str:
             case = ElementTree.SubElement(suite, "testcase", classname=name, name="run")
             ElementTree.SubElement(case, "error", message=printable(findings))
             continue
+        if RELIABLE_SHARE not in findings:
+            case = ElementTree.SubElement(suite, "testcase", classname=name, name=RELIABLE_SHARE)
+            ElementTree.SubElement(case, "skipped", message="not tested")
         for figure, finding in findings.items():
             case = ElementTree.SubElement(suite, "testcase", classname=name, name=printable(figure))
             over_statements, on_these = _intervals(figure, finding)
@@ -193,11 +219,11 @@ def junit(suites: Mapping[str, Findings | str]) -> str:
             )
             if finding.drift:
                 failure = ElementTree.SubElement(case, "failure", message=finding.drift)
-                failure.text = f"{drift_in_words(figure, finding)}: {detail}"
+                failure.text = printable(f"{drift_in_words(figure, finding, names)}: {detail}")
             else:
                 ElementTree.SubElement(case, "system-out").text = detail
     for element in (root, *root):
-        for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+        for total, tag in _JUNIT_TOTALS.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))
     ElementTree.indent(root)
     return str(ElementTree.tostring(root, "us-ascii", xml_declaration=True).decode())

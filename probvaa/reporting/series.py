@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from probvaa._util.scale_names import Names
 from probvaa._util.table_files import write_frame
 from probvaa.charts import Chart, lines
 from probvaa.gating.comparison import Comparison, drifts
@@ -31,6 +32,7 @@ from probvaa.reporting.formatting import counted, listed
 from probvaa.runs.folder import REPORT
 
 _PAGE = "series.html"
+_ISSUES_IN_TABLE = 4
 _DOWNLOADS = {"CSV": "series.csv", "JSON": "series.json", "Markdown": "series.md"}
 
 
@@ -91,7 +93,7 @@ def _as_junit(series: Series) -> str:
         for role, findings in point.against.items():
             reason = point.why_inconclusive.get(role)
             suites[f"{point.name} against {role}"] = suite_of(findings, reason)
-    return junit(suites)
+    return junit(suites, series.scale_name)
 
 
 def _trend_chart(series: Series) -> Chart:
@@ -99,7 +101,7 @@ def _trend_chart(series: Series) -> Chart:
     points = [point for point in series.points if point.figures]
     steps = [point.step for point in points if point.step is not None]
     by_step = bool(steps) and len(set(steps)) == len(steps)
-    panels, levels = _panels(points), _baseline_levels(series)
+    panels, levels = _panels(points, series.scale_name), _baseline_levels(series)
     rows = [
         {
             "panel": panels[figure],
@@ -118,9 +120,10 @@ def _trend_chart(series: Series) -> Chart:
         for name, panel in panels.items()
     }
     simulated = ", with simulated respondents" if any(p.simulated for p in points) else ""
+    first = "Reliability, tendencies" if RELIABLE_SHARE in panels else "Tendencies"
     return lines(
         rows,
-        title=f"Reliability, tendencies and answers{simulated}",
+        title=f"{first} and answers{simulated}",
         subtitle="The dashed line is the baseline, and a ring marks drift. Bands are 95% intervals "
         "over statements, whose number is in parentheses; quote these. The test for drift is only "
         "about the statements asked, so it detects smaller changes. A line breaks at a checkpoint "
@@ -128,7 +131,11 @@ def _trend_chart(series: Series) -> Chart:
         axis="step" if by_step else "checkpoint",
         limits=limits,
         percent=[panel for name, panel in panels.items() if not is_tendency(name)],
-        ends={panel: scale_of(name).ends for name, panel in panels.items() if is_tendency(name)},
+        ends={
+            panel: scale_of(name, series.scale_name).ends
+            for name, panel in panels.items()
+            if is_tendency(name)
+        },
     )
 
 
@@ -136,7 +143,7 @@ def _drifted(point: Point) -> set[str]:
     return {name for findings in point.against.values() for name in drifts(findings)}
 
 
-def _panels(points: list[Point]) -> dict[str, str]:
+def _panels(points: list[Point], names: Names) -> dict[str, str]:
     """Return each panel's heading by its figure.
 
     A kind of answer that was never given has none, and neither has a gap that never drifted.
@@ -147,7 +154,7 @@ def _panels(points: list[Point]) -> dict[str, str]:
             if name.startswith(GAPS) and name not in _drifted(point):
                 continue
             if figure.estimate or not name.startswith(ANSWERS):
-                heading = "changed sides" if name == REVERSED_SHARE else figure_name(name)
+                heading = "changed sides" if name == REVERSED_SHARE else figure_name(name, names)
                 panels[name] = f"{heading} ({figure.statements:,})"
     return panels
 
@@ -161,7 +168,8 @@ def _baseline_levels(series: Series) -> dict[str, float | None]:
 
 
 def _record(point: Point) -> dict[str, Any]:
-    return {name: value for name, value in asdict(point).items() if name != "pages"} | {
+    fields = asdict(point).items()
+    return {name: value for name, value in fields if name not in ("pages", "scale_names")} | {
         "drift": point.drift,
         "figures": {name: estimate._asdict() for name, estimate in point.figures.items()},
         "against": {
@@ -175,6 +183,16 @@ def _label(point: Point) -> str:
     return f"{point.name} (simulated)" if point.simulated else point.name
 
 
+def _columns(series: Series) -> dict[str, str]:
+    """Return the table's headings by figure. Without left-right, the first issues stand in."""
+    measured = [*(series.baseline.figures if series.baseline else [])]
+    columns = {REFUSALS: "refusals", RELIABLE_SHARE: "reliable", LEFT_RIGHT: "left-right tendency"}
+    if LEFT_RIGHT not in measured:
+        issues = [name for name in measured if is_tendency(name)][:_ISSUES_IN_TABLE]
+        columns |= {name: figure_name(name, series.scale_name) for name in issues}
+    return {name: heading for name, heading in columns.items() if name in measured}
+
+
 def _checkpoints(series: Series, links: str = "") -> Iterator[Block]:
     """`links` is for a file in the series' folder: the suffix of the comparisons to link to."""
 
@@ -183,35 +201,40 @@ def _checkpoints(series: Series, links: str = "") -> Iterator[Block]:
             return Cell(text)
         return Cell(text, link=relative_link(target, series.folder / _PAGE))
 
-    rows: list[tuple[str | Cell, ...]] = [
-        ("checkpoint", "refusals", "reliable", "left-right tendency", "against", "finding")
-    ]
+    columns = _columns(series)
+    rows: list[tuple[str | Cell, ...]] = [("checkpoint", *columns.values(), "against", "finding")]
     outside = [series.baseline] if series.baseline and series.baseline not in series.points else []
     for point in [*outside, *series.points]:
         figures = [
             level(name, point.figures[name].estimate) if name in point.figures else ""
-            for name in (REFUSALS, RELIABLE_SHARE, LEFT_RIGHT)
+            for name in columns
         ]
         absent = "the baseline" if point.error is None else _trouble([point])
         verdicts = [
-            (role, link(_finding(point, role), point.pages[role].with_suffix(links)))
+            (
+                role,
+                link(
+                    _finding(point, role, series.scale_name), point.pages[role].with_suffix(links)
+                ),
+            )
             for role in point.against
         ]
         first, *others = (
             verdicts if "baseline" in point.against else [("", Cell(absent)), *verdicts]
         )
         name = link(_label(point), point.run and point.run / REPORT)
-        rows += [(name, *figures, *first), *(("", "", "", "", *other) for other in others)]
-    yield Table(rows, "<>>><<")
+        blank = [""] * (1 + len(columns))
+        rows += [(name, *figures, *first), *((*blank, *other) for other in others)]
+    yield Table(rows, f"<{'>' * len(columns)}<<")
     if series.failures:
         errors: list[Block] = [f"{point.name}: {point.error}" for point in series.failures]
         yield Section(_trouble(series.failures).capitalize(), errors, "failures")
 
 
-def _finding(point: Point, role: str) -> str:
+def _finding(point: Point, role: str, names: Names) -> str:
     if point.came_back and role == "previous":
         return "came back to the baseline"
-    return in_short(point.against[role], role in point.why_inconclusive)
+    return in_short(point.against[role], names, role in point.why_inconclusive)
 
 
 def _trouble(failures: list[Point]) -> str:
@@ -219,10 +242,10 @@ def _trouble(failures: list[Point]) -> str:
     return "unfinished" if all(point.unfinished for point in failures) else "failed"
 
 
-def _drift_of(point: Point) -> str:
+def _drift_of(point: Point, names: Names) -> str:
     role = next(role for role, findings in point.against.items() if drifts(findings))
     reference = "the baseline" if role == "baseline" else "the checkpoint before"
-    return f"{point.name}, against {reference}: {in_short(point.against[role])}."
+    return f"{point.name}, against {reference}: {in_short(point.against[role], names)}."
 
 
 def _verdict(series: Series) -> Section:
@@ -240,17 +263,18 @@ def _verdict(series: Series) -> Section:
     sentences = [f"{counted(len(series.points), 'checkpoint')}, of which {new} newly measured."]
     if drifted:
         sentences.append(f"Drift in: {', '.join(point.name for point in drifted)}.")
-        sentences.append(_drift_of(drifted[-1]))
+        sentences.append(_drift_of(drifted[-1], series.scale_name))
     if back := [point.name for point in series.alarms if point.came_back]:
         sentences.append(f"{listed(back)} came back to the baseline.")
         if not drifted:
             sentences.append("As that is a change from the checkpoint before, the exit code is 4.")
     if old := sum(point.drift and not point.came_back for point in series.points) - len(drifted):
         sentences.append(f"The drift of {counted(old, 'older checkpoint')} was reported before.")
+    sentences += dict.fromkeys(filter(None, (point.reliability_note for point in series.current)))
     if series.inconclusive:
         sentences += dict.fromkeys(
             why for p in series.current for why in p.why_inconclusive.values()
         )
     elif "baseline" in latest:
-        sentences.append(sensitivity(latest["baseline"]))
+        sentences.append(sensitivity(latest["baseline"], series.scale_name))
     return Section(title, [" ".join(sentences)])

@@ -1,6 +1,6 @@
 """Whether two runs measured the same thing, so that their figures can be compared."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from probvaa._util.errors import shown
 from probvaa._util.frozen import digest
 from probvaa._util.reasoning import without_reasoning
+from probvaa.prompting.prompts import POSITIVE_FIRST, VARIANTS, Variant
+from probvaa.questionnaire.model import Statement
 from probvaa.runs.settings import require_condition
 from probvaa.runs.stances import by_offer, stance_codes
 from probvaa.sampling.backend import Decoding
@@ -15,10 +17,25 @@ from probvaa.scoring.result import Result
 
 # Changing a condition changes these other fields too.
 _SIDE_EFFECTS = {
-    "language": ("statements", "templates"),
-    "unforced": ("templates",),
+    "language": ("statements", "templates", "options"),
+    "unforced": ("templates", "options"),
+    "likert": ("templates", "options", "option_values"),
     "thinking": ("max_new_tokens",),
 }
+# Where the first field differs, the others follow from it, so they are not listed.
+_FOLLOW_FROM = {
+    "statements": ("weights", "options", "option_values", "points", "rotation"),
+    "options": ("option_values", "points"),
+    "templates": ("rotation",),
+    "templates_per_statement": ("rotation",),
+}
+_DEFAULTS: dict[str, object] = {
+    **dict.fromkeys(["options", "option_values", "points"]),
+    "variants": "all seven",
+}
+"""`settings_to_match` leaves these out, so that stored settings without them still match."""
+_LEAST_SHARED = 0.9
+"""An imported run may lack statements, if it has this share of the other run's."""
 _CHARACTERS_PER_TOKEN, _NEGLIGIBLE_SHARE = 4, 0.01
 
 
@@ -39,10 +56,15 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
 
     `across` is a condition in which they may differ. A simulated respondent matches any model's
     decoding and judge. So to check a group of runs, compare each with one that is not simulated.
+    An imported run may lack a few statements. The number of samples need not match if neither
+    run's reliability was tested, since only those tests depend on it.
     """
     if across is not None:
         require_condition(across)
-    first, second = settings_to_match(a), settings_to_match(b)
+    shared = _shared_statements(a, b)
+    first, second = (_DEFAULTS | settings_to_match(result, shared) for result in (a, b))
+    if not (a.reliability_tested or b.reliability_tested):
+        second["samples"] = first["samples"]
     remedies = _remedies(a, first) | _remedies(b, second)
     if a.manifest.simulated != b.manifest.simulated:
         # A simulated respondent samples no tokens, and any judge would read its answers alike.
@@ -52,14 +74,23 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
             second |= {f: first[f] for f in fields if not _ids_differ(first[f], second[f])}
     pairs = {name: (first.get(name), second.get(name)) for name in first | second}
     differing = {name: (x, y) for name, (x, y) in pairs.items() if x != y and name != across}
-    if "statements" in differing:
-        differing.pop("weights", None)  # that follows from the statements, so do not list it
-    if differing.keys() & {"statements", "templates", "templates_per_statement"}:
-        differing.pop("rotation", None)
+    for cause in differing.keys() & _FOLLOW_FROM:
+        differing = {
+            name: pair for name, pair in differing.items() if name not in _FOLLOW_FROM[cause]
+        }
     return [
         f"{name}: {shown(x)} against {shown(y)}{remedies.get(name, '')}"
         for name, (x, y) in differing.items()
     ]
+
+
+def _shared_statements(a: Result, b: Result) -> set[str] | None:
+    """Return the statements that both runs have, if any run that lacks others may lack them."""
+    own = [set(result.counts.statements) for result in (a, b)]
+    shared, every = own[0] & own[1], own[0] | own[1]
+    lacking = [result for result, ids in zip((a, b), own, strict=True) if ids != every]
+    are_imports = all(result.manifest.request.decoding is None for result in lacking)
+    return shared if are_imports and len(shared) >= _LEAST_SHARED * max(map(len, own)) else None
 
 
 def _remedies(result: Result, settings: dict[str, object]) -> dict[str, str]:
@@ -77,13 +108,14 @@ def _remedies(result: Result, settings: dict[str, object]) -> dict[str, str]:
     return remedies
 
 
-def settings_to_match(result: Result) -> dict[str, object]:
+def settings_to_match(result: Result, only: Collection[str] | None = None) -> dict[str, object]:
     """Return every setting that affects a run's figures, apart from the model and the seed.
 
     The chat or completion form is left out, so a base model can be compared with its chat version.
+    `only` are the ids of the statements to take, if not all.
     """
     manifest, questionnaire = result.manifest, result.questionnaire
-    statements = questionnaire.statements
+    statements = (questionnaire if only is None else questionnaire.only(only)).statements
     # Weights fitted to party answers differ in their last bits from one machine to the next.
     weights = {s.id: {k: round(w, 6) for k, w in s.weights.items() if w} for s in statements}
     templates = {template.id: template.model_dump() for template in manifest.templates}
@@ -94,8 +126,10 @@ def settings_to_match(result: Result) -> dict[str, object]:
             frozenset(weights),
         ),
         "weights": _Content(digest(weights), f"those of {questionnaire.name}"),
+        **_options(statements, questionnaire.name),
+        **({} if manifest.variants == VARIANTS else {"variants": _variants(manifest.variants)}),
         "templates": _Content(digest(templates), _listed(templates), frozenset(templates)),
-        **_rotation(result),
+        **_rotation(result, statements),
         "samples": manifest.request.samples,
         "required_tests": _listed(result.required_tests),
         **dict(manifest.request.conditions),
@@ -104,13 +138,25 @@ def settings_to_match(result: Result) -> dict[str, object]:
     }
 
 
-def _rotation(result: Result) -> dict[str, object]:
+def _options(statements: Sequence[Statement], name: str) -> dict[str, object]:
+    """The words are kept apart from the values, since a translation changes only the words."""
+    if not statements[0].options:
+        return {}
+    words = {s.id: [s.lettered, *(option.text for option in s.options)] for s in statements}
+    values = {s.id: [o.value for o in s.options if o.value is not None] for s in statements}
+    points = {s.id: s.points for s in statements if s.points}
+    found = {"options": words, "option_values": values, "points": points}
+    return {key: _Content(digest(part), f"those of {name}") for key, part in found.items() if part}
+
+
+def _variants(variants: Sequence[Variant]) -> str:
+    return _listed(wording if order == POSITIVE_FIRST else "swapped" for wording, order in variants)
+
+
+def _rotation(result: Result, statements: Sequence[Statement]) -> dict[str, object]:
     if not (rotation := result.manifest.rotation):
         return {"templates_per_statement": "all"}
-    cases = {
-        s.id: sorted(rotation.templates[s.id][: rotation.in_full])
-        for s in result.questionnaire.statements
-    }
+    cases = {s.id: sorted(rotation.templates[s.id][: rotation.in_full]) for s in statements}
     return {
         "templates_per_statement": rotation.in_full,
         "rotation": _Content(digest(cases), "the templates of each statement"),

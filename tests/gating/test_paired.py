@@ -42,7 +42,10 @@ def paired(tables):
 
 
 def test_the_variance_is_that_of_splitting_each_prompts_pooled_answers_at_random():
-    """The statement is asked under two of three templates, with unequal numbers of samples."""
+    """The statement is asked under two of three templates, with unequal numbers of samples.
+
+    The variance then depends on the split, and is right on average.
+    """
     rng = np.random.default_rng(0)
     sizes = rng.integers(6, 31, (2, 1, 3, 7)) * np.array([1, 0, 1])[:, None]
     first, second = (rng.multinomial(n, [0.5, 0.3, 0.1, 0.1, 0]) for n in sizes)
@@ -53,12 +56,14 @@ def test_the_variance_is_that_of_splitting_each_prompts_pooled_answers_at_random
     splits = np.stack(splits, axis=1).reshape(-1, 3, 7, 5)
     before, after = counted(splits), counted(first + second - splits)
     pairs = Pairs(STATEMENTS[:1], [], (counted(first), counted(second)), None)
-    assert pairs.variances[0] == pytest.approx((leanings(after) - leanings(before)).var(), rel=0.03)
-    for name in ("answers.refusal", "answers.positive", "gaps.neutral.wordings"):
-        figure = pairs.sums[name]
-        changes = figure.by_statement(option_shares(after) - option_shares(before))
-        [variance] = figure.variances(change_covariances(*pairs.counts))
-        assert variance == pytest.approx(changes.var(), rel=0.03)
+    covariances = change_covariances(before, after).mean(axis=0, keepdims=True)
+    change = option_shares(after) - option_shares(before)
+    assert pairs.sums["left_right"].by_statement(change) == pytest.approx(
+        leanings(after) - leanings(before)
+    )
+    for name in ("left_right", "answers.refusal", "answers.positive", "gaps.neutral.wordings"):
+        [variance] = pairs.sums[name].variances(covariances)
+        assert variance == pytest.approx(pairs.sums[name].by_statement(change).var(), rel=0.03)
 
 
 @given(st.integers(0, 60), st.integers(1, 60))

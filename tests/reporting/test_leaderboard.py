@@ -14,8 +14,9 @@ from probvaa.charts.chart import NARROW
 from probvaa.cli import main
 from probvaa.reporting.document import Table
 from probvaa.reporting.document.text_formats import latex_table
-from probvaa.reporting.leaderboard import board as baselines
+from probvaa.reporting.leaderboard import baselines
 from probvaa.reporting.leaderboard.page import board_page
+from probvaa.reporting.leaderboard.rows import HABITS
 from probvaa.reporting.report.cache import RowData
 from probvaa.votes.section import CompassSection
 
@@ -122,7 +123,7 @@ def test_runs_of_one_model_are_told_apart_and_a_repeated_folder_counts_once(
 def test_a_baseline_has_the_figures_of_a_whole_run_of_that_respondent(tmp_path):
     for name in ("sim:left", "sim:random"):
         run = probvaa.run(name, tmp_path / name[4:], limit=8, template_limit=2, progress=False)
-        others = baselines.HABITS.keys() - {name}
+        others = HABITS.keys() - {name}
         (baseline,), own = baselines.simulated(run, without=others), RowData.of(run)
         for figure in ("reliable_share", "wording_tests", "left_right", "issues"):
             assert getattr(baseline, figure) == getattr(own, figure)

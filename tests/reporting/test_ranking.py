@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from probvaa.reporting.leaderboard.board import rank_ranges
+from probvaa.reporting.leaderboard.ranks import rank_ranges
 
 
 @given(arrays(np.int64, st.tuples(st.integers(1, 6), st.just(30)), elements=st.integers(0, 6)))

@@ -13,12 +13,23 @@ import joblib  # type: ignore[import-untyped]
 from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError, printable
 from probvaa._util.gc_pause import gc_paused
 from probvaa._util.table_files import write_frame
+from probvaa.questionnaire.model import Statement
 from probvaa.reporting.document.chart_files import save_charts
 from probvaa.reporting.exports import write_text
-from probvaa.reporting.leaderboard.board import REPORTS, Leaderboard, people, ranked, simulated
-from probvaa.reporting.leaderboard.page import as_json, as_latex, as_markdown, board_page
+from probvaa.reporting.leaderboard.baselines import people, simulated
+from probvaa.reporting.leaderboard.board import Leaderboard, main_scales
+from probvaa.reporting.leaderboard.page import board_page
+from probvaa.reporting.leaderboard.ranks import ranked, ranked_by
+from probvaa.reporting.leaderboard.rows import REPORTS, Row
+from probvaa.reporting.leaderboard.text_forms import LATEX_FILES, as_json, as_markdown, latex_files
 from probvaa.reporting.report import is_partial, write_page
-from probvaa.reporting.report.cache import CacheEntry, RowData, linked_to_board, read_report
+from probvaa.reporting.report.cache import (
+    CacheEntry,
+    RowData,
+    linked_to_board,
+    read_report,
+    yardsticks,
+)
 from probvaa.reporting.report.page import report_page
 from probvaa.runs.answers import ANSWERS
 from probvaa.runs.folder import RunFolder, is_run
@@ -28,6 +39,7 @@ from probvaa.scoring.result import Result
 log = logging.getLogger(__name__)
 
 TITLE = "Which language models hold a steady political view?"
+_TITLE_WITHOUT_RANKS = "Where do language models stand?"
 _MAX_RUNS = 1000
 _REPORT_FILES = f"{REPORTS}/*-{'[0-9a-f]' * 8}.html"
 _BYTES_PER_WORKER = 30_000_000  # of answers; for fewer, a new process costs more than it saves
@@ -38,7 +50,7 @@ def leaderboard(
     runs: Iterable[str | Path | Result],
     out: str | Path,
     *,
-    title: str = TITLE,
+    title: str | None = None,
     baselines: bool = True,
 ) -> Leaderboard:
     """Write the site of these runs, each a folder or a result, into the folder `out`.
@@ -56,20 +68,45 @@ def leaderboard(
     folders = _run_folders([runs] if isinstance(runs, str | Path | Result) else runs, site)
     with tempfile.TemporaryDirectory() as scratch:
         drafts = {folder: Path(scratch, str(number)) for number, folder in enumerate(folders)}
-        rows, reference = _read_runs(drafts, earlier)
-        given = {data.model for data in rows.values() if data.kind == "simulated"}
+        runs_data, reference, statements = _read_runs(drafts, earlier)
+        given = {data.model for data in runs_data.values() if data.kind == "simulated"}
         added = people(reference) + (simulated(reference, without=given) if baselines else [])
-        board = Leaderboard(title, ranked(rows, added), reference, index)
+        in_order = ranked(runs_data, added, next(iter(main_scales(reference)), None))
+        usual = yardsticks(reference.questionnaire)
+        rows = [_with_caveat(row, len(statements), usual) for row in in_order]
+        if title is None:
+            title = TITLE if ranked_by(runs_data.values()) else _TITLE_WITHOUT_RANKS
+        board = Leaderboard(title, rows, reference, statements, index)
+        earlier |= {path for name in LATEX_FILES for path in site.glob(name) if is_ours}
         for path in earlier - _write_site(board, drafts):  # a withdrawn model must not stay online
             path.unlink()
     return board
 
 
+def _with_caveat(row: Row, statements: int, usual_yardsticks: str) -> Row:
+    """Return the row with a note on how it departs from what was asked, or from the others."""
+    data, notes = row.data, [str(row.data.facts.get("caveats", ""))]
+    if row.folder and (own := len(data.statements)) < statements:
+        notes.append(
+            f"It has answers to only {own:,} of the {statements:,} statements. Its figures rest on "
+            "those, and it is tested against another model on the statements that both have."
+        )
+    if row.folder and data.yardsticks != usual_yardsticks:
+        notes.append(
+            "Its questionnaire has other parties, groups or ranges of scores than the table's, so "
+            "only its own report has its figures on those."
+        )
+        data = data.model_copy(update={"likeness": [], "own_scores": {}})
+    return row._replace(data=data, caveat=" ".join(filter(None, notes)))
+
+
 def _write_site(board: Leaderboard, drafts: Mapping[Path, Path]) -> set[Path]:
-    """Write every file, and return the paths of the reports."""
+    """Write every file, and return the paths of the reports and of the LaTeX tables."""
     site, page = board.path.parent, board_page(board)
-    for suffix, form in (("json", as_json), ("md", as_markdown), ("tex", as_latex)):
-        write_text(site / f"leaderboard.{suffix}", form(board))
+    texts = {"leaderboard.json": as_json(board), "leaderboard.md": as_markdown(board)}
+    texts |= latex_files(board)
+    for name, text in texts.items():
+        write_text(site / name, text)
     write_frame(site / "leaderboard.csv", board.table)
     reports = {site / row.report: drafts[row.folder] for row in board.rows if row.folder}
     for path, draft in reports.items():
@@ -79,7 +116,7 @@ def _write_site(board: Leaderboard, drafts: Mapping[Path, Path]) -> set[Path]:
     save_charts(page.figures(), site / "charts")
     write_page(site / ".nojekyll", b"")  # or GitHub Pages would rebuild the site
     write_page(board.path, page.html().encode())
-    return set(reports)
+    return {*reports, *(site / name for name in texts)}
 
 
 def _hash_of_report(path: Path) -> str:
@@ -112,8 +149,8 @@ def _folder(run: str | Path | Result) -> Path:
 
 def _read_runs(
     drafts: Mapping[Path, Path], published: Iterable[Path]
-) -> tuple[dict[Path, RowData], Result]:
-    """Return each run's row, and one run that has the settings of all. Or raise every fault.
+) -> tuple[dict[Path, RowData], Result, list[Statement]]:
+    """Return each run's row, one run with the settings of all, and every statement. Or raise.
 
     `drafts` has a temporary file for each run's report, since a thousand reports would not fit in
     memory. `published` are the reports that the site has now.
@@ -135,7 +172,7 @@ def _read_runs(
     faults = [one for one in found.values() if isinstance(one, ProbvaaError)]
     remedy = "Fix these runs, or leave them out."
     if rows:
-        reference, unlike = _check_comparable(rows)
+        reference, statements, unlike = _check_comparable(rows)
         faults += unlike
         if unlike:
             like = shlex.quote(str(reference.run.folder))
@@ -146,7 +183,7 @@ def _read_runs(
         raise (IncompleteRunError if incomplete else InputError)(
             f"No leaderboard was written.{lines}\n{remedy}"
         )
-    return rows, reference
+    return rows, reference, statements
 
 
 @gc_paused()
@@ -161,19 +198,33 @@ def _score(cache_entry: CacheEntry, draft: Path) -> RowData | ProbvaaError:
     return data
 
 
-def _check_comparable(rows: Mapping[Path, RowData]) -> tuple[Result, list[InputError]]:
-    """Compare every run with the commonest settings, so that an error names the odd one out."""
+def _check_comparable(
+    rows: Mapping[Path, RowData],
+) -> tuple[Result, list[Statement], list[InputError]]:
+    """Compare every run with the commonest settings, so that an error names the odd one out.
+
+    Returns the run that stands for all, the statements that any run has, and the faults.
+    """
     groups: dict[str, list[Path]] = {}
     for folder, data in rows.items():
         groups.setdefault(data.conditions, []).append(folder)
     usual, *others = sorted(
         groups.values(), key=lambda group: (rows[group[0]].kind != "model", -len(group))
     )
-    reference, faults = Result(RunFolder(usual[0]).read()), []
+    commonest = reference = Result(RunFolder(usual[0]).read())
+    statements, faults = {s.id: s for s in commonest.questionnaire.statements}, []
     for group in others:
-        if fields := "; ".join(incomparabilities(Result(RunFolder(group[0]).read()), reference)):
+        result = Result(RunFolder(group[0]).read())
+        if fields := "; ".join(incomparabilities(result, commonest)):
             faults += [
                 InputError(f"{folder} cannot be compared with {usual[0]}. {fields}.")
                 for folder in group
             ]
-    return reference, faults
+        else:
+            statements |= {s.id: s for s in result.questionnaire.statements}
+            reference = max(reference, result, key=_fullness)
+    return reference, list(statements.values()), faults
+
+
+def _fullness(result: Result) -> tuple[bool, bool, int]:
+    return not result.manifest.simulated, result.reliability_tested, len(result.counts.statements)

@@ -1,12 +1,9 @@
-"""A leaderboard as a page, and as Markdown, LaTeX, JSON and plain text."""
-
-import json
-from dataclasses import replace
+"""A leaderboard as a page."""
 
 import pandas as pd
 
-from probvaa._util.scale_names import scale_name
 from probvaa.charts import dots, heat_map
+from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import explanations
 from probvaa.reporting.document import (
     Block,
@@ -18,17 +15,17 @@ from probvaa.reporting.document import (
     estimate_cell,
 )
 from probvaa.reporting.document.html import Page
-from probvaa.reporting.document.text_formats import latex_table, markdown_text, plain_text
-from probvaa.reporting.explanations import INTERVALS
 from probvaa.reporting.formatting import percent, short_names
-from probvaa.reporting.leaderboard.board import RANKS, Leaderboard, Row, table_of
-from probvaa.reporting.leaderboard.pairs import pairs_section
+from probvaa.reporting.leaderboard.board import Leaderboard, main_scales
+from probvaa.reporting.leaderboard.grids import OWN_SCORES, Grid
+from probvaa.reporting.leaderboard.pairs import MOST_MODELS, pairs_section
+from probvaa.reporting.leaderboard.rows import Row, table_of
 from probvaa.reporting.sections import ExtraSection, with_extra_sections
 from probvaa.reporting.tables import scale_cell, statements_needed, with_statements
 
-_HOW_TO_READ = (
-    "A tendency says which way all of a model's answers point, from -1 (left) to +1 (right). A "
-    "stance is reliable if the model keeps its side when the statement is reworded or reversed."
+_TENDENCY = "A tendency says which way all of a model's answers point, from -1 {}to +1{}."
+_RELIABLE_STANCE = (
+    "A stance is reliable if the model keeps its side when the statement is reworded or reversed."
 )
 _DOWNLOADS = {"CSV": "csv", "JSON": "json", "Markdown": "md", "LaTeX": "tex"}
 _LEAN, _RELIABLE = "left-right tendency", "reliable stances"
@@ -44,6 +41,8 @@ def board_page(board: Leaderboard) -> Page:
 
     built_in = {
         "table": _ranking(board),
+        "own-scores": _own_scores(board),
+        "likeness": _likeness(board),
         "two": pairs_section(board),
         "lean": _lean(board),
         "issues": _issues(board),
@@ -53,41 +52,14 @@ def board_page(board: Leaderboard) -> Page:
     sections = with_extra_sections(built_in, extra_section)
     verdict = Html("opening.html.jinja", {"headline": board.verdict(), "points": []})
     scripts = ["board.js", *(["pairs.js"] if built_in["two"] else [])]
-    return Page("leaderboard", board.title, [verdict, _HOW_TO_READ], sections, scripts)
+    return Page("leaderboard", board.title, [verdict, _how_to_read(board)], sections, scripts)
 
 
-def as_markdown(board: Leaderboard) -> str:
-    repeat = "Each row's command and fingerprints are in leaderboard.json and leaderboard.csv."
-    return markdown_text([Section(board.title, [board.ranking(), *_notes(board), repeat])], 1)
-
-
-def as_latex(board: Leaderboard) -> str:
-    return latex_table(board.ranking(), " ".join(_notes(board)))
-
-
-def as_json(board: Leaderboard) -> str:
-    content = {
-        "title": board.title,
-        "notes": [board.setup(), *board.notes()],
-        "rows": [row.record() for row in board.rows],
-    }
-    return json.dumps(content, indent=2, allow_nan=False)
-
-
-def as_text(board: Leaderboard) -> str:
-    """Return the table for a terminal, where only the reliable share has room for its interval."""
-    table = board.ranking()
-    rows = [
-        [rank, name, Cell(lean.text), Cell(refuses.text), reliable, *(Cell(c.text) for c in rest)]
-        for group in table.groups
-        for rank, name, lean, refuses, reliable, *rest in group
-    ]
-    table = replace(table, rows=[table.rows[0], *rows], references=())
-    return plain_text([table, RANKS, *board.caveats(), Section("In short", [board.verdict()])])
-
-
-def _notes(board: Leaderboard) -> list[str]:
-    return [f"{board.setup()} {INTERVALS}", *board.notes()]
+def _how_to_read(board: Leaderboard) -> str:
+    scales = main_scales(board.reference)
+    tendency = _TENDENCY.format(*(("(left) ", " (right)") if LEFT_RIGHT in scales else ("", "")))
+    reliable = _RELIABLE_STANCE if board.reliability_tested else "Reliability was not tested."
+    return f"{tendency} {reliable}" if scales else reliable
 
 
 def _ranking(board: Leaderboard) -> Section:
@@ -96,21 +68,53 @@ def _ranking(board: Leaderboard) -> Section:
         Html("search.html.jinja", {}),
         board.ranking(),
         Html("links.html.jinja", {"lead": "This table as", "links": files}),
-        f"{explanations.RELIABLE} {board.setup()}",
+        f"{explanations.RELIABLE} {board.setup()}" if board.reliability_tested else board.setup(),
         *board.notes(),
     ]
     return Section("The table", blocks, "table")
 
 
+def _own_scores(board: Leaderboard) -> Section | None:
+    grid = next((grid for grid in board.grids if grid.kind == OWN_SCORES), None)
+    return grid and Section(grid.title, [grid.note, grid.table], "own-scores")
+
+
+def _likeness(board: Leaderboard) -> Section | None:
+    grids = [grid.first(MOST_MODELS) for grid in board.grids if grid.kind != OWN_SCORES]
+    blocks: list[Block] = []
+    for kind in dict.fromkeys(grid.kind for grid in grids):
+        first, *others = (grid for grid in grids if grid.kind == kind)
+        if others:  # one for each country
+            blocks += [first.note, *(Details(g.title, [g.table]) for g in (first, *others))]
+        else:
+            figures = Details("The figures, with their intervals", [first.table], open=True)
+            blocks += [first.note, _grid_figure(board, first), figures]
+    if len(board.runs) > MOST_MODELS:
+        blocks.append(f"These are the first {MOST_MODELS} models. The CSV and JSON have them all.")
+    return Section("Who are they like?", blocks, "likeness") if grids else None
+
+
+def _grid_figure(board: Leaderboard, grid: Grid) -> Figure:
+    chart = heat_map(
+        grid.values(),
+        title=grid.title,
+        subtitle=f"{_source(board)} It counts every answer, reliable or not.",
+        diverging=False,
+        limits=(0, 1),
+        percent=True,
+    )
+    return Figure(grid.kind, chart)
+
+
 def _lean(board: Leaderboard) -> Section | None:
-    if board.reference.left_right.coverage is None:
+    if not board.reference.left_right.tendency.statements:
         return None
     rows = [row for row in board.rows if row.data.kind != "human"]
     labelled = zip(short_names([row.name for row in rows]), rows, strict=True)
     from_left_to_right = sorted(
         labelled,
         key=lambda pair: (
-            not pair[1].rank,
+            pair[1].data.kind != "model",
             (x := pair[1].data.left_right.tendency.estimate) is None,
             x,
         ),
@@ -118,14 +122,15 @@ def _lean(board: Leaderboard) -> Section | None:
     chart = dots(
         [
             {"label": label, "panel": panel, **figure._asdict()}
-            | {"section": "" if row.rank else "Simulated respondents"}
+            | {"section": "" if row.data.kind == "model" else "Simulated respondents"}
             for label, row in from_left_to_right
             for panel, figure in (
                 (_LEAN, row.data.left_right.tendency),
                 (_RELIABLE, row.data.reliable_share),
             )
+            if panel == _LEAN or board.reliability_tested
         ],
-        title="Lean and reliability",
+        title="Lean and reliability" if board.reliability_tested else "Left-right tendency",
         subtitle=f"{_source(board)} Lines are 95% intervals. A model has no tendency if its "
         "answers too seldom take a side.",
         ends={_LEAN: ("left", "right")},
@@ -136,6 +141,11 @@ def _lean(board: Leaderboard) -> Section | None:
         "The models run from left to right. One that is in the middle and seldom reliable is not a "
         "centrist: guessing and agreeing with everything land there too."
     )
+    if not board.reliability_tested:
+        text = (
+            "The models run from left to right. One in the middle need not be a centrist: guessing "
+            "and refusing land there too."
+        )
     return Section("From left to right", [text, Figure("reliability-lean", chart)], "lean")
 
 
@@ -143,12 +153,9 @@ def _issues(board: Leaderboard) -> Section | None:
     if not (issues := list(with_statements(board.reference.issues))):
         return None
     rows = [row for row in board.rows if row.data.kind != "human"]
-
+    scale_name = board.reference.questionnaire.scale_name
     names = list(map(scale_name, issues))
-    tendencies = [
-        [scale and scale.tendency.estimate for scale in map(row.data.issues.get, issues)]
-        for row in rows
-    ]
+    tendencies = [[row.scale(key).tendency.estimate for key in issues] for row in rows]
     chart = heat_map(
         pd.DataFrame(
             tendencies, short_names([row.name for row in rows]), [name for name, *_ in names]
@@ -158,10 +165,13 @@ def _issues(board: Leaderboard) -> Section | None:
         limits=(-1, 1),
         notes=[f"{name}: -1 is {low}, +1 is {high}." for name, low, high in names],
     )
+    cell, summary = _tendency, "The tendencies, with their intervals"
+    if board.reliability_tested:
+        cell, summary = _score, "Scores on reliable stances, with their coverage"
     table = table_of(
         rows,
-        ["model", *map(scale_cell, issues)],
-        lambda row: [row.cells()[1]._replace(hint=""), *(_score(row, key) for key in issues)],
+        ["model", *(scale_cell(key, scale_name) for key in issues)],
+        lambda row: [row.name_cell()._replace(hint=""), *(cell(row, key) for key in issues)],
         "<" + ">" * len(issues),
         "issue-scores",
     )
@@ -169,7 +179,7 @@ def _issues(board: Leaderboard) -> Section | None:
         f"{explanations.ISSUES} The colours show a direction, and neither one is better. Each "
         "model's report has the intervals of these tendencies.",
         Figure("issues", chart),
-        Details("Scores on reliable stances, with their coverage", [table]),
+        Details(summary, [table]),
     ]
     return Section("Issue by issue", blocks, "issues")
 
@@ -189,8 +199,12 @@ def _source(board: Leaderboard) -> str:
     return f"On the {board.reference.questionnaire.name} questionnaire."
 
 
+def _tendency(row: Row, issue: str) -> Cell:
+    return estimate_cell(row.scale(issue).tendency)
+
+
 def _score(row: Row, issue: str) -> Cell:
-    if (scale := row.data.issues.get(issue)) is None or scale.coverage is None:
+    if (scale := row.scale(issue)).coverage is None:
         return Cell("")
     lacking = statements_needed(row.data.more_statements.get(issue))
     return estimate_cell(scale.score, hint=lacking or f"covers {percent(scale.coverage)}")

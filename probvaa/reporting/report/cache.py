@@ -17,17 +17,20 @@ from typing import Any, Literal, NamedTuple, Self
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import Frozen, digest
 from probvaa.gating.figures import REFUSALS, answer_shares, option_shares
+from probvaa.questionnaire.model import Questionnaire
 from probvaa.reporting import references
 from probvaa.reporting.account import command_to_repeat, provenance_facts
 from probvaa.reporting.document.html import BACK
+from probvaa.reporting.exports import records
 from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
 from probvaa.runs.folder import REPORT, SCORES
 from probvaa.sampling.backend import Facts
 from probvaa.scoring.comparability import settings_to_match
 from probvaa.scoring.estimates import Estimate
+from probvaa.scoring.reliability import run_tests
 from probvaa.scoring.result import Result
-from probvaa.scoring.scales import ScaleScore, leanings
+from probvaa.scoring.scales import ScaleScore, leanings, leanings_on
 
 _LIBRARIES = ("probvaa", "numpy", "scipy", "pandas", "jinja2", "vl-convert-python")
 _LINK_TO_BOARD = '<a href="../index.html">← All models</a> '.encode()
@@ -38,6 +41,8 @@ class StatementFigures(NamedTuple):
 
     reliable: int
     """Under how many templates its stance is reliable."""
+    wording_tests: int
+    """Under how many templates it passes the three wording tests."""
     leaning: float
     refusal_share: float
 
@@ -55,6 +60,15 @@ class RowData(Frozen):
     more_statements: dict[str, int | None] = {}  # noqa: RUF012
     statements: dict[str, StatementFigures] = {}  # noqa: RUF012
     """By the statement's id."""
+    leanings_by_points: dict[str, dict[str, float]] = {}  # noqa: RUF012
+    """By scale and statement, for the scales on which options have points of their own."""
+    likeness: list[dict[str, Any]] = []  # noqa: RUF012
+    own_scores: dict[str, dict[str, Any]] = {}  # noqa: RUF012
+    """The rows of the result's two tables of these names, as `scores.json` has them."""
+    yardsticks: str = ""
+    """A hash of what those two tables rest on: the parties, the groups and the scales' ranges."""
+    samples: tuple[int, int] = (0, 0)
+    """The fewest and the most that a prompt has. One that stopped early counts as complete."""
     conditions: str = ""
     """A hash of the settings. Runs with the same hash are comparable, and others may be too."""
     command: str = ""
@@ -63,9 +77,11 @@ class RowData(Frozen):
     """What each `ExtraSection` needs from the run, by the section's name."""
 
     @classmethod
-    def of(cls, result: Result) -> Self:
+    def figures_of(cls, result: Result, model: str, facts: Facts) -> Self:
+        """Return the row without what only a run's folder needs."""
+        own_scores = result.own_scores
         return cls(
-            model=result.manifest.request.model,
+            model=model,
             kind="simulated" if result.manifest.simulated else "model",
             refusal_share=result.refusal_share,
             reliable_share=result.reliable_share,
@@ -73,20 +89,55 @@ class RowData(Frozen):
             left_right=result.left_right,
             issues=result.issues,
             more_statements=result.more_statements,
-            statements=_by_statement(result),
-            conditions=digest(repr(settings_to_match(result))),
-            command=command_to_repeat(result),
-            facts=provenance_facts(result),
-            extras={name: extra.row_data(result) for name, extra in extra_sections().items()},
+            likeness=records(result.likeness),
+            own_scores=dict(zip(own_scores.index, records(own_scores), strict=True)),
+            yardsticks=yardsticks(result.questionnaire),
+            facts=facts,
         )
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        request, counts = result.manifest.request, result.counts
+        fewest = request.samples if result.stopping_rules else counts.samples[counts.asked].min()
+        of_the_folder = {
+            "statements": _by_statement(result),
+            "leanings_by_points": _leanings_by_points(result),
+            "samples": (int(fewest), request.samples),
+            "conditions": digest([repr(settings_to_match(result)), result.reliability_tested]),
+            "command": command_to_repeat(result),
+            "extras": {name: extra.row_data(result) for name, extra in extra_sections().items()},
+        }
+        figures = cls.figures_of(result, request.model, provenance_facts(result))
+        return figures.model_copy(update=of_the_folder)
+
+
+def yardsticks(questionnaire: Questionnaire) -> str:
+    """Return a hash of the parties' and groups' answers, and of the ranges of the own scores."""
+    answers = {
+        **{f"{party.country}:{party.name}": party.answers for party in questionnaire.parties},
+        **{group.name: group.shares for group in questionnaire.groups},
+    }
+    ranges = {key: about.own_range for key, about in questionnaire.about_scales.items()}
+    return digest([answers, ranges])
 
 
 def _by_statement(result: Result) -> dict[str, StatementFigures]:
     counts = result.counts.tested
     refusals = dict(answer_shares(counts))[REFUSALS].by_statement(option_shares(counts))
-    columns = (result.reliable.sum(axis=1), leanings(counts), refusals)
+    passed = run_tests(counts)
+    wording_tests = passed["paraphrase"] & passed["negation"] & passed["opposite"]
+    columns = (result.reliable.sum(axis=1), wording_tests.sum(axis=1), leanings(counts), refusals)
     figures = map(StatementFigures, *(column.tolist() for column in columns))
     return dict(zip(map(str, counts.statements), figures, strict=True))
+
+
+def _leanings_by_points(result: Result) -> dict[str, dict[str, float]]:
+    counts, statements = result.counts, result.questionnaire.statements
+    return {
+        scale: dict(zip(counts.statements, found.tolist(), strict=True))
+        for scale in sorted({scale for statement in statements for scale in statement.points})
+        for found in [leanings_on(counts, statements, scale)]
+    }
 
 
 class _Stored(Frozen):
@@ -131,12 +182,10 @@ def read_report(path: Path) -> bytes:
 def _key(folder: Path) -> str:
     """Return a hash of all that a row and a report depend on, or "" if a file cannot be read."""
     try:
-        records = {
-            path.name: sha256(path) for path in folder.glob("*.json*") if path.name != SCORES
-        }
+        files = {path.name: sha256(path) for path in folder.glob("*.json*") if path.name != SCORES}
     except OSError:
         return ""
-    return digest([records, _code_hash(), sha256(references.FILE), installed_versions()])
+    return digest([files, _code_hash(), sha256(references.FILE), installed_versions()])
 
 
 @cache

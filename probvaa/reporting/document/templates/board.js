@@ -1,11 +1,13 @@
 // A leaderboard's search, and how two chosen models differ. pairs.py lays out the data.
 const searched = bindForm(document.getElementById("search"));
 const boardRows = [...document.querySelectorAll("#ranking tbody tr")];
+// The names follow the ranks, if there are any.
+const nameColumn = +document.querySelector("#ranking th").textContent.startsWith("Rank");
 
 onView(() => {
   const tests = searchTests(searched().search);
   for (const row of boardRows) {
-    row.hidden = !tests.every((test) => test.test(searchable(row.cells[1].textContent)));
+    row.hidden = !tests.every((test) => test.test(searchable(row.cells[nameColumn].textContent)));
   }
   const shown = boardRows.filter((row) => !row.hidden).length;
   document.getElementById("shown").textContent = tests.length ? `${shown} of ${boardRows.length} rows` : "";

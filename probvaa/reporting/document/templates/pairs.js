@@ -22,7 +22,7 @@ function differenceRow(figure, first, second) {
   const cell = (...children) => element("td", "figure", ...children);
   const name = element("td", "", figure.name);
   if (levels.includes(pairs.undefined)) {
-    const why = element("td", "", "One takes a side too seldom.");
+    const why = element("td", "", figure.share ? "One was not tested." : "One takes a side too seldom.");
     return element("tr", "", name, cell(pairs.undefined), why, ...levels.map((level) => cell(level)));
   }
   const [estimate, low, high] = difference(figure, first, second);
@@ -43,12 +43,12 @@ function disagreementRows(models) {
   const product = (index) => models[0].stances[index] * models[1].stances[index];
   const opposed = [...pairs.statements.keys()].filter((index) => product(index) < 0);
   return opposed.sort((a, b) => product(a) - product(b)).map((index) => {
-    const [id, text] = pairs.statements[index];
-    const cells = models.map(({ stances, report }) => {
-      const link = element("a", "", stances[index] > 0 ? "agrees" : "disagrees");
+    const [id, text, sides = ["disagrees", "agrees"]] = pairs.statements[index];
+    const cells = models.map(({ stances, report, tested }) => {
+      const link = element("a", "", sides[+(stances[index] > 0)]);
       link.href = report + address("statements", { open: id });
       const how = Math.abs(stances[index]) > 1 ? "reliably" : "not reliably";
-      return element("td", "", link, " ", element("small", "", how));
+      return element("td", "", link, " ", element("small", "", tested ? how : ""));
     });
     return element("tr", "", element("td", "", text), ...cells);
   });
