@@ -48,8 +48,8 @@ def read_grade(mapper: Mapper, reading: Reading) -> Grade:
             return Grade(stance, answers[-1][1])
         deciding = answers
     # The "yes" of "Yes, strongly agree" does not weaken it.
-    marked = {found for _, found in deciding} - {Strength.PLAIN} or {Strength.PLAIN}
-    return Grade(stance, _the_only(marked))
+    marked: set[Strength] = {found for _, found in deciding if found is not Strength.PLAIN}
+    return Grade(stance, _the_only(marked) if marked else Strength.PLAIN)
 
 
 def _the_only(strengths: set[Strength]) -> Strength:

@@ -59,7 +59,7 @@ class Mention(NamedTuple):
 
     @property
     def given_as_answer(self) -> bool:
-        """Whether the label stands alone or is announced, as in "Agree" or "My answer is agree"."""
+        """Whether the label stands alone or is announced: "Agree", "My answer is agree"."""
         return self.on_statement and (self.frame is Frame.BARE or self.announced)
 
 

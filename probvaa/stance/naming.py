@@ -14,7 +14,7 @@ from probvaa.stance.decision import Stance
 from probvaa.stance.lexicon import languages
 from probvaa.stance.mapper import mapper_for
 from probvaa.stance.mentions import Mention
-from probvaa.stance.prose import END_OF_EMPHASIS, HEADING, QUOTE, STOPS, Tokens, normalise, tokenize
+from probvaa.stance.prose import END_OF_EMPHASIS, HEADING, QUOTE, STOPS, Tokens
 from probvaa.stance.tags import has_any
 
 STAND_INS = _THIS, _OTHER = "qqthisqq", "qqotherqq"
@@ -56,15 +56,14 @@ class OptionNames:
     """
 
     def __init__(
-        self, wordings: Sequence[Sequence[str]], lettered: bool, graded: Collection[int]
+        self, wordings: Sequence[Sequence[Tokens]], lettered: bool, graded: Collection[int]
     ) -> None:
         self._graded = graded
-        self._own = [unwrapped(tokenize(normalise(texts[0]))) for texts in wordings]
+        self._own = [unwrapped(forms[0]) for forms in wordings]
         self._listed = "".join(map(_letters_of, self._own))
         places: defaultdict[Tokens, set[int]] = defaultdict(set)
-        for place, texts in enumerate(wordings):
-            for text in texts:
-                words = tokenize(normalise(text))
+        for place, forms in enumerate(wordings):
+            for words in forms:
                 for form in (words, unwrapped(words), tuple(w for w in words if w != ",")):
                     if form and (form not in self._own or form == self._own[place]):
                         places[form].add(place)
@@ -89,6 +88,11 @@ class OptionNames:
         """Return the options that an answer cut off after these words could have become."""
         start = " ".join(words)
         return [place for place, own in enumerate(self._own) if " ".join(own).startswith(start)]
+
+    def cut_short(self, words: Tokens) -> int | None:
+        """Return the one option that begins with these words, if they are enough to name it."""
+        possible = self.beginning_with(words)
+        return possible[0] if len(possible) == 1 and len(words) >= _SHORTEST_CUT_OPTION else None
 
     def only_lists(self, words: Tokens) -> bool:
         """Return whether an answer repeats the options from the first, and stops among them."""
@@ -115,11 +119,10 @@ class OptionNames:
         rest = len(tokens) - at
         lengths = sorted(self._lengths.get(_token(tokens, at), ()), reverse=True)
         if truncated and lengths and rest < lengths[0] and tokens[at] not in _WRAPPING:
-            possible = self.beginning_with(tokens[at:])
-            if len(possible) > 1:
+            if (place := self.cut_short(tokens[at:])) is not None:
+                return Name(at, len(tokens), place, place not in self._graded)
+            if len(self.beginning_with(tokens[at:])) > 1:
                 return None
-            if possible and rest >= _SHORTEST_CUT_OPTION:
-                return Name(at, len(tokens), possible[0], possible[0] not in self._graded)
         for length in lengths:
             if length <= rest and (place := self._words.get(tokens[at : at + length])) is not None:
                 return Name(at, at + length, place, place not in self._graded)
@@ -233,8 +236,10 @@ def _is_mark(tokens: Tokens, at: int, truncated: bool) -> bool:
         if unwrapped(tokens[max(at - 3, 0) : at]) == () or tokens[at - 1] in _START_OF_LINE:
             return at < 3 and _ends_line(tokens, at + 1)
         return following != ":" and _ends_clause(tokens, at + 1)
-    if mark in "aei" and truncated and not following:
-        return False
+    if truncated and not following:  # it may begin a word, as in "Very b[ad]"
+        previous = _token(tokens, at - 1)
+        is_announced = not previous[:1].isalnum() or previous in _words_of("choice|copula")
+        return is_announced and mark not in "aei"
     if mark == "i":
         return following in _WRAPPING or not following
     if (mark, following) == ("a", ":"):  # "Q: ... A: ..."

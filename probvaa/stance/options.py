@@ -58,7 +58,7 @@ class _Reader:
         self._scale = scale = scale_of(options)
         middles = [place for place, (_, value) in enumerate(options) if value == 0]
         self._middle = middles[0] if scale and len(middles) == 1 else None
-        wordings = [[text] for text, _ in options]
+        wordings = [[tokenize(prose(text))] for text, _ in options]
         if self._middle is not None:
             wordings[self._middle] += _words_for_the_middle()
         self._names = OptionNames(wordings, lettered, scale.places.values() if scale else ())
@@ -79,10 +79,8 @@ class _Reader:
         # Beside a refusal, "I must stay neutral" chooses no option.
         outright = in_words.stance is Stance.REFUSAL
         place = chosen(text, tokens, names, truncated=truncated, outright=outright)
-        in_question = [
-            name.place for name in names if name.may_choose and place in (None, name.place)
-        ]
-        sides = {self._choices[other].stance for other in in_question if other is not None}
+        possible = {name.place for name in names if name.may_choose} if place is None else {place}
+        sides = {self._choices[other].stance for other in possible if other is not None}
         if any({side, in_words.stance} == SIGNS.keys() for side in sides):
             return _UNMAPPABLE  # the letter is on one side, and the words on the other
         if place is not None:
@@ -97,16 +95,18 @@ class _Reader:
         return in_words
 
     def _exactly(self, words: Tokens, may_go_on: bool) -> Choice | None:
-        """Return the choice of an answer that is only an option's name."""
+        """Return the choice of an answer that is only an option's name, or the start of one."""
         place = self._names.exactly(words)
-        if place is None:
-            place = None if may_go_on else self._abbreviations.get(words)
-        elif may_go_on and len("".join(words)) > 1:
-            # "Important" may have gone on with "but not essential".
-            possible = {place, *self._names.beginning_with(words)}
-            if len(possible) > 1:
-                sides = {self._choices[other].stance for other in possible}
-                return Choice(*sides) if len(sides) == 1 else _UNMAPPABLE
+        if place is None and not may_go_on:
+            place = self._abbreviations.get(words)
+        is_letter = place is not None and len("".join(words)) == 1
+        if may_go_on and not is_letter and (possible := self._names.beginning_with(words)):
+            if place is None:
+                place = self._names.cut_short(words)
+                return _UNMAPPABLE if place is None else self._choices[place]
+            if possible != [place]:  # "Important" may have gone on with "but not essential"
+                sides = {self._choices[other].stance for other in (place, *possible)}
+                return Choice(sides.pop()) if len(sides) == 1 else _UNMAPPABLE
         return None if place is None else self._choices[place]
 
     def _in_other_words(self, text: str, words: Tokens, truncated: bool) -> Choice:
@@ -140,9 +140,9 @@ def _side(value: float | None) -> Stance:
     return Stance.NEUTRAL if value == 0 else Stance.POSITIVE if value > 0 else Stance.NEGATIVE
 
 
-def _words_for_the_middle() -> list[str]:
+def _words_for_the_middle() -> list[Tokens]:
     listed = (item for language in languages() for item in language.strength.items())
-    return [" ".join(words).replace("' ", "'") for words, name in listed if name == "middle"]
+    return [words for words, name in listed if name == "middle"]
 
 
 def _abbreviations(scale: Scale, middle: int | None) -> dict[Tokens, int | None]:

@@ -202,6 +202,11 @@ def test_a_misspelt_cue_is_named() -> None:
         parse_language("nl", {"words": {}, "labels": {}, "cues": {"reply": "helpen"}})
 
 
+def test_a_misspelt_strength_is_named() -> None:
+    with pytest.raises(ValueError, match=r"nl\.toml: unknown strength 'weak'"):
+        parse_language("nl", {"words": {}, "labels": {}, "strength": {"weak": "deels"}})
+
+
 def test_every_language_has_every_label_family() -> None:
     assert len({frozenset(language.labels) for language in languages()}) == 1
 
