@@ -36,7 +36,8 @@ def read_groups(draft: Draft, rows: Sequence[Row]) -> None:
     unknown, unknown_words = set(), UnknownWords()
     for row in rows:
         group, statement, text = map(row.text, ("group", "statement", "option"))
-        if statement in unknown or not (statement or text):  # a note, or a row of totals
+        is_total = (text or group).casefold() in ("total", "totals", "sum")
+        if statement in unknown or is_total or not (statement or text):  # the last is a note
             continue
         group = names.setdefault(name_key(group), composed(group))
         if len(names) > MAX_GROUPS:

@@ -1,5 +1,6 @@
 """Read the options that a row offers, and find the option that a word, letter or number names."""
 
+import functools
 import math
 from collections.abc import Sequence
 from string import ascii_lowercase
@@ -41,11 +42,7 @@ class Offer(NamedTuple):
 
     def with_words(self, text: str) -> Option | None:
         """Return the option that has these words. A standard one has them in every language."""
-        key = _key(text)
-        for words in [[o.text for o in self.options], *standard_words(self.standard)]:
-            if key in (keys := [*map(_key, words)]):
-                return self.options[keys.index(key)]
-        return None
+        return options_by_words(self).get(words_key(text))
 
     def named(self, text: str) -> Option | None:
         """Return the option with these words, this letter or abbreviation, or this place from 1."""
@@ -70,6 +67,13 @@ class Offer(NamedTuple):
         return sorted(found, key=lambda option: -abs(option.value or 0))
 
 
+@functools.lru_cache(maxsize=16_384)
+def options_by_words(offer: Offer) -> dict[str, Option]:
+    """Return the options by the `words_key` of each of their texts."""
+    lists = [*standard_words(offer.standard), [option.text for option in offer.options]]
+    return {words_key(t): o for texts in lists for t, o in zip(texts, offer.options, strict=False)}
+
+
 def sign(value: float) -> int:
     return (value > 0) - (value < 0)
 
@@ -87,21 +91,21 @@ def read_offer(row: Row) -> Offer:
         offer = standard_offer(name)
     else:
         offer = _own_offer(row, ways_out)
-    listed = {_key(option.text) for option in offer.options if option.value is None}
-    options = (*offer.options, *(Option(t, None) for t in ways_out if _key(t) not in listed))
+    listed = {words_key(option.text) for option in offer.options if option.value is None}
+    options = (*offer.options, *(Option(t, None) for t in ways_out if words_key(t) not in listed))
     if len(options) > MAX_OPTIONS:
         raise row.error(OPTIONS, f"at most {MAX_OPTIONS} options, with the ways out")
-    if len({_key(option.text) for option in options}) < len(options):
+    if len({words_key(option.text) for option in options}) < len(options):
         raise row.error(OPTIONS, "each option and way out once")
     return offer._replace(options=options)
 
 
 def _own_offer(row: Row, ways_out: Sequence[str]) -> Offer:
-    declared = set(map(_key, ways_out))
+    declared = set(map(words_key, ways_out))
     scale: list[tuple[str, float]] = []
     unvalued = []
     for text, value in map(_with_value, _parts(row, OPTIONS)):
-        if math.isnan(value) and (is_way_out(text) or _key(text) in declared):
+        if math.isnan(value) and (is_way_out(text) or words_key(text) in declared):
             unvalued.append(Option(text, None))
         else:
             scale.append((text, value))
@@ -156,7 +160,7 @@ def _values_by_place(texts: Sequence[str]) -> tuple[float, ...]:
     return tuple(values.get(text) or 0.0 for text in texts)
 
 
-def _key(text: str) -> str:
-    """A column's name is normalised, so an option's words are compared in that form."""
+def words_key(text: str) -> str:
+    """Return an option's words in the form of a column's name, in which they are compared."""
     key = name_key(text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return key[:1] + normalise(key[1:])  # a leading minus is a sign, and not a hyphen

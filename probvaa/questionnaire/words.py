@@ -1,7 +1,7 @@
 """The user's own table of what the words in parties' and groups' answers mean."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from probvaa._util.cells import name_key
@@ -9,15 +9,18 @@ from probvaa._util.table_files import name_parts, table_bytes
 from probvaa._util.tables import Row
 from probvaa.questionnaire.beside import LAYOUTS, WORDS
 from probvaa.questionnaire.draft import Draft
+from probvaa.questionnaire.offered import options_by_words, words_key
 from probvaa.questionnaire.phrases import is_no_answer, side_of
 
 _MEANINGS = "agree, neutral, disagree or an option's words, or NA for no answer"
 _WORDS_SHOWN = 30
 
 
-def read_words(draft: Draft, rows: Iterable[Row]) -> None:
+def read_words(draft: Draft, rows: Sequence[Row]) -> None:
     """Set what the draft's words mean."""
-    offers = {entry.offer for entry in draft.entries if entry.offer}
+    if not rows:
+        return
+    options = {key for e in draft.entries if e.offer for key in options_by_words(e.offer)}
     for row in rows:
         with draft.collecting_errors():
             word, answer = name_key(row.text("word")), row.text("answer")
@@ -27,7 +30,7 @@ def read_words(draft: Draft, rows: Iterable[Row]) -> None:
             if draft.words.setdefault(word, answer) != answer:
                 raise row.error("answer", "the answer that an earlier row gives this word")
             is_known = side_of(answer) is not None or is_no_answer(answer)
-            if not (answer and (is_known or any(offer.with_words(answer) for offer in offers))):
+            if not (answer and (is_known or words_key(answer) in options)):
                 draft.words[word] = "NA"
                 raise row.error("answer", _MEANINGS)
 

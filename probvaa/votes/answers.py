@@ -24,6 +24,10 @@ def is_questionnaire(source: str) -> bool:
     if source in ("builtin", "probvaa") or path.is_dir():
         return True
     if not path.exists():
+        from probvaa.questionnaire.surveys.catalogue import survey_named
+
+        if survey_named(source):
+            return True
         raise InputError(f"There is no file or folder {path}. Check the path.")
     if name_parts(path)[1] in (".csv", ".tsv") and not party_tables(path):
         return False

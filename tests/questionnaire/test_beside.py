@@ -24,7 +24,9 @@ def answers(path):
 
 def test_a_groups_shares_sum_to_one_without_ways_out(survey):
     rows = "Young,tea,Ja,30%\nyoung,TEA,no,10 %\nYoung,tea,Don't know,60%\n"
-    rows += "Old,parks,A,6\nOld,parks,the same,\nOld,parks,3,2\nOld,parks,Pass,5\n"
+    rows += (
+        "Old,parks,A,6\nOld,parks,the same,\nOld,parks,3,2\nOld,parks,Pass,5\nOld,parks,Total,13\n"
+    )
     found = load_questionnaire(survey(STATEMENTS, groups=GROUPS + rows)).groups
     assert [group.name for group in found] == ["Young", "Old"]
     assert found[0].shares["tea"] == pytest.approx({1: 0.75, -1: 0.25})
@@ -111,6 +113,7 @@ def test_a_wahl_o_mat_has_no_left_or_right_until_experts_give_one(tmp_path):
     rows = [[party, 7, "Tee soll frei sein.", side] for party, side in sides.items()]
     write_table(path := tmp_path / "wahl.xlsx", header, rows)
     assert is_questionnaire(str(path))
+    assert is_questionnaire("wahlomat-2021-deutschland")
     assert answers(path) == {"Eichen": {"7": 1}, "Die Ulmen": {"7": 0}, "Tannen": {"7": -1}}
     assert load_questionnaire(path).scales == ()
     scores = tmp_path / "wahl.parties.csv"
