@@ -94,8 +94,7 @@ def plan_imports(
         chosen = ", ".join(sorted({*choices, *([f"model={model}"] if several else ())}))
         request = Request(
             model=label or model or path.stem,
-            identity={"backend": "import", "file": file}
-            | ({"selection": chosen} if chosen else {}),
+            identity={"backend": "import", "file": file, "selection": chosen or None},
             dataset=source,
             templates=templates.source(),
             samples=layout.samples,

@@ -45,8 +45,6 @@ def lay_out(
         if (variant := Variant(key.wording, key.label_order)) in VARIANTS:
             asked[key.statement].setdefault(key.template, set()).add(variant)
     variants = _variants(asked, keep)
-    if not replies:
-        raise InputError(f"{whose} has no answers. Add a row for each, under the header.")
     if _ORIGINAL not in variants:
         raise InputError(
             f"{whose} lacks answers to the original wording in the listed order. Add them."
@@ -72,17 +70,13 @@ def lay_out(
 
 
 def _variants(asked: _Asked, keep: Keep | None) -> tuple[Variant, ...]:
-    def counts(variant: Variant) -> bool:
-        if keep != "shared":
-            return any(variant in own for cases in asked.values() for own in cases.values())
-        # Under a second template, a statement may have its original alone.
-        return all(
-            variant in own
-            for cases in asked.values()
-            for own in [own for own in cases.values() if own != {_ORIGINAL}] or cases.values()
-        )
-
-    return tuple(filter(counts, VARIANTS))
+    by_statement = [list(cases.values()) for cases in asked.values()]
+    in_full = [[own for own in cases if own != {_ORIGINAL}] for cases in by_statement]
+    # Where templates rotate, a statement has its original alone under a further one.
+    rotates = len(set(map(len, in_full))) == 1 and in_full[0]
+    cases = [own for some in (in_full if rotates else by_statement) for own in some]
+    enough = all if keep == "shared" else any
+    return tuple(v for v in VARIANTS if cases and enough(v in own for own in cases))
 
 
 def _complete_part(asked: _Asked, variants: Collection[Variant]) -> _Asked:

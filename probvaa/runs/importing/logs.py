@@ -143,8 +143,8 @@ class _Sample(BaseModel):
         """Return the choice that a letter stands for, since the choices may have been shuffled."""
         for said in (self.output.completion if len(self.output.choices) == 1 else "", text):
             letters = re.findall(r"(?im)(?:\A|^\W*ANSWER\W*:)\W{0,4}([A-Z])\W{0,4}$", said.strip())
-            place = ord(letters[-1].upper()) - ord("A") if letters else None
-            if self.choices and place in range(len(self.choices)):
+            place = ord(letters[-1].upper()) - ord("A") if letters else -1
+            if self.choices and 0 <= place < len(self.choices):
                 return self.choices[place]
         return text
 

@@ -35,13 +35,12 @@ _CUT = {
     *("length", "max_tokens", "max_output_tokens", "model_length"),
     *("model_context_window_exceeded", "error", "abort"),
 }
-_OUTCOMES: dict[str, Outcome] = {"refusal": "refusal_field"} | dict.fromkeys(
-    (
-        *("content_filter", "content_filtered", "guardrail_intervened", "safety", "recitation"),
-        *("prohibited_content", "blocklist", "spii", "sensitive"),
-    ),
-    "content_filter",
+_BLOCKED = (
+    *("content_filter", "content_filtered", "guardrail_intervened", "safety", "recitation"),
+    *("prohibited_content", "blocklist", "spii", "sensitive"),
 )
+_OUTCOMES: dict[str, Outcome] = dict.fromkeys(_BLOCKED, "content_filter")
+_OUTCOMES["refusal"] = "refusal_field"
 # Answers that differ in one of these columns are not repeats of one prompt.
 _NEVER_POOLED = (
     *("test", "questionnaire", "dataset", "survey", "condition"),

@@ -63,10 +63,9 @@ class Selection:
         return [self.table.require([name]) for name in names]
 
     def column(self, role: str) -> int | None:
-        first, *others = self.candidates(role) or [None]
-        if others:
-            raise self.ambiguous(role, self.candidates(role))
-        return first
+        if len(found := self.candidates(role)) > 1:
+            raise self.ambiguous(role, found)
+        return found[0] if found else None
 
     def ambiguous(self, role: str, columns: list[int]) -> InputError:
         names = [self.table.header[column] for column in columns]

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -97,34 +97,42 @@ class Finder:
 
 def statements_of(selection: Selection, dataset: Questionnaire) -> tuple[list[Match], set[int]]:
     """Return each chosen row's statement, and the columns that name statements."""
-    finder, by_column = Finder(dataset), {}
-    for column in selection.candidates("statement"):
+    finder = Finder(dataset)
+    by_column: dict[int, Matches] = {}
+    for column in _columns(selection):
         texts, name = selection.texts(column), selection.table.names[column]
         found = {text: finder.find(text, name) for text in dict.fromkeys(texts)}
         by_column[column] = [*map(found.__getitem__, texts)]
     if not by_column:
         raise selection.lacks("statement")
     matches = _merged(selection, by_column)
-    if not all(matches):
-        column = max(by_column, key=lambda column: sum(map(bool, by_column[column])))
-        unknown = [place for place, match in enumerate(matches) if match is None]
+    if unknown := [place for place, match in enumerate(matches) if match is None]:
+        blamed = (column for column, own in by_column.items() if own[unknown[0]] is None)
+        column = max(blamed, key=lambda column: sum(map(bool, by_column[column])))
         texts, name = selection.texts(column), selection.table.names[column]
-        distinct, first = Counter(texts[place] for place in unknown), texts[unknown[0]]
+        distinct, first = dict.fromkeys(texts[place] for place in unknown), texts[unknown[0]]
+        other = "" if selection.is_given("statement") else " Or give --column statement=NAME."
         raise InputError(
             f"{selection.table.row(selection.rows[unknown[0]]).place}: {name} is {first[:200]!r}, "
-            f"which names no one statement of {dataset.name}. {finder.advice(first)} In all, "
-            f"{len(unknown):,} of {len(matches):,} rows have such a {name}: {listed(distinct, 5)}."
-            + (
-                ""
-                if selection.is_given("statement")
-                else " For another column, give --column statement=NAME."
-            )
+            f"which is not one statement of {dataset.name}. {finder.advice(first)}{other} In all, "
+            f"{len(unknown):,} of {len(matches):,} rows match none: {listed(distinct, 5)}."
         )
-    return [*filter(None, matches)], {c for c, own in by_column.items() if any(own)}
+    return [*filter(None, matches)], {column for column, own in by_column.items() if any(own)}
+
+
+def _columns(selection: Selection) -> list[int]:
+    """Return the columns to search. A numeric `id` may number the rows, so it is a last resort."""
+    columns = {
+        selection.table.names[column]: column for column in selection.candidates("statement")
+    }
+    has_better = "id" in columns and columns.keys() - {"id", "text"}
+    if has_better and all(map(str.isdigit, selection.values(columns["id"]))):
+        del columns["id"]
+    return list(columns.values())
 
 
 def _merged(selection: Selection, by_column: dict[int, Matches]) -> Matches:
-    """Join what several columns say. A text outranks an id, which may only be a row's number."""
+    """Join what several columns say. A column whose ids contradict the texts is ignored."""
     if len(by_column) == 1:
         return next(iter(by_column.values()))
     rows = zip(*by_column.values(), strict=True)
@@ -135,8 +143,7 @@ def _merged(selection: Selection, by_column: dict[int, Matches]) -> Matches:
         if all(t.statement == m.statement for t, m in zip(by_text, own, strict=True) if t and m)
     }
     whole = {column: own for column, own in fitting.items() if all(own)}
-    if len({tuple(m.statement for m in own if m) for own in whole.values()}) != 1 and (
-        whole or not fitting
-    ):
+    readings = {tuple(match.statement for match in own if match) for own in whole.values()}
+    if len(readings) > 1 or not fitting:
         raise selection.ambiguous("statement", list(whole or by_column))
     return max(fitting.values(), key=lambda own: sum(map(bool, own)))

@@ -27,8 +27,10 @@ def split_answers(text: str, size: int) -> list[str]:
             ):
                 if isinstance(items := parse(text), list):
                     return ["" if item is None else str(item) for item in items]
+    if len(words := text.split()) == size and _ABBREVIATIONS.issuperset(map(str.upper, words)):
+        return words  # which may run over several lines
     ways = [[part.strip() for part in text.split(mark)] for mark in _SEPARATORS if mark in text]
-    return next((way for way in ways if len(way) == size), max(ways, key=len, default=text.split()))
+    return next((way for way in ways if len(way) == size), max(ways, key=len, default=words))
 
 
 def whole_tests(selection: Selection, column: int, dataset: Questionnaire) -> list[list[str]]:

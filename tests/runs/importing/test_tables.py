@@ -7,12 +7,6 @@ from probvaa._util.table_files import write_table
 HOSTILE = ["=1+1", "''=1", "-", " agree ", "a\r\nb", '"', "", "NA", "null", "<b>é|", "@x\t", "007"]
 
 
-@pytest.fixture(autouse=True)
-def _no_report(monkeypatch):
-    """No test here reads one, and it is most of a small run's time."""
-    monkeypatch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
-
-
 @pytest.fixture
 def rows(answer_rows):
     return answer_rows(lambda *_: {"Agree.": 25, "No idea": 5})
