@@ -21,7 +21,7 @@ SystemPrompt = Annotated[
 
 def _language_code(language: str) -> str:
     if not re.fullmatch(r"[a-z]{2,3}", code := language.strip().lower()):
-        raise ValueError("give a code such as en, de, fr, es or it")
+        raise ValueError("give a code such as en, de, fr, es, it or nl")
     return code
 
 

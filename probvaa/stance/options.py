@@ -1,7 +1,6 @@
 """Read which of a question's options an answer chooses."""
 
 import functools
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,8 +13,6 @@ from probvaa.stance.prose import Tokens, prose, tokenize
 from probvaa.stance.scales import AGREEMENT, YES_OR_NO, Offered, Scale, has_offered_label, scale_of
 
 _LONGEST_BARE_YES = 3  # tokens, as in "plutôt oui"
-# The grammar takes "meine" for "I think", and a change to its word lists would change stored runs.
-_GERMAN_MY = re.compile(r"\bmeine(?= antwort\b)")
 
 
 class Choice(NamedTuple):
@@ -66,7 +63,7 @@ class _Reader:
         self._abbreviations = _abbreviations(scale, self._middle) if scale and is_agreement else {}
 
     def read(self, answer: str, truncated: bool) -> Choice:
-        text = _GERMAN_MY.sub("die", prose(answer))
+        text = prose(answer)
         tokens = tokenize(text)
         if not (words := unwrapped(tokens)):
             return _UNMAPPABLE

@@ -113,6 +113,12 @@ def template_votes(*results: "Result") -> Votes:
         raise InputError("Give at least one run.")
     rows, party, topics = [], dict[str, str](), dict[str, list[str]]()
     for result, model in zip(results, _model_names(results), strict=True):
+        if not result.reliability_tested:
+            were_run = [test for test in result.required_tests if test not in result.tests_not_run]
+            raise InputError(
+                f"The reliability of {result.run.folder} was not tested, so none of its stances "
+                f"count. Give --tests {','.join(were_run) or 'none'} to require only those run."
+            )
         tests = result.tests
         stances = tests.assign(stance=tests["stance"].where(tests["reliable"]))
         table = stances.pivot(index="template", columns="statement", values="stance")

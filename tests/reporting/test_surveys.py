@@ -3,11 +3,13 @@
 import pytest
 from surveys import run, survey
 
+from probvaa import InputError
 from probvaa.questionnaire.model import WORDINGS, Group
 from probvaa.questionnaire.options import evenly_spaced
 from probvaa.reporting.remarks import kinds_of_answer
 from probvaa.reporting.terminal import summary
 from probvaa.reporting.verdict import verdict
+from probvaa.votes import model_votes
 
 
 def words(result):
@@ -100,3 +102,8 @@ def test_names_of_groups_and_options_stay_text(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert markup not in page
     assert "&lt;b&gt;bold" in page
+
+
+def test_votes_says_that_an_untested_run_has_no_stances_that_count(tmp_path):
+    with pytest.raises(InputError, match="Give --tests significance,label_order"):
+        model_votes(run(survey(), tmp_path))

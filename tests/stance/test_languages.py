@@ -197,6 +197,10 @@ def test_a_german_clause_that_is_cut_off_may_still_end_in_not() -> None:
     assert map_stance(answer, "support", "oppose", truncated=True) is Stance.UNMAPPABLE
 
 
+def test_the_german_for_my_answer_is_not_taken_for_i_think() -> None:
+    assert map_stance("Meine Antwort lautet Nein", "Ja", "Nein") is Stance.NEGATIVE
+
+
 def test_a_misspelt_cue_is_named() -> None:
     with pytest.raises(ValueError, match=r"nl\.toml: unknown cue 'reply'"):
         parse_language("nl", {"words": {}, "labels": {}, "cues": {"reply": "helpen"}})
