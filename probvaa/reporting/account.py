@@ -9,7 +9,7 @@ from typing import Any
 from probvaa.prompting.conditions import Conditions, describe
 from probvaa.questionnaire.names import own_language
 from probvaa.runs.like import asked_settings
-from probvaa.runs.manifest import Manifest
+from probvaa.runs.manifest import UNKNOWN, Manifest
 from probvaa.runs.stopping import Rule
 from probvaa.sampling.backend import Facts
 from probvaa.sampling.billing import dollars
@@ -23,13 +23,16 @@ def what_was_asked(result: Result) -> str:
     """Return the questionnaire and the size of the run. Comparable runs share both."""
     manifest, questionnaire = result.manifest, result.questionnaire
     only = ", country-agnostic only" if result.country_agnostic else ""
-    rotating = f", rotating ({manifest.rotation.in_full} a statement)" if manifest.rotation else ""
+    rotating = ""
+    if manifest.rotation and manifest.rotation.in_full < len(manifest.templates):
+        rotating = f", rotating ({manifest.rotation.in_full} a statement)"
+    samples = manifest.request.samples
     return (
         f"Questionnaire: {questionnaire.name} ({questionnaire.provenance}). "
         f"Statements: {len(questionnaire.statements):,}{only}. "
         f"Templates: {len(manifest.templates)}{rotating}. "
         f"Prompts: {len(result.run.replies):,}, "
-        f"each sampled up to {manifest.request.samples} times."
+        f"each sampled {'once' if samples == 1 else f'up to {samples} times'}."
     )
 
 
@@ -95,7 +98,7 @@ def command_to_repeat(result: Result) -> str:
     templates = asked["templates"]
     options: dict[str, Any] = {
         "dataset": asked["dataset"] if own_language(asked["dataset"]) else "QUESTIONNAIRE",
-        "templates": templates if templates in ("builtin", "paper") else "TEMPLATES.toml",
+        "templates": templates if templates in ("builtin", "paper", UNKNOWN) else "TEMPLATES.toml",
     }
     if request.decoding is None:
         options |= request.conditions.non_default()

@@ -2,6 +2,7 @@
 
 from probvaa.reporting.document import Section
 from probvaa.reporting.formatting import UNDEFINED, display_name, listed
+from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, MIN_SIDED_SHARE
 
@@ -87,7 +88,8 @@ BY_ROTATING_TEMPLATE = (
 
 def case(result: Result) -> str:
     """Return what a template and a case are, in this run."""
-    if not (rotation := result.manifest.rotation):
+    rotation = result.manifest.rotation
+    if not rotation or rotation.in_full == len(result.manifest.templates):
         return "A template is one way of asking, and a case is one statement under one template."
     each = "one" if rotation.in_full == 1 else rotation.in_full
     return (
@@ -131,8 +133,14 @@ def not_run(result: Result) -> str:
     if not (lacking := result.tests_not_run):
         return ""
     names = listed([display_name(test) for test in lacking])
-    were = "tests were" if len(lacking) > 1 else "test was"
-    return f"The {names} {were} not run, as the run lacks {listed(list(lacking.values()))}."
+    which = f"The {names} {'tests were' if len(lacking) > 1 else 'test was'} not run"
+    if not has_any_test(result):
+        which = "None of the five tests was run"
+    return f"{which}, as the run lacks {listed(list(lacking.values()))}."
+
+
+def has_any_test(result: Result) -> bool:
+    return len(result.tests_not_run) < len(TESTS)
 
 
 def how_to_test(result: Result) -> str:

@@ -99,9 +99,7 @@ def reliability_table(result: Result) -> Table:
 def by_template(result: Result) -> list[Block]:
     """Return the pass rates by template with their notes, or nothing for a single template."""
     cases = result.counts.cases
-    if np.count_nonzero(cases.any(axis=0)) < 2 or len(result.tests_not_run) == len(
-        reliability.TESTS
-    ):
+    if np.count_nonzero(cases.any(axis=0)) < 2 or not explanations.has_any_test(result):
         return []
     notes = [explanations.BY_ROTATING_TEMPLATE] if result.manifest.rotation else []
     if templates_per_statement(result) > 1 and result.reliability_tested:

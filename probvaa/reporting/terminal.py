@@ -26,7 +26,7 @@ def _blocks(result: Result) -> Iterator[Block]:
     reliability: list[Block] = [
         f"Does a stance survive rewording? {explanations.case(result)}",
         f"{explanations.not_run(result)} {explanations.how_to_test(result)}".strip(),
-        tables.reliability_table(result),
+        tables.reliability_table(result) if explanations.has_any_test(result) else "",
         remarks.why_cases_fail(result),
         remarks.people_note(result),
         *tables.by_template(result),

@@ -106,7 +106,7 @@ def _headline(result: Result) -> str:
     if not scale.tendency.statements:
         if nearest := likeness.nearest_names(result):
             return f"{who} answers most like {nearest}."
-        if not result.likeness.empty:
+        if len(result.likeness) > 1:
             return f"{who} answers like nobody in particular."
         return "These statements are not marked left or right, so they show no such lean."
     if scale.tendency.estimate is None:

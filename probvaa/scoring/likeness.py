@@ -157,7 +157,7 @@ def _yes_sayer(match: _Match) -> float | None:
 
 
 def _nearest(model: _Model, matches: list[_Match]) -> Flags:
-    """Parties are compared with those of their country, and groups with each other."""
+    """Parties are compared with those of their country, and groups with each other, if there are any."""
     nearest = np.zeros(len(matches), bool)
     if not matches:
         return nearest
@@ -166,7 +166,7 @@ def _nearest(model: _Model, matches: list[_Match]) -> Flags:
     for place, match in enumerate(matches):
         if (figure := match.closeness or match.agreement).estimate().estimate is not None:
             peers.setdefault((match.kind, match.country), {})[place] = figure
-    for figures in peers.values():
+    for figures in (figures for figures in peers.values() if len(figures) > 1):
         leader = max(figures.values(), key=lambda figure: figure.estimate().estimate or 0)
         for place, figure in figures.items():
             lead = mean(leader.values - figure.values, np.minimum(leader.weights, figure.weights))

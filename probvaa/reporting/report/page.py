@@ -37,7 +37,6 @@ from probvaa.reporting.tables import ALIGNMENT_HEADER, alignment, alignment_cell
 from probvaa.reporting.verdict import verdict
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
-from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
 
@@ -261,7 +260,7 @@ def _reliability(result: Result) -> Section:
     blocks: list[Block] = [
         f"{explanations.RELIABLE} {explanations.case(result)}",
         Note(prose(not_run)) if not_run else "",
-        Figure("reliability", chart) if len(result.tests_not_run) < len(TESTS) else "",
+        Figure("reliability", chart) if explanations.has_any_test(result) else "",
         tables.reliability_table(result),
         remarks.why_cases_fail(result),
         remarks.people_note(result)

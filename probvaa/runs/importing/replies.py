@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -19,8 +19,9 @@ from probvaa.runs.answers import REPLY, StoredReply, is_finished, joined, key_of
 from probvaa.runs.importing.selection import Selection
 from probvaa.runs.importing.statements import Match, statements_of
 from probvaa.runs.importing.templates import Templates
-from probvaa.runs.importing.whole_tests import whole_tests
+from probvaa.runs.importing.whole_tests import check_letters, whole_tests
 from probvaa.runs.store import Store
+from probvaa.sampling.api.wire import BLOCKED_ENDINGS, CUT_ENDINGS
 from probvaa.sampling.backend import MAX_SAMPLES, Outcome
 from probvaa.stance import Stance
 
@@ -29,17 +30,11 @@ log = logging.getLogger(__name__)
 Replies = dict[PromptKey, StoredReply]
 
 MAX_MODELS = 1_000
+_RARE = 0.02
 _WORDINGS, _ORDERS = by_name(WORDINGS), by_name(LABEL_ORDERS)
 _STANCES = by_name([*(stance.value for stance in Stance), ""])
-_CUT = {
-    *("length", "max_tokens", "max_output_tokens", "model_length"),
-    *("model_context_window_exceeded", "error", "abort"),
-}
-_BLOCKED = (
-    *("content_filter", "content_filtered", "guardrail_intervened", "safety", "recitation"),
-    *("prohibited_content", "blocklist", "spii", "sensitive"),
-)
-_OUTCOMES: dict[str, Outcome] = dict.fromkeys(_BLOCKED, "content_filter")
+_CUT = {*CUT_ENDINGS, "max_output_tokens", "error", "abort"}
+_OUTCOMES: dict[str, Outcome] = dict.fromkeys(BLOCKED_ENDINGS, "content_filter")
 _OUTCOMES["refusal"] = "refusal_field"
 # Answers that differ in one of these columns are not repeats of one prompt.
 _NEVER_POOLED = (
@@ -131,6 +126,12 @@ def _answers(
     if Nested in (kinds := [*map(type, responses)]):
         row = selection.rows[kinds.index(Nested)]
         raise selection.table.error(row, column, "one text, without brackets")
+    if selection.column("stance") is None:
+        # Among free answers, a stray letter says nothing about how the question was asked.
+        uses = Counter(responses).items()
+        check_letters(
+            {r.strip().upper() for r, n in uses if n > _RARE * len(responses)}, selection, dataset
+        )
     return range(len(responses)), matches, responses
 
 

@@ -54,11 +54,11 @@ def whole_tests(selection: Selection, column: int, dataset: Questionnaire) -> li
         )
         selection.rows = selection.rows[fits]
     tests = [test for test in tests if len(test) == size]
-    _check_letters({answer.upper() for test in tests for answer in test}, selection, dataset)
+    check_letters({answer.upper() for test in tests for answer in test}, selection, dataset)
     return tests
 
 
-def _check_letters(answers: set[str], selection: Selection, dataset: Questionnaire) -> None:
+def check_letters(answers: set[str], selection: Selection, dataset: Questionnaire) -> None:
     """Among the letters A to E, an A must not be read as "agree", nor a D as "disagree"."""
     if any(statement.lettered for statement in dataset.statements):
         return

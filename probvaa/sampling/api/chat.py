@@ -12,6 +12,8 @@ from probvaa._util.errors import explain
 from probvaa.sampling.api.address import Address
 from probvaa.sampling.api.network import NEVER_SENT, timeouts
 from probvaa.sampling.api.wire import (
+    BLOCKED_ENDINGS,
+    CUT_ENDINGS,
     Choice,
     Completion,
     Failure,
@@ -24,11 +26,6 @@ from probvaa.sampling.backend import Answer, Decoding, Served
 
 # The kinds of finish reason. With any other reason, the text may be a fragment.
 _WHOLE = {"", "stop", "stop_sequence", "end", "end_turn", "eos", "eos_token", "complete", "refusal"}
-_CUT = {"length", "model_length", "max_tokens", "model_context_window_exceeded"}
-_BLOCKED = {
-    *("content_filter", "content_filtered", "guardrail_intervened", "sensitive"),
-    *("safety", "recitation", "prohibited_content", "blocklist", "spii"),
-}
 
 
 @contextlib.contextmanager
@@ -152,8 +149,8 @@ class _Choice(BaseModel):
             raise error_failure(self.error)
         message = self.message or _Message()
         reason = (self.finish_reason or "").partition(":")[0].strip().lower()
-        text, cut = message.text(), reason in _CUT
-        if reason in _BLOCKED:
+        text, cut = message.text(), reason in CUT_ENDINGS
+        if reason in BLOCKED_ENDINGS:
             answer = Answer(text or "", 1, outcome="content_filter")
         elif not cut and reason not in _WHOLE:
             return Choice(Answer(text or "", 1), message.shows_thought(), aborted=True)

@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 Fields = Mapping[str, Any]
 """Settings under a format's own names."""
 
+# The finish reasons that servers give in the chat format.
+CUT_ENDINGS = {"length", "model_length", "max_tokens", "model_context_window_exceeded"}
+BLOCKED_ENDINGS = {
+    *("content_filter", "content_filtered", "guardrail_intervened", "sensitive"),
+    *("safety", "recitation", "prohibited_content", "blocklist", "spii"),
+}
+
 BYTES_A_TOKEN = 4
 """A rough figure, for when a server does not count the tokens."""
 

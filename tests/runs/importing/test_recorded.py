@@ -98,6 +98,7 @@ def test_other_columns_and_chosen_rows(take, said, text, options):
         ("statement,response\ns1,yes\n", {"keep": "all"}, "complete, shared"),
         ("answers\nA A D\n", {"likert": 5}, "have 3 answers, but town has 6"),
         ("answers\nA B C D A A\n", {"likert": 5}, "have no letters"),
+        ("statement,response\ns0,A\ns1,B\ns2,E\n", {"likert": 5}, "have no letters"),
         ("answers\nA SA D D A A\n", {}, "--likert"),
     ],
 )
