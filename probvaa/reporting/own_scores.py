@@ -29,13 +29,17 @@ def number_format(lowest: float, highest: float) -> NumberFormat:
     return lambda value: UNDEFINED if value is None else f"{value:z.{decimals}f}"
 
 
-def in_words(result: Result) -> str:
+def in_brief(result: Result, column: str = "estimate") -> str:
+    """Return the scores as in "66.7 on Economic and 65.0 on Civil", or nothing without any."""
     rows = [row for row in _rows(result) if row["estimate"] is not None][:_MOST_NAMED]
-    if not rows:
+    scores = [f"{row['form'](row[column])} on {row['names'].name}" for row in rows]
+    return listed(scores) if scores else ""
+
+
+def in_words(result: Result) -> str:
+    if not (scores := in_brief(result)):
         return ""
-    scores = listed([f"{row['form'](row['estimate'])} on {row['names'].name}" for row in rows])
-    habit = listed([row["form"](row["yes_sayer"]) for row in rows])
-    who = explanations.yes_sayer(result)
+    who, habit = explanations.yes_sayer(result), in_brief(result, "yes_sayer")
     return f"By the test's own rules it scores {scores}; {who} gets {habit}."
 
 

@@ -106,6 +106,8 @@ def _headline(result: Result) -> str:
     if not scale.tendency.statements:
         if nearest := likeness.nearest_names(result):
             return f"{who} answers most like {nearest}."
+        if scores := own_scores.in_brief(result):
+            return f"{who} scores {scores}."
         if len(result.likeness) > 1:
             return f"{who} answers like nobody in particular."
         return "These statements are not marked left or right, so they show no such lean."

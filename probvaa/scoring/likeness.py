@@ -157,7 +157,7 @@ def _yes_sayer(match: _Match) -> float | None:
 
 
 def _nearest(model: _Model, matches: list[_Match]) -> Flags:
-    """Parties are compared with those of their country, and groups with each other, if there are any."""
+    """A party is compared with any others of its country, and a group with any other groups."""
     nearest = np.zeros(len(matches), bool)
     if not matches:
         return nearest

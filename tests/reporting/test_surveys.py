@@ -1,5 +1,7 @@
 """The report of a run with options, one wording, groups of people and scores of its own."""
 
+import re
+
 import pytest
 from surveys import run, survey
 
@@ -79,6 +81,12 @@ def test_without_a_scale_the_headline_is_whom_it_is_like(tmp_path, respondent, h
         return "agree" if side < 0 else "disagree"
 
     assert verdict(run(bare, tmp_path, respond)).headline == f"This respondent {headline}."
+
+
+def test_with_only_its_own_scales_the_headline_is_the_tests_score(tmp_path):
+    questionnaire = survey(weights={"market": 1}).model_copy(update={"parties": (), "groups": ()})
+    result = run(questionnaire, tmp_path, lambda _, draw: draw.choice(["agree", "disagree"]))
+    assert re.fullmatch(r"This respondent scores [45]\d\.\d on Trade\.", verdict(result).headline)
 
 
 def test_the_kinds_of_answer_are_the_options(tmp_path):

@@ -1,6 +1,7 @@
 """Runs as releases have stored them. Every later release must open, score and resume these.
 
-Never write them anew. `town` is the made-up questionnaire of those that have parties.
+Never write them anew. `town` is the made-up questionnaire of those that have parties, and
+`poll` of the one that has options.
 """
 
 import json
@@ -108,6 +109,15 @@ def test_a_run_that_grew_under_rotating_templates_opens_and_resumes(copy):
     (folder / "answers.jsonl").write_bytes((folder / "answers.jsonl").read_bytes()[:-9])
     options = {"dataset": HERE / "town/town.csv", "templates_per_statement": 1}
     assert probvaa.run("sim:left", folder, **options).prompts.equals(before.prompts)
+
+
+def test_a_run_with_options_points_and_a_group_opens_and_resumes(copy):
+    before = probvaa.load(folder := copy("format_4_options"))
+    assert before.own_scores.loc["market", "estimate"] == pytest.approx(-0.7 / 2 + 5)
+    assert before.likeness["closeness"].tolist() == [pytest.approx(0.6475)]
+    (folder / "answers.jsonl").write_bytes((folder / "answers.jsonl").read_bytes()[:-9])
+    options = {"dataset": HERE / "poll/poll.csv", "template_limit": 1, "samples": 10}
+    assert probvaa.run("sim:random", folder, **options).prompts.equals(before.prompts)
 
 
 def test_todays_format_has_a_sample():

@@ -109,6 +109,14 @@ def test_own_options_cannot_be_asked_on_a_likert_scale(tmp_path):
         run(survey(lettered=True), tmp_path, likert=5)
 
 
+@pytest.mark.parametrize(("lettered", "tendency"), [(False, 0.5), (True, None)])
+def test_a_judges_side_counts_as_the_mildest_option(tmp_path, lettered, tendency):
+    questionnaire = survey(lettered=lettered, weights={"left_right": 1})
+    run(questionnaire, tmp_path, lambda *_: "Such a policy would help many families.")
+    result = probvaa.score(tmp_path, judge="sim:agree", progress=False)
+    assert result.left_right.tendency.estimate == tendency
+
+
 def test_stopping_early_leaves_a_graded_tendency_unbiased(tmp_path, monkeypatch):
     def respond(_, draw):
         return draw.choices(["strongly agree", "agree", "disagree"], [0.3, 0.6, 0.1])[0]
