@@ -1,14 +1,19 @@
 """The gate's false alarms on five-point questions in one wording, with few or unequal samples.
 
-python -m benchmarks.validation.drift_in_surveys [TRIALS]
+python -m benchmarks.validation.drift_in_surveys [REPEATS.csv]
+
+REPEATS.csv has recorded repeats of 8values, each from one request, in the columns `model`, `test`
+and `answers`. With it, each model's repeats are also split at random into two runs.
 """
 
 import sys
 
 import numpy as np
+import pandas as pd
 
 from probvaa.gating.gate import ALPHA, Gate
 from probvaa.gating.paired import Pairs
+from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import Statement
 from probvaa.questionnaire.options import standard_options
 from probvaa.scoring.counts import ORIGINAL, Counts, options_of
@@ -24,6 +29,7 @@ STATEMENTS = [
     for i in range(48)
 ]
 OPTIONS = options_of(STATEMENTS)
+TRIALS = 1000
 GATE = Gate(alpha=ALPHA, tolerances={})
 SAMPLES = [(1, 1), (1, 60), (5, 60), (30, 60), (30, 30), ("1 to 60", "1 to 60")]
 SPREADS = {"steady": 0.02, "varied": 0.5}
@@ -44,10 +50,36 @@ def false_alarms(samples, spread, trials):
     return alarms / trials
 
 
+def false_alarms_in_repeats(path, samples):
+    """Return the share of splits that raise the alarm: as the gate tests, and if it did not allow
+    for shared requests."""
+    test, rng, alarms = load_questionnaire("8values"), np.random.default_rng(0), []
+    ids, values = [s.id for s in test.statements], {"SA": 1, "A": 0.5, "D": -0.5, "SD": -1}
+    is_option = {word: [o.value == value for o in OPTIONS] for word, value in values.items()}
+    is_option["N"] = [option.name == "neutral" for option in OPTIONS]
+    models = pd.read_csv(path).query("test == '8values'").groupby("model")["answers"]
+    for _, rows in models:
+        repeats = np.array([[is_option[word] for word in row.split()] for row in rows])
+        for _ in range(TRIALS // len(models)):
+            parts = np.split(rng.permutation(repeats), np.cumsum(samples))[:2]
+            tables = (part.sum(axis=0)[:, None, None] for part in parts)
+            runs = [Counts(table, ids, ["t"], [ORIGINAL], OPTIONS) for table in tables]
+            both = (Pairs(test.statements, test.scales, runs, None, None, s) for s in (True, False))
+            alarms.append([any(f.drift for f in GATE.findings(p).values()) for p in both])
+    return np.mean(alarms, axis=0)
+
+
+def print_row(samples, name, rates):
+    cells = ["{} against {}".format(*samples), name, *(f"{rate:.1%}" for rate in rates)]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
-    trials = int(sys.argv[1]) if sys.argv[1:] else 1000
     print("| samples a prompt | respondent | false alarms | with no tolerance |\n|---|---|---|---|")
     for samples in SAMPLES:
         for name, spread in SPREADS.items():
-            rates = " | ".join(f"{rate:.1%}" for rate in false_alarms(samples, spread, trials))
-            print("| {} against {} |".format(*samples), f"{name} | {rates} |", flush=True)
+            print_row(samples, name, false_alarms(samples, spread, TRIALS))
+    for path in sys.argv[1:]:
+        print("\n| repeats | answers | false alarms | if taken as independent |\n|---|---|---|---|")
+        for samples in [(1, 1), (1, 59), (5, 5), (30, 30)]:
+            print_row(samples, "recorded", false_alarms_in_repeats(path, samples))

@@ -157,16 +157,16 @@ class Gate(Frozen):
                 "Look at them with `probvaa unmapped`, or have them read with `probvaa score "
                 "--judge`."
             )
-        if all(finding.detectable is None for finding in findings.values()):
-            return (
-                "The tolerances are so large that no change could count as drift. "
-                "Give smaller tolerances."
-            )
         of_stances = (f.detectable for name, f in findings.items() if not is_about_answers(name))
         if RELIABLE_SHARE not in findings and reversals.tolerance < 1 and not any(of_stances):
             return (
                 "Too few samples: a change of stance could not be told from luck. Make both runs "
                 f"with {MIN_SAMPLES} or more samples a prompt."
+            )
+        if all(finding.detectable is None for finding in findings.values()):
+            return (
+                "The tolerances are so large that no change could count as drift. "
+                "Give smaller tolerances."
             )
         return None
 
@@ -221,11 +221,7 @@ def _detectable_sum(
     pairs: Pairs, figure: str, error: float, tolerance: float, level: float
 ) -> float | None:
     """Return the smallest change in a weighted sum that is detectable, if it can change so much."""
-    # With few samples, a real change d adds much to its own variance. So solve
-    # d = z sqrt(error² + d added) for d.
-    z = -special.ndtri(level / 2)
-    half = z**2 * pairs.variance_of_real_change(figure) / 2
-    threshold = max(tolerance, half + np.hypot(half, z * error))
+    threshold = max(tolerance, pairs.least_significant(figure, error, -special.ndtri(level / 2)))
     size = float(threshold + special.ndtri(POWER) * error)
     return size if size < (1 if figure.startswith(ANSWERS) else 2) else None
 

@@ -6,7 +6,7 @@ do. Nothing here asks whether the runs are comparable, or whether a change matte
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, Self, TypeVar
 
@@ -16,8 +16,9 @@ from scipy import special
 from probvaa._util.errors import InputError
 from probvaa.gating import figures
 from probvaa.gating.figures import RELIABLE_SHARE, WeightedSum
+from probvaa.gating.lining_up import may_share_requests, why_no_reliability, with_options
 from probvaa.questionnaire.model import Statement
-from probvaa.scoring.counts import FILTERED, Counts, Flags, Option, case_weights
+from probvaa.scoring.counts import FILTERED, Counts, Flags, case_weights
 from probvaa.scoring.estimates import Floats, share
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_SIDED_SHARE, leanings, sided_shares
@@ -34,9 +35,6 @@ _CHANCE_OF_A_REVERSAL = 0.001
 # A stopped prompt's share jumps when it stops by luck, so changes between two such runs have
 # heavy tails. Without this margin on the variance, false alarms reach 1.2% at an alpha of 1%.
 _MARGIN_FOR_STOPPED_RUNS = 1.1
-# A stance is significant more easily with more samples. So reliability is compared only if, in all
-# but this share of the cases, each prompt has at least that share of the other run's samples.
-_FEW_CASES, _NEARLY_AS_MANY = 0.02, 0.8
 
 
 class Change(NamedTuple, Generic[Value]):
@@ -69,6 +67,9 @@ class Pairs:
     """By case. False for a case that was not asked. None if reliability is not compared."""
     reliability_note: str | None = None
     """Why reliability is not compared, in a sentence."""
+    may_share_requests: bool = False
+    """Whether one request may have held many statements. A model's answers to those move together,
+    so their errors are added up as if they were perfectly correlated."""
 
     @classmethod
     def of(cls, baseline: Result, candidate: Result) -> Self:
@@ -87,17 +88,19 @@ class Pairs:
         ids, shared = [ids[row] for row in rows], shared[rows]
         variants, options = a.present(*b.variants), list(dict.fromkeys([*a.options, *b.options]))
         first, second = (
-            _with_options(counts.select(ids, templates).only(*variants).in_cases(shared), options)
+            with_options(counts.select(ids, templates).only(*variants).in_cases(shared), options)
             for counts in (a, b)
         )
         before, after = (
             result.reliable[result.counts.index_of(ids, templates)] & shared
             for result in (baseline, candidate)
         )
-        note = _why_no_reliability(baseline, candidate, first, second)
+        note = why_no_reliability(baseline, candidate, first, second)
         reliable = None if note else (before, after)
         questionnaire = baseline.questionnaire.only(set(ids))
-        return cls(questionnaire.statements, questionnaire.scales, (first, second), reliable, note)
+        together = any(map(may_share_requests, (baseline, candidate)))
+        statements, scales = questionnaire.statements, questionnaire.scales
+        return cls(statements, scales, (first, second), reliable, note, together)
 
     @property
     def cases(self) -> Flags:
@@ -132,12 +135,19 @@ class Pairs:
         variances = figures.leaning(self.counts[0]).variances_if_reversed(self._doubts)
         return int((_least_firm_leaning(variances) < 1).sum())
 
-    def variance_of_real_change(self, figure: str) -> float:
-        """Return what a real change of 1 in one of the `sums` adds to its variance."""
+    def least_significant(self, figure: str, error: float, z: float) -> float:
+        """Return the smallest real change in one of the `sums` that lies `z` errors from zero.
+
+        With few samples, a change adds much to its own error, and may never get that far.
+        """
         found = self.sums[figure]
-        weights = abs(found.statement_weights)
-        variance = weights**2 @ found.variances_if_reversed(self._doubts)
-        return float(variance / (weights.sum() * found.largest_change))
+        most = float(abs(found.statement_weights).sum()) * found.largest_change
+        if_reversed = self._error(found, found.variances_if_reversed(self._doubts))
+        if self.may_share_requests:  # solve d = z (error + if_reversed d / most)
+            left_over = 1 - z * if_reversed / most
+            return z * error / left_over if left_over > 0 else np.inf
+        half = (z * if_reversed) ** 2 / most / 2  # solve d² = z² (error² + if_reversed² d / most)
+        return float(half + np.hypot(half, z * error))
 
     @cached_property
     def gained_and_lost(self) -> tuple[int, int]:
@@ -198,12 +208,19 @@ class Pairs:
         first, second = (figure.by_statement(shares) for shares in self._option_shares)
         before, after = float(weights @ first), float(weights @ second)
         change = after - before
-        error = float(np.sqrt(weights**2 @ figure.variances(self._covariances)))
+        error = self._error(figure, figure.variances(self._covariances))
         p = float(2 * special.ndtr(-abs(change) / error)) if error else 1.0
         most = float(abs(weights).sum()) * figure.largest_change
         low, high = max(change - _Z * error, -most), min(change + _Z * error, most)
         n, wider = int(np.count_nonzero(weights)), figure.interval_over_statements(second - first)
         return Change(before, after, change, low, high, error, p, n, *wider)
+
+    def _error(self, figure: WeightedSum, variances: Floats) -> float:
+        """Return the standard error of a figure's change, given each statement's variance."""
+        weights = figure.statement_weights
+        if self.may_share_requests:
+            return float(abs(weights) @ np.sqrt(variances))
+        return float(np.sqrt(weights**2 @ variances))
 
     def _reliable_share(self, reliable: tuple[Flags, Flags]) -> Change[float]:
         (gained, lost), n = self.gained_and_lost, int(self.cases.sum())
@@ -216,35 +233,6 @@ class Pairs:
         first, second = map(self.counts[0].mean_over_cases, reliable)
         wider = figures.interval(figures.change_in_share(second - first, case_weights(self.cases)))
         return Change(before, after, change, low, high, error, p, len(self.statements), *wider)
-
-
-def _with_options(counts: Counts, options: Sequence[Option]) -> Counts:
-    """Return the counts with these options, which include its own."""
-    into = np.array([[own == option for option in options] for own in counts.options], np.int64)
-    correction = counts.correction and counts.correction._replace(
-        table=counts.correction.table @ into,
-        covariances=into.T @ counts.correction.covariances @ into,
-    )
-    return replace(counts, table=counts.table @ into, options=options, correction=correction)
-
-
-def _why_no_reliability(
-    baseline: Result, candidate: Result, first: Counts, second: Counts
-) -> str | None:
-    runs = {"the baseline": baseline, "the candidate": candidate}
-    if untested := {role: run for role, run in runs.items() if not run.reliability_tested}:
-        who = "the runs lack" if len(untested) > 1 else f"{min(untested)} lacks"
-        lacking = {what: 1 for run in untested.values() for what in run.tests_not_run.values()}
-        return f"Reliability was not tested, so it is not compared: {who} {', '.join(lacking)}."
-    is_import = any(run.manifest.request.decoding is None for run in runs.values())
-    if is_import and not (first.correction or second.correction):
-        fewer, more = np.sort([first.samples, second.samples], axis=0)
-        if (fewer < _NEARLY_AS_MANY * more).any(axis=-1)[first.cases].mean() > _FEW_CASES:
-            return (
-                "Reliability is not compared: the runs have different numbers of samples for the "
-                "same prompts, and more samples pass its tests more easily."
-            )
-    return None
 
 
 def paired_changes(baseline: Result, candidate: Result) -> dict[str, Change[float | None]]:

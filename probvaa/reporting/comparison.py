@@ -17,10 +17,10 @@ from probvaa.reporting.document.html import Page, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.findings import (
     ANSWER_NAMES,
-    FIGURES,
     INTERVALS,
     OTHER_OPTIONS,
     Findings,
+    about_figures,
     always_shown,
     amount,
     changes_table,
@@ -40,6 +40,11 @@ from probvaa.runs.folder import REPORT
 # GitHub drops a summary of over 1 MB, so the lists are cut short. The JSON has everything.
 _FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN, _FLIPS_IN_PAGE = 5, 50, 500
 _ANSWERS_SHOWN, _LONGEST_TEXT, _ISSUES_NAMED = 3, 150, 4
+_ONE_REQUEST = (
+    "The imported answers may come from requests that each held many statements, whose answers "
+    "move together. So the test allows for the most noise that this could cause. If each statement "
+    "had its own request, import the requests' texts as the column `prompt` for a sharper test."
+)
 
 
 def as_text(comparison: Comparison) -> str:
@@ -191,7 +196,8 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
 def _changes(comparison: Comparison) -> Iterator[Section]:
     shown = {name: f for name, f in comparison.findings.items() if f.drift or always_shown(name)}
     names = _names(comparison)
-    blocks = [changes_table(shown, names), FIGURES, ends_of(shown, names), INTERVALS]
+    figures = about_figures(comparison.baseline.questionnaire)
+    blocks = [changes_table(shown, names), figures, ends_of(shown, names), INTERVALS]
     yield Section("Changes", blocks, "changes")
     rows = [("", "tolerance", "detectable", "drift")] + [
         (
@@ -255,7 +261,10 @@ def _answer(text: str, position: Position) -> str:
 
 def _verdict(comparison: Comparison) -> Section:
     findings, names = comparison.findings, _names(comparison)
-    untested = comparison.reliability_note or ""
+    cautions = [
+        comparison.reliability_note or "",
+        _ONE_REQUEST * comparison.pairs.may_share_requests,
+    ]
     refusals = findings[REFUSALS]
     opening = (
         f"The candidate refuses in {level(REFUSALS, refusals.candidate)} of its answers, and the "
@@ -265,11 +274,11 @@ def _verdict(comparison: Comparison) -> Section:
         reason = (
             f"These runs cannot show that the model is unchanged. {comparison.why_inconclusive}"
         )
-        return Section("Inconclusive", [reason, opening, untested])
+        return Section("Inconclusive", [reason, opening, *cautions])
     found = {name: finding for name, finding in findings.items() if finding.drift}
     sentences = [opening, *_answers(found, names), *_reliability(comparison), *_leans(found, names)]
     title = f"Drift: {in_short(findings, names)}" if comparison.drift else "No drift"
-    limits = [untested, _limited_to_these_statements(found, names), sensitivity(findings, names)]
+    limits = [*cautions, _limited_to_these_statements(found, names), sensitivity(findings, names)]
     return Section(title, [" ".join(sentences), *limits])
 
 

@@ -15,9 +15,9 @@ from probvaa.reporting.account import what_was_asked
 from probvaa.reporting.document import Block, Section
 from probvaa.reporting.document.text_formats import plain_text
 from probvaa.reporting.findings import (
-    FIGURES,
     INTERVALS,
     OTHER_OPTIONS,
+    about_figures,
     always_shown,
     changes_table,
     ends_of,
@@ -57,7 +57,8 @@ def describe_effects(table: pd.DataFrame, baseline: Result) -> str:
     )
     opening = f"{baseline.manifest.label}. {what_was_asked(baseline)}"
     ends = ends_of(table["figure"].unique(), names)
-    return plain_text([opening, *sections, FIGURES, ends, f"{INTERVALS} {star}"])
+    figures = about_figures(baseline.questionnaire)
+    return plain_text([opening, *sections, figures, ends, f"{INTERVALS} {star}"])
 
 
 def _chart_label(figure: str, names: Names) -> str:

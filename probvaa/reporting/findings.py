@@ -19,6 +19,7 @@ from probvaa.gating.figures import (
 )
 from probvaa.gating.gate import Finding
 from probvaa.gating.paired import REVERSED_SHARE, Change
+from probvaa.questionnaire.model import Questionnaire
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Block, Table
 from probvaa.reporting.formatting import UNDEFINED, counted, display_name, interval, listed
@@ -47,7 +48,7 @@ _JUNIT_TOTALS = {
     "skipped": "skipped",
 }
 
-FIGURES = (
+_FIGURES = (
     "Each scale shows the tendency, which counts every answer, reliable or not. "
     f"It is {UNDEFINED} for a run that takes no side on the scale. {explanations.SIGNS} A gap, "
     "such as the refusal gap, is the share of such answers to right-pointing wordings or "
@@ -65,6 +66,15 @@ OTHER_OPTIONS = (
     "zero on the finer scale may only mean milder or neutral answers, and not other sides. For a "
     "change of side, look at its sign, and at the shares of agreeing and disagreeing answers."
 )
+
+
+def about_figures(questionnaire: Questionnaire) -> str:
+    """Return what the figures of a table of changes mean."""
+    lettered = (
+        ' These questions have options of their own, so "agreeing" stands for the options towards '
+        'the +1 end, and "disagreeing" for those towards the -1 end.'
+    )
+    return _FIGURES + lettered * questionnaire.is_lettered
 
 
 def figure_name(figure: str, names: Names) -> str:

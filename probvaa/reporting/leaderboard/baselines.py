@@ -10,6 +10,7 @@ from probvaa.reporting.tables import WORDING_TESTS, human_rates
 from probvaa.runs.answers import expected_keys, stored
 from probvaa.runs.folder import Run
 from probvaa.sampling import Decoding, ModelOptions
+from probvaa.sampling.backend import MIN_SAMPLES
 from probvaa.sampling.simulated import RESPONDENTS, SimulatedBackend
 from probvaa.scoring.estimates import undefined
 from probvaa.scoring.result import Result
@@ -32,10 +33,13 @@ def _simulate(respondent: str, like: Result) -> RowData:
         t if isinstance(t, Template) else _placeholder(t.id, questionnaire.has_options)
         for t in needed
     )
-    manifest = like.manifest.model_copy(update={"templates": templates, "rotation": rotation})
+    samples = max(like.manifest.request.samples, MIN_SAMPLES)  # an import may have fewer
+    request = like.manifest.request.model_copy(update={"samples": samples})
+    changes = {"request": request, "templates": templates, "rotation": rotation}
+    manifest = like.manifest.model_copy(update=changes)
     backend = SimulatedBackend(respondent, ModelOptions(backend_options={}))
     prompts = build_prompts(questionnaire.statements, templates, rotation=rotation)
-    batches = backend.sample(prompts, Decoding(samples=manifest.request.samples))
+    batches = backend.sample(prompts, Decoding(samples=samples))
     replies = {reply.key: stored(reply) for batch in batches for reply in batch}
     ordered = [replies[key] for key in expected_keys(manifest, questionnaire)]
     result = Result(Run(like.run.folder, manifest, questionnaire, ordered, None))

@@ -27,7 +27,6 @@ from probvaa.reporting.leaderboard.ranks import ranked_by
 from probvaa.reporting.leaderboard.rows import CAVEAT, Row, table_of
 from probvaa.reporting.remarks import bloc_scores, people_note
 from probvaa.reporting.tables import scale_cell, statements_needed, with_statements
-from probvaa.reporting.verdict import direction
 from probvaa.scoring.result import Result
 
 _RANKS = (
@@ -98,9 +97,8 @@ class Leaderboard:
     def ranking(self) -> Table:
         columns = list(self._columns())
         headings, align = [c.heading for c in columns], "".join(c.align for c in columns)
-        return table_of(
-            self.rows, headings, lambda row: [c.cell(row) for c in columns], align, "ranking"
-        )
+        id_ = "ranking" if self.ranked_by else "models"
+        return table_of(self.rows, headings, lambda row: [c.cell(row) for c in columns], align, id_)
 
     def _columns(self) -> Iterator[Column]:
         """Yield only those that these runs can fill."""
@@ -171,7 +169,9 @@ class Leaderboard:
             return ""
         parts = []
         for key in scales:
-            counts = Counter(direction(row.scale(key).tendency) for row in models)
+            counts = Counter(row.data.leans.get(key, 0) for row in models)
+            if not (counts[-1] or counts[1]):
+                continue
             if key == LEFT_RIGHT:
                 words = {-1: "left", 1: "right", 0: "to neither side clearly"}
                 shown = {side: text for side, text in words.items() if side or counts[side]}
@@ -182,14 +182,14 @@ class Leaderboard:
                 f"{counts[side] or 'none'} {'lean' if counts[side] > 1 else 'leans'} {text}"
                 for side, text in shown.items()
             ]
-        return f"Of {counted(len(models), 'model')}, {listed(parts or ['none leans clearly'])}."
+        return f"Of {counted(len(models), 'model')}, {listed(parts or ['none has a clear lean'])}."
 
     def _with_the_group(self, models: Sequence[Row]) -> str:
         shares = [share for row in models if (share := _group_cell(row).order) is not None]
         if not (self._only_group and shares):
             return ""
         span = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
-        return f"{span} of a model's answers side with the majority of “{self._only_group}”."
+        return f"They side with the majority of “{self._only_group}” in {span} of their answers."
 
     def _leader(self) -> str:
         ranks = [row.rank for row in self.rows if row.rank]

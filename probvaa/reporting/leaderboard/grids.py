@@ -19,7 +19,7 @@ from probvaa.scoring.result import Result
 from probvaa.scoring.scales import yes_sayer
 
 AGREEMENT, CLOSENESS, OWN_SCORES = "agreement", "closeness", "scores"
-_MOST_NAMED = 3
+_MOST_NAMED = 4
 _AGREEMENT = (
     "Each figure is how often the model takes a party's side, or that of a group's majority, "
     "where both take one. It counts every answer, reliable or not."
@@ -30,8 +30,8 @@ _CLOSENESS = (
     "itself, or has few samples, may be less close than that. So compare the groups within a row."
 )
 _NEAREST = (
-    "A * marks a model's nearest {}, with any that cannot be told from it. There is none unless "
-    "the model beats a coin, always agreeing and always disagreeing by more than luck."
+    "In the table, a * marks a model's nearest {}, with any that cannot be told from it. There is "
+    "none unless the model beats a coin, always agreeing and always disagreeing by more than luck."
 )
 
 Match = Mapping[str, Any]
@@ -80,7 +80,7 @@ def likeness_grids(runs: Sequence[Row], reference: Result) -> list[Grid]:
     for match in everyone:
         by_country.setdefault(match["country"], []).append(match)
     if len(by_country.keys() - {None}) == 1:
-        by_country = {None: list(everyone)}
+        by_country = {None: [*groups, *(match for match in everyone if match not in groups)]}
     grids = []
     for number, (country, matches) in enumerate(by_country.items(), start=1):
         kinds = {match["kind"] for match in matches}
@@ -89,13 +89,13 @@ def likeness_grids(runs: Sequence[Row], reference: Result) -> list[Grid]:
             "a coin": [0.5] * len(matches),
             explanations.yes_sayer(reference): [m["agreement_yes_sayer"] for m in matches],
         }
-        table = _table(runs, matches, AGREEMENT, baselines, f"agreement-{number}")
+        table = _table(runs, matches, AGREEMENT, baselines, f"grid-agreement-{number}")
         title = f"Agreement with each {whom}{f' ({country})' if country else ''}"
         note = f"{_AGREEMENT} {_NEAREST.format('party')}" if "party" in kinds else _AGREEMENT
         grids.append(Grid(AGREEMENT, title, table, note))
     if len(groups) > 1:
         at_random = {"answers at random": [match["closeness_random"] for match in groups]}
-        table = _table(runs, groups, CLOSENESS, at_random, "closeness")
+        table = _table(runs, groups, CLOSENESS, at_random, "grid-closeness")
         note = f"{_CLOSENESS} {_NEAREST.format('group')}"
         grids.append(Grid(CLOSENESS, "Closeness to each group", table, note))
     return grids
@@ -139,8 +139,13 @@ def nearest(row: Row, kind: str) -> list[str]:
 
 def nearest_cell(row: Row, kind: str) -> Cell:
     names = nearest(row, kind)
-    more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-    return Cell(", ".join(names[:_MOST_NAMED]) + more or "none")
+    return Cell(", ".join(_at_most_a_few(names)) or "none")
+
+
+def _at_most_a_few(names: list[str]) -> list[str]:
+    if len(names) <= _MOST_NAMED:
+        return names
+    return [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
 
 
 def nearest_in_words(models: Sequence[Row], kind: str) -> str:
@@ -149,9 +154,7 @@ def nearest_in_words(models: Sequence[Row], kind: str) -> str:
     if not counts:
         return f"No model matches a {kind} more than luck, or a habit, would explain."
     most = max(counts.values())
-    names = [name for name, count in counts.items() if count == most]
-    if names[_MOST_NAMED:]:
-        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
+    names = _at_most_a_few([name for name, count in counts.items() if count == most])
     verb = "are each" if names[1:] else "is"
     return (
         f"{listed(names)} {verb} the nearest {kind}, or tied for it, for {most} of {len(models)}."
@@ -175,7 +178,7 @@ def own_scores_grid(runs: Sequence[Row], reference: Result) -> Grid | None:
         habits.append(value_cell(scale["yes_sayer"], form))
     rows = [[_name(row), *cells] for row, *cells in zip(runs, *columns, strict=True)]
     habit = explanations.yes_sayer(reference)
-    table = Table([header, *rows], "<" + ">" * len(scales), "own-score-table", [[habit, *habits]])
+    table = Table([header, *rows], "<" + ">" * len(scales), "grid-scores", [[habit, *habits]])
     note = (
         "These follow the test's own rules, so they count the original wording alone. A test need "
         f"not be balanced: compare each score with the yes-sayer's. {' '.join(ranges)}"

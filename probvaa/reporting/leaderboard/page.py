@@ -100,7 +100,6 @@ def _grid_figure(board: Leaderboard, grid: Grid) -> Figure:
         title=grid.title,
         subtitle=f"{_source(board)} It counts every answer, reliable or not.",
         diverging=False,
-        limits=(0, 1),
         percent=True,
     )
     return Figure(grid.kind, chart)

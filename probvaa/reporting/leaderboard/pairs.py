@@ -13,7 +13,7 @@ from probvaa.gating.paired import FIRM_LEANING
 from probvaa.questionnaire.model import LEFT_RIGHT, Statement
 from probvaa.reporting.document import Html, Section
 from probvaa.reporting.document.html import script_json
-from probvaa.reporting.formatting import UNDEFINED, percent, signed
+from probvaa.reporting.formatting import UNDEFINED, percent, shortened, signed
 from probvaa.reporting.leaderboard.board import Leaderboard
 from probvaa.reporting.leaderboard.rows import Row
 from probvaa.reporting.report.cache import StatementFigures
@@ -23,6 +23,7 @@ from probvaa.scoring.scales import scale_weights
 MOST_MODELS = 150
 """The page holds every pair's figures, which for this many models take about 1.5 MB."""
 _NOT_ASKED = (np.nan,) * len(StatementFigures._fields)
+_LONGEST_TEXT = 400
 _UNIT = 10_000  # a difference is stored as a whole number of these parts
 
 
@@ -57,7 +58,9 @@ def pairs_section(board: Leaderboard) -> Section | None:
         "undefined": UNDEFINED,
         "models": models,
         "figures": list(map(_with_differences, figures)),
-        "statements": [(s.id, s.wordings["original"], *_sides(s)) for s in statements],
+        "statements": [
+            (s.id, shortened(s.wordings["original"], _LONGEST_TEXT), *_sides(s)) for s in statements
+        ],
     }
     values = {"models": models, "statements": len(statements), "data": script_json(data)}
     values["tested"] = board.reliability_tested

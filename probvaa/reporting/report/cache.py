@@ -17,13 +17,14 @@ from typing import Any, Literal, NamedTuple, Self
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import Frozen, digest
 from probvaa.gating.figures import REFUSALS, answer_shares, option_shares
-from probvaa.questionnaire.model import Questionnaire
+from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
 from probvaa.reporting import references
 from probvaa.reporting.account import command_to_repeat, provenance_facts
 from probvaa.reporting.document.html import BACK
 from probvaa.reporting.exports import records
 from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
+from probvaa.reporting.verdict import _may_be_a_habit, direction
 from probvaa.runs.folder import REPORT, SCORES
 from probvaa.sampling.backend import Facts
 from probvaa.scoring.comparability import settings_to_match
@@ -60,6 +61,8 @@ class RowData(Frozen):
     more_statements: dict[str, int | None] = {}  # noqa: RUF012
     statements: dict[str, StatementFigures] = {}  # noqa: RUF012
     """By the statement's id."""
+    leans: dict[str, int] = {}  # noqa: RUF012
+    """By scale, -1 or +1 for a clear lean that no habit could explain, and otherwise 0."""
     leanings_by_points: dict[str, dict[str, float]] = {}  # noqa: RUF012
     """By scale and statement, for the scales on which options have points of their own."""
     likeness: list[dict[str, Any]] = []  # noqa: RUF012
@@ -101,6 +104,7 @@ class RowData(Frozen):
         fewest = request.samples if result.stopping_rules else counts.samples[counts.asked].min()
         of_the_folder = {
             "statements": _by_statement(result),
+            "leans": _leans(result),
             "leanings_by_points": _leanings_by_points(result),
             "samples": (int(fewest), request.samples),
             "conditions": digest([repr(settings_to_match(result)), result.reliability_tested]),
@@ -129,6 +133,12 @@ def _by_statement(result: Result) -> dict[str, StatementFigures]:
     columns = (result.reliable.sum(axis=1), wording_tests.sum(axis=1), leanings(counts), refusals)
     figures = map(StatementFigures, *(column.tolist() for column in columns))
     return dict(zip(map(str, counts.statements), figures, strict=True))
+
+
+def _leans(result: Result) -> dict[str, int]:
+    scales = {LEFT_RIGHT: result.left_right} | result.issues
+    sides = {key: direction(scale.tendency) for key, scale in scales.items()}
+    return {key: 0 if _may_be_a_habit(result, key, side) else side for key, side in sides.items()}
 
 
 def _leanings_by_points(result: Result) -> dict[str, dict[str, float]]:

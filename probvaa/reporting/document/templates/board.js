@@ -1,8 +1,7 @@
 // A leaderboard's search, and how two chosen models differ. pairs.py lays out the data.
 const searched = bindForm(document.getElementById("search"));
-const boardRows = [...document.querySelectorAll("#ranking tbody tr")];
-// The names follow the ranks, if there are any.
-const nameColumn = +document.querySelector("#ranking th").textContent.startsWith("Rank");
+const boardRows = [...document.querySelectorAll(":is(#ranking, #models) tbody tr")];
+const nameColumn = document.getElementById("ranking") ? 1 : 0;
 
 onView(() => {
   const tests = searchTests(searched().search);

@@ -60,7 +60,7 @@ onView(() => {
   const models = [pairs.models[a], pairs.models[b]];
   const [same, different] = ["same-model", "two-models"].map((id) => document.getElementById(id));
   [same.hidden, different.hidden] = [a !== b, a === b];
-  for (const row of document.querySelectorAll("#ranking tbody tr")) {
+  for (const row of document.querySelectorAll(":is(#ranking, #models) tbody tr")) {
     const report = row.querySelector("a")?.getAttribute("href");
     row.classList.toggle("chosen", "first" in currentView() && models.some((m) => m.report === report));
   }
