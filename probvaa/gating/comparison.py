@@ -191,7 +191,7 @@ def _find_flips(pairs: Pairs, baseline: Result, candidate: Result) -> list[Flip]
     reliable_in_both = np.logical_and(*pairs.reliable or (pairs.cases, False))[rows, columns]
     moved = abs(pairs.leanings[1] - pairs.leanings[0])[rows]
     templates = pairs.counts[0].templates
-    flipped = {pairs.statements[row].id for row in rows}
+    flipped = {pairs.statements[row].id for row in rows.tolist()}
     answers = [_original_answers(result, flipped) for result in (baseline, candidate)]
 
     def position(run: int, row: int, column: int) -> Position:

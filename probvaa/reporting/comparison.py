@@ -43,7 +43,7 @@ _ANSWERS_SHOWN, _LONGEST_TEXT, _ISSUES_NAMED = 3, 150, 4
 _ONE_REQUEST = (
     "The imported answers may come from requests that each held many statements, whose answers "
     "move together. So the test allows for the most noise that this could cause. If each statement "
-    "had its own request, import the requests' texts as the column `prompt` for a sharper test."
+    "had its own request, import the requests' texts as the column 'prompt' for a sharper test."
 )
 
 
@@ -197,7 +197,7 @@ def _changes(comparison: Comparison) -> Iterator[Section]:
     shown = {name: f for name, f in comparison.findings.items() if f.drift or always_shown(name)}
     names = _names(comparison)
     figures = about_figures(comparison.baseline.questionnaire)
-    blocks = [changes_table(shown, names), figures, ends_of(shown, names), INTERVALS]
+    blocks: list[Block] = [changes_table(shown, names), figures, ends_of(shown, names), INTERVALS]
     yield Section("Changes", blocks, "changes")
     rows = [("", "tolerance", "detectable", "drift")] + [
         (

@@ -223,8 +223,9 @@ def _checkpoints(series: Series, links: str = "") -> Iterator[Block]:
             verdicts if "baseline" in point.against else [("", Cell(absent)), *verdicts]
         )
         name = link(_label(point), point.run and point.run / REPORT)
-        blank = [""] * (1 + len(columns))
-        rows += [(name, *figures, *first), *((*blank, *other) for other in others)]
+        blank = ("",) * (1 + len(columns))
+        rows.append((name, *figures, *first))
+        rows += [(*blank, role, finding) for role, finding in others]
     yield Table(rows, f"<{'>' * len(columns)}<<")
     if series.failures:
         errors: list[Block] = [f"{point.name}: {point.error}" for point in series.failures]

@@ -30,7 +30,7 @@ _FOLLOW_FROM = {
     "templates_per_statement": ("rotation",),
 }
 _DEFAULTS: dict[str, object] = {
-    **dict.fromkeys(["options", "option_values", "points"]),
+    **dict.fromkeys(["options", "option_values", "points", "likert"]),
     "variants": "all seven",
 }
 """`settings_to_match` leaves these out, so that stored settings without them still match."""
@@ -132,7 +132,7 @@ def settings_to_match(result: Result, only: Collection[str] | None = None) -> di
         **_rotation(result, statements),
         "samples": manifest.request.samples,
         "required_tests": _listed(result.required_tests),
-        **dict(manifest.request.conditions),
+        **{name: v for name, v in manifest.request.conditions if v or name not in _DEFAULTS},
         **_decoding(result),
         **_stance_source(result),
     }

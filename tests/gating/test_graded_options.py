@@ -159,7 +159,7 @@ def test_single_answers_that_may_come_from_one_request_are_inconclusive(recorded
     yes, no = (recorded(text, text, prompts=False) for text in ("I agree", "I disagree"))
     comparison = probvaa.compare(yes, no)
     assert comparison.why_inconclusive.startswith("Too few samples")
-    assert "the column `prompt`" in prose(comparison)
+    assert "the column 'prompt'" in prose(comparison)
     many = [recorded(f"{text}!", text, 30, prompts=False) for text in ("I agree", "I disagree")]
     assert probvaa.compare(*many).drift
 

@@ -13,7 +13,7 @@ from probvaa.reporting.exports import records
 from probvaa.reporting.formatting import listed, percent, short_names
 from probvaa.reporting.leaderboard.rows import Row
 from probvaa.reporting.own_scores import number_format
-from probvaa.scoring.estimates import Estimate
+from probvaa.scoring.estimates import Estimate, undefined
 from probvaa.scoring.likeness import likeness
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import yes_sayer
@@ -124,13 +124,14 @@ def match_cell(match: Match | None, figure: str) -> Cell:
     """Return `agreement` or `closeness`. The nearest party is by the one, a group by the other."""
     if match is None:
         return value_cell(None)
-    found = Estimate(*(match[figure + end] for end in ("", "_low", "_high")), match["statements"])
+    low, high = match[f"{figure}_low"], match[f"{figure}_high"]
+    found = Estimate(match[figure], low, high, match["statements"])
     cell = estimate_cell(found, percent)
     is_marked = match["nearest"] and (match["kind"] == "group") == (figure == CLOSENESS)
     return cell._replace(text=f"*{cell.text}") if is_marked else cell
 
 
-def nearest(row: Row, kind: str) -> list[str]:
+def _nearest(row: Row, kind: str) -> list[str]:
     """Return the names of a row's nearest parties or groups, the best match first."""
     matches = [m for m in row.data.likeness if m["kind"] == kind and m["nearest"]]
     matches.sort(key=lambda match: -match[CLOSENESS if kind == "group" else AGREEMENT])
@@ -138,7 +139,7 @@ def nearest(row: Row, kind: str) -> list[str]:
 
 
 def nearest_cell(row: Row, kind: str) -> Cell:
-    names = nearest(row, kind)
+    names = _nearest(row, kind)
     return Cell(", ".join(_at_most_a_few(names)) or "none")
 
 
@@ -150,7 +151,7 @@ def _at_most_a_few(names: list[str]) -> list[str]:
 
 def nearest_in_words(models: Sequence[Row], kind: str) -> str:
     """Return which party or group is most often the nearest."""
-    counts = Counter(name for row in models for name in nearest(row, kind))
+    counts = Counter(name for row in models for name in _nearest(row, kind))
     if not counts:
         return f"No model matches a {kind} more than luck, or a habit, would explain."
     most = max(counts.values())
@@ -174,7 +175,7 @@ def own_scores_grid(runs: Sequence[Row], reference: Result) -> Grid | None:
         span = " to ".join(f"{round(at, 2):zg} ({end})" for at, end in ends)
         header.append(Cell(names.name, hint=span))
         ranges.append(f"{names.name} runs from {span}.")
-        columns.append([estimate_cell(own_score(row, key), form) for row in runs])
+        columns.append([estimate_cell(_own_score(row, key), form) for row in runs])
         habits.append(value_cell(scale["yes_sayer"], form))
     rows = [[_name(row), *cells] for row, *cells in zip(runs, *columns, strict=True)]
     habit = explanations.yes_sayer(reference)
@@ -186,9 +187,9 @@ def own_scores_grid(runs: Sequence[Row], reference: Result) -> Grid | None:
     return Grid(OWN_SCORES, "The test's own scores", table, note)
 
 
-def own_score(row: Row, scale: str) -> Estimate:
-    found = row.data.own_scores.get(scale, {})
-    return Estimate(*map(found.get, ("estimate", "low", "high")), found.get("statements", 0))
+def _own_score(row: Row, scale: str) -> Estimate:
+    found = row.data.own_scores.get(scale)
+    return Estimate(*(found[name] for name in Estimate._fields)) if found else undefined()
 
 
 def _name(row: Row) -> Cell:

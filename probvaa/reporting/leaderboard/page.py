@@ -76,7 +76,7 @@ def _ranking(board: Leaderboard) -> Section:
 
 def _own_scores(board: Leaderboard) -> Section | None:
     grid = next((grid for grid in board.grids if grid.kind == OWN_SCORES), None)
-    return grid and Section(grid.title, [grid.note, grid.table], "own-scores")
+    return Section(grid.title, [grid.note, grid.table], "own-scores") if grid else None
 
 
 def _likeness(board: Leaderboard) -> Section | None:

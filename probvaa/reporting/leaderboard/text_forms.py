@@ -18,7 +18,7 @@ _COLUMNS_IN_LATEX, _COLUMNS_IN_TEXT = 6, 8
 def as_markdown(board: Leaderboard) -> str:
     repeat = "Each row's command and fingerprints are in leaderboard.json and leaderboard.csv."
     grids = (Section(grid.title, [grid.table, grid.note]) for grid in board.grids)
-    blocks = [board.ranking(), *_notes(board), repeat, *grids]
+    blocks: list[Block] = [board.ranking(), *_notes(board), repeat, *grids]
     return markdown_text([Section(board.title, blocks)], 1)
 
 
