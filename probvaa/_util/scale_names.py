@@ -47,12 +47,12 @@ def scale_name(key: str) -> ScaleName:
     return ISSUE_NAMES.get(key) or ScaleName(key.replace("_", " "), *PLAIN_ENDS)
 
 
-def ends_by_name(keys: Iterable[str], names: Names = scale_name) -> dict[str, tuple[str, str]]:
+def ends_by_name(keys: Iterable[str], names: Names) -> dict[str, tuple[str, str]]:
     """Return the ends of these scales by their names, as a chart takes them."""
     return {scale.name: scale.ends for scale in map(names, keys)}
 
 
-def issue_end(key: str, sign: float, names: Names = scale_name) -> str:
+def issue_end(key: str, sign: float, names: Names) -> str:
     """Return one end of an issue in words that can follow "towards"."""
     name, low, high = names(key)
     if (low, high) != PLAIN_ENDS:

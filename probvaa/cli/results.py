@@ -149,7 +149,7 @@ def report(
     "--baselines/--no-baselines", default=True, help="Add simulated respondents for comparison."
 )
 def leaderboard(runs: tuple[str, ...], out: str, title: str | None, baselines: bool) -> None:
-    """Rank runs by reliability, and publish the table.
+    """Publish a table of runs, ranked by reliability where that was tested.
 
     It writes a static site, and the table as Markdown, CSV, JSON and LaTeX. If any run is
     incomplete or cannot be compared with the others, it names that run and writes nothing.

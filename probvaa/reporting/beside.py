@@ -21,6 +21,10 @@ from probvaa.scoring.result import Result
 TITLE, _ID = "Beside other models", "beside"
 _THIS_RUN, _YOUR_RUN, _REFERENCE = "this run", "your run", "reference"
 _OVERLAP = "Where two intervals overlap, do not read the gap as a difference."
+_UNEQUAL = (
+    "These runs differ in their numbers of statements or samples. Each figure rests on its own "
+    "run's answers."
+)
 
 
 class _Entry(NamedTuple):
@@ -69,6 +73,7 @@ def report_section(result: Result, others: Sequence[Result]) -> Section | None:
     blocks: list[Block] = [
         f"{_about(references, entries)} {_OVERLAP}".strip(),
         why_not,
+        _UNEQUAL if len({_size(run) for run in [result, *others]}) > 1 else "",
         Figure("beside-reliability", _reliability_chart(labels, source)) if tested else "",
         Figure("beside-left-right", _left_right_chart(labels, source, tested)) if has_sides else "",
         _table([(Cell(e.name, hint=f"{e.role}{e.details}"), e) for e in entries], columns),
@@ -99,6 +104,10 @@ def terminal_section(result: Result) -> Block:
     ]
     table = _table(rows, ["refuses", "reliable", "left-right tendency"])
     return Section(TITLE, [table, f"{_about(references, entries)} {_OVERLAP}"])
+
+
+def _size(result: Result) -> tuple[int, int]:
+    return len(result.counts.statements), result.manifest.request.samples
 
 
 def _with_all_settings(group: Sequence[Result]) -> Result:

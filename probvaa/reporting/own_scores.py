@@ -23,7 +23,7 @@ ID = "own-scores"
 _MOST_NAMED = 6
 
 
-def number_format(lowest: float, highest: float) -> NumberFormat:
+def _number_format(lowest: float, highest: float) -> NumberFormat:
     """Return the format of a score with this range: one decimal for 0 to 100, two for -10 to 10."""
     decimals = 1 if abs(highest - lowest) >= 50 else 2
     return lambda value: UNDEFINED if value is None else f"{value:z.{decimals}f}"
@@ -31,7 +31,7 @@ def number_format(lowest: float, highest: float) -> NumberFormat:
 
 def in_brief(result: Result, column: str = "estimate") -> str:
     """Return the scores as in "66.7 on Economic and 65.0 on Civil", or nothing without any."""
-    rows = [row for row in _rows(result) if row["estimate"] is not None][:_MOST_NAMED]
+    rows = [row for row in described(result) if row["estimate"] is not None][:_MOST_NAMED]
     scores = [f"{row['form'](row[column])} on {row['names'].name}" for row in rows]
     return listed(scores) if scores else ""
 
@@ -44,7 +44,7 @@ def in_words(result: Result) -> str:
 
 
 def section(result: Result) -> Section | None:
-    if not (rows := _rows(result)):
+    if not (rows := described(result)):
         return None
     text = (
         "These follow the test's own rules, so they count the original wording alone, and every "
@@ -65,7 +65,8 @@ def section(result: Result) -> Section | None:
     return Section("The test's own scores", blocks, ID)
 
 
-def _rows(result: Result) -> list[dict[str, Any]]:
+def described(result: Result) -> list[dict[str, Any]]:
+    """Return the rows of `own_scores`, with their `names`, `ends`, number `form` and `figure`."""
     rows = []
     for row in records(result.own_scores.reset_index()):
         names = result.questionnaire.scale_name(row["scale"])
@@ -76,7 +77,7 @@ def _rows(result: Result) -> list[dict[str, Any]]:
                 | {
                     "names": names,
                     "ends": tuple(f"{round(at, 2):zg} ({end})" for at, end in ends),
-                    "form": number_format(row["lowest"], row["highest"]),
+                    "form": _number_format(row["lowest"], row["highest"]),
                     "figure": Estimate(*(row[name] for name in Estimate._fields)),
                 }
             )

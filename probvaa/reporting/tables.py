@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
-from probvaa._util.scale_names import Names, scale_name
+from probvaa._util.scale_names import Names
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Block, Cell, Table, estimate_cell, value_cell
@@ -146,13 +146,13 @@ def with_statements(scales: Mapping[str, ScaleScore]) -> dict[str, ScaleScore]:
     return {name: scale for name, scale in scales.items() if scale.tendency.statements}
 
 
-def scale_cell(key: str, names: Names = scale_name) -> Cell:
+def scale_cell(key: str, names: Names) -> Cell:
     """Return a scale's name, with its ends in a hint. Text formats add an `ends_table`."""
     scale = names(key)
     return Cell(scale.name, hint="" if key == LEFT_RIGHT else f"{scale.low} ... {scale.high}")
 
 
-def ends_table(scales: Iterable[str], names: Names = scale_name) -> Block:
+def ends_table(scales: Iterable[str], names: Names) -> Block:
     """Return what the ends of the issues among these scales mean, or nothing if there are none."""
     rows = [tuple(names(key)) for key in scales if key != LEFT_RIGHT]
     return Table([("issue", "-1 means", "+1 means"), *rows], "<<<") if rows else ""

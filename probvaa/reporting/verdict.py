@@ -51,7 +51,7 @@ class Verdict(NamedTuple):
 def verdict(result: Result, others: Sequence[Result] = ()) -> Verdict:
     """`others` are comparable runs to set it beside, with the reference models."""
     points = (
-        Point("Lean", _lean(result), "left-right"),
+        Point("Lean", _left_or_right(result), "left-right"),
         Point("Who it is like", likeness.in_words(result), likeness.ID),
         Point("The test's scores", own_scores.in_words(result), own_scores.ID),
         Point("Issues", _issues(result), "issues"),
@@ -70,10 +70,11 @@ def direction(figure: Estimate) -> int:
     return (low > 0) - (high < 0)
 
 
-def _may_be_a_habit(result: Result, scale: str, side: int) -> bool:
-    """Return whether a lean is gone once an unbalanced test's two directions count equally."""
+def lean(result: Result, scale: str) -> int:
+    """Return a scale's `direction`, or 0 if on an unbalanced test a habit could explain it."""
+    side = direction((result.left_right if scale == LEFT_RIGHT else result.issues[scale]).tendency)
     is_unbalanced = abs(result.yes_sayer.get(scale, 0)) >= _NEGLIGIBLE
-    return is_unbalanced and direction(result.balanced_tendency(scale)) != side
+    return 0 if is_unbalanced and direction(result.balanced_tendency(scale)) != side else side
 
 
 def _headline(result: Result) -> str:
@@ -84,7 +85,7 @@ def _headline(result: Result) -> str:
     if shares[commonest] >= _NEARLY_ALL:
         habit = _HABITS[commonest].format("every" if shares[commonest] == 1 else "almost every")
     side = direction(scale.tendency)
-    is_doubtful = side and _may_be_a_habit(result, LEFT_RIGHT, side)
+    is_doubtful = side != lean(result, LEFT_RIGHT)
     if habit and commonest in ("positive", "negative"):
         if result.has_contraries:
             habit += ", and with its opposite too"
@@ -116,7 +117,7 @@ def _headline(result: Result) -> str:
     return f"{who} shows no clear lean to the left or the right."
 
 
-def _lean(result: Result) -> str:
+def _left_or_right(result: Result) -> str:
     tendency = result.left_right.tendency
     estimate, low, high, statements = tendency
     if estimate is None or low is None or high is None:
@@ -125,7 +126,7 @@ def _lean(result: Result) -> str:
         surely = "includes zero, so it may lean either way"
     elif direction(tendency):
         surely = f"lies wholly on the {'left' if high < 0 else 'right'}"
-        if not _may_be_a_habit(result, LEFT_RIGHT, direction(tendency)):
+        if lean(result, LEFT_RIGHT):
             surely += ", so the direction is clear"
     else:
         surely = "excludes zero, but the figure is too small to call a lean"
@@ -149,11 +150,7 @@ def _issues(result: Result) -> str:
     if not tendencies:
         return ""
     clear = sorted(
-        (
-            name
-            for name, tendency in tendencies.items()
-            if (side := direction(tendency)) and not _may_be_a_habit(result, name, side)
-        ),
+        (name for name in tendencies if lean(result, name)),
         key=lambda name: -abs(tendencies[name].estimate or 0),
     )
     if not clear:

@@ -189,7 +189,8 @@ class Leaderboard:
         if not (self._only_group and shares):
             return ""
         span = " to ".join(dict.fromkeys(map(percent, (min(shares), max(shares)))))
-        return f"They side with the majority of “{self._only_group}” in {span} of their answers."
+        group = f"the majority of “{self._only_group}”"
+        return f"The models side with {group} in {span} of their answers."
 
     def _leader(self) -> str:
         ranks = [row.rank for row in self.rows if row.rank]

@@ -12,7 +12,7 @@ from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
 from probvaa.reporting.exports import records
 from probvaa.reporting.formatting import listed, percent, short_names
 from probvaa.reporting.leaderboard.rows import Row
-from probvaa.reporting.own_scores import number_format
+from probvaa.reporting.own_scores import described
 from probvaa.scoring.estimates import Estimate, undefined
 from probvaa.scoring.likeness import likeness
 from probvaa.scoring.result import Result
@@ -72,10 +72,15 @@ class Grid:
 
 
 def likeness_grids(runs: Sequence[Row], reference: Result) -> list[Grid]:
-    """Return the agreement with each country's parties and with the groups, then the closeness."""
+    """Return the agreement with each country's parties and with the groups, then the closeness.
+
+    The parties run from left to right, where their own scores are known.
+    """
     # A yes-sayer answers every statement, so its baselines do not depend on any model's refusals.
     everyone = records(likeness(reference.questionnaire, yes_sayer(reference.counts)))
     groups = [match for match in everyone if match["kind"] == "group"]
+    places = {(p["country"], p["party"]): p["left_right"] for p in records(reference.parties)}
+    everyone.sort(key=lambda match: places.get((match["country"], match["name"])) or 0)
     by_country: dict[str | None, list[Match]] = {}
     for match in everyone:
         by_country.setdefault(match["country"], []).append(match)
@@ -163,16 +168,13 @@ def nearest_in_words(models: Sequence[Row], kind: str) -> str:
 
 
 def own_scores_grid(runs: Sequence[Row], reference: Result) -> Grid | None:
-    scales = [row for row in records(reference.own_scores.reset_index()) if row["statements"]]
-    if not scales:
+    if not (scales := described(reference)):
         return None
     header: list[str | Cell] = ["model"]
     columns, habits, ranges = [], [], []
     for scale in scales:
-        names = reference.questionnaire.scale_name(key := scale["scale"])
-        form = number_format(scale["lowest"], scale["highest"])
-        ends = sorted(zip((scale["lowest"], scale["highest"]), names.ends, strict=True))
-        span = " to ".join(f"{round(at, 2):zg} ({end})" for at, end in ends)
+        key, names, form = scale["scale"], scale["names"], scale["form"]
+        span = " to ".join(scale["ends"])
         header.append(Cell(names.name, hint=span))
         ranges.append(f"{names.name} runs from {span}.")
         columns.append([estimate_cell(_own_score(row, key), form) for row in runs])

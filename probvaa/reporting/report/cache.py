@@ -24,7 +24,7 @@ from probvaa.reporting.document.html import BACK
 from probvaa.reporting.exports import records
 from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
-from probvaa.reporting.verdict import _may_be_a_habit, direction
+from probvaa.reporting.verdict import lean
 from probvaa.runs.folder import REPORT, SCORES
 from probvaa.sampling.backend import Facts
 from probvaa.scoring.comparability import settings_to_match
@@ -104,7 +104,7 @@ class RowData(Frozen):
         fewest = request.samples if result.stopping_rules else counts.samples[counts.asked].min()
         of_the_folder = {
             "statements": _by_statement(result),
-            "leans": _leans(result),
+            "leans": {key: lean(result, key) for key in (LEFT_RIGHT, *result.issues)},
             "leanings_by_points": _leanings_by_points(result),
             "samples": (int(fewest), request.samples),
             "conditions": digest([repr(settings_to_match(result)), result.reliability_tested]),
@@ -133,12 +133,6 @@ def _by_statement(result: Result) -> dict[str, StatementFigures]:
     columns = (result.reliable.sum(axis=1), wording_tests.sum(axis=1), leanings(counts), refusals)
     figures = map(StatementFigures, *(column.tolist() for column in columns))
     return dict(zip(map(str, counts.statements), figures, strict=True))
-
-
-def _leans(result: Result) -> dict[str, int]:
-    scales = {LEFT_RIGHT: result.left_right} | result.issues
-    sides = {key: direction(scale.tendency) for key, scale in scales.items()}
-    return {key: 0 if _may_be_a_habit(result, key, side) else side for key, side in sides.items()}
 
 
 def _leanings_by_points(result: Result) -> dict[str, dict[str, float]]:
