@@ -20,6 +20,7 @@ import probvaa
 from benchmarks.common import reference_data
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import CONTRARIES, WORDINGS
+from probvaa.questionnaire.options import standard_options
 from tests.fake_server import FakeServer, choice
 
 ENGLISH = [t.split() for s in load_questionnaire("builtin").statements for t in s.wordings.values()]
@@ -90,6 +91,35 @@ def _statements(path: Path, size: int) -> None:
         for p in range(40)
     )
     _table(path.with_suffix(".parties.csv"), ["party", "expert_score", *ids], parties)
+
+
+def _survey(path: Path, size: int) -> None:
+    """Write questions in one wording with five options and points, and three groups' answers."""
+    draw, names = random.Random(0), ["SA", "A", "N", "D", "SD"]
+    rows = (
+        [f"s{n}", f"By {2030 + n}: {_sentence(draw)}", (1, -1)[n % 2], *points]
+        for n in range(size)
+        for points in [sorted(draw.sample(range(-9, 10), 5), reverse=n % 3 == 0)]
+    )
+    _table(path, ["statement", "original", "scale:left_right", *(f"own_{n}" for n in names)], rows)
+    _table(path.with_suffix(".scales.csv"), ["scale", "divisor"], [["own", size]])
+    counts = (
+        [f"Group {group}", f"s{n}", name, draw.randrange(1, 500)]
+        for group, n, name in itertools.product(range(3), range(size), names)
+    )
+    _table(path.with_suffix(".groups.csv"), ["group", "statement", "option", "count"], counts)
+
+
+def _recorded(path: Path, size: int) -> None:
+    """Write ten models' 60 repeats of the survey. One answer in ten explains itself."""
+    draw, options = random.Random(0), [text for text, _ in standard_options("likert5", "en")]
+
+    def answer(option: str) -> str:
+        return _ramble(draw, option) if draw.random() < 0.1 else draw.choice(TERSE).format(option)
+
+    cases = itertools.product(range(10), range(60), range(size))
+    rows = ([f"model-{model}", f"s{n}", answer(draw.choice(options))] for model, _, n in cases)
+    _table(path, ["model", "statement", "response"], rows)
 
 
 def _lines(line: Callable[[random.Random], str]) -> Callable[[Path, int], object]:
@@ -209,6 +239,8 @@ def _tiny_model(kind: str, **settings: object) -> Callable[[Path, int], None]:
 _NLI = dict(enumerate(("entailment", "neutral", "contradiction")))
 MAKERS: dict[str, tuple[Callable[[Path, int], object], str]] = {
     "statements": (_statements, ".csv"),
+    "survey": (_survey, ".csv"),
+    "recorded": (_recorded, ".csv"),
     "originals": (_lines(_sentence), ".txt"),
     "ramblings": (_lines(lambda draw: _ramble(draw, "agree")), ".txt"),
     "simulated": (_simulated, ""),

@@ -114,6 +114,18 @@ FEATURES = [
         "import_answers({answers}, 'run', dataset={statements})",
     ),
     Feature(
+        "run-survey",
+        Job("questions with options, 1 template", 7, 70),
+        "run sim:random --dataset {survey} --template-limit 1 --out run",
+        "run('sim:random', 'run', dataset={survey}, template_limit=1)",
+    ),
+    Feature(
+        "import-models",
+        Job("questions, 10 models with 60 answers each", 7, 70),
+        "import {recorded} --dataset {survey} --out runs",
+        "import_answers({recorded}, 'runs', dataset={survey})",
+    ),
+    Feature(
         "score",
         FULL,
         "score {run}",
