@@ -314,3 +314,4 @@ def test_a_statement_opens_at_its_own_template_with_the_extra_prompt_below(page,
         assert page.locator(".prompt").count() == 8
         assert "✗" not in page.locator("dialog").text_content()
         page.keyboard.press("Escape")
+        page.wait_for_url(lambda address: "open=" not in address)

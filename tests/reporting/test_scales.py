@@ -36,7 +36,7 @@ def test_both_questionnaires_have_a_name_for_every_issue(paper_files):
 
 def test_a_users_own_scale_keeps_its_name():
     assert scale_name("city_parks") == ("city parks", "against", "for")
-    assert issue_end("city_parks", -1) == "opposition to city parks"
+    assert issue_end("city_parks", -1, scale_name) == "opposition to city parks"
 
 
 def test_the_ends_are_the_right_way_round(sides):
