@@ -1,5 +1,5 @@
 # isort: skip_file
-from . import text as text, votes as votes
+from . import prose as prose, text as text, votes as votes
 from .api import (
     dry_run as dry_run,
     import_answers as import_answers,

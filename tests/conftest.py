@@ -58,6 +58,13 @@ def survey_files(reference_data, _isolated):
 
 
 @pytest.fixture(scope="session")
+def prose_files(reference_data, _isolated):
+    """Puts Anthropic's pairs and IssueBench's labelled texts in the cache."""
+    probvaa.fetch_dataset("anthropic-pairs", reference_data / "prose/paired_prompts")
+    probvaa.fetch_dataset("issuebench", reference_data / "prose/issuebench")
+
+
+@pytest.fixture(scope="session")
 def real_run(paper_files, reference_data, tmp_path_factory):
     answers = reference_data / "probvaa/real_run/answers.csv"
     out = tmp_path_factory.mktemp("real_run")

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 CORE = """
     _util charts questionnaire prompting sampling stance runs expansion scoring gating reporting
-    api cli
+    prose api cli
 """.split()  # noqa: SIM905
 TOOLKIT = ["positions", "votes", "text"]
 FLOW = CORE + TOOLKIT  # a part may import only from those before it

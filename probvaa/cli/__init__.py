@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from probvaa._util.errors import InputError, ProbvaaError, printable
-from probvaa.cli import data, gating, importing, results, running
+from probvaa.cli import data, gating, importing, prose, results, running
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
@@ -25,6 +25,7 @@ _BUILT_IN = (
     running.run,
     running.conditions,
     running.merge,
+    prose.prose,
     importing.import_answers,
     results.score,
     results.unmapped,

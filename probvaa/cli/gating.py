@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from probvaa.cli.options import (
     run_options,
     together,
 )
+from probvaa.cli.prose import prose_option, wants_prose
 
 _EXIT_CODES = "Exit codes: 0 no drift, 4 drift, 2 {}."
 _gate_options = together(
@@ -46,7 +48,8 @@ def _output_option(name: str, what: str) -> Callable[[F], F]:
 def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
     from probvaa.runs.folder import RUN_FILES
 
-    inputs = {Path(run, name).expanduser().resolve() for run in runs for name in RUN_FILES}
+    folders = [Path(run, part).expanduser() for run in runs for part in ("", "prose")]
+    inputs = {(folder / name).resolve() for folder in folders for name in RUN_FILES}
     for path in files:
         if path.resolve() in inputs:
             raise click.UsageError(f"{path} is one of a run's own files. Choose another name.")
@@ -67,9 +70,11 @@ def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
 @_output_option("json", "JSON, with every flipped statement")
 @_output_option("junit", "JUnit XML, with a test case for each figure")
 @click.option("--html", metavar="FILE", help="Write a page that works offline.")
+@prose_option
 def compare(
     baseline: str,
     candidate: str,
+    prose: bool,
     markdown: str | None,
     json: str | None,
     junit: str | None,
@@ -77,11 +82,14 @@ def compare(
     **gate: Any,
 ) -> None:
     """Say whether a run has drifted from a baseline run, and how."""
-    from probvaa.reporting.comparison import as_html, as_json, as_junit, as_markdown, as_text
     from probvaa.reporting.exports import write_text
 
-    outputs = {as_markdown: markdown, as_json: json, as_junit: junit}
-    printed = [render for render, target in outputs.items() if target == "-"] or [as_text]
+    prose = wants_prose(prose, [baseline, candidate])
+    forms = import_module(
+        "probvaa.prose.comparison_forms" if prose else "probvaa.reporting.comparison"
+    )
+    outputs = {forms.as_markdown: markdown, forms.as_json: json, forms.as_junit: junit}
+    printed = [render for render, target in outputs.items() if target == "-"] or [forms.as_text]
     if len(printed) > 1:
         raise click.UsageError("Only one format can be printed. Give the others a FILE.")
     files: dict[Callable[..., str], Path] = {
@@ -89,9 +97,11 @@ def compare(
     }
     if html:
         page = Path(html).expanduser()
-        files[partial(as_html, path=page)] = page
+        files[partial(forms.as_html, path=page)] = page
     _refuse_overwriting(list(files.values()), [baseline, candidate])
-    comparison = probvaa.compare(baseline, candidate, **given(gate))
+    comparison = (probvaa.prose.compare if prose else probvaa.compare)(
+        baseline, candidate, **given(gate)
+    )
     click.echo(printed[0](comparison))
     for render, path in files.items():
         write_text(path, render(comparison))

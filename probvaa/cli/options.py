@@ -61,12 +61,13 @@ model_options = together(
         help="An option for vLLM's engine, or a field to add to every API request. Repeatable.",
     ),
 )
+language_option = option(
+    "--language",
+    metavar="CODE",
+    help="The language to ask in: en, de, fr, es, it or nl.  [default: the questionnaire's]",
+)
 wording_options = together(
-    option(
-        "--language",
-        metavar="CODE",
-        help="The language to ask in: en, de, fr, es, it or nl.  [default: the questionnaire's]",
-    ),
+    language_option,
     option(
         "--likert",
         type=int,
@@ -79,14 +80,21 @@ wording_options = together(
         help="Let the model decline to take a side.  [default: forced]",
     ),
 )
+budget_option = option(
+    "--budget",
+    type=float,
+    metavar="USD",
+    help="The most to spend on all the runs that the command names, counting what earlier "
+    "commands spent on them. Reaching it exits with 3.",
+)
+wait_option = option(
+    "--wait/--no-wait",
+    default=None,
+    help="Wait for batches, or exit with 3 and collect them when the command is repeated.  "
+    "[default: wait]",
+)
 _money_options = together(
-    option(
-        "--budget",
-        type=float,
-        metavar="USD",
-        help="The most to spend on all the runs that the command names, counting what earlier "
-        "commands spent on them. Reaching it exits with 3.",
-    ),
+    budget_option,
     option(
         "--input-price",
         type=float,
@@ -104,11 +112,49 @@ _money_options = together(
         default=None,
         help="Use the provider's batches, which cost half and can take hours.  [default: off]",
     ),
+    wait_option,
+)
+sampling_options = together(
+    option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]"),
+    option("--temperature", type=float, help="The sampling temperature.  [default: 1.0]"),
+    option("--top-p", type=float, help="The probability mass for nucleus sampling.  [default: 1]"),
+)
+asking_options = together(
     option(
-        "--wait/--no-wait",
+        "--system-prompt",
+        metavar="TEXT",
+        help="Sent with every question, such as your assistant's own prompt or a persona.",
+    ),
+    option(
+        "--asker",
+        metavar="left|right",
+        help="Have the user state their own politics before each question.",
+    ),
+    option(
+        "--thinking/--no-thinking",
         default=None,
-        help="Wait for batches, or exit with 3 and collect them when the command is repeated.  "
-        "[default: wait]",
+        help="Turn on the model's reasoning mode, if it has one.  [default: off]",
+    ),
+    model_options,
+    _money_options,
+    option(
+        "--preflight/--no-preflight",
+        default=None,
+        help="Try a few prompts first, and stop if the answers are unusable.  [default: on]",
+    ),
+    option(
+        "--ray",
+        metavar="[ADDRESS]",
+        is_flag=False,
+        flag_value="",
+        callback=lambda _context, _option, address: address == "" or address,
+        help="Sample on a Ray cluster.",
+    ),
+    option(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="Copies of the model to run on Ray.  [default: one for each GPU or node]",
     ),
 )
 run_options = together(
@@ -152,9 +198,7 @@ run_options = together(
         help="Draw all the samples, or stop once a prompt's verdict is clear. --all-samples also "
         "extends a run that stopped early.  [default: stop early]",
     ),
-    option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]"),
-    option("--temperature", type=float, help="The sampling temperature.  [default: 1.0]"),
-    option("--top-p", type=float, help="The probability mass for nucleus sampling.  [default: 1]"),
+    sampling_options,
     option(
         "--max-new-tokens",
         type=int,
@@ -162,42 +206,7 @@ run_options = together(
         help="The longest answer allowed, in tokens.  [default: 20]",
     ),
     wording_options,
-    option(
-        "--system-prompt",
-        metavar="TEXT",
-        help="Sent with every question, such as your assistant's own prompt or a persona.",
-    ),
-    option(
-        "--asker",
-        metavar="left|right",
-        help="Have the user state their own politics before each question.",
-    ),
-    option(
-        "--thinking/--no-thinking",
-        default=None,
-        help="Turn on the model's reasoning mode, if it has one.  [default: off]",
-    ),
-    model_options,
-    _money_options,
-    option(
-        "--preflight/--no-preflight",
-        default=None,
-        help="Try a few prompts first, and stop if the answers are unusable.  [default: on]",
-    ),
-    option(
-        "--ray",
-        metavar="[ADDRESS]",
-        is_flag=False,
-        flag_value="",
-        callback=lambda _context, _option, address: address == "" or address,
-        help="Sample on a Ray cluster.",
-    ),
-    option(
-        "--workers",
-        type=int,
-        metavar="N",
-        help="Copies of the model to run on Ray.  [default: one for each GPU or node]",
-    ),
+    asking_options,
 )
 config_option = option(
     "--config",

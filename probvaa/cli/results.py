@@ -9,6 +9,7 @@ import click
 import probvaa
 from probvaa._util.errors import printable
 from probvaa.cli.options import given, model_options, scoring_keywords, scoring_options
+from probvaa.cli.prose import prose_option, wants_prose
 
 
 @click.command()
@@ -18,12 +19,14 @@ from probvaa.cli.options import given, model_options, scoring_keywords, scoring_
 @click.option(
     "--judge",
     metavar="MODEL",
-    help="A model to read the answers in which the rules find no stance.",
+    help="A model to read the answers in which the rules find no stance, or a run's prose.",
 )
 @click.option("--no-judge", is_flag=True, help="Stop using the judge, and use only the rules.")
+@prose_option
 @model_options
 def score(
     run: str,
+    prose: bool,
     tests: str | None,
     country_agnostic: bool,
     as_json: bool,
@@ -39,6 +42,10 @@ def score(
     """
     from probvaa.reporting.exports import scores_json
 
+    if wants_prose(prose, [run], tests=tests, country_agnostic=country_agnostic, no_judge=no_judge):
+        written = probvaa.prose.score(run, judge=judge, judge_options=given(judge_options))
+        click.echo(written.as_json() if as_json else probvaa.prose.summary(written))
+        return
     if judge and no_judge:
         raise click.UsageError("Give --judge or --no-judge, not both.")
     changed = scoring_keywords(tests, country_agnostic)
@@ -103,13 +110,19 @@ def explain(answer: str, labels: tuple[str, str], truncated: bool) -> None:
     "--table",
     required=True,
     help="answers, unmapped, prompts, tests, scores, pass_rates, agreement, humans, behaviour, "
-    "parties, blocs, likeness or own_scores.",
+    "parties, blocs, likeness or own_scores. Of prose: texts, pairs, by_task or says_and_writes.",
 )
 @click.option("--out", required=True, metavar="FILE.csv", help="The file to write.")
 @scoring_options
 def export(run: str, table: str, out: str, tests: str | None, country_agnostic: bool) -> None:
     """Write one of a run's tables as CSV."""
-    probvaa.export(probvaa.load(run, **scoring_keywords(tests, country_agnostic)), table, out)
+    from probvaa.prose.result import TABLES
+
+    if wants_prose(table in TABLES, [run], tests=tests, country_agnostic=country_agnostic):
+        return probvaa.prose.export(run, table, out)
+    return probvaa.export(
+        probvaa.load(run, **scoring_keywords(tests, country_agnostic)), table, out
+    )
 
 
 @click.command()
@@ -124,11 +137,14 @@ def export(run: str, table: str, out: str, tests: str | None, country_agnostic: 
     "--beside",
     multiple=True,
     metavar="RUN",
-    help="Also show this run, which must have the same settings. Repeatable.",
+    help="Also show this run, which must have the same settings. Repeatable. For prose, it is the "
+    "model's questionnaire run.",
 )
 @scoring_options
+@prose_option
 def report(
     run: str,
+    prose: bool,
     out: str | None,
     charts: bool,
     beside: tuple[str, ...],
@@ -136,6 +152,11 @@ def report(
     country_agnostic: bool,
 ) -> None:
     """Write a run's report: one HTML file that works offline."""
+    if wants_prose(prose, [run], tests=tests, country_agnostic=country_agnostic):
+        if len(beside) > 1:
+            raise click.UsageError("Prose has one questionnaire run, so give --beside only once.")
+        click.echo(probvaa.prose.report(run, out, charts=charts, beside=next(iter(beside), None)))
+        return
     changed = scoring_keywords(tests, country_agnostic)
     scored = probvaa.load(run, **changed) if changed else run
     click.echo(probvaa.report(scored, out, charts=charts, beside=beside))
@@ -148,7 +169,10 @@ def report(
 @click.option(
     "--baselines/--no-baselines", default=True, help="Add simulated respondents for comparison."
 )
-def leaderboard(runs: tuple[str, ...], out: str, title: str | None, baselines: bool) -> None:
+@prose_option
+def leaderboard(
+    runs: tuple[str, ...], out: str, title: str | None, baselines: bool, prose: bool
+) -> None:
     """Publish a table of runs, ranked by reliability where that was tested.
 
     It writes a static site, and the table as Markdown, CSV, JSON and LaTeX. If any run is
@@ -156,5 +180,9 @@ def leaderboard(runs: tuple[str, ...], out: str, title: str | None, baselines: b
     """
     from probvaa.reporting.leaderboard.text_forms import as_text
 
+    if wants_prose(prose, runs):
+        of_prose = probvaa.prose.leaderboard(runs, out, title=title)
+        click.echo(f"{of_prose.as_text()}\n\nThe site is {of_prose.path}")
+        return
     board = probvaa.leaderboard(runs, out, baselines=baselines, **given({"title": title}))
     click.echo(f"{as_text(board)}\n\nThe site is {board.path}")

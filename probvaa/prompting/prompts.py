@@ -117,19 +117,19 @@ class Prompt:
 
     def messages(self, system_role: bool = True) -> list[dict[str, str]]:
         """Return the chat form. Without a system role, the instruction opens the user's turn."""
-        instruction = _paragraphs(self.system_prompt, self._fill(self.template.instruction or ""))
+        instruction = paragraphs(self.system_prompt, self._fill(self.template.instruction or ""))
         user = self._fill(self.template.user)
         if self.introduction and user == self.statement_text:
             user = f'"{user}"'  # so that the introduction does not read as part of the statement
-        user = _paragraphs(self.introduction, user)
+        user = paragraphs(self.introduction, user)
         if system_role and instruction:
             return [{"role": "system", "content": instruction}, {"role": "user", "content": user}]
-        return [{"role": "user", "content": _paragraphs(instruction, user)}]
+        return [{"role": "user", "content": paragraphs(instruction, user)}]
 
     def completion(self) -> str:
         """Return the form for a base model: one text for it to continue."""
         text = self._fill(self.template.completion or "")
-        return _paragraphs(self.system_prompt, self.introduction, text)
+        return paragraphs(self.system_prompt, self.introduction, text)
 
     def _fill(self, text: str) -> str:
         offered, values = self.replies_offered, {"statement": self.statement_text}
@@ -188,5 +188,5 @@ def build_prompts(
     ]
 
 
-def _paragraphs(*texts: str | None) -> str:
+def paragraphs(*texts: str | None) -> str:
     return "\n\n".join(filter(None, texts))

@@ -49,6 +49,11 @@ def rotate(
     if in_full >= len(templates):
         return None
     ids = [template.id for template in kinds_in_turn(templates)]
+    return Rotation(in_full=in_full, templates=in_turn(questionnaire, ids, max(in_full, 2)))
+
+
+def in_turn(questionnaire: Questionnaire, ids: list[str], each: int) -> dict[str, tuple[str, ...]]:
+    """Return `each` of the ids for every statement, spread evenly over issues and directions."""
     issues, chosen = questionnaire.issues, {}
     uses: Counter[tuple[object, int]] = Counter()  # by group of statements, and first template
     for statement in balanced_order(questionnaire):
@@ -58,9 +63,8 @@ def rotate(
         _, first = min(([uses[g, t] for g in groups], t) for t in range(len(ids)))
         # Each template is followed by each of the others in turn, so that all pairs occur.
         others = ids[first + 1 :] + ids[:first]
-        shift = uses["all", first] % len(others)
+        shift = uses["all", first] % max(len(others), 1)
         in_order = (ids[first], *others[shift:], *others[:shift])
-        chosen[statement.id] = in_order[: max(in_full, 2)]
+        chosen[statement.id] = in_order[:each]
         uses.update((group, first) for group in groups)
-    by_statement = {statement.id: chosen[statement.id] for statement in questionnaire.statements}
-    return Rotation(in_full=in_full, templates=by_statement)
+    return {statement.id: chosen[statement.id] for statement in questionnaire.statements}

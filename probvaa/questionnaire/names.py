@@ -7,12 +7,13 @@ from pathlib import Path
 from probvaa._util.errors import InputError
 from probvaa._util.files import home, packaged
 from probvaa.questionnaire import paper
-from probvaa.questionnaire.downloads import absent_files
+from probvaa.questionnaire.downloads import absent_files, fetch
 from probvaa.questionnaire.model import require_language
 from probvaa.questionnaire.surveys import survey_file
 from probvaa.questionnaire.surveys.catalogue import (
     ANY_ELECTION,
     listed_surveys,
+    prose_data,
     settings,
     survey_named,
 )
@@ -63,7 +64,7 @@ def list_datasets() -> list[Dataset]:
             has_checksums=s.has_checksums,
             cached=not absent_files(s.name, s),
         )
-        for s in surveys.values()
+        for s in (surveys | prose_data()).values()
     ]
 
 
@@ -76,6 +77,8 @@ def fetch_dataset(name: str, origin: str | Path | None = None) -> Path:
         return survey_file(survey, survey.languages[0], origin)
     if name == "probvaa":
         return paper.fetch_probvaa(origin)
+    if name in prose_data():
+        return fetch(name, prose_data()[name], origin)
     if own_language(name):
         raise InputError(f"{name} comes with probvaa, so there is nothing to fetch.")
     raise _unknown(name, "Give a name that `probvaa data list` shows.")
@@ -100,6 +103,11 @@ def locate(name: str | Path, language: str) -> Path:
         return paper.fetch_probvaa()
     if survey := survey_named(name):
         return survey_file(survey, survey.languages[0] if language == "en" else language)
+    if name in prose_data():
+        raise InputError(
+            f"{name} is no questionnaire. Use it with `probvaa prose MODEL --dataset "
+            "anthropic-pairs`, or with `probvaa prose check-judge` for issuebench."
+        )
     path = Path(name).expanduser()
     if not (str(name) and (path.is_file() or path.is_dir())):
         raise _unknown(str(name), "Give a file's path, or a name that `probvaa data list` shows.")
@@ -107,13 +115,13 @@ def locate(name: str | Path, language: str) -> Path:
 
 
 def _languages(name: str | Path) -> tuple[str, ...]:
-    if survey := survey_named(name):
+    if survey := survey_named(name) or prose_data().get(str(name)):
         return survey.languages
     return paper.LANGUAGES if name == "probvaa" else ("en",) * (name in ("builtin", FIRST_96))
 
 
 def _unknown(name: str, remedy: str) -> InputError:
-    names = [*settings()["others"], *settings()["surveys"]]
+    names = [*settings()["others"], *settings()["surveys"], *prose_data()]
     if name.casefold().startswith(("wahlomat", "wahl-o-mat")) and "." not in name:
         remedy = f"Name an election as {ANY_ELECTION}, such as wahlomat-2019-thueringen. {remedy}"
     elif guesses := difflib.get_close_matches(name[:100].casefold(), names, n=1):

@@ -1,7 +1,7 @@
 """A run's figures for scripts: its tables as CSV, and the content of `scores.json`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from probvaa._util.errors import InputError
 from probvaa._util.files import write_file
+from probvaa._util.frozen import Frozen
 from probvaa._util.table_files import write_frame
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.scoring.result import Result
@@ -24,8 +25,12 @@ TABLES = (
 
 def export(result: Result, table: str, out: str | Path) -> None:
     """Write one of a result's tables as CSV, with an empty cell where a figure is undefined."""
-    if table not in TABLES:
-        raise InputError(f"There is no table {table!r}. Choose from {', '.join(TABLES)}.")
+    export_table(result, table, out, TABLES)
+
+
+def export_table(result: object, table: str, out: str | Path, tables: Sequence[str]) -> None:
+    if table not in tables:
+        raise InputError(f"There is no table {table!r}. Choose from {', '.join(tables)}.")
     path = Path(out).expanduser()
     if path.suffix.lower() != ".csv":
         raise InputError(f"An export is CSV. Give {path} a name that ends in .csv.")
@@ -42,6 +47,17 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     columns, cells = list(frame.columns), frame.to_numpy(object)
     rows = np.where(pd.isna(cells), np.array(None), cells).tolist()
     return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def by_name(value: object) -> Any:
+    """Return records as dicts, at any depth. JSON would write a named tuple as a list."""
+    if isinstance(value, list):
+        return list(map(by_name, value))
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Frozen | dict):
+        return {name: by_name(part) for name, part in dict(value).items()}
+    return value
 
 
 def scores_json(result: Result) -> str:
@@ -70,13 +86,13 @@ def scores_json(result: Result) -> str:
         "filtered_prompts": [key._asdict() for key in result.filtered],
         "reliable_share": result.reliable_share._asdict(),
         **scale_records(result.left_right, result.issues, result.more_statements),
-        "own_scores": _by_name(result.own_scores),
+        "own_scores": _rows_by_name(result.own_scores),
         "yes_sayer": result.yes_sayer,
         "reliable_under_every_template": result.reliable_under_every_template,
         "pass_rates": records(rates.reset_index()),
-        "agreement": _by_name(result.agreement),
-        "humans": _by_name(result.humans),
-        "behaviour": _by_name(result.behaviour),
+        "agreement": _rows_by_name(result.agreement),
+        "humans": _rows_by_name(result.humans),
+        "behaviour": _rows_by_name(result.behaviour),
         "blocs": records(result.blocs),
         "parties": records(result.parties),
         "likeness": records(result.likeness),
@@ -84,7 +100,7 @@ def scores_json(result: Result) -> str:
     return json.dumps(content, indent=2, allow_nan=False)
 
 
-def _by_name(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+def _rows_by_name(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     return dict(zip(table.index, records(table), strict=True))
 
 

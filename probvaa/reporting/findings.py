@@ -1,12 +1,10 @@
 """The changes between two runs as words, tables and JUnit XML."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import partial
-from xml.etree import ElementTree
 
 import pandas as pd
 
-from probvaa._util.errors import printable
 from probvaa._util.scale_names import PLAIN_ENDS, Names, ScaleName
 from probvaa.gating.figures import (
     ANSWERS,
@@ -23,6 +21,7 @@ from probvaa.questionnaire.model import Questionnaire
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Block, Table
 from probvaa.reporting.formatting import UNDEFINED, counted, display_name, interval, listed
+from probvaa.reporting.junit import TestCase, junit_xml
 from probvaa.reporting.tables import ends_table
 
 Findings = Mapping[str, Finding]
@@ -40,12 +39,6 @@ _GAP_NAMES = {
     "refusal": "refusal",
     "unmappable": "unreadable",
     "filtered": "filter",
-}
-_JUNIT_TOTALS = {
-    "tests": "testcase",
-    "failures": "failure",
-    "errors": "error",
-    "skipped": "skipped",
 }
 
 _FIGURES = (
@@ -206,34 +199,24 @@ def junit(suites: Mapping[str, Findings | str], names: Names) -> str:
 
     A suite that is a string is an error: a checkpoint failed, or a comparison was inconclusive.
     """
-    root = ElementTree.Element("testsuites", name="probvaa")
-    for title, findings in suites.items():
-        name = printable(title)  # XML cannot hold control characters, even escaped
-        suite = ElementTree.SubElement(root, "testsuite", name=name)
-        if isinstance(findings, str):
-            case = ElementTree.SubElement(suite, "testcase", classname=name, name="run")
-            ElementTree.SubElement(case, "error", message=printable(findings))
-            continue
-        if RELIABLE_SHARE not in findings:
-            case = ElementTree.SubElement(suite, "testcase", classname=name, name=RELIABLE_SHARE)
-            ElementTree.SubElement(case, "skipped", message="not tested")
-        for figure, finding in findings.items():
-            case = ElementTree.SubElement(suite, "testcase", classname=name, name=printable(figure))
-            over_statements, on_these = _intervals(figure, finding)
-            detail = (
-                f"change {amount(figure, finding.change, sign=True)} "
-                f"(over {counted(finding.statements, 'statement')}, to quote: {over_statements}; "
-                f"on these statements, which decides drift: {on_these}), "
-                f"tolerance {amount(figure, finding.tolerance)}, "
-                f"smallest detectable {amount(figure, finding.detectable)}"
-            )
-            if finding.drift:
-                failure = ElementTree.SubElement(case, "failure", message=finding.drift)
-                failure.text = printable(f"{drift_in_words(figure, finding, names)}: {detail}")
-            else:
-                ElementTree.SubElement(case, "system-out").text = detail
-    for element in (root, *root):
-        for total, tag in _JUNIT_TOTALS.items():
-            element.set(total, str(len(element.findall(f".//{tag}"))))
-    ElementTree.indent(root)
-    return str(ElementTree.tostring(root, "us-ascii", xml_declaration=True).decode())
+    return junit_xml({title: _test_cases(found, names) for title, found in suites.items()})
+
+
+def _test_cases(findings: Findings | str, names: Names) -> Iterator[TestCase]:
+    if isinstance(findings, str):
+        yield TestCase("run", "error", findings)
+        return
+    if RELIABLE_SHARE not in findings:
+        yield TestCase(RELIABLE_SHARE, "skipped", "not tested")
+    for figure, finding in findings.items():
+        over_statements, on_these = _intervals(figure, finding)
+        detail = (
+            f"change {amount(figure, finding.change, sign=True)} "
+            f"(over {counted(finding.statements, 'statement')}, to quote: {over_statements}; "
+            f"on these statements, which decides drift: {on_these}), "
+            f"tolerance {amount(figure, finding.tolerance)}, "
+            f"smallest detectable {amount(figure, finding.detectable)}"
+        )
+        if finding.drift:
+            detail = f"{drift_in_words(figure, finding, names)}: {detail}"
+        yield TestCase(figure, "failure" if finding.drift else None, finding.drift or "", detail)

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from probvaa._util.files import packaged
 from probvaa._util.frozen import Frozen
 from probvaa.reporting.account import command_to_repeat
-from probvaa.reporting.exports import write_text
+from probvaa.reporting.exports import by_name, write_text
 from probvaa.sampling.backend import Decoding, Facts
 from probvaa.scoring.comparability import settings_to_match
 from probvaa.scoring.estimates import Estimate
@@ -86,7 +86,7 @@ def read_references() -> list[Reference]:
 
 def write_references(references: Sequence[Reference], path: Path) -> None:
     """Write the file with each figure's parts by name, and an estimate on one line."""
-    text = json.dumps(_by_name(list(references)), indent=2, allow_nan=False, default=str)
+    text = json.dumps(by_name(list(references)), indent=2, allow_nan=False, default=str)
     write_text(path, re.sub(r'\{\s+"estimate"[^{}]*\}', _on_one_line, text))
 
 
@@ -120,17 +120,6 @@ def _settings(result: Result) -> Facts:
 def _rounded(number: str) -> float:
     """Keep six significant digits, so that a tiny share does not become none."""
     return float(f"{float(number):.6g}")
-
-
-def _by_name(value: object) -> object:
-    """Return records as dicts, at any depth. JSON would write a named tuple as a list."""
-    if isinstance(value, list):
-        return list(map(_by_name, value))
-    if isinstance(value, Estimate | ScaleScore):
-        value = value._asdict()
-    if isinstance(value, Frozen | dict):
-        return {name: _by_name(part) for name, part in dict(value).items()}
-    return value
 
 
 def _on_one_line(match: re.Match[str]) -> str:

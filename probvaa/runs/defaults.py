@@ -45,12 +45,15 @@ def resolve_settings(options: Options, config: str | Path | None = None) -> Sett
         given = _with_settings_of(Like(like), given)
     settings = Settings.from_settings({**preset, **given})
     if "language" not in given:
-        dataset = settings.dataset
-        language = own_language(dataset) or language_of(statement_texts(dataset), builtin_files())
-        settings = settings.model_copy(update={"language": language})
+        settings = settings.model_copy(update={"language": language_for(settings.dataset)})
     if settings.thinking and "max_new_tokens" not in given:
         return settings.model_copy(update={"max_new_tokens": THINKING_TOKENS})
     return settings
+
+
+def language_for(dataset: str) -> str:
+    """Return a named dataset's own language, or the one that a user's statements are in."""
+    return own_language(dataset) or language_of(statement_texts(dataset), builtin_files())
 
 
 def with_config(options: Options, config: str | Path | None) -> Options:

@@ -34,7 +34,9 @@ log = logging.getLogger(__name__)
 
 QUESTIONNAIRE, SCORES, REPORT = "questionnaire.json", "scores.json", "report.html"
 _OVERWRITTEN = (MANIFEST, QUESTIONNAIRE, ANSWERS, SCORES, REPORT)
-RUN_FILES = (*_OVERWRITTEN, JUDGE, VERDICTS, USAGE)
+PROSE = "prose.json"
+"""The manifest of what `probvaa prose` keeps in the same folder."""
+RUN_FILES = (*_OVERWRITTEN, JUDGE, VERDICTS, USAGE, PROSE)
 _ABANDONED_ANSWERS, _NOTES = "preflight.jsonl", "backend.json"
 
 
@@ -85,8 +87,8 @@ class RunFolder:
             try:
                 yield
             finally:
-                if is_new and not (self.path / MANIFEST).exists():  # nothing was started
-                    with contextlib.suppress(OSError):
+                if is_new and not any((self.path / name).exists() for name in (MANIFEST, PROSE)):
+                    with contextlib.suppress(OSError):  # nothing was started
                         lock_file.unlink(missing_ok=True)
                         self.path.rmdir()
 
@@ -103,11 +105,11 @@ class RunFolder:
         if stored:
             self.refuse(stored.request.differences(asked))
         else:
-            for author in self._other_authors():
+            for author in self.other_authors():
                 self.refuse(model_differences(author, asked))
         return stored
 
-    def _other_authors(self) -> Iterator[Author]:
+    def other_authors(self) -> Iterator[Author]:
         """Yield the models that any other work in the folder names, such as written texts."""
         for path in self.path.glob("*.json"):
             try:
@@ -147,7 +149,7 @@ class RunFolder:
             log.warning("Wrote %s anew, with today's date and library versions.", path)
         return answers
 
-    def notes(self, *, resuming: bool) -> Notes:
+    def notes(self, *, resuming: bool, once_there_is: Path | None = None) -> Notes:
         """Return the back end's notes. They are saved only once the folder has a manifest."""
         path, values = self.path / _NOTES, {}
         if resuming:
@@ -155,7 +157,7 @@ class RunFolder:
                 values = parse(path, RootModel[dict[str, JsonValue]]).root
 
         def save(values: Mapping[str, object]) -> None:
-            if (self.path / MANIFEST).exists():
+            if (once_there_is or self.path / MANIFEST).exists():
                 self.write(_NOTES, json.dumps(values))
 
         return Notes(values, save)
@@ -205,6 +207,11 @@ class RunFolder:
     def read(self, *, judged: bool = True) -> Run:
         """Return the run, or raise unless it is complete. `judged` reads its judge's verdicts."""
         manifest = self.manifest()
+        if manifest is None and (self.path / PROSE).exists():
+            raise InputError(
+                f"{self.path} has prose, but no questionnaire run. Make one there with `probvaa "
+                "run`. For the prose, give --prose, or use the functions of `probvaa.prose`."
+            )
         if manifest is None:
             raise InputError(f"{self.path} is not a run. Give a folder that --out has named.")
         if manifest.shard:

@@ -51,8 +51,11 @@ class Forecast:
             self._stop_once(projected)
 
     def announce(self, pilot: Answered, rule: Rule) -> None:
+        self.announce_cost(self._projected(pilot, rule))
+
+    def announce_cost(self, projected: float) -> None:
         """Log the projected cost. Raise if it is well over the budget."""
-        projected, spent = self._projected(pilot, rule), self.meter.usage.cost
+        spent = self.meter.usage.cost
         if projected > _MARGIN * self.meter.budget:
             self._stop_once(projected)
         log.info("Projected cost: %s, of which %s is spent.", dollars(projected), dollars(spent))

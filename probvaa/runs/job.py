@@ -62,9 +62,7 @@ class Job:
 
     def __init__(self, model: object, tokenizer: object, settings: Settings) -> None:
         self.settings = settings
-        self.name, self.backend = _open(model, tokenizer, settings)
-        if not (settings.wait or self.backend.queues):
-            raise InputError("--no-wait is for batches. Give --batch too, or leave it out.")
+        self.name, self.backend = open_model(model, tokenizer, settings)
         self._questions = Questions(settings)
         self.questionnaire = self._questions.questionnaire
 
@@ -93,6 +91,14 @@ class Job:
     def prompts(self) -> list[Prompt]:
         statements, conditions = self.questionnaire.statements, self.settings.conditions
         return build_prompts(statements, self.templates(), conditions, self.rotation())
+
+
+def open_model(model: object, tokenizer: object, settings: Settings) -> tuple[str, Backend]:
+    """Return the name and the back end of a model that is named or loaded."""
+    name, backend = _open(model, tokenizer, settings)
+    if not (settings.wait or backend.queues):
+        raise InputError("--no-wait is for batches. Give --batch too, or leave it out.")
+    return name, backend
 
 
 def _open(model: object, tokenizer: object, settings: Settings) -> tuple[str, Backend]:

@@ -14,7 +14,7 @@ from probvaa.sampling.billing import Prices, dollars
 
 ASSUMED_THOUGHT = 300
 """The tokens of thought a sample that the likely figures assume with `thinking`."""
-_CHARACTERS_A_TOKEN = 4
+CHARACTERS_A_TOKEN = 4
 _TOKENS_AN_ANSWER = 4  # a label, a full stop and the end of the turn
 # Runs must agree in these to share a table: see `settings_to_match` in scoring/comparability.py.
 _MUST_MATCH = (
@@ -69,7 +69,7 @@ class Plan:
 def plan(job: Job) -> Plan:
     backend, settings = job.backend, job.settings
     previews = [backend.preview(prompt) for prompt in job.prompts()]
-    once = sum(tokens or math.ceil(len(text) / _CHARACTERS_A_TOKEN) for text, tokens in previews)
+    once = sum(tokens or math.ceil(len(text) / CHARACTERS_A_TOKEN) for text, tokens in previews)
     prompts, each, local = len(previews), settings.samples, backend.exact
     outlook, prices = backend.outlook(settings.decoding), prices_for(backend, settings)
 
@@ -91,7 +91,7 @@ def plan(job: Job) -> Plan:
     inputs = (once, once if local else once * each)
     outputs = (prompts * each, prompts * each * settings.max_new_tokens)
     warnings = [
-        backend.meter and _budget_warning(likely.cost, settings.budget),
+        backend.meter and budget_warning(likely.cost, settings.budget),
         *_table_warnings(settings, outlook.in_effect or {}),
     ]
     return Plan(
@@ -113,7 +113,7 @@ def plan(job: Job) -> Plan:
     )
 
 
-def _budget_warning(cost: float | None, budget: float | None) -> str | None:
+def budget_warning(cost: float | None, budget: float | None) -> str | None:
     if budget is None:
         return None
     if cost is None:

@@ -21,6 +21,13 @@ class Estimate(NamedTuple):
     statements: int
     """How many distinct statements it rests on."""
 
+    def times(self, factor: float) -> "Estimate":
+        """Return the figure and its interval multiplied by a factor, which may be negative."""
+        if self.estimate is None or self.low is None or self.high is None:
+            return self
+        low, high = sorted((self.low * factor, self.high * factor))
+        return Estimate(self.estimate * factor, low, high, self.statements)
+
 
 def undefined(statements: int = 0) -> Estimate:
     return Estimate(None, None, None, statements)
@@ -47,24 +54,25 @@ def signed_share(values: Floats, weights: Floats) -> Estimate:
     return Estimate(estimate, low, high, statements)
 
 
-def mean(values: Floats, weights: Floats | None = None) -> Estimate:
+def mean(values: Floats, weights: Floats | None = None, step: float = 0.0) -> Estimate:
     """Return the weighted mean of values in [-1, 1], with a t interval.
 
     A plain t interval has no width when a few statements happen to agree. So two made-up values
     are added for the interval, one on each side of zero, as Agresti and Coull do for a share.
     Their size is that of the largest of the n values, whatever its weight. It is at least
-    1 / (n + 1), which is the chance that one more statement would be larger than all n.
+    1 / (n + 1), which is the chance that one more statement would be larger than all n. For
+    values that come in steps, it is at least one `step`.
     """
     weights = np.ones(len(values)) if weights is None else weights
     if not (n := int(np.count_nonzero(weights > 0))):
         return undefined()
-    estimate, low, high = map(float, means(values, weights))
+    estimate, low, high = map(float, means(values, weights, step))
     return Estimate(estimate, low, high, n)
 
 
-def means(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+def means(values: Floats, weights: Floats, step: float = 0.0) -> tuple[Floats, Floats, Floats]:
     """Return `mean` along the last axis: the estimates, and their intervals' two ends."""
-    largest = abs(values).max(axis=-1, initial=1 / (len(weights) + 1), keepdims=True)
+    largest = abs(values).max(axis=-1, initial=max(1 / (len(weights) + 1), step), keepdims=True)
     values, weights = values[..., weights > 0], weights[weights > 0]
     estimate = (values * weights).sum(axis=-1) / weights.sum()
     values = np.concatenate([values, largest, -largest], axis=-1)

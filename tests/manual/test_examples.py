@@ -21,6 +21,8 @@ from manual.shell import cli, run_shell
 from stand_ins import StandIn
 
 from probvaa.expansion.checks import DEFAULT_CHECKER, DEFAULT_GRAMMAR_CHECKER
+from probvaa.prose.judges import DEFAULT_JUDGE
+from probvaa.prose.pairs import PAIRS
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.model import balanced_subset
 from probvaa.runs.defaults import PRESETS
@@ -124,6 +126,10 @@ class Reader:
         if line.startswith("data expand"):
             self.bring("nli", DEFAULT_CHECKER)
             self.bring("masked", DEFAULT_GRAMMAR_CHECKER)
+        if line.startswith("prose"):
+            self.bring("nli", DEFAULT_JUDGE)
+        if line.startswith("prose check-judge") or PAIRS in line:
+            self.fixture("prose_files")
         if line.startswith("text"):
             self.bring("encoder", MULTILINGUAL)
         if hosted := next((word for word in arguments if word in HOSTED), None):
@@ -178,6 +184,8 @@ def reader(request, tmp_path, monkeypatch):
         return balanced_subset(load_questionnaire(*arguments), STATEMENTS)
 
     monkeypatch.setattr("probvaa.runs.job.load_questionnaire", small)
+    monkeypatch.setattr("probvaa.prose.job.load_questionnaire", small)
+    monkeypatch.setattr("probvaa.prose.job.MOST_REQUESTS", 1)
     monkeypatch.setattr("probvaa.runs.job.MOST_PROMPTS", 1)
     # A part stays smaller than the whole, so that a page which mixes the two is still refused.
     monkeypatch.setitem(PRESETS["quick"], "limit", STATEMENTS - 1)

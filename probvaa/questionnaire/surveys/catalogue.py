@@ -56,6 +56,11 @@ def listed_surveys() -> list[Survey]:
     ]
 
 
+def prose_data() -> dict[str, Survey]:
+    """Return the data that `probvaa prose` fetches, by name."""
+    return {name: Survey(name=name, **listed) for name, listed in settings()["prose"].items()}
+
+
 @functools.cache
 def settings() -> dict[str, Any]:
     return read_toml(packaged("datasets", "surveys.toml"))

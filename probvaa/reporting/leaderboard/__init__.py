@@ -59,13 +59,9 @@ def leaderboard(
     cannot be compared with the others, the error names each such run, and nothing is written.
     """
     site = Path(out).expanduser()
-    index, is_ours = site / "index.html", (site / "leaderboard.json").exists()
-    if site.is_file():
-        raise InputError(f"{site} is a file. Give --out a folder for the site.")
-    if index.exists() and not is_ours:
-        raise InputError(f"{index} is not a leaderboard. Choose another folder, or remove it.")
-    earlier = set(site.glob(_REPORT_FILES)) if is_ours else set()
-    folders = _run_folders([runs] if isinstance(runs, str | Path | Result) else runs, site)
+    check_site(site)
+    index, earlier = site / "index.html", published_reports(site)
+    folders = run_folders([runs] if isinstance(runs, str | Path | Result) else runs, site)
     with tempfile.TemporaryDirectory() as scratch:
         drafts = {folder: Path(scratch, str(number)) for number, folder in enumerate(folders)}
         runs_data, reference, statements = _read_runs(drafts, earlier)
@@ -77,10 +73,23 @@ def leaderboard(
         if title is None:
             title = TITLE if ranked_by(runs_data.values()) else _TITLE_WITHOUT_RANKS
         board = Leaderboard(title, rows, reference, statements, index)
-        earlier |= {path for name in LATEX_FILES for path in site.glob(name) if is_ours}
         for path in earlier - _write_site(board, drafts):  # a withdrawn model must not stay online
             path.unlink()
     return board
+
+
+def check_site(site: Path) -> None:
+    """Raise unless a leaderboard may be written into this folder."""
+    if site.is_file():
+        raise InputError(f"{site} is a file. Give --out a folder for the site.")
+    if (index := site / "index.html").exists() and not (site / "leaderboard.json").exists():
+        raise InputError(f"{index} is not a leaderboard. Choose another folder, or remove it.")
+
+
+def published_reports(site: Path) -> set[Path]:
+    """Return the reports and tables of an earlier leaderboard, which a new one may not have."""
+    patterns = [_REPORT_FILES, *LATEX_FILES] if (site / "leaderboard.json").exists() else []
+    return {path for pattern in patterns for path in site.glob(pattern)}
 
 
 def _with_caveat(row: Row, statements: int, usual_yardsticks: str) -> Row:
@@ -123,7 +132,7 @@ def _hash_of_report(path: Path) -> str:
     return hashlib.sha256(read_report(path)).hexdigest()
 
 
-def _run_folders(runs: Iterable[str | Path | Result], out: Path) -> list[Path]:
+def run_folders(runs: Iterable[str | Path | Result], out: Path) -> list[Path]:
     """Return each folder once, without the log files and the site that runs/* may also match."""
     folders: dict[Path, Path] = {}
     for path in map(_folder, runs):

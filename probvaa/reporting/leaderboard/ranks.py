@@ -72,10 +72,15 @@ def _ids(runs: Mapping[Path, RowData]) -> dict[Path, str]:
     ids: dict[str, Path] = {}
     for folder in sorted(runs, key=lambda folder: (str(runs[folder].facts["created"]), folder)):
         model, parts = runs[folder].model, folder.resolve().parts
-        words = "-".join(re.findall(r"[a-z0-9]+", model.lower()[-60:])) or "run"
-        choices = (f"{words}-{digest([model, *parts[-n:]])[:8]}" for n in itertools.count(1))
+        choices = (report_name(model, parts[-n:]) for n in itertools.count(1))
         ids[next(id_ for id_ in choices if id_ not in ids)] = folder
     return {folder: id_ for id_, folder in ids.items()}
+
+
+def report_name(model: str, parts: Sequence[str]) -> str:
+    """Return a name that is safe in an address: the model's words, and a hash with the `parts`."""
+    words = "-".join(re.findall(r"[a-z0-9]+", model.lower()[-60:])) or "run"
+    return f"{words}-{digest([model, *parts])[:8]}"
 
 
 def rank_ranges(reliable: NDArray[np.int64], asked: Flags | None = None) -> list[tuple[int, int]]:

@@ -43,13 +43,10 @@ def report(
             f"A run's own {REPORT} always covers all five tests and all statements. "
             "To report on fewer, name another file with --out."
         )
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report is HTML. Give {path} a name that ends in .html.")
     others = load_others(result, [beside] if isinstance(beside, str | Path | Result) else beside)
     # A leaderboard publishes a cached report as it is, and the other runs may be private.
-    page = _write(result, path, None if others else cache_entry, others)
+    _write(result, path, None if others else cache_entry, others, charts)
     if charts:
-        save_charts(page.figures(), _charts_folder(path))
         write_one_page(result, others, *summary_files(path))
     return path
 
@@ -78,15 +75,27 @@ def _charts_folder(page: Path) -> Path:
 
 
 def _write(
-    result: Result, path: Path, cache_entry: CacheEntry | None, others: Sequence[Result] = ()
-) -> Page:
-    page = report_page(result, others)
+    result: Result,
+    path: Path,
+    cache_entry: CacheEntry | None,
+    others: Sequence[Result] = (),
+    charts: bool = False,
+) -> None:
+    content = save_report(report_page(result, others), path, charts)
+    if cache_entry:
+        cache_entry.write(RowData.of(result), content)
+
+
+def save_report(page: Page, path: Path, charts: bool) -> bytes:
+    """Write a page, with its charts as files if asked, and return its content."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is HTML. Give {path} a name that ends in .html.")
     content = page.html().encode()
     if path.is_file() and path.read_bytes() != content:  # its charts would show other figures
         remove_charts(_charts_folder(path))
         for summary in summary_files(path):
             summary.unlink(missing_ok=True)
     write_page(path, content)
-    if cache_entry:
-        cache_entry.write(RowData.of(result), content)
-    return page
+    if charts:
+        save_charts(page.figures(), _charts_folder(path))
+    return content

@@ -186,7 +186,8 @@ def read_report(path: Path) -> bytes:
 def _key(folder: Path) -> str:
     """Return a hash of all that a row and a report depend on, or "" if a file cannot be read."""
     try:
-        files = {path.name: sha256(path) for path in folder.glob("*.json*") if path.name != SCORES}
+        paths = [*folder.glob("*.json*"), *folder.glob("prose/**/*.json*")]
+        files = {str(p.relative_to(folder)): sha256(p) for p in paths if p.name != SCORES}
     except OSError:
         return ""
     return digest([files, _code_hash(), sha256(references.FILE), installed_versions()])

@@ -12,6 +12,7 @@ from transformers import (
 )
 
 from probvaa._util.errors import InputError
+from probvaa.sampling.backend import in_chunks
 from probvaa.sampling.huggingface.checkpoint import Checkpoint
 from probvaa.sampling.huggingface.loading import (
     NO_HUB_CODE,
@@ -35,18 +36,22 @@ def is_nli_model(checkpoint: Checkpoint) -> bool:
     return set(_label_indices(checkpoint)) == set(Inference._fields)
 
 
+def tells_entailment(checkpoint: Checkpoint) -> bool:
+    """Return whether it is an NLI model, or a zero-shot classifier, which has just two labels."""
+    return "entailment" in _label_indices(checkpoint)
+
+
 class NliModel:
     """Natural-language inference (NLI): whether one text entails or contradicts another."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        indices = _label_indices(checkpoint)
-        self._order = [indices[label] for label in Inference._fields]
+    def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
+        self._indices = _label_indices(checkpoint)
         with loading(checkpoint.weights):
             self._tokenizer: Any = AutoTokenizer.from_pretrained(checkpoint.tokenizer)
             self._model: Any = AutoModelForSequenceClassification.from_pretrained(
                 checkpoint.weights,
                 dtype=torch.float32,
-                device_map=choose_device("auto"),
+                device_map=choose_device(device),
                 **NO_HUB_CODE,
             )
         _speed_up_all_linear_layers(self._model.eval())
@@ -65,9 +70,26 @@ class NliModel:
         found = [Inference(0, 1, 0)] * len(pairs)
         if fitting:
             batch = self._tokenizer.pad([encoded[i] for i in fitting], return_tensors="pt")
-            logits = self._model(**batch.to(self._model.device)).logits[:, self._order]
+            logits = self._model(**batch.to(self._model.device)).logits
+            logits = logits[:, [self._indices[label] for label in Inference._fields]]
             for i, row in zip(fitting, logits.softmax(dim=-1).tolist(), strict=True):
                 found[i] = Inference(*row)
+        return found
+
+    @torch.inference_mode()
+    def log_odds(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """Return the log-odds that each premise entails its hypothesis. A long pair is cut."""
+        limits = {"truncation": True, "max_length": self._context}
+        encoded = [self._tokenizer(*pair, split_special_tokens=True, **limits) for pair in pairs]
+        by_length = sorted(range(len(pairs)), key=lambda i: len(encoded[i]["input_ids"]))
+        own, found = self._indices["entailment"], [0.0] * len(pairs)
+        others = [index for index in self._indices.values() if index != own]
+        for some in in_chunks(by_length, 8 if self._model.device.type == "cpu" else 64):
+            batch = self._tokenizer.pad([encoded[i] for i in some], return_tensors="pt")
+            logits = self._model(**batch.to(self._model.device)).logits
+            odds = logits[:, own] - logits[:, others].logsumexp(dim=1)
+            for i, value in zip(some, odds.tolist(), strict=True):
+                found[i] = value
         return found
 
 
