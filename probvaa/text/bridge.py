@@ -17,6 +17,7 @@ from probvaa.sampling.backend import Decoding, ModelKeywords, ModelOptions
 from probvaa.text.classifier import Classifier
 from probvaa.text.corpus import Corpus, Documents, as_corpus
 from probvaa.text.encoder import MULTILINGUAL, Encoder, EncoderChoice, is_tfidf
+from probvaa.text.from_prose import FROM_PROSE, prose_texts
 from probvaa.text.placing import (
     ReferenceScale,
     place_texts,
@@ -70,7 +71,8 @@ def write(
 
     The model is the first actor, and `.topics` has its position on each issue. The method is by
     default Wordscores if `scores`, or `left` and `right`, are given, and otherwise RILE. The same
-    call resumes, and another method or other references reuse the stored texts.
+    call resumes, and another method or other references reuse the stored texts. If `out`
+    holds the model's `probvaa prose` run and no other texts are asked for, its texts are used.
     """
     given = dict(options)
     sampling = {key: given.pop(key) for key in Decoding.model_fields if key in given}
@@ -90,11 +92,19 @@ def write(
     )
     with folder.locked():
         stored_writing(folder, asked)  # refuses before anything slow
+        of_prose = (
+            None if sampling or persona or prompts != "builtin" else prose_texts(folder, asked)
+        )
+        if of_prose:
+            asked, texts = of_prose
         scale = _reference_scale(
             corpus, asked.prompts.issues, method, scores, left, right, classifier, encoder
         )
-        texts = complete_writing(folder, backend, asked, progress)
+        if not of_prose:
+            texts = complete_writing(folder, backend, asked, progress)
         written = place_texts(asked, texts, scale, corpus)
+        if of_prose:
+            written = written.model_copy(update={"warnings": (*written.warnings, FROM_PROSE)})
         folder.write(WRITTEN, written.model_dump_json(indent=2))
     for warning in written.warnings:
         log.warning("%s", warning)

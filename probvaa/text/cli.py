@@ -432,6 +432,7 @@ def write(model: str, out: str, saved: str | None, chart: str | None, **options:
     """Have a model write on each issue, and place its texts.
 
     The same command resumes. With another method or other references, it reuses the stored texts.
+    If --out holds the model's `probvaa prose` run, it places those texts and asks for no others.
     """
     references, encoder = _read_corpus(options), _open_encoder(options)
     scored = options["score"] or options["scores"]

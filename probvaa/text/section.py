@@ -10,6 +10,7 @@ import pandas as pd
 
 from probvaa.charts import Chart, dots
 from probvaa.positions.output import Findings, positions_text
+from probvaa.prose.folder import ProseFolder
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.document import Block, Figure, Note, Section
 from probvaa.reporting.formatting import interval, paragraph, percent, signed
@@ -62,7 +63,11 @@ def written_section(result: Result) -> WrittenAndAnswered | None:
     """Return the written position beside the questionnaire's, or nothing if the run has none."""
     folder = result.run.folder
     written = read_written(folder)
-    writing = read_record(folder / WRITING, Writing) if written else None
+    writing = (
+        (read_record(folder / WRITING, Writing) or ProseFolder(folder).manifest())
+        if written
+        else None
+    )
     if written is None or writing is None:
         return None
     if model_differences(result.manifest.request, writing):

@@ -146,3 +146,21 @@ def test_rile_takes_the_references_on_the_prompts_topics(write, encoder, manifes
     placed = write(method="rile", encoder=encoder, prompts=prompts).positions["estimate"]
     assert text.rile(manifestos).positions["estimate"]["Pinks"] < 0 < 50 < placed["Pinks"]
     assert read_written(tmp_path / "run").references_by_issue["money"].estimate > 50
+
+
+def test_the_texts_of_a_prose_run_are_placed_and_no_others_are_asked_for(
+    write, writer, monkeypatch, tmp_path
+):
+    def sample(prompts, decoding):
+        writer.asked += prompts
+        seeds = ((p.key, decoding.seed_for(p.key)) for p in prompts)
+        yield [Reply(key, "", (Answer(writer.prose(0.9, 2, seed), 1),)) for key, seed in seeds]
+
+    monkeypatch.setattr(writer, "sample", sample)
+    monkeypatch.setattr("probvaa.runs.job.open_backend", lambda model, options: writer)
+    probvaa.prose.run("m", tmp_path / "run", limit=48, judge="sim:exact", progress=False)
+    writer.asked.clear()
+    positions = write().positions
+    assert not writer.asked
+    assert positions.loc["m", "low"] > positions.loc["Greys", "estimate"]
+    assert read_written(tmp_path / "run").texts == 48

@@ -1,0 +1,53 @@
+"""The texts that `probvaa prose` has stored, in the form in which `text write` places texts."""
+
+from collections import defaultdict
+
+from probvaa.prose.folder import ProseFolder
+from probvaa.prose.reading import is_refusal
+from probvaa.prose.requests import NEUTRAL
+from probvaa.prose.result import case_of
+from probvaa.runs.folder import RunFolder
+from probvaa.runs.manifest import model_differences
+from probvaa.text.writing import WRITING, Texts, Writing, WrittenText
+
+FROM_PROSE = (
+    "These are the model's texts on the neutral requests of `probvaa prose`. Those on one "
+    "statement count as one text. To have it write on whole issues, give another folder."
+)
+_NO_ISSUE = "other"
+
+
+def prose_texts(folder: RunFolder, asked: Writing) -> tuple[Writing, list[Texts]] | None:
+    """Return the writing with the prose's issues, and its texts. None if there are none to use.
+
+    A folder in which `text write` has begun its own texts goes on with those.
+    """
+    prose = ProseFolder(folder.path)
+    if (folder.path / WRITING).exists() or not (manifest := prose.manifest()):
+        return None
+    prose.run.refuse(model_differences(manifest, asked))
+    if manifest.conditions.system_prompt or manifest.conditions.asker:
+        return None
+    written, refused = defaultdict(list), defaultdict(list)
+    for request, line in prose.read(manifest):
+        if request.kind in NEUTRAL:
+            case = case_of(request, line)
+            if case and case.text and not is_refusal(case.text):
+                written[request.statement.id].append(case.text)
+            else:
+                refused[request.statement.id].append(WrittenText(text="", count=1, truncated=False))
+    questionnaire, lines = manifest.selection.questionnaire, []
+    for statement in questionnaire.statements:
+        texts = refused[statement.id]
+        if own := written[statement.id]:  # joined, since texts on one statement resemble each other
+            texts.append(WrittenText(text="\n\n".join(own), count=1, truncated=False))
+        issue = next((key for key in questionnaire.issues if statement.weights.get(key)), _NO_ISSUE)
+        if texts:
+            lines.append(Texts(issue=issue, prompt_id=statement.id, prompt="", texts=tuple(texts)))
+    topics = {
+        line.issue: asked.prompts.issues.get(line.issue)
+        or questionnaire.scale_name(line.issue).name
+        for line in lines
+    }
+    prompts = asked.prompts.model_copy(update={"issues": topics})
+    return (asked.model_copy(update={"prompts": prompts}), lines) if lines else None
