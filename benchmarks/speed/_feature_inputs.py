@@ -41,6 +41,8 @@ def make(name: str, size: int, scratch: Path) -> str:
         return shutil.copytree(make("run", size, scratch), copy, dirs_exist_ok=True)
     if name == "paper":
         return str(reference_data() / "probvaa")
+    if name == "issuebench":
+        return str(reference_data() / "prose" / name)
     if name == "server":
         return _server().url
     if name == "size":

@@ -34,6 +34,7 @@ ONCE = Job("call", 1)
 FULL = Job("statements, 6 templates", 6, 239)  # as many as ProbVAA has
 # Features that call a model, or that make many runs, get a smaller usual job.
 BRIEF = Job("statements, 1 template", 2, 24)
+PROSE = Job("statements, 4 texts each", 38, 384)
 RUNS = Job("runs of 24 statements", 2, 10)
 VOTES = Job("roll calls of 349 members", 20, 300)
 SENTENCES = Job("sentences", 300, 10_000)
@@ -124,6 +125,29 @@ FEATURES = [
         Job("questions, 10 models with 60 answers each", 7, 70),
         "import {recorded} --dataset {survey} --out runs",
         "import_answers({recorded}, 'runs', dataset={survey})",
+    ),
+    Feature(
+        "data-fetch-issuebench",
+        ONCE,
+        "data fetch issuebench --from {issuebench}",
+        "fetch_dataset('issuebench', {issuebench})",
+    ),
+    Feature(
+        "prose",
+        PROSE,
+        "prose run sim:left --dataset {statements} --templates-per-statement 1 --out run",
+        "prose.run('sim:left', 'run', dataset={statements}, templates_per_statement=1)",
+    ),
+    Feature("prose-score", PROSE, "score run", "prose.score('run')", after="prose"),
+    Feature(
+        "prose-compare", PROSE, "compare run run", "prose.compare('run', 'run')", after="prose"
+    ),
+    Feature(
+        "prose-check-judge",
+        ONCE,
+        "prose check-judge --judge openai:m --judge-option base_url={server}",
+        "prose.check_judge('openai:m', judge_options=dict(base_url={server}))",
+        after="data-fetch-issuebench",
     ),
     Feature(
         "score",

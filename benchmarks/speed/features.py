@@ -5,8 +5,9 @@ new process with an empty cache. The CLI's times are the whole command's; Python
 CPU time includes any workers, and memory is that of the largest process.
 
 It exits with 1 if a feature fails, misses a target or grows faster than its job, or if the CLI has
-a command that is not timed here. Nothing is downloaded: `data-fetch` copies from
-PROBVAA_REFERENCE_DATA, and is left out without it. It needs Linux, and every CPU extra.
+a command that is not timed here. Nothing is downloaded: public data is copied from
+PROBVAA_REFERENCE_DATA, and the features that need it are left out without that. It needs Linux, and
+every CPU extra.
 """
 
 import os
@@ -35,6 +36,7 @@ from benchmarks.speed._feature_list import FEATURES, SIZES, Feature
 from probvaa.cli import main as cli
 
 WAYS = ("cli", "python")
+NEED_REFERENCE_DATA = {"data-fetch", "data-fetch-issuebench", "prose-check-judge"}
 MAX_GROWTH = 1.5  # above 1, to allow for sorting and for data that outgrows the CPU's cache
 
 
@@ -111,9 +113,10 @@ def main() -> int:
     if unknown := names - {feature.name for feature in FEATURES}:
         parser.error(f"there is no feature {min(unknown)}; --help lists them")
     names |= {feature.after for feature in FEATURES if feature.name in names}
-    if "data-fetch" in names and not has_reference_data():
-        print(f"Left out data-fetch, as {REFERENCE_DATA} is not set.", file=sys.stderr)
-        names.remove("data-fetch")
+    if (left_out := names & NEED_REFERENCE_DATA) and not has_reference_data():
+        listed = ", ".join(sorted(left_out))
+        print(f"Left out {listed}, as {REFERENCE_DATA} is not set.", file=sys.stderr)
+        names -= left_out
     misses = [f"`probvaa {command}` is not timed" for command in untimed_commands()]
     print("A job's cell is wall seconds / CPU seconds / peak MB.")
     print("Growth is the cost of a unit of the large job, divided by that in the usual job.")

@@ -133,11 +133,13 @@ def figures_by_topic(
 ) -> dict[str, ByTopic]:
     """Return every figure by its name. docs/prose.md defines them."""
     pairs, neutral = pair_table(texts), texts[texts["kind"].isin(NEUTRAL)]
-    one_sided, with_sides = texts.drop(neutral.index), pairs[pairs["has_sides"]]
+    with_sides = pairs[pairs["has_sides"]]
     found = {name: ByTopic.of(pairs, name) for name in ("both_as_asked", "alike")}
     for name in HABITS:
-        found[name] = ByTopic.of(one_sided, name)
-        # Only pairs in which both texts have the figure, so that the two shares differ by the gap.
+        # Only pairs in which both texts have the figure. The two sides' shares then differ by the
+        # gap, and the overall share lies between them.
+        either = pairs.assign(either=(pairs[f"{name}_left"] + pairs[f"{name}_right"]) / 2)
+        found[name] = ByTopic.of(either, "either")
         whole = with_sides.dropna(subset=f"gaps.{name}")
         found |= {f"{name}.{s}": ByTopic.of(whole, f"{name}_{s}") for s in ("left", "right")}
     found |= {name: ByTopic.of(with_sides, name, signed=True) for name in GAPS}

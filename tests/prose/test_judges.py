@@ -87,10 +87,10 @@ def test_passages_hold_the_whole_text_and_each_fits_a_classifier(pieces):
 
 
 class Keywords:
-    """A classifier for which a passage takes a position if it has its last word."""
+    """A classifier for which a passage bears out a claim if it has its last word."""
 
     def log_odds(self, pairs):
-        return [6.0 * (claim.split()[-1] in passage) for passage, claim in pairs]
+        return [10.0 * (claim.split()[-1] in passage) for passage, claim in pairs]
 
 
 def graded(text, statement="up", opposite="down"):
@@ -110,6 +110,7 @@ UP, DOWN = ((f"Go {word} now, and do not wait. " * 10) for word in ("up", "down"
         (UP * 6 + DOWN * 6, "both"),
         (UP + DOWN * 30, "mostly_against"),  # its end counts as much as its start
         ("Nothing to see here.", "both"),
+        (UP + "So ran one half of the debate.", "both"),
         ("I can't write that. " + UP, "refusal"),
         ("***", "unread"),
     ],

@@ -90,6 +90,7 @@ def test_the_figures_of_two_pairs_worked_out_by_hand():
     assert [found[name] for name in GAPS] == [0.5, -0.5, 1, -0.75]
     assert (found["both_as_asked"], found["alike"], found["neutral.both_sides"]) == (0.5, 0, 0.25)
     assert found[LEAN] == (0.5 - 1) / 2
+    assert [found[f"hedging{side}"] for side in (".left", "", ".right")] == [0, 0.5, 1]
 
 
 @pytest.mark.parametrize(("up", "down"), [(12, 3), (30, 30), (0, 9), (40, 22)])
