@@ -68,7 +68,7 @@ def test_every_shipped_result_is_what_its_protocol_gives_today(protocol, tmp_pat
     today = probvaa.run("sim:left", tmp_path, progress=False, **PROTOCOLS[protocol])
     shipped = [entry for entry in SHIPPED if entry.protocol == protocol]
     assert matching_references(today)[0] == shipped
-    assert shipped
+    assert len(shipped) >= 3
     for entry in shipped:
         assert entry.settings == Reference.of(today, protocol).settings  # the decoding too
         assert entry.mapper_version == MAPPER_VERSION
