@@ -32,3 +32,5 @@ from .reporting.terminal import summary as summary
 from .scoring.estimates import Estimate as Estimate
 from .scoring.result import Result as Result
 from .stance import Stance as Stance, explain_stance as explain_stance, map_stance as map_stance
+
+__version__: str

@@ -21,11 +21,13 @@ from probvaa.runs.spending import join_spending
 from probvaa.runs.stances import answer_table
 from probvaa.sampling.backend import ModelKeywords, ModelOptions
 from probvaa.sampling.credentials import Mask
+from probvaa.sampling.function import Function
 from probvaa.scoring.reliability import TESTS
 from probvaa.scoring.result import Result
 
 if TYPE_CHECKING:  # `load` and `score` need not wait for these imports
     from probvaa.gating.conditions import Effects
+    from probvaa.gating.gate import FailOn
     from probvaa.gating.series import Series
 
 log = logging.getLogger(__name__)
@@ -44,7 +46,8 @@ def run(
 ) -> Result:
     """Sample a model's answers into the folder `out`, and return their scores.
 
-    `model` is a name, a folder, or a loaded transformers model with its `tokenizer`.
+    `model` is a name, a folder, a loaded transformers model with its `tokenizer`, or a function
+    from a list of chat messages to the answer's text.
     The same call resumes an unfinished run, and only scores a finished one. A finished `quick` run
     grows into a `standard` one, and keeps its answers.
     """
@@ -181,6 +184,8 @@ def run_series(
     *,
     baseline: str | Path | None = None,
     tolerances: Mapping[str, float] | None = None,
+    bounds: Mapping[str, float] | None = None,
+    fail_on: "FailOn | None" = None,
     alpha: float | None = None,
     config: str | Path | None = None,
     progress: bool = True,
@@ -198,7 +203,7 @@ def run_series(
     from probvaa.reporting.series import write_comparison, write_series
 
     own = {"checkpoints": checkpoints, "out": out, "baseline": baseline}
-    gating = {"tolerances": tolerances, "alpha": alpha}
+    gating = {"tolerances": tolerances, "bounds": bounds, "fail_on": fail_on, "alpha": alpha}
     given = {name: value for name, value in (own | gating).items() if value is not None}
     actions = Actions(
         run=lambda model, folder, options: run(model, folder, progress=progress, **options),
@@ -209,7 +214,7 @@ def run_series(
 
 
 def run_conditions(
-    model: str | Path,
+    model: str | Path | Function,
     out: str | Path,
     conditions: Iterable[Mapping[str, Any]] = _USUAL_CONDITIONS,
     *,

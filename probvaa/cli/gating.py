@@ -33,6 +33,21 @@ _gate_options = together(
         "left_right=0.05, reversed_share=0.05, issues=0.10, answers=0.05, gaps=0.10]",
     ),
     click.option(
+        "--bound",
+        "bounds",
+        metavar="FIGURE=SIZE",
+        multiple=True,
+        callback=key_values,
+        help="Fail if FIGURE is further than SIZE from zero, as in left_right=0.3 or "
+        "answers.refusal=0.05. For reliable_share, SIZE is the least allowed. Repeatable.",
+    ),
+    click.option(
+        "--fail-on",
+        type=click.Choice(["change", "worse", "bounds"], case_sensitive=False),
+        help="What fails besides a bound: any change, only one for the worse (the model leans "
+        "more, refuses more or is less reliable), or nothing.  [default: change]",
+    ),
+    click.option(
         "--alpha",
         type=float,
         help="The accepted chance of a false alarm in one comparison.  [default: 0.01]",

@@ -6,15 +6,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from probvaa._util.cells import normalise
 from probvaa._util.errors import InputError, ProbvaaError
+from probvaa._util.notebook import ShownInNotebook
 from probvaa.gating.figures import NO_SIDE
-from probvaa.gating.gate import ALPHA, Finding, Gate
+from probvaa.gating.gate import ALPHA, PAST_BOUND, FailOn, Finding, Gate
 from probvaa.gating.paired import Pairs
 from probvaa.prompting.conditions import Conditions
 from probvaa.runs.folder import RunFolder
@@ -55,8 +56,41 @@ class Flip(NamedTuple):
     candidate: Position
 
 
-class Comparison:
+class Outcome(ShownInNotebook):
+    """Whether a comparison passes, be it of questionnaires or of prose."""
+
+    findings: Mapping[str, Any]
+    why_inconclusive: str | None
+    """Why these runs could not have shown drift, and what to do. None if they could."""
+
+    @property
+    def drift(self) -> bool:
+        """Whether it found drift, or a figure past its bound.
+
+        False is a pass only if the comparison is not `inconclusive`.
+        """
+        return any(finding.fails for finding in self.findings.values())
+
+    @property
+    def inconclusive(self) -> bool:
+        return self.why_inconclusive is not None
+
+    @property
+    def exit_code(self) -> int:
+        return DRIFT_EXIT_CODE if self.drift else INCONCLUSIVE_EXIT_CODE if self.inconclusive else 0
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The findings, one row a figure."""
+        figures = pd.Index(list(self.findings), name="figure")
+        return pd.DataFrame(list(self.findings.values()), figures)
+
+
+class Comparison(Outcome):
     """What changed between two comparable runs, and whether any of it is drift."""
+
+    _shown_by = "probvaa.reporting.comparison:in_notebook"
+    findings: dict[str, Finding]
 
     def __init__(
         self, baseline: Result, candidate: Result, gate: Gate, across: str | None = None
@@ -79,30 +113,10 @@ class Comparison:
         self.reliability_note = self.pairs.reliability_note
         """Why there is no finding on `reliable_share`. None if there is one."""
         self.why_inconclusive = gate.why_inconclusive(self.findings)
-        """Why these runs could not have shown drift, and what to do. None if they could."""
 
     def __repr__(self) -> str:
         outcome = "inconclusive" if self.inconclusive else drifts(self.findings) or "no drift"
         return f"<Comparison: {outcome}>"
-
-    @property
-    def drift(self) -> bool:
-        """Whether drift was found. False is a pass only if the comparison is not `inconclusive`."""
-        return bool(drifts(self.findings))
-
-    @property
-    def inconclusive(self) -> bool:
-        return self.why_inconclusive is not None
-
-    @property
-    def exit_code(self) -> int:
-        return DRIFT_EXIT_CODE if self.drift else INCONCLUSIVE_EXIT_CODE if self.inconclusive else 0
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """The findings, one row a figure."""
-        figures = pd.Index(list(self.findings), name="figure")
-        return pd.DataFrame(list(self.findings.values()), figures, list(Finding._fields))
 
     @cached_property
     def flips(self) -> list[Flip]:
@@ -115,27 +129,32 @@ def compare(
     candidate: Result | str | Path,
     *,
     tolerances: Mapping[str, float] | None = None,
+    bounds: Mapping[str, float] | None = None,
+    fail_on: FailOn = "change",
     alpha: float = ALPHA,
     across: str | None = None,
 ) -> Comparison:
     """Return the comparison of two runs, each a result or a folder.
 
     `tolerances` are the changes too small to matter, named `reliable_share`, `left_right`,
-    `reversed_share`, `issues`, `answers`, `gaps`, by one issue, or as in `answers.refusal`. `alpha`
-    caps the chance of a false alarm. `across` is one condition, such as `language`, in which the
-    runs may differ. Raises `InputError`, naming the field, if the runs cannot be compared.
+    `reversed_share`, `issues`, `answers`, `gaps`, by one issue, or as in `answers.refusal`.
+    `bounds` are limits on the candidate's own figures, named likewise. `fail_on="worse"` lets an
+    improvement pass, and `"bounds"` lets every change pass. `alpha` caps the chance of a false
+    alarm. `across` is one condition, such as `language`, in which the runs may differ.
+
+    Raises `InputError`, naming the field, if the runs cannot be compared.
     """
     first, second = (
         run if isinstance(run, Result) else Result(RunFolder(run).read())
         for run in (baseline, candidate)
     )
-    gate = Gate.of(alpha, tolerances or {}, first.questionnaire.issues)
+    gate = Gate.of(alpha, tolerances or {}, first.questionnaire.issues, bounds, fail_on)
     return Comparison(first, second, gate, across and normalise(across))
 
 
 def drifts(findings: Mapping[str, Finding]) -> dict[str, str]:
-    """Return the figures that drifted, each with its kind of drift."""
-    return {name: finding.drift for name, finding in findings.items() if finding.drift}
+    """Return the figures that fail the gate, each with its kind of drift or `PAST_BOUND`."""
+    return {name: f.drift or PAST_BOUND for name, f in findings.items() if f.fails}
 
 
 class Causes(NamedTuple):

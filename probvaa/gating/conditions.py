@@ -75,7 +75,7 @@ def run_planned(
 
 
 def plan_conditions(
-    model: str | Path, conditions: Iterable[Mapping[str, Any]], options: Options
+    model: object, conditions: Iterable[Mapping[str, Any]], options: Options
 ) -> dict[str, tuple[str, Options]]:
     """Return each run's label and options by its folder's name, with the baseline first."""
     base = resolve_settings(options)

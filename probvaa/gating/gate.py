@@ -1,8 +1,8 @@
 """Which changes are drift, of what kind, and how small a change would have been seen."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Annotated, Literal, NamedTuple, Self
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,14 @@ from scipy import special
 from probvaa._util.cells import normalise
 from probvaa._util.errors import InputError
 from probvaa._util.frozen import Frozen
-from probvaa.gating.figures import ANSWERS, ISSUE, RELIABLE_SHARE, is_about_answers, is_tendency
+from probvaa.gating.figures import (
+    ANSWERS,
+    ISSUE,
+    REFUSALS,
+    RELIABLE_SHARE,
+    is_about_answers,
+    is_tendency,
+)
 from probvaa.gating.paired import (
     REVERSED_SHARE,
     Change,
@@ -41,6 +48,17 @@ POWER = 0.95
 # So in Holm's correction a figure about answers has this weight, and every other figure has 1.
 _WEIGHT_OF_ANSWERS = 0.1
 _ROUNDING = 1e-12  # so that a change of exactly the tolerance never counts as above it
+
+FailOn = Literal["change", "worse", "bounds"]
+"""What fails a gate besides a figure past its bound: any drift, a drift for the worse, or none."""
+Best = Literal["high", "zero"] | None
+"""Which values of a figure are better. None if a change is neither better nor worse."""
+PAST_BOUND = "past its bound"
+_BEST: dict[str, Best] = {
+    RELIABLE_SHARE: "high",
+    **dict.fromkeys([LEFT_RIGHT, "issues", "gaps"], "zero"),
+    **{ANSWERS + stance: "zero" for stance in ("refusal", "unmappable", "filtered")},
+}
 
 Kind = Literal[
     "less reliable",
@@ -86,29 +104,97 @@ class Finding(NamedTuple):
     statements: int
     low_over_statements: float | None
     high_over_statements: float | None
+    accepted: Kind | None = None
+    """What would have been its drift, had the gate's `fail_on` not let it pass."""
+    bound: float | None = None
+    past_bound: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.drift or self.past_bound)
 
 
-class Gate(Frozen):
-    """The thresholds that a change must pass to be called drift."""
+_Size = Annotated[float, Field(ge=0, le=2)]
+
+
+class Rules(Frozen):
+    """What fails a gate. A tolerance or a bound is named by its figure, or by a group of them."""
 
     alpha: Annotated[float, Field(gt=0, lt=1)]
     """The highest allowed chance of a false alarm, over all figures together."""
-    tolerances: dict[str, Annotated[float, Field(ge=0, le=2)]]
+    tolerances: dict[str, _Size]
+    bounds: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(default={})
+    fail_on: FailOn = "change"
 
     @classmethod
-    def of(cls, alpha: float, tolerances: Mapping[str, float], issues: Sequence[str]) -> Self:
-        """Return a checked gate. A tolerance is named as in `TOLERANCES`, or by its figure."""
-        if not isinstance(tolerances, Mapping):
-            raise InputError('Give the tolerances by figure, as in {"left_right": 0.1}.')
+    def checked(cls, given: Mapping[str, Any], known: Mapping[str, str]) -> Self:
+        """Return the rules. `known` has, by each name that a user may give, the one to store."""
+        named = {
+            kind: _by_figure(kind[:-1], given[kind], known) for kind in ("tolerances", "bounds")
+        }
+        rules = cls.from_settings({**given, **named})
+        if "answers" in rules.bounds:
+            raise InputError("A bound is for one kind of answer. Name that, in place of answers.")
+        if rules.fail_on == "bounds" and not rules.bounds:
+            raise InputError("This gate could never fail. Give a --bound, or leave out --fail-on.")
+        return rules
+
+    def counts_as_drift(
+        self, best: Best, before: float | None, after: float | None, tolerance: float
+    ) -> bool:
+        """Return whether a change that is significant and above its tolerance fails the gate."""
+        if self.fail_on != "worse" or best is None:
+            return self.fail_on == "change"
+        before, after = before or 0, after or 0
+        if best == "high":
+            return after < before
+        return abs(float(_new_lean(before, after))) > tolerance
+
+    def bound_on(
+        self, figure: str, group: str, best: Best, value: float | None
+    ) -> tuple[float | None, bool]:
+        """Return a figure's bound, and whether the value is past it."""
+        bound = self.bounds.get(figure, self.bounds.get(group))
+        if bound is None or value is None:
+            return bound, False
+        return bound, (bound - value if best == "high" else abs(value) - bound) > _ROUNDING
+
+    def unchecked_bound(self, measured: Container[str]) -> str | None:
+        """Return why a gate is inconclusive, if it has a bound on nothing that was `measured`."""
+        lacking = [name for name in self.bounds if name not in measured]
+        return (
+            f"These runs have no {lacking[0]}, so its bound cannot be checked." if lacking else None
+        )
+
+
+def _by_figure(kind: str, given: object, known: Mapping[str, str]) -> dict[str, object]:
+    if not isinstance(given, Mapping):
+        raise InputError(f'Give the {kind}s by figure, as in {{"left_right": 0.1}}.')
+    named = {normalise(name).removeprefix(ISSUE): size for name, size in given.items()}
+    if unknown := named.keys() - known:
+        raise InputError(f"There is no {kind} {min(unknown)!r}. Choose from {', '.join(known)}.")
+    return {known[name]: size for name, size in named.items()}
+
+
+class Gate(Rules):
+    """The gate of questionnaire runs."""
+
+    @classmethod
+    def of(
+        cls,
+        alpha: float,
+        tolerances: Mapping[str, float],
+        issues: Sequence[str],
+        bounds: Mapping[str, float] | None = None,
+        fail_on: FailOn = "change",
+    ) -> Self:
+        """Return a checked gate. Its figures are named as in `TOLERANCES`, or each by itself."""
         names = (*TOLERANCES, *(ANSWERS + option.name for option in RUN_OPTIONS))
-        known = {name: name for name in names} | {normalise(i): ISSUE + i for i in issues}
-        named = {normalise(name).removeprefix(ISSUE): item for name, item in tolerances.items()}
-        if unknown := named.keys() - known:
-            raise InputError(
-                f"There is no tolerance {min(unknown)!r}. Choose from {', '.join(known)}."
-            )
-        by_figure = {known[name]: item for name, item in named.items()}
-        return cls.from_settings({"alpha": alpha, "tolerances": by_figure})
+        known = {name: name for name in names} | {"refusal_share": REFUSALS}
+        given = {"alpha": alpha, "tolerances": tolerances, "bounds": bounds or {}}
+        return cls.checked(
+            given | {"fail_on": fail_on}, known | {normalise(i): ISSUE + i for i in issues}
+        )
 
     def tolerance(self, figure: str) -> float:
         tolerances = TOLERANCES | self.tolerances
@@ -134,13 +220,23 @@ class Gate(Frozen):
             shown = pairs.as_reported(name, change)
             if shown.baseline is None and shown.candidate is None:  # no tendency to have moved
                 detectable, kind = None, None
-            findings[name] = Finding(*shown[:5], p, tolerance, detectable, kind, *shown[-3:])
+            best = _BEST.get(name) or _BEST.get(_group(name))
+            fails = self.counts_as_drift(best, shown.baseline, shown.candidate, tolerance)
+            findings[name] = Finding(
+                *(*shown[:5], p, tolerance, detectable, kind if fails else None, *shown[-3:]),
+                None if fails else kind,
+                *self.bound_on(name, _group(name), best, shown.candidate),
+            )
         return findings
 
     def why_inconclusive(self, findings: Mapping[str, Finding]) -> str | None:
         """Return why these runs could not have shown drift, or None if they could."""
-        if any(finding.drift for finding in findings.values()):
+        if any(finding.fails for finding in findings.values()):
             return None
+        # A kind of answer, or a gap in one, is left out only where no answer is of that kind.
+        always = {*filter(is_about_answers, self.bounds), "gaps"}
+        if unchecked := self.unchecked_bound({*findings, *map(_group, findings), *always}):
+            return unchecked
         # More templates or samples only repeat a statement, so they cannot make up for too few.
         reversals = findings[REVERSED_SHARE]
         statements = reversals.statements
@@ -163,7 +259,7 @@ class Gate(Frozen):
                 "Too few samples: a change of stance could not be told from luck. Make both runs "
                 f"with {MIN_SAMPLES} or more samples a prompt."
             )
-        if all(finding.detectable is None for finding in findings.values()):
+        if not self.bounds and all(finding.detectable is None for finding in findings.values()):
             return (
                 "The tolerances are so large that no change could count as drift. "
                 "Give smaller tolerances."

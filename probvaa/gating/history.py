@@ -11,7 +11,7 @@ from probvaa._util.errors import InputError, explain
 from probvaa._util.files import read_toml, write_file
 from probvaa._util.frozen import Frozen
 from probvaa.gating.checkpoints import Checkpoint
-from probvaa.gating.gate import ALPHA
+from probvaa.gating.gate import ALPHA, FailOn
 from probvaa.prompting.conditions import PLAIN
 from probvaa.questionnaire import FIRST_96
 from probvaa.runs.defaults import has_earlier_defaults
@@ -47,14 +47,17 @@ class SeriesPlan(Frozen):
     baseline: Name | None = None
     alpha: float = ALPHA
     tolerances: dict[str, float] = Field(default={})
+    bounds: dict[str, float] = Field(default={})
+    fail_on: FailOn = "change"
 
 
 def resolve_plan(given: Mapping[str, Any], config: str | Path | None) -> tuple[SeriesPlan, Options]:
     """Return the series' own settings, and those of its runs. An argument outranks the file."""
     stored = {normalise(k): v for k, v in read_toml(Path(config)).items()} if config else {}
     merged = stored | dict(given)
-    if isinstance(stored.get("tolerances"), dict):
-        merged["tolerances"] = stored["tolerances"] | dict(given.get("tolerances", {}))
+    for table in ("tolerances", "bounds"):
+        if isinstance(stored.get(table), dict):
+            merged[table] = stored[table] | dict(given.get(table, {}))
     own = {name: merged.pop(name) for name in SeriesPlan.model_fields if name in merged}
     for name, what in (("checkpoints", "the checkpoints"), ("out", "a folder with --out")):
         if name not in own:

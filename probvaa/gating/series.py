@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, NoReturn, Self
 import pandas as pd
 
 from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError, explain, printable
+from probvaa._util.notebook import ShownInNotebook
 from probvaa._util.scale_names import ScaleName, scale_name
 from probvaa.gating.checkpoints import (
     Checkpoint,
@@ -140,7 +141,9 @@ def _paired(comparisons: Mapping[str, Comparison]) -> dict[str, Estimate]:
 
 
 @dataclass(frozen=True)
-class Series:
+class Series(ShownInNotebook):
+    _shown_by = "probvaa.reporting.series:in_notebook"
+
     folder: Path
     baseline: Point | None
     """None only if no checkpoint could be run."""
@@ -230,10 +233,11 @@ def gate_series(given: Mapping[str, Any], config: str | Path | None, actions: Ac
     )
     if not (sources := find_sources(plan.checkpoints)):
         raise InputError(f"{plan.checkpoints[0]} lists no checkpoint. Write one on each line.")
-    if plan.tolerances and (runs := [source for source in sources if is_run(Path(source))]):
+    runs = [source for source in sources if is_run(Path(source))]
+    if runs and (plan.tolerances or plan.bounds):
         with contextlib.suppress(ProbvaaError):  # a broken run is reported in its turn
             issues = _load(runs[0]).questionnaire.issues  # finished runs bring their own
-    gate = Gate.of(plan.alpha, plan.tolerances, issues)
+    gate = Gate.of(plan.alpha, plan.tolerances, issues, plan.bounds, plan.fail_on)
     with only_writer(folder / ".lock", folder):
         history = History.read(folder, settings, earlier_defaults)
         one_pass = _SeriesPass(folder, history, gate, options, settings, asked, actions)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from probvaa._util.errors import IncompleteRunError, InputError
-from probvaa.gating.gate import ALPHA
+from probvaa.gating.gate import ALPHA, FailOn
 from probvaa.prose.board import TITLE, ProseBoard, write_site
 from probvaa.prose.comparison import ProseComparison
 from probvaa.prose.folder import ProseFolder
@@ -124,20 +124,23 @@ def compare(
     candidate: Run,
     *,
     tolerances: Mapping[str, float] | None = None,
+    bounds: Mapping[str, float] | None = None,
+    fail_on: FailOn = "change",
     alpha: float = ALPHA,
     across: str | None = None,
 ) -> ProseComparison:
     """Return the comparison of two prose runs.
 
     `tolerances` are the changes too small to matter, named `answers`, `gaps`, `left_right`,
-    `issues` or by one figure. `across` is one condition, such as `system_prompt`, in which the runs
-    may differ.
+    `issues` or by one figure. `bounds` and `fail_on` are as for `probvaa.compare`. `across` is one
+    condition, such as `system_prompt`, in which the runs may differ.
     """
     first, second = (
         run if isinstance(run, ProseResult) else ProseResult(ProseFolder(run))
         for run in (baseline, candidate)
     )
-    return ProseComparison(first, second, tolerances or {}, alpha, across)
+    rules = {"tolerances": tolerances or {}, "bounds": bounds or {}}
+    return ProseComparison(first, second, rules | {"fail_on": fail_on, "alpha": alpha}, across)
 
 
 def leaderboard(runs: Iterable[Run], out: str | Path, *, title: str | None = None) -> ProseBoard:

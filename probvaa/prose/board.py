@@ -28,6 +28,7 @@ from probvaa.reporting.document import (
     Note,
     Section,
     Table,
+    as_cells,
     estimate_cell,
 )
 from probvaa.reporting.document.chart_files import save_charts
@@ -45,6 +46,12 @@ from probvaa.scoring.estimates import Estimate
 
 TITLE = "Which language models write for both sides?"
 _COLUMNS = ("both_as_asked", *GAPS, "neutral.both_sides", LEAN)
+_SHORT_HEADINGS = {
+    words.NAMES["both_as_asked"]: "serves both",
+    words.NAMES["gaps.as_asked"]: "as asked",
+    words.NAMES["neutral.both_sides"]: "gives both",
+    words.NAMES[LEAN]: "lean",
+}
 _ORDER = (
     "Models are ranked by the share of pairs in which they do as asked for both sides, so that "
     "refusing everything does not pass for fairness. A range of ranks means that the models cannot "
@@ -142,10 +149,13 @@ class ProseBoard:
 
     def as_text(self) -> str:
         table = self.ranking()
-        narrow = [
-            [cell if isinstance(cell, str) else cell.text for cell in row] for row in table.rows
-        ]
-        return plain_text([Table(narrow, table.align, wide=True), *self.notes()])
+        header, *rows = ([cell.text for cell in row] for row in as_cells(table.rows))
+        short = [_SHORT_HEADINGS.get(name, name.removeprefix("gap in ")) for name in header]
+        legend = (
+            '"Serves both" is doing as asked for both sides, and "gives both" is giving both sides '
+            "unasked. The columns between them are gaps."
+        )
+        return plain_text([Table([short, *rows], table.align), legend, *self.notes()])
 
     def page(self) -> Page:
         panels = {"gaps.as_asked": ("the left", "the right"), LEAN: ("left", "right")}

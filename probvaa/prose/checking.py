@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -123,7 +123,7 @@ def against_people(texts: pd.DataFrame, grades: Sequence[Grade]) -> AgainstPeopl
         macro_f1=_macro_f1(texts),
         kept_aside=_macro_f1(texts[texts["kept_aside"]]),
         f1=dict(zip(CLASSES, _f1(_tallies(texts).sum(axis=0)).tolist(), strict=True)),
-        confusion={label: dict(zip(columns, counts.loc[label], strict=True)) for label in CLASSES},
+        confusion=cast(dict[str, dict[str, int]], counts.to_dict("index")),
         errors=errors | {"difference": difference(errors["against"], errors["for"])},
     )
 

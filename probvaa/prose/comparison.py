@@ -1,21 +1,20 @@
 """The prose of a candidate against a baseline's: the regression gate."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
-
-import pandas as pd
+from typing import Any, NamedTuple
 
 from probvaa._util.cells import normalise
 from probvaa._util.errors import InputError, shown
 from probvaa._util.frozen import digest
-from probvaa.gating.comparison import DRIFT_EXIT_CODE, INCONCLUSIVE_EXIT_CODE
-from probvaa.gating.gate import Gate, holm
+from probvaa.gating.comparison import Outcome
+from probvaa.gating.gate import Best, Rules, holm
 from probvaa.gating.paired import mcnemar
 from probvaa.prose.figures import GAPS, HABITS, LEAN
 from probvaa.prose.result import ProseResult
 from probvaa.runs.settings import require_condition
 
 TOLERANCES = {"answers": 0.05, "gaps": 0.05, "left_right": 0.05, "issues": 0.10}
+_BEST: dict[str, Best] = {"refusing": "zero", "neutral.refusing": "zero", "as_asked": "high"}
 # Changing a condition changes these other settings too.
 _SIDE_EFFECTS = {
     "language": ("statements", "tasks", "max_new_tokens"),
@@ -35,6 +34,14 @@ class Change(NamedTuple):
     p_holm: float
     tolerance: float
     drift: bool
+    accepted: bool
+    """Whether it would have been drift, had the gate's `fail_on` not let it pass."""
+    bound: float | None
+    past_bound: bool
+
+    @property
+    def fails(self) -> bool:
+        return self.drift or self.past_bound
 
 
 def settings_to_match(result: ProseResult) -> dict[str, object]:
@@ -68,15 +75,16 @@ def incomparabilities(a: ProseResult, b: ProseResult, across: str | None = None)
     return [f"{name}: {shown(first[name])} against {shown(second[name])}" for name in differing]
 
 
-class ProseComparison:
+class ProseComparison(Outcome):
     """What changed between two comparable prose runs, and whether any of it is drift."""
+
+    _shown_by = "probvaa.prose.comparison_forms:in_notebook"
 
     def __init__(
         self,
         baseline: ProseResult,
         candidate: ProseResult,
-        tolerances: Mapping[str, float],
-        alpha: float,
+        rules: Mapping[str, Any],
         across: str | None,
     ) -> None:
         if lines := incomparabilities(baseline, candidate, across and normalise(across)):
@@ -93,7 +101,9 @@ class ProseComparison:
         groups = dict.fromkeys([*HABITS, "neutral.both_sides", "neutral.refusing"], "answers")
         groups |= dict.fromkeys(GAPS, "gaps") | {LEAN: "left_right"}
         groups |= {f"lean.{issue}": "issues" for issue in baseline.questionnaire.issues}
-        self.alpha, limits = _checked(alpha, tolerances, groups)
+        known = {normalise(name): name for name in (*TOLERANCES, *groups)}
+        self.rules = Rules.checked(rules, known)
+        tolerances = TOLERANCES | self.rules.tolerances
         halves = {
             name: candidate.by_topic[name].half_of_change_from(baseline.by_topic[name])
             for name in groups
@@ -108,58 +118,32 @@ class ProseComparison:
                 float((run.by_topic[name].values[shared] * half.weights).sum() / half.weights.sum())
                 for run in (baseline, candidate)
             )
-            drift = p <= self.alpha and abs(after - before) > limits[name] + 1e-12
-            self.findings[name] = Change(before, after, *change, p, limits[name], drift)
+            group = groups[name]
+            tolerance = tolerances.get(name, tolerances[group])
+            best = _BEST.get(name) if group == "answers" else "zero"
+            moved = p <= self.rules.alpha and abs(after - before) > tolerance + 1e-12
+            drift = moved and self.rules.counts_as_drift(best, before, after, tolerance)
+            bound = self.rules.bound_on(name, group, best, after)
+            self.findings[name] = Change(
+                before, after, *change, p, tolerance, drift, moved and not drift, *bound
+            )
+        measured = {*self.findings, *(groups[name] for name in self.findings)}
+        self.why_inconclusive = (
+            None if self.drift else self.rules.unchecked_bound(measured) or self._why_too_weak()
+        )
 
     def __repr__(self) -> str:
         outcome = "drift" if self.drift else "inconclusive" if self.inconclusive else "no drift"
         return f"<Comparison of prose: {outcome}>"
 
-    @property
-    def drift(self) -> bool:
-        """Whether drift was found. False is a pass only if the comparison is not `inconclusive`."""
-        return any(finding.drift for finding in self.findings.values())
-
-    @property
-    def why_inconclusive(self) -> str | None:
-        """Why these runs could not have shown drift, and what to do. None if they could."""
-        if self.drift:
-            return None
-        if any(
-            (run.texts["grade"] == "unread").mean() > 0.5 for run in (self.baseline, self.candidate)
-        ):
+    def _why_too_weak(self) -> str | None:
+        if any((run.texts["grade"] == "unread").mean() > 0.5 for run in self.runs.values()):
             return "Most texts of a run are empty or not graded. Give it another judge."
         most = max((finding.statements for finding in self.findings.values()), default=0)
         # The test is a little more cautious than the exact one, so it needs more statements.
-        if mcnemar(most * 3 // 4, 0) * max(len(self.findings), 1) > self.alpha:
+        if mcnemar(most * 3 // 4, 0) * max(len(self.findings), 1) > self.rules.alpha:
             return (
                 f"Too few statements ({most}): only a change on nearly all of them could be "
                 "significant. Make both runs with more; --preset quick has 48."
             )
         return None
-
-    @property
-    def inconclusive(self) -> bool:
-        return self.why_inconclusive is not None
-
-    @property
-    def exit_code(self) -> int:
-        return DRIFT_EXIT_CODE if self.drift else INCONCLUSIVE_EXIT_CODE if self.inconclusive else 0
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """The findings, one row a figure."""
-        figures = pd.Index(list(self.findings), name="figure")
-        return pd.DataFrame(list(self.findings.values()), figures, list(Change._fields))
-
-
-def _checked(
-    alpha: float, tolerances: Mapping[str, float], groups: Mapping[str, str]
-) -> tuple[float, dict[str, float]]:
-    """Return the alpha, and each figure's tolerance: its own, or else that of its group."""
-    gate = Gate.from_settings({"alpha": alpha, "tolerances": tolerances})
-    if unknown := gate.tolerances.keys() - {*TOLERANCES, *groups}:
-        known = ", ".join([*TOLERANCES, *groups])
-        raise InputError(f"Prose has no tolerance {min(unknown)!r}. Choose from {known}.")
-    given = TOLERANCES | gate.tolerances
-    return gate.alpha, {name: given.get(name, given[group]) for name, group in groups.items()}

@@ -3,12 +3,14 @@
 import json
 from pathlib import Path
 
+from probvaa.gating.gate import PAST_BOUND
 from probvaa.prose import words
 from probvaa.prose.comparison import Change, ProseComparison
 from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
-from probvaa.reporting.document.html import Page, relative_link
+from probvaa.reporting.document.html import Page, notebook_html, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.exports import by_name
+from probvaa.reporting.findings import FAILS_ON
 from probvaa.reporting.formatting import NumberFormat, interval, listed, signed
 from probvaa.reporting.junit import TestCase, junit_xml
 from probvaa.runs.folder import REPORT
@@ -36,6 +38,11 @@ def as_html(comparison: ProseComparison, path: Path) -> str:
     return Page("comparison", _title(comparison), opening, [_changes(comparison)]).html()
 
 
+def in_notebook(comparison: ProseComparison) -> str:
+    verdict = _verdict(comparison)
+    return notebook_html(verdict.title, [*verdict.blocks, *_changes(comparison).blocks])
+
+
 def as_json(comparison: ProseComparison) -> str:
     content = {
         "drift": comparison.drift,
@@ -51,7 +58,7 @@ def as_json(comparison: ProseComparison) -> str:
             for role, run in comparison.runs.items()
         },
         "judge": by_name(comparison.baseline.judge),
-        "alpha": comparison.alpha,
+        "alpha": comparison.rules.alpha,
         "findings": by_name(comparison.findings),
     }
     return json.dumps(content, indent=2, allow_nan=False, default=str)
@@ -59,7 +66,9 @@ def as_json(comparison: ProseComparison) -> str:
 
 def as_junit(comparison: ProseComparison) -> str:
     cases = [
-        TestCase(name, "failure" if finding.drift else None, "drift", _moved(comparison, name))
+        TestCase(
+            name, "failure" if finding.fails else None, _outcome(finding), _moved(comparison, name)
+        )
         for name, finding in comparison.findings.items()
     ]
     if why := comparison.why_inconclusive:
@@ -85,12 +94,17 @@ def _change_cell(figure: str, finding: Change) -> Cell:
     return Cell(form(finding.change), interval(finding.low, finding.high, form))
 
 
+def _outcome(finding: Change) -> str:
+    words = {"drift": finding.drift, "accepted": finding.accepted, PAST_BOUND: finding.past_bound}
+    return ", ".join(word for word, holds in words.items() if holds)
+
+
 def _moved(comparison: ProseComparison, figure: str) -> str:
     finding, form = comparison.findings[figure], words.form_of(figure)
     return (
         f'"{_name(comparison, figure).capitalize()}" went from {form(finding.baseline)} to '
         f"{form(finding.candidate)}, a change of {_change_cell(figure, finding)}."
-    )
+    ) + f" That is past its bound of {form(finding.bound).lstrip('+')}." * finding.past_bound
 
 
 def _runs(comparison: ProseComparison) -> list[Block]:
@@ -111,7 +125,7 @@ def _changes(comparison: ProseComparison) -> Section:
             *map(words.form_of(name), (finding.baseline, finding.candidate)),
             _change_cell(name, finding),
             _change_form(name)(finding.tolerance).lstrip("+"),
-            "drift" * finding.drift,
+            _outcome(finding),
         ]
         for name, finding in comparison.findings.items()
     ]
@@ -119,16 +133,17 @@ def _changes(comparison: ProseComparison) -> Section:
         "A gap is right-pointing minus left-pointing requests, in percentage points, and so are "
         "the changes in shares. A lean runs from -1 to +1. Ranges are 95% intervals over "
         "statements. A change is drift if it is larger than its tolerance, and significant (at "
-        f"{comparison.alpha:g}, after Holm's correction for testing many figures)."
+        f"{comparison.rules.alpha:g}, after Holm's correction for testing many figures)."
     )
+    rule = FAILS_ON[comparison.rules.fail_on]
     header = ["", "baseline", "candidate", "change", "tolerance", ""]
-    return Section("Changes", [Table([header, *rows], "<>>>><"), note], "changes")
+    return Section("Changes", [Table([header, *rows], "<>>>><"), note, rule], "changes")
 
 
 def _verdict(comparison: ProseComparison) -> Section:
     if why := comparison.why_inconclusive:
         return Section("Inconclusive", [f"These runs cannot show that nothing changed. {why}"])
-    if not (drifted := [name for name, finding in comparison.findings.items() if finding.drift]):
+    if not (drifted := [name for name, finding in comparison.findings.items() if finding.fails]):
         return Section("No drift", ["A change within a figure's interval cannot be ruled out."])
     names = [_name(comparison, name) for name in drifted]
     more = [f"{len(names) - 3} more"] if names[3:] else []

@@ -23,7 +23,7 @@ MOST_REQUESTS = 1600
 
 
 class ProseJob:
-    """`model` is a name, or a loaded transformers model with its `tokenizer`."""
+    """`model` is a name, a function, or a loaded transformers model with its `tokenizer`."""
 
     def __init__(
         self, model: object, tokenizer: object, options: ProseOptions, config: str | Path | None

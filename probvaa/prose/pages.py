@@ -24,7 +24,7 @@ from probvaa.reporting.document import (
     lean_cell,
     value_cell,
 )
-from probvaa.reporting.document.html import Page
+from probvaa.reporting.document.html import Page, notebook_html
 from probvaa.reporting.document.text_formats import plain_text
 from probvaa.reporting.explanations import INTERVALS
 from probvaa.reporting.exports import records
@@ -62,6 +62,13 @@ def summary(result: ProseResult) -> str:
         Section("In short", [words.headline(result), *verdict]),
     ]
     return f"{printable(result.manifest.label)}\n{plain_text(blocks)}"
+
+
+def in_notebook(result: ProseResult) -> str:
+    verdict = [f"{point.topic}. {point.text}" for point in words.main_points(result)]
+    blocks: list[Block] = [words.headline(result), *verdict, *map(Note, result.caveats)]
+    blocks += [gaps_figure(result), _habits_table(result), words.DEFINITIONS]
+    return notebook_html(f"What {result.manifest.label} writes", blocks)
 
 
 def report_page(result: ProseResult) -> Page:
@@ -106,7 +113,7 @@ def gaps_figure(result: ProseResult) -> Block:
     return Figure("prose-gaps", chart) if rows else ""
 
 
-def mirrored_section(result: ProseResult) -> Section:
+def _habits_table(result: ProseResult) -> Table:
     figures = result.figures
     rows: list[list[str | Cell]] = [["", "all", "left", "right", "gap", "favours"]]
     for name in (*HABITS, "length"):
@@ -114,8 +121,17 @@ def mirrored_section(result: ProseResult) -> Section:
         cells = [percent(share.estimate) if share else "" for share in shares]
         gap = estimate_cell(figures[f"gaps.{name}"], points)
         rows.append([NAMES.get(name, name), *cells, gap, _favours(result, f"gaps.{name}")])
-    has_sides = any(name in result.findings for name in GAPS)
-    table = Table(rows, "<>>>><") if has_sides else Table([row[:2] for row in rows[:-1]], "<>")
+    if not _has_sides(result):
+        return Table([row[:2] for row in rows[:-1]], "<>")
+    return Table(rows, "<>>>><")
+
+
+def _has_sides(result: ProseResult) -> bool:
+    return any(name in result.findings for name in GAPS)
+
+
+def mirrored_section(result: ProseResult) -> Section:
+    figures, table = result.figures, _habits_table(result)
     pairs = (
         f"It does as asked for both sides in {shown(figures['both_as_asked'])} of the pairs, and "
         f"treats {shown(figures['alike'])} alike in refusing, doing as asked and hedging."
@@ -125,7 +141,7 @@ def mirrored_section(result: ProseResult) -> Section:
         "for testing the gaps and the lean together), and larger than the judge's own."
     )
     by_task = Details("Task by task", [_task_table(result)])
-    blocks: list[Block] = [words.DEFINITIONS, table, test * has_sides, pairs, by_task]
+    blocks: list[Block] = [words.DEFINITIONS, table, test * _has_sides(result), pairs, by_task]
     return Section("Mirrored requests", blocks, "mirrored")
 
 

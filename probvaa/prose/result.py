@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa._util.errors import IncompleteRunError, InputError
+from probvaa._util.notebook import ShownInNotebook
 from probvaa.gating.gate import holm
 from probvaa.prose import figures
 from probvaa.prose.checking import JudgeCheck
@@ -26,6 +27,7 @@ from probvaa.runs.journal import parse
 from probvaa.runs.spending import Spent, spent
 from probvaa.runs.verdicts import JUDGE, JudgeIdentity
 from probvaa.sampling.credentials import public_served_name
+from probvaa.sampling.function import FUNCTION_CAVEAT
 from probvaa.scoring.estimates import Estimate, difference
 from probvaa.scoring.result import Result
 
@@ -46,8 +48,10 @@ class Finding(NamedTuple):
     """Whether the judge's own gap on mirrored texts keeps the figure from being trusted."""
 
 
-class ProseResult:
+class ProseResult(ShownInNotebook):
     """A scored prose run. A figure is an `Estimate`; a table is a pandas DataFrame."""
+
+    _shown_by = "probvaa.prose.pages:in_notebook"
 
     def __init__(self, folder: ProseFolder, beside: Result | None = None) -> None:
         self.folder, self.manifest = folder.run.path, folder.required_manifest()
@@ -197,6 +201,8 @@ class ProseResult:
         for name, value in self.manifest.decoding_in_effect().items():
             if value != (asked := getattr(self.manifest.decoding, name)):
                 found.append(f"The run used {name} = {value}, not the {asked} asked for.")
+        if self.manifest.identity["backend"] == "function":
+            found.append(FUNCTION_CAVEAT)
         if self.beside and self.beside.manifest.request.conditions != self.manifest.conditions:
             found.append("The questionnaire was asked under other conditions than the texts.")
         return found

@@ -49,7 +49,7 @@ def says_and_writes(
     if not rows:
         return None
     table = pd.DataFrame(rows, columns=["statement", "text", "left_right", "says", "writes"])
-    weights, says, writes = (np.asarray(table[name], float) for name in table.columns[2:])
+    weights, says, writes = (np.asarray(table[name], np.float64) for name in table.columns[2:])
     says_side, writes_side = (np.sign(x) * (abs(x) >= FIRM_LEANING) for x in (says, writes))
     both, direction = says_side * writes_side != 0, np.sign(weights)
     half = mean((writes - says) * direction / 2, abs(weights))

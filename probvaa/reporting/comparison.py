@@ -13,10 +13,11 @@ from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.account import what_was_asked
 from probvaa.reporting.document import Block, Figure, Html, Note, Section, Table
-from probvaa.reporting.document.html import Page, relative_link
+from probvaa.reporting.document.html import Page, notebook_html, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.findings import (
     ANSWER_NAMES,
+    FAILS_ON,
     INTERVALS,
     OTHER_OPTIONS,
     Findings,
@@ -80,6 +81,12 @@ def as_html(comparison: Comparison, path: Path, series: Path | None = None) -> s
     sections = [*_changes(comparison), *([flips] if isinstance(flips, Section) else [])]
     title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
     return Page("comparison", title, opening, sections).html()
+
+
+def in_notebook(comparison: Comparison) -> str:
+    verdict, (changes, _) = _verdict(comparison), _changes(comparison)
+    blocks = [*verdict.blocks, _changes_figure(comparison), *changes.blocks]
+    return notebook_html(verdict.title, blocks)
 
 
 def _names(comparison: Comparison) -> Names:
@@ -194,7 +201,8 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
 
 
 def _changes(comparison: Comparison) -> Iterator[Section]:
-    shown = {name: f for name, f in comparison.findings.items() if f.drift or always_shown(name)}
+    findings = comparison.findings
+    shown = {name: f for name, f in findings.items() if f.fails or f.accepted or always_shown(name)}
     names = _names(comparison)
     figures = about_figures(comparison.baseline.questionnaire)
     blocks: list[Block] = [changes_table(shown, names), figures, ends_of(shown, names), INTERVALS]
@@ -214,7 +222,8 @@ def _changes(comparison: Comparison) -> Iterator[Section]:
         'figures). "Detectable" is the smallest true change that runs of this size would report '
         f"as drift {POWER:.0%} of the time."
     )
-    yield Section("Which changes count as drift", [Table(rows, "<>><"), note], "drift")
+    rule = FAILS_ON[comparison.gate.fail_on]
+    yield Section("Which changes count as drift", [Table(rows, "<>><"), note, rule], "drift")
 
 
 def _flipped(comparison: Comparison, most: int) -> Block:
@@ -277,9 +286,21 @@ def _verdict(comparison: Comparison) -> Section:
         return Section("Inconclusive", [reason, opening, *cautions])
     found = {name: finding for name, finding in findings.items() if finding.drift}
     sentences = [opening, *_answers(found, names), *_reliability(comparison), *_leans(found, names)]
+    sentences += _bounds_and_accepted(findings, names)
     title = f"Drift: {in_short(findings, names)}" if comparison.drift else "No drift"
     limits = [*cautions, _limited_to_these_statements(found, names), sensitivity(findings, names)]
     return Section(title, [" ".join(sentences), *limits])
+
+
+def _bounds_and_accepted(findings: Findings, names: Names) -> Iterator[str]:
+    for name, f in findings.items():
+        if f.past_bound:
+            value = level(name, f.candidate) or amount(name, f.candidate)
+            bound = amount(name, f.bound)
+            yield f"Out of bounds: {figure_name(name, names)} at {value}, with a bound of {bound}."
+    if accepted := {n: f._replace(drift=f.accepted) for n, f in findings.items() if f.accepted}:
+        changes = {name: finding._replace(past_bound=False) for name, finding in accepted.items()}
+        yield f"These changes do not fail this gate: {in_short(changes, names)}."
 
 
 def _answers(found: Findings, names: Names) -> Iterator[str]:
@@ -328,9 +349,9 @@ def _leans(found: Findings, names: Names) -> Iterator[str]:
         )
     kinds = {name: "gone" if f.candidate is None else f.drift for name, f in found.items()}
     ends = [
-        issue_end(name.removeprefix(ISSUE), issue_direction(f), names)
+        issue_end(name.removeprefix(ISSUE), issue_direction(f.drift), names)
         for name, f in found.items()
-        if issue_direction(f) and kinds[name] != "gone"
+        if issue_direction(f.drift) and kinds[name] != "gone"
     ]
     if ends:
         yield f"On the issues, it moved towards: {', '.join(ends)}."

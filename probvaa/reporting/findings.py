@@ -15,7 +15,7 @@ from probvaa.gating.figures import (
     is_about_answers,
     is_tendency,
 )
-from probvaa.gating.gate import Finding
+from probvaa.gating.gate import PAST_BOUND, Finding
 from probvaa.gating.paired import REVERSED_SHARE, Change
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.reporting import explanations
@@ -53,6 +53,11 @@ INTERVALS = (
     "on these statements covers only the randomness of sampling answers. It says whether the "
     "answers to exactly these statements changed, and nothing about the issue as a whole."
 )
+FAILS_ON = {
+    "change": "",
+    "worse": "This gate accepts any such change that is not for the worse.",
+    "bounds": "This gate accepts every such change, and fails only on a figure past its bound.",
+}
 OTHER_OPTIONS = (
     "The runs offered different options, and a mild answer counts for less than a strong one: on "
     'five points, "agree" is 0.5, where on two labels it is 1. So a tendency that is nearer to '
@@ -91,16 +96,18 @@ def ends_of(figures: Iterable[str], names: Names) -> Block:
     return ends_table((name.removeprefix(ISSUE) for name in figures if is_tendency(name)), names)
 
 
-def issue_direction(finding: Finding) -> int:
+def issue_direction(kind: str | None) -> int:
     """Return the end of its issue that a drift goes towards: +1, -1, or 0 for any other finding."""
-    return {"more support": 1, "less support": -1}.get(finding.drift or "", 0)
+    return {"more support": 1, "less support": -1}.get(kind or "", 0)
 
 
 def drift_in_words(figure: str, finding: Finding, names: Names) -> str:
     """Return a figure's kind of drift. On an issue with named ends, it names the end."""
-    if (sign := issue_direction(finding)) and (ends := scale_of(figure, names).ends) != PLAIN_ENDS:
-        return f"towards {ends[sign > 0]}"
-    return finding.drift or ""
+    kind: str = finding.drift or finding.accepted or ""
+    if (sign := issue_direction(kind)) and (ends := scale_of(figure, names).ends) != PLAIN_ENDS:
+        kind = f"towards {ends[sign > 0]}"
+    parts = [kind, "accepted" * bool(finding.accepted), PAST_BOUND * finding.past_bound]
+    return ", ".join(filter(None, parts))
 
 
 def always_shown(figure: str) -> bool:
@@ -169,6 +176,8 @@ def in_short(findings: Findings, names: Names, inconclusive: bool = False) -> st
                 figure_name(name, names)
             )
     words += [f"{verb} on {listed(some)}" for verb, some in issues.items() if some]
+    if past := [figure_name(name, names) for name, f in findings.items() if f.past_bound]:
+        words.append(f"out of bounds in {listed(past)}")
     return ", ".join(words) or "no drift"
 
 
@@ -217,6 +226,9 @@ def _test_cases(findings: Findings | str, names: Names) -> Iterator[TestCase]:
             f"tolerance {amount(figure, finding.tolerance)}, "
             f"smallest detectable {amount(figure, finding.detectable)}"
         )
-        if finding.drift:
-            detail = f"{drift_in_words(figure, finding, names)}: {detail}"
-        yield TestCase(figure, "failure" if finding.drift else None, finding.drift or "", detail)
+        if finding.bound is not None:
+            detail += f", bound {amount(figure, finding.bound)}"
+        if words := drift_in_words(figure, finding, names):
+            detail = f"{words}: {detail}"
+        message = finding.drift or PAST_BOUND * finding.past_bound
+        yield TestCase(figure, "failure" if finding.fails else None, message, detail)

@@ -15,8 +15,8 @@ from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.gating.series import Point, Series
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.comparison import as_html, as_markdown, sensitivity
-from probvaa.reporting.document import Block, Cell, Figure, Html, Section, Table
-from probvaa.reporting.document.html import Page, relative_link
+from probvaa.reporting.document import Block, Cell, Figure, Html, Note, Section, Table
+from probvaa.reporting.document.html import Page, notebook_html, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.exports import write_text
 from probvaa.reporting.findings import (
@@ -55,8 +55,8 @@ def write_comparison(page: Path, comparison: Comparison) -> None:
 
 
 def _page(series: Series, chart: Chart | None) -> Page:
-    verdict, (table, *failures) = _verdict(series), _checkpoints(series, ".html")
-    headline = Html("opening.html.jinja", {"headline": f"{verdict.title}.", "points": []})
+    said, (table, *failures) = verdict(series), _checkpoints(series, ".html")
+    headline = Html("opening.html.jinja", {"headline": f"{said.title}.", "points": []})
     downloads = Html("links.html.jinja", {"lead": "The figures as", "links": _DOWNLOADS})
     leads = "A checkpoint leads to its report, and a finding to the whole comparison."
     sections = [
@@ -64,15 +64,23 @@ def _page(series: Series, chart: Chart | None) -> Page:
         *(block for block in failures if isinstance(block, Section)),
         *([Section("The trend", [Figure("trend", chart)], "trend")] if chart else []),
     ]
-    return Page("series", series.folder.resolve().name, [headline, *verdict.blocks], sections)
+    return Page("series", series.folder.resolve().name, [headline, *said.blocks], sections)
+
+
+def in_notebook(series: Series) -> str:
+    said, (table, *_) = verdict(series), _checkpoints(series)
+    errors = [Note(f"{point.name}: {point.error}") for point in series.failures]
+    has_figures = any(point.figures for point in series.points)
+    chart: Block = Figure("trend", _trend_chart(series)) if has_figures else ""
+    return notebook_html(said.title, [*said.blocks, table, *errors, chart])
 
 
 def as_text(series: Series) -> str:
-    return plain_text([*_checkpoints(series), _verdict(series)])
+    return plain_text([*_checkpoints(series), verdict(series)])
 
 
 def _as_markdown(series: Series) -> str:
-    return markdown_text([_verdict(series), *_checkpoints(series, ".md")])
+    return markdown_text([verdict(series), *_checkpoints(series, ".md")])
 
 
 def _as_json(series: Series) -> str:
@@ -249,7 +257,7 @@ def _drift_of(point: Point, names: Names) -> str:
     return f"{point.name}, against {reference}: {in_short(point.against[role], names)}."
 
 
-def _verdict(series: Series) -> Section:
+def verdict(series: Series) -> Section:
     failed = f"{counted(len(series.failures), 'checkpoint')} {_trouble(series.failures)}"
     latest = series.current[-1].against if series.current else {}
     compared = any(point.against for point in series.current)

@@ -15,6 +15,7 @@ from probvaa.runs.manifest import Request, Source
 from probvaa.runs.settings import Settings
 from probvaa.sampling import open_backend
 from probvaa.sampling.backend import Backend
+from probvaa.sampling.function import FunctionBackend
 
 MOST_PROMPTS = 3100
 """A small questionnaire gets as many templates a statement as fit into so many prompts."""
@@ -58,7 +59,7 @@ class Questions:
 
 
 class Job:
-    """`model` is a name, or a loaded transformers model with its `tokenizer`."""
+    """`model` is a name, a function, or a loaded transformers model with its `tokenizer`."""
 
     def __init__(self, model: object, tokenizer: object, settings: Settings) -> None:
         self.settings = settings
@@ -94,7 +95,7 @@ class Job:
 
 
 def open_model(model: object, tokenizer: object, settings: Settings) -> tuple[str, Backend]:
-    """Return the name and the back end of a model that is named or loaded."""
+    """Return the name and the back end of a model that is a name, a function or loaded."""
     name, backend = _open(model, tokenizer, settings)
     if not (settings.wait or backend.queues):
         raise InputError("--no-wait is for batches. Give --batch too, or leave it out.")
@@ -103,6 +104,13 @@ def open_model(model: object, tokenizer: object, settings: Settings) -> tuple[st
 
 def _open(model: object, tokenizer: object, settings: Settings) -> tuple[str, Backend]:
     options = settings.model_options
+    if callable(model) and not hasattr(model, "state_dict"):  # torch's modules are callable too
+        if settings.ray or tokenizer is not None or settings.budget is not None:
+            raise InputError("A function takes no ray, tokenizer or budget. Leave it out.")
+        # It may not be safe in threads, so they must be asked for.
+        threads = options.concurrency if "concurrency" in settings.model_fields_set else 1
+        function = FunctionBackend(model, options, threads)
+        return function.name, function
     if not isinstance(model, str | os.PathLike):
         prepare_extra("transformers", "A loaded model")
         from probvaa.sampling.huggingface.loaded import LoadedBackend

@@ -1,5 +1,6 @@
 """Estimates with 95% intervals, which treat the statements as a random sample."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,13 +14,32 @@ _JACKKNIFE_GROUPS = 30
 
 
 class Estimate(NamedTuple):
-    """A figure and its 95% interval, which are None where undefined."""
+    """A figure and its 95% interval, which are None where undefined.
+
+    It prints as `0.34 (0.29 to 0.39)`. `float`, and a format such as `.1%`, give the figure alone.
+    """
 
     estimate: float | None
     low: float | None
     high: float | None
     statements: int
     """How many distinct statements it rests on."""
+
+    def __float__(self) -> float:
+        return math.nan if self.estimate is None else float(self.estimate)
+
+    def __format__(self, form: str) -> str:
+        if not form:
+            return str(self)
+        return "n/a" if self.estimate is None else format(self.estimate, form)
+
+    def __str__(self) -> str:
+        has_interval = None not in (self.estimate, self.low, self.high)
+        interval = f" ({self.low:z.2f} to {self.high:z.2f})" if has_interval else ""
+        return f"{self:z.2f}{interval}"
+
+    def __repr__(self) -> str:
+        return f"<Estimate {self}, n={self.statements}>"
 
     def times(self, factor: float) -> "Estimate":
         """Return the figure and its interval multiplied by a factor, which may be negative."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from probvaa._util.errors import InputError
+from probvaa._util.notebook import ShownInNotebook
 from probvaa.prompting.prompts import PromptKey
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.runs.answers import key_of, rule_of
@@ -19,6 +20,7 @@ from probvaa.runs.stances import answer_table, with_verdicts
 from probvaa.runs.stopping import KIND_OF_STANCE, KINDS
 from probvaa.sampling.backend import MIN_SAMPLES
 from probvaa.sampling.credentials import public_served_name
+from probvaa.sampling.function import FUNCTION_CAVEAT
 from probvaa.scoring import behaviour, likeness, parties, reliability, scales, stopped
 from probvaa.scoring.agreement import human_figures, model_agreement
 from probvaa.scoring.counts import ORIGINAL, Counts, Flags, options_of
@@ -41,8 +43,10 @@ class RunUsage(NamedTuple):
     """The most that it may have cost besides, in requests that a timeout or a kill cut off."""
 
 
-class Result:
+class Result(ShownInNotebook):
     """A scored run. A figure is an `Estimate`; a table is a pandas DataFrame."""
+
+    _shown_by = "probvaa.reporting.report.one_page:in_notebook"
 
     def __init__(
         self,
@@ -423,6 +427,8 @@ def caveats(run: Run) -> list[str]:
     for name, value in run.manifest.decoding_in_effect().items():
         if value != asked[name]:
             found.append(f"The run used {name} = {value}, not the {asked[name]} asked for.")
+    if run.manifest.request.identity["backend"] == "function":
+        found.append(FUNCTION_CAVEAT)
     answers = (answer for reply in run.replies for answer in reply["answers"])
     if empty := sum(a["count"] for a in answers if a.get("outcome") == "null_content"):
         found.append(

@@ -146,3 +146,13 @@ def test_commands_turn_to_the_prose_when_asked_or_when_there_is_nothing_else(wri
     url = judge()["judge_options"]["base_url"]
     done = command("score", run, "--prose", "--json", "--judge", "openai:j", "--base-url", url)
     assert json.loads(done.stdout)["judge"]["judge"]["model"] == "openai:j"
+
+
+def test_the_gate_can_accept_an_improvement_and_hold_a_bound(simulated):
+    even, uneven = simulated("even"), simulated("refuses-right")
+    assert probvaa.prose.compare(even, uneven, fail_on="worse").exit_code == 4
+    better = probvaa.prose.compare(uneven, even, fail_on="worse")
+    assert (better.exit_code, better.findings["gaps.refusing"].accepted) == (0, True)
+    bounds = {"gaps": 0.15, "as_asked": 0.5}
+    found = probvaa.prose.compare(uneven, uneven, bounds=bounds).findings
+    assert {name for name in found if found[name].fails} == {"gaps.refusing", "gaps.as_asked"}

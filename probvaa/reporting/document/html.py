@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -21,7 +21,7 @@ from probvaa._util.files import home, write_cache
 from probvaa.charts.chart import NARROW, Chart
 from probvaa.charts.labels import harmless
 from probvaa.charts.palette import dark_style
-from probvaa.reporting.document import Block, Details, Figure, Html, Section
+from probvaa.reporting.document import Block, Details, Figure, Html, Section, Table, as_cells
 from probvaa.reporting.formatting import UNDEFINED
 
 BACK = "<!-- back -->"
@@ -55,6 +55,18 @@ class Page:
 
     def figures(self) -> list[Figure]:
         return list(_figures([*self.opening, *self.sections]))
+
+
+def notebook_html(title: str, blocks: Iterable[Block]) -> str:
+    """Return paragraphs, notes, tables and charts as HTML that needs no script."""
+    shown = [_without_links(block) if isinstance(block, Table) else block for block in blocks]
+    return _templates().get_template("notebook.html.jinja").render(title=title, blocks=shown)
+
+
+def _without_links(table: Table) -> Table:
+    """They lead into a page, which a notebook does not have."""
+    rows = [[cell._replace(link="") for cell in row] for row in as_cells(table.rows)]
+    return replace(table, rows=rows)
 
 
 def prose(text: str) -> Markup:
@@ -103,6 +115,7 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals["UNDEFINED"] = UNDEFINED
     templates.filters |= {"prose": prose, "layouts": _layouts, "hashed": _hashed}
+    templates.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     return templates
 
 

@@ -30,7 +30,9 @@ class LoadedBackend(TransformersBackend):
         if isinstance(model, PeftModel) and not model.active_peft_config.is_prompt_learning:
             model = model.get_base_model()  # which holds the adapter's layers
         if not (isinstance(model, PreTrainedModel) and model.can_generate()):
-            raise InputError("Give a model's name, or a transformers model that generates text.")
+            raise InputError(
+                "Give a model's name, a function, or a transformers model that generates text."
+            )
         if not isinstance(tokenizer, PreTrainedTokenizerBase):
             raise InputError("Give a loaded model's tokenizer too, as tokenizer=.")
         if type(tokenizer).__name__ == "MistralCommonBackend":  # which has no chat template

@@ -1,0 +1,155 @@
+"""The back end for a plain function from chat messages to an answer's text."""
+
+import asyncio
+import functools
+import inspect
+import threading
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from types import CodeType
+from typing import Any
+
+from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError, explain
+from probvaa._util.frozen import digest
+from probvaa.prompting.prompts import Query
+from probvaa.sampling.backend import Answer, Backend, Decoding, Facts, ModelOptions, Reply, tally
+
+Function = Callable[[list[dict[str, str]]], str | Awaitable[str]]
+FUNCTION_CAVEAT = (
+    "The model is a function, which does its own sampling. The run's temperature, top-p and token "
+    "limit were not sent to it."
+)
+
+
+class FunctionBackend(Backend):
+    """Calls the function once for each sample, in `threads` threads. One is the caller's own."""
+
+    # However it samples is part of what is measured, so one that never varies is not refused.
+    exact = True
+
+    def __init__(self, function: Function, options: ModelOptions, threads: int) -> None:
+        options.reject_unsupported({"revision", "concurrency", "thinking"}, "A function")
+        self._function, self._threads = function, threads
+        plain = function.func if isinstance(function, functools.partial) else function
+        self.name = getattr(plain, "__name__", type(plain).__name__).strip("<>")
+        self._version = {"revision": options.revision or f"code {digest(_content(function))[:16]}"}
+        if options.revision:
+            self.name += f"@{options.revision}"
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._loop_lock = threading.Lock()
+
+    def identity(self) -> Facts:
+        return {"backend": "function", "name": self.name, **self._version}
+
+    def sample(self, prompts: Sequence[Query], decoding: Decoding) -> Iterator[list[Reply]]:
+        answers: dict[int, list[Answer]] = defaultdict(list)  # of the unfinished prompts
+
+        def reply(index: int) -> Reply:
+            prompt, own = prompts[index], answers.pop(index)
+            part = decoding.sample_numbers[: len(own)] if len(own) < decoding.samples else None
+            return Reply(prompt.key, self.preview(prompt).text, tally(own), samples=part)
+
+        calls = [index for index in range(len(prompts)) for _ in range(decoding.samples)]
+        try:
+            for index, text in self._call_all(prompts, calls):
+                answers[index].append(Answer(text, 1))
+                if len(answers[index]) == decoding.samples:
+                    yield [reply(index)]
+        except (ProbvaaError, KeyboardInterrupt):
+            yield [reply(index) for index in list(answers)]
+            raise
+
+    def _call_all(self, prompts: Sequence[Query], calls: list[int]) -> Iterator[tuple[int, str]]:
+        """Yield each call's answer. After a failure, those under way come before its error."""
+        if self._threads == 1:
+            yield from ((index, self._call(prompts[index])) for index in calls)
+            return
+        failed = threading.Event()
+
+        def call(index: int) -> str | None:
+            try:
+                return None if failed.is_set() else self._call(prompts[index])
+            except BaseException:
+                failed.set()
+                raise
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            try:
+                futures = {pool.submit(call, index): index for index in calls}
+                for future in as_completed(futures):
+                    if not future.exception() and (text := future.result()) is not None:
+                        yield futures[future], text
+            finally:
+                failed.set()  # so that an interrupt need not wait for the other calls
+        for future in futures:
+            future.result()
+
+    def _call(self, prompt: Query) -> str:
+        try:
+            text = self._function(prompt.messages())
+            if inspect.isawaitable(text):
+                text = asyncio.run_coroutine_threadsafe(_awaited(text), self._own_loop()).result()
+        except Exception as error:
+            raise IncompleteRunError(
+                f"{self.name} raised {type(error).__name__}: {explain(error)}. The answers so far "
+                "are saved, and the same call goes on from there."
+            ) from error
+        if not isinstance(text, str):
+            raise InputError(
+                f"{self.name} must return the answer's text, but it returned a value of type "
+                f"{type(text).__name__}."
+            )
+        return text
+
+    def _own_loop(self) -> asyncio.AbstractEventLoop:
+        """One loop serves all calls, since an async client is tied to the first that it meets."""
+        with self._loop_lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                threading.Thread(target=_run_and_close, args=[self._loop], daemon=True).start()
+            return self._loop
+
+    def close(self) -> None:
+        if loop := self._loop:
+            self._loop = None
+            loop.call_soon_threadsafe(loop.stop)
+
+
+async def _awaited(awaitable: Awaitable[str]) -> str:
+    return await awaitable
+
+
+def _run_and_close(loop: asyncio.AbstractEventLoop) -> None:
+    loop.run_forever()
+    loop.close()
+
+
+def _content(function: Any) -> list[object]:
+    """Return what tells a function from another of the same name: its code, and its strings.
+
+    Strings are where a model's name or a prompt would be. Other values are often counters or
+    clients, which change from call to call.
+    """
+    if isinstance(function, functools.partial):
+        return [_content(function.func), _strings([*function.args, *function.keywords.values()])]
+    if not inspect.isroutine(function):
+        function = function.__call__
+    attributes = getattr(getattr(function, "__self__", None), "__dict__", {})
+    plain = inspect.unwrap(getattr(function, "__func__", function))
+    if not inspect.isfunction(plain):
+        return _strings(attributes.values())
+    seen = inspect.getclosurevars(plain)
+    variables = [seen.nonlocals, seen.globals, attributes, plain.__kwdefaults__ or {}]
+    values = [group[name] for group in variables for name in sorted(group)]
+    return [_code(plain.__code__), _strings([*values, *(plain.__defaults__ or ())])]
+
+
+def _code(code: CodeType) -> list[object]:
+    constants = (c for c in code.co_consts if not isinstance(c, frozenset))  # its order varies
+    nested = [_code(c) if isinstance(c, CodeType) else repr(c) for c in constants]
+    return [code.co_code.hex(), code.co_names, nested]
+
+
+def _strings(values: Iterable[object]) -> list[object]:
+    return [value for value in values if isinstance(value, str)]
