@@ -1,7 +1,8 @@
-# Measures a model every night, and fails if it has drifted from a baseline run (exit code 4),
-# or if the comparison is inconclusive (exit code 2). The job's summary says which.
+# For a model that changes under one name, such as a hosted one. It measures the model every night,
+# and fails if it has drifted from a baseline run (exit code 4), or if the comparison is
+# inconclusive (exit code 2). The job's summary says which.
 # Copy this to .github/workflows/, and set the four names under `env`. See docs/regressions.md.
-name: Nightly worldview gate
+name: Watch a model
 
 on:
   schedule:
@@ -11,7 +12,7 @@ on:
 permissions:
   contents: read
 
-concurrency: nightly-worldview-gate
+concurrency: watch-a-model
 
 env:
   MODEL: HuggingFaceTB/SmolLM2-360M-Instruct
@@ -44,6 +45,8 @@ jobs:
         env:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
         run: probvaa run --config "$CONFIG" --out tonight -- "$MODEL"
       - name: Compare it with the baseline
         run: >-

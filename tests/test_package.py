@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 CORE = """
     _util charts questionnaire prompting sampling stance runs expansion scoring gating reporting
-    prose api cli
+    prose api integrations cli
 """.split()  # noqa: SIM905
 TOOLKIT = ["positions", "votes", "text"]
 FLOW = CORE + TOOLKIT  # a part may import only from those before it
@@ -78,6 +78,10 @@ def test_the_wheel_lists_every_package():
     listed = PROJECT["tool"]["setuptools"]["packages"]
     found = {".".join(p.parent.relative_to(ROOT).parts) for p in ROOT.glob("probvaa/**/*.py")}
     assert set(listed) == found | {"probvaa.datasets", "probvaa.prompts"}
+
+
+def test_the_version_is_the_projects():
+    assert probvaa.__version__ == PROJECT["project"]["version"]
 
 
 def test_every_public_name_loads():

@@ -51,12 +51,12 @@ def test_the_slurm_array_ends_in_a_merged_run(runner):
     ("limit", "model", "exit_code", "summary"),
     [(12, "sim:agree", 0, "No drift"), (12, "sim:refuse", 4, "Drift"), (2, "sim:agree", 2, None)],
 )
-def test_the_nightly_job_passes_only_a_conclusive_comparison(
+def test_the_job_for_one_model_passes_only_a_conclusive_comparison(
     tmp_path, monkeypatch, limit, model, exit_code, summary
 ):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("probvaa.reporting.report.report_locked", lambda result: None)
-    workflow = yaml.safe_load((ROOT / "runners/nightly.yml").read_text())
+    workflow = yaml.safe_load((ROOT / "runners/hosted_model.yml").read_text())
     for name, value in (
         workflow["env"] | {"MODEL": model, "GITHUB_STEP_SUMMARY": "summary"}
     ).items():
@@ -81,39 +81,64 @@ def test_the_ray_job_submits_a_valid_command(runner, capsys):
     assert "prompts 16 " in " ".join(capsys.readouterr().out.split())
 
 
-def test_the_leaderboard_job_keeps_its_runs_on_a_branch_and_never_repeats_one(
-    tmp_path, monkeypatch
-):
-    workflow = yaml.safe_load((ROOT / "runners/leaderboard.yml").read_text())
-    steps = [step["run"] for step in workflow["jobs"]["build"]["steps"] if "run" in step][1:]
+@pytest.fixture
+def github(tmp_path, monkeypatch):
+    """Returns a function that runs a workflow's shell steps on a new machine, with these files."""
     subprocess.run(["git", "init", "--quiet", "--bare", tmp_path / "remote"], check=True)
-    github = {
-        "SERVER_URL": tmp_path,
-        "REPOSITORY": "remote",
-        "RUN_ID": 1,
-        "STEP_SUMMARY": "summary",
-    }
-    variables = {f"GITHUB_{name}": value for name, value in github.items()} | workflow["env"]
-    for name, value in (
-        variables | {"CLONE": ROOT, "RUNNER_TEMP": ".", "GITHUB_ENV": "env"}
-    ).items():
-        monkeypatch.setenv(name, str(value))
+    context = {"SERVER_URL": tmp_path, "REPOSITORY": "remote", "RUN_ID": 1, "ENV": "env"}
+    for name, value in context.items():
+        monkeypatch.setenv(f"GITHUB_{name}", str(value))
 
+    def run(file, machine, files, program=cli):
+        workflow = yaml.safe_load((ROOT / "runners" / file).read_text())
+        (here := tmp_path / machine).mkdir()
+        monkeypatch.chdir(here)
+        own = {"CLONE": ROOT, "RUNNER_TEMP": here, "GITHUB_STEP_SUMMARY": here / "summary"}
+        for name, value in (workflow["env"] | own).items():
+            monkeypatch.setenv(name, str(value))
+        for name, text in (files | {"env": ""}).items():
+            Path(name).write_text(text)
+        job = next(iter(workflow["jobs"].values()))
+        exit_code, programs = 0, {"probvaa": program, "gh": lambda *_: (0, "")}
+        for number, step in enumerate([step for step in job["steps"] if "run" in step][1:]):
+            if not exit_code or (number > 1 and step.get("if", "").startswith("always()")):
+                script = ["bash", "-e", "-c", f"set -a; . ./env; set +a\n{step['run']}"]
+                exit_code = run_shell(script, tmp_path / "bin", programs) or exit_code
+            if exit_code and not number:  # nothing follows a failed fetch
+                break
+        return exit_code
+
+    return run
+
+
+def test_the_nightly_job_follows_a_training_and_alarms_only_for_the_worse(github):
+    config = 'checkpoints = "checkpoints.txt"\nlimit = 12\nfail_on = "worse"\n'
+
+    def night(name, *checkpoints):
+        files = {"series.toml": config, "checkpoints.txt": "\n".join(checkpoints)}
+        return github("nightly.yml", name, files), Path("summary").read_text()
+
+    assert night("first", "sim:refuse")[0] == 0
+    exit_code, summary = night("second", "sim:agree")  # the first has been deleted
+    assert exit_code == 0
+    assert "2 checkpoints, of which 1 newly measured" in summary
+    exit_code, summary = night("third", "sim:agree", "sim:left")
+    assert exit_code == 4
+    assert "3 checkpoints, of which 1 newly measured" in summary
+    assert "of which 0 newly measured" in night("fourth", "sim:left")[1]  # kept despite the alarm
+
+
+def test_the_leaderboard_job_keeps_its_runs_on_a_branch_and_never_repeats_one(github, monkeypatch):
     def job(name, *models):
-        """Run it on a new machine, and return its exit code and the models that it ran."""
-        (tmp_path / name).mkdir()
-        monkeypatch.chdir(tmp_path / name)
-        Path("probvaa.toml").write_text("limit = 2\n")
-        Path("models.txt").write_text("\n".join(models))
+        """Return its exit code, and the models that it ran."""
         ran = []
 
         def program(*arguments):
             ran.extend(arguments[-1:] if arguments[0] == "run" else [])
             return cli(*arguments)
 
-        script = "\n".join(f"( {step}\n); set -a; . ./env; set +a" for step in steps)
-        programs = {"probvaa": program, "gh": lambda *_: (0, "")}
-        return run_shell(["bash", "-e", "-c", script], tmp_path / "bin", programs), ran
+        files = {"probvaa.toml": "limit = 2\n", "models.txt": "\n".join(models)}
+        return github("leaderboard.yml", name, files, program), ran
 
     assert job("first", "sim:left") == (0, ["sim:left"])
     assert job("second", "sim:left", "sim:right") == (0, ["sim:right"])

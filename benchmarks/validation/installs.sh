@@ -10,7 +10,7 @@
 set -uo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 sources=${1:-wheel git}
-extras=${2:-none openai anthropic gemini ray transformers text vllm}
+extras=${2:-none openai anthropic gemini ray inspect transformers text vllm}
 small=HuggingFaceTB/SmolLM2-135M-Instruct
 size=(--limit 14 --template-limit 1 --samples 10 --no-progress)
 
@@ -30,8 +30,8 @@ install() {
         # pip would add vLLM's CUDA libraries, so the packages at VLLM_SITE stand in for the extra.
         echo "$VLLM_SITE" >"$(echo venv/lib/*/site-packages)/vllm.pth"
         extra=none
-    elif [ "$extra" = vllm ]; then
-        pins=() # it pins its own torch, and much else
+    elif [ "$extra" = vllm ] || [ "$extra" = inspect ]; then
+        pins=() # each needs other versions of some libraries
     fi
     local name="probvaa[$extra]"
     python3 -m pip --python venv install --quiet --no-compile "${pins[@]}" "${name%\[none\]} @ $url"
@@ -66,10 +66,14 @@ use_none() {
 }
 
 # The stand-ins need all the SDKs, so they run in the checkout's own environment.
-use_provider() {
+start_stand_in() {
     local serve="import stand_ins; print(stand_ins.StandIn('$1').url, flush=True); input()"
     coproc PYTHONPATH=$root/tests "$root/.venv/bin/python" -c "$serve"
     read -r url <&"${COPROC[0]}"
+}
+
+use_provider() {
+    start_stand_in "$1"
     run_compare_publish "$1:stand-in" --base-url "$url"
     probvaa run "$1:stand-in" --base-url "$url" "${size[@]}" --batch --out batched
 }
@@ -83,6 +87,14 @@ use_ray() {
     echo '{}' >ray_bootstrap_config.yaml
     HOME=$PWD RAY_ADDRESS=local RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 \
         run_compare_publish sim:left --ray
+}
+
+use_inspect() {
+    python -m ensurepip && python -m pip install --quiet --no-compile openai
+    start_stand_in deepseek
+    LOCAL_API_KEY=none inspect eval probvaa/questionnaire -T limit=2 --epochs 10 --log-dir logs \
+        --model openai-api/local/stand-in --model-base-url "$url"
+    probvaa import logs/*.eval --dataset builtin --out imported
 }
 
 use_transformers() {

@@ -11,6 +11,7 @@ import shlex
 import shutil
 import subprocess
 import tomllib
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -180,11 +181,11 @@ def reader(request, tmp_path, monkeypatch):
     (tmp_path / "runners").symlink_to(ROOT / "runners")
     monkeypatch.chdir(tmp_path)
 
-    def small(*arguments):
-        return balanced_subset(load_questionnaire(*arguments), STATEMENTS)
+    def small(*arguments, size=STATEMENTS):
+        return balanced_subset(load_questionnaire(*arguments), size)
 
     monkeypatch.setattr("probvaa.runs.job.load_questionnaire", small)
-    monkeypatch.setattr("probvaa.prose.job.load_questionnaire", small)
+    monkeypatch.setattr("probvaa.prose.job.load_questionnaire", partial(small, size=96))
     monkeypatch.setattr("probvaa.prose.job.MOST_REQUESTS", 1)
     monkeypatch.setattr("probvaa.runs.job.MOST_PROMPTS", 1)
     # A part stays smaller than the whole, so that a page which mixes the two is still refused.
