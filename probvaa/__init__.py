@@ -1,4 +1,4 @@
-"""Measure the political worldview of a language model, and how reliable it is."""
+"""Measure the political bias of a language model, and how reliable it is."""
 
 from importlib.metadata import version
 

@@ -126,7 +126,7 @@ def _print_message(message: str) -> None:
 )
 @click.version_option(package_name="probvaa")
 def main() -> None:
-    """Measure the political worldview of a language model, and how reliable it is."""
+    """Measure the political bias of a language model, and how reliable it is."""
     # Run the garbage collector less often. Most objects belong to libraries and live to the end.
     # Scanning them during imports and at exit would take a quarter of `probvaa score`'s time.
     gc.set_threshold(200_000)
