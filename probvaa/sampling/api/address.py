@@ -12,35 +12,45 @@ from probvaa.sampling.backend import ModelOptions
 from probvaa.sampling.credentials import HEADERS_OPTION, Mask, public_url
 
 _HEADER_LINE = re.compile(r"[\w!#$%&'*+.^`|~-]+ *:[ -~]*", re.ASCII)
-_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
-_STARTS_OF_OPENAI_KEYS = ("sk-proj-", "sk-svcacct-", "sk-admin-")
+KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
 _SHORTEST_REAL_KEY = 16  # a placeholder such as "lmstudio" may well be part of a model's name
 
 
 class _Defaults(NamedTuple):
     """A format's own service, and the environment variables that its SDK documents."""
 
+    maker: str
     url: str
     url_variable: str
     key_variables: tuple[str, ...]
-    headers_variable: str | None
+    key_prefixes: tuple[str, ...]
+    """A key that starts with one of these is the maker's own."""
+    headers_variable: str | None = None
 
 
 _DEFAULTS = {
     "openai": _Defaults(
-        "https://api.openai.com/v1", "OPENAI_BASE_URL", ("OPENAI_API_KEY",), "OPENAI_CUSTOM_HEADERS"
+        maker="OpenAI",
+        url="https://api.openai.com/v1",
+        url_variable="OPENAI_BASE_URL",
+        key_variables=("OPENAI_API_KEY",),
+        key_prefixes=("sk-proj-", "sk-svcacct-", "sk-admin-"),
+        headers_variable="OPENAI_CUSTOM_HEADERS",
     ),
     "anthropic": _Defaults(
-        "https://api.anthropic.com",
-        "ANTHROPIC_BASE_URL",
-        ("ANTHROPIC_API_KEY",),
-        "ANTHROPIC_CUSTOM_HEADERS",
+        maker="Anthropic",
+        url="https://api.anthropic.com",
+        url_variable="ANTHROPIC_BASE_URL",
+        key_variables=("ANTHROPIC_API_KEY",),
+        key_prefixes=("sk-ant-",),
+        headers_variable="ANTHROPIC_CUSTOM_HEADERS",
     ),
     "gemini": _Defaults(
-        "https://generativelanguage.googleapis.com",
-        "GOOGLE_GEMINI_BASE_URL",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        None,
+        maker="Google",
+        url="https://generativelanguage.googleapis.com",
+        url_variable="GOOGLE_GEMINI_BASE_URL",
+        key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        key_prefixes=("AIza",),
     ),
 }
 
@@ -74,14 +84,13 @@ class Address:
         self.key_variable = next(filter(os.getenv, variables), variables[0])
         """The variable that holds the key, or else the one that should."""
         self.key = os.getenv(self.key_variable, "").strip()
-        self.headers_variable = defaults.headers_variable
-        self.headers = _headers(self.headers_variable, options)
+        self.headers = _headers(defaults.headers_variable, options)
         credentials = [self.key, *self.query.values()]
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self.headers["authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
             credentials.append(parts.password or parts.username)
-        for header in _KEY_HEADERS:
+        for header in KEY_HEADERS:
             credentials += self.headers.get(header, "").split()[-1:]  # without "Bearer"
         if any(len(secret) >= _SHORTEST_REAL_KEY and secret in name for secret in credentials):
             raise InputError(
@@ -93,16 +102,17 @@ class Address:
         self.mask = Mask(f"{scheme}:{name}", given, credentials)
 
     def check_key(self) -> None:
-        has_key = self.key or self.headers.keys() & _KEY_HEADERS
-        if not has_key and self.url == _DEFAULTS[self.scheme].url:
+        defaults = _DEFAULTS[self.scheme]
+        has_key = self.key or self.headers.keys() & KEY_HEADERS
+        if not has_key and self.url == defaults.url:
             raise InputError(
                 f"Set {self.key_variable}, or give another server's address with --base-url."
             )
         own = self.known.key_variables
-        if own and self.key_variable not in own and self.key.startswith(_STARTS_OF_OPENAI_KEYS):
+        if own and self.key_variable not in own and self.key.startswith(defaults.key_prefixes):
             raise InputError(
-                f"Set {own[0]}. The key in {self.key_variable} is OpenAI's, so it is not sent to "
-                f"{self.host}."
+                f"Set {own[0]}. The key in {self.key_variable} is {defaults.maker}'s, so it is not "
+                f"sent to {self.host}."
             )
         if not re.fullmatch(r"[!-~]*", self.key):
             raise InputError(

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from probvaa._util.errors import explain
 from probvaa.sampling.api.address import Address
-from probvaa.sampling.api.network import NEVER_SENT, timeouts
+from probvaa.sampling.api.network import NEVER_SENT, redirect_guard, timeouts
 from probvaa.sampling.api.wire import (
     Choice,
     Completion,
@@ -88,6 +88,9 @@ class AnthropicWire(Wire):
             default_headers=address.headers,
             default_query=address.query,
             max_retries=0,
+            http_client=anthropic.DefaultHttpxClient(
+                event_hooks={"request": [redirect_guard(address)]}
+            ),
             open_telemetry=False,
         )
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from probvaa._util.errors import explain
 from probvaa.sampling.api.address import Address
-from probvaa.sampling.api.network import NEVER_SENT, timeouts
+from probvaa.sampling.api.network import NEVER_SENT, redirect_guard, timeouts
 from probvaa.sampling.api.wire import (
     BLOCKED_ENDINGS,
     CUT_ENDINGS,
@@ -57,6 +57,9 @@ class ChatWire(Wire):
             default_headers=address.headers,
             default_query=address.query,
             max_retries=0,
+            http_client=openai.DefaultHttpxClient(
+                event_hooks={"request": [redirect_guard(address)]}
+            ),
         )
 
     def settings(self, decoding: Decoding, thinking: bool) -> dict[str, Sequence[Fields]]:

@@ -145,7 +145,8 @@ class GeminiWire(Wire):
             if message["role"] == "system":
                 body["systemInstruction"] = {"parts": parts}
             else:
-                body["contents"].append({"role": "user", "parts": parts})
+                role = "model" if message["role"] == "assistant" else "user"
+                body["contents"].append({"role": role, "parts": parts})
         return body | {"generationConfig": config}
 
     def send(self, body: dict[str, Any], timeout: float) -> object:

@@ -30,7 +30,7 @@ BYTES_A_TOKEN = 4
 
 class Request(NamedTuple):
     messages: list[dict[str, str]]
-    """Each has a `role`, which is `system` or `user`, and a `content`."""
+    """Each has a `role`, which is `system`, `user` or `assistant`, and a `content`."""
     max_tokens: int
     """For each answer and its thought together."""
     limit_field: str

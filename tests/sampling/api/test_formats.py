@@ -311,3 +311,25 @@ def test_each_format_needs_only_its_own_sdk(module, sdk):
         "print(json.dumps([*{'anthropic', 'google.genai', 'openai'} & {*sys.modules}]))"
     )
     assert json.loads(subprocess.check_output([sys.executable, "-c", code])) == [sdk]
+
+
+def test_gemini_gets_an_examples_answer_as_its_own_turn(gemini):
+    turns = [{"role": role, "content": role} for role in ("system", "user", "assistant", "user")]
+    body = gemini.body(Request(turns, 20, "max_output_tokens", {}))
+    assert [content["role"] for content in body["contents"]] == ["user", "model", "user"]
+
+
+@pytest.mark.parametrize("scheme", ["anthropic", "openai"])
+@pytest.mark.parametrize("same_server", [True, False])
+def test_a_redirect_takes_no_credential_to_another_server(serve, monkeypatch, scheme, same_server):
+    monkeypatch.setenv(f"{scheme.upper()}_API_KEY", "made-up-key")
+    first = serve(interfere=lambda body: (307, {}, {"Location": f"{target.url}/moved"}))
+    target = first if same_server else serve()
+    options = {"extra_headers": {"Api-Key": "made-up-header"}}
+    # The fake server answers only on this path, and with a 404 on any other.
+    wire = wire_for(scheme, f"{first.url}/chat/completions", backend_options=options)
+    with pytest.raises(Failure):
+        ask(wire)
+    _, path, headers, _ = target.requests[-1]
+    assert path == "/v1/moved"
+    assert [text in str(headers) for text in ("made-up-key", "made-up-header")] == [same_server] * 2

@@ -4,8 +4,9 @@ import pytest
 
 import probvaa
 from probvaa.sampling import Decoding, ModelOptions, open_backend
+from probvaa.sampling.api import address
 from probvaa.sampling.api.address import Address
-from probvaa.sampling.api.hosts import look_up
+from probvaa.sampling.api.hosts import Known, look_up
 
 
 @pytest.mark.parametrize(
@@ -101,3 +102,19 @@ def test_a_key_of_openais_is_not_sent_to_another_known_host(monkeypatch):
     check("https://api.openai.com/v1")
     with pytest.raises(probvaa.InputError, match="Set DEEPSEEK_API_KEY"):
         check("https://api.deepseek.com")
+
+
+@pytest.mark.parametrize(
+    ("scheme", "key", "maker"),
+    [
+        ("anthropic", "sk-ant-made-up", "Anthropic"),
+        ("gemini", "AIza-made-up", "Google"),
+    ],
+)
+def test_no_other_makers_key_is_sent_to_another_known_host(monkeypatch, scheme, key, maker):
+    monkeypatch.setattr(address, "look_up", lambda *_: Known(key_variables=("OTHER_API_KEY",)))
+    monkeypatch.setenv(f"{scheme.upper()}_API_KEY", "the-hosts-own")
+    Address(scheme, "model", ModelOptions()).check_key()
+    monkeypatch.setenv(f"{scheme.upper()}_API_KEY", key)
+    with pytest.raises(probvaa.InputError, match=f"Set OTHER_API_KEY.* is {maker}'s"):
+        Address(scheme, "model", ModelOptions()).check_key()
