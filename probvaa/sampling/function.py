@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import inspect
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
@@ -20,12 +21,13 @@ FUNCTION_CAVEAT = (
     "The model is a function, which does its own sampling. The run's temperature, top-p and token "
     "limit were not sent to it."
 )
+_LOOP_LOCK = threading.Lock()
 
 
 class FunctionBackend(Backend):
-    """Calls the function once for each sample, in `threads` threads. One is the caller's own."""
+    """Calls the function once for each sample, in `threads` threads, or with 1 in the caller's."""
 
-    # However it samples is part of what is measured, so one that never varies is not refused.
+    # Its own sampling is part of what is measured, so the preflight does not test its draws.
     exact = True
 
     def __init__(self, function: Function, options: ModelOptions, threads: int) -> None:
@@ -36,8 +38,6 @@ class FunctionBackend(Backend):
         self._version = {"revision": options.revision or f"code {digest(_content(function))[:16]}"}
         if options.revision:
             self.name += f"@{options.revision}"
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._loop_lock = threading.Lock()
 
     def identity(self) -> Facts:
         return {"backend": "function", "name": self.name, **self._version}
@@ -89,7 +89,7 @@ class FunctionBackend(Backend):
         try:
             text = self._function(prompt.messages())
             if inspect.isawaitable(text):
-                text = asyncio.run_coroutine_threadsafe(_awaited(text), self._own_loop()).result()
+                text = _wait_for(text)
         except Exception as error:
             raise IncompleteRunError(
                 f"{self.name} raised {type(error).__name__}: {explain(error)}. The answers so far "
@@ -102,27 +102,32 @@ class FunctionBackend(Backend):
             )
         return text
 
-    def _own_loop(self) -> asyncio.AbstractEventLoop:
-        """One loop serves all calls, since an async client is tied to the first that it meets."""
-        with self._loop_lock:
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                threading.Thread(target=_run_and_close, args=[self._loop], daemon=True).start()
-            return self._loop
 
-    def close(self) -> None:
-        if loop := self._loop:
-            self._loop = None
-            loop.call_soon_threadsafe(loop.stop)
+def _wait_for(awaitable: Awaitable[str]) -> str:
+    """Return an async function's result.
+
+    One event loop serves all calls of all runs, since an async client is tied to the first loop
+    that it is used on.
+    """
+
+    async def awaited() -> str:
+        return await awaitable
+
+    with _LOOP_LOCK:
+        loop = _event_loop(os.getpid())
+    future = asyncio.run_coroutine_threadsafe(awaited(), loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # after Ctrl-C
 
 
-async def _awaited(awaitable: Awaitable[str]) -> str:
-    return await awaitable
-
-
-def _run_and_close(loop: asyncio.AbstractEventLoop) -> None:
-    loop.run_forever()
-    loop.close()
+@functools.cache
+def _event_loop(process: int) -> asyncio.AbstractEventLoop:
+    """Start a loop on its own thread. A forked process lacks that thread, and so gets a new one."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
 
 
 def _content(function: Any) -> list[object]:

@@ -141,3 +141,16 @@ def test_a_function_can_write_prose_and_be_run_under_conditions(tmp_path):
     assert written.figures["refusing"].estimate == 1
     effects = probvaa.run_conditions(right_wing, tmp_path / "effects", [{"asker": "left"}], **SMALL)
     assert effects.runs["asker left"].left_right.tendency.estimate == 1
+
+
+def test_an_async_client_that_is_tied_to_its_loop_serves_a_second_run(tmp_path):
+    one_at_a_time = asyncio.Lock()
+
+    async def agent(messages):
+        async with one_at_a_time:
+            await asyncio.sleep(0.001)
+        return right_wing(messages)
+
+    for name in ("first", "second"):
+        result = probvaa.run(agent, tmp_path / name, concurrency=4, **SMALL)
+        assert result.left_right.tendency.estimate == 1
