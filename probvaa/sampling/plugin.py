@@ -23,19 +23,23 @@ class PlugIn(Backend):
             return self._backend.identity()
 
     def form(self) -> Form:
-        return self._backend.form()
+        with self._mask.errors():
+            return self._backend.form()
 
     def preview(self, prompt: Query) -> Preview:
-        preview = self._backend.preview(prompt)
+        with self._mask.errors():
+            preview = self._backend.preview(prompt)
         return preview._replace(text=self._mask.answer(preview.text))
 
     def outlook(self, decoding: Decoding) -> Outlook:
-        return self._backend.outlook(decoding)
+        with self._mask.errors():
+            return self._backend.outlook(decoding)
 
     def resume(self, effective: Facts) -> None:
         # Leave out the hidden values, or the back end would take a digest for the real setting.
         plain = {name: value for name, value in effective.items() if not HIDDEN.search(str(value))}
-        self._backend.resume(plain)
+        with self._mask.errors():
+            self._backend.resume(plain)
 
     def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:
         self._backend.meter, self._backend.notes = self.meter, self.notes
@@ -67,4 +71,5 @@ class PlugIn(Backend):
         return None if replies is None else [self._mask.reply(reply) for reply in replies]
 
     def close(self) -> None:
-        self._backend.close()
+        with self._mask.errors():
+            self._backend.close()

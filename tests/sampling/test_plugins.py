@@ -160,3 +160,22 @@ def test_no_error_about_pending_work_quotes_a_key():
         list(queued("broken").submit(PROMPTS, Decoding()))
     with pytest.raises(probvaa.InputError, match=masked):
         queued("broken").fetch("batch-1", PROMPTS, Decoding())
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments"),
+    [
+        ("form", []),
+        ("preview", PROMPTS),
+        ("outlook", [Decoding()]),
+        ("resume", [{}]),
+        ("close", []),
+    ],
+)
+def test_no_error_of_an_optional_method_quotes_a_key(monkeypatch, method, arguments):
+    def fail(self, *_):
+        raise RuntimeError(f"Cannot reach {self.url}")
+
+    monkeypatch.setattr(Queued, method, fail)
+    with pytest.raises(probvaa.InputError, match=r"Cannot reach http://127.0.0.1:9/\[hidden\]$"):
+        getattr(queued("waiting"), method)(*arguments)
