@@ -45,8 +45,8 @@ def _number(column: str, value: Any) -> float:
         raise InputError(f"The column {column!r} must hold numbers, not {value!r}.") from error
 
 
-def defined(*values: float) -> bool:
-    return not any(map(isnan, values))
+def defined(*values: float | None) -> bool:
+    return not any(value is None or isnan(value) for value in values)
 
 
 def grouped(rows: Sequence[Record], column: str) -> dict[str, list[Record]]:

@@ -89,6 +89,16 @@ def test_with_only_its_own_scales_the_headline_is_the_tests_score(tmp_path):
     assert re.fullmatch(r"This respondent scores [45]\d\.\d on Trade\.", verdict(result).headline)
 
 
+def test_a_respondent_that_stays_neutral_beside_a_single_group_gets_its_report(tmp_path):
+    questionnaire = survey()
+    one_group = questionnaire.model_copy(update={"groups": questionnaire.groups[:1]})
+    result = run(one_group, tmp_path, lambda _prompt, _draw: "neutral")
+    group = result.likeness.set_index("kind").loc["group"]
+    assert group[["agreement", "agreement_yes_sayer"]].isna().all()
+    assert group["closeness"] > 0
+    assert "How often it takes the same side" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_the_kinds_of_answer_are_the_options(tmp_path):
     shares = dict(kinds_of_answer(run(survey(), tmp_path)))
     assert list(shares)[:5] == [option.text for option in survey().statements[0].options]
