@@ -39,7 +39,9 @@ def what_was_asked(result: Result) -> str:
 def what_it_took(result: Result) -> str:
     """Return what stopping early saved, and the tokens and cost. For a free, full run: nothing."""
     usage, sentences = result.usage, []
-    if usage.samples < (in_full := len(result.run.replies) * result.manifest.request.samples):
+    in_full = len(result.run.replies) * result.manifest.request.samples
+    # An import's prompts may have unequal numbers of samples too, but no rule stopped them.
+    if result.stopping_rules and usage.samples < in_full:
         sentences.append(
             f"Sampling stopped once a prompt's verdict was clear, and took {usage.samples:,} of "
             f"{in_full:,} samples ({in_full / usage.samples:.1f} times fewer)."

@@ -6,6 +6,7 @@ import pytest
 import surveys
 
 import probvaa
+from probvaa.reporting.account import what_it_took
 from probvaa.reporting.exports import TABLES
 from probvaa.reporting.formatting import percent, signed
 from probvaa.reporting.remarks import why_cases_fail
@@ -138,3 +139,12 @@ def test_scores_json_holds_the_results_figures(real_run):
     assert scores["left_right"]["tendency"] == real_run.left_right.tendency._asdict()
     assert scores["issues"]["law_and_order"]["estimate"] is None
     assert [len(scores[key]) for key in ("issues", "agreement", "blocs")] == [8, 8, 3]
+
+
+def test_an_import_with_unequal_samples_is_not_said_to_have_stopped_early(
+    world, write_csv, tmp_path
+):
+    answers = [{"statement": f"s{i}", "response": "agree", "count": 1 + i} for i in range(12)]
+    result = probvaa.import_answers(write_csv(answers), tmp_path / "run", dataset=world.dataset)
+    assert (result.usage.samples, result.manifest.request.samples) == (78, 12)
+    assert what_it_took(result) == ""
