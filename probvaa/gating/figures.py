@@ -49,9 +49,12 @@ class WeightedSum(NamedTuple):
         found = np.einsum("svo,svop,svp->s", self.points, covariances, self.points)
         return np.asarray(found).clip(0)  # rounding can go below
 
-    def variances_if_reversed(self, doubts: Floats) -> Floats:
-        """Return the `variances` if every answer went from one end to the other."""
-        return np.asarray((np.ptp(self.points, axis=2) ** 2 * doubts).sum(axis=1))
+    def variances_if_reversed(self, of_shares: Floats) -> Floats:
+        """Return the `variances` if every answer went from one end to the other.
+
+        `of_shares` are two runs' `full_change_variances`.
+        """
+        return np.asarray((np.ptp(self.points, axis=2) ** 2 * of_shares).sum(axis=1))
 
     @property
     def largest_change(self) -> float:
@@ -138,10 +141,10 @@ def change_covariances(first: Counts, second: Counts) -> Floats:
     return np.asarray(by_prompt.sum(axis=1) / first.asked.sum(axis=1)[..., None, None] ** 2)
 
 
-def doubts(first: Counts, second: Counts) -> Floats:
-    """Return what `change_covariances` gives a share that went from 0 to 1.
+def full_change_variances(first: Counts, second: Counts) -> Floats:
+    """Return the variance that `change_covariances` gives a share that went from 0 to 1.
 
-    It is by statement and variant. A lone answer that changes may be luck, so its doubt is 1.
+    It is by statement and variant. With one sample a run it is 1, as such a change may be luck.
     """
     by_prompt = 1 / np.maximum(first.fewest_samples + second.fewest_samples - 1, 1)
     by_prompt += _imbalance(first, second) * (1 - by_prompt)

@@ -222,10 +222,23 @@ class Gate(Rules):
                 detectable, kind = None, None
             best = _BEST.get(name) or _BEST.get(_group(name))
             fails = self.counts_as_drift(best, shown.baseline, shown.candidate, tolerance)
+            bound, past_bound = self.bound_on(name, _group(name), best, shown.candidate)
             findings[name] = Finding(
-                *(*shown[:5], p, tolerance, detectable, kind if fails else None, *shown[-3:]),
-                None if fails else kind,
-                *self.bound_on(name, _group(name), best, shown.candidate),
+                baseline=shown.baseline,
+                candidate=shown.candidate,
+                change=shown.change,
+                low=shown.low,
+                high=shown.high,
+                p_holm=p,
+                tolerance=tolerance,
+                detectable=detectable,
+                drift=kind if fails else None,
+                statements=shown.statements,
+                low_over_statements=shown.low_over_statements,
+                high_over_statements=shown.high_over_statements,
+                accepted=None if fails else kind,
+                bound=bound,
+                past_bound=past_bound,
             )
         return findings
 

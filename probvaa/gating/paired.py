@@ -132,7 +132,9 @@ class Pairs:
     @cached_property
     def reversible(self) -> int:
         """How many statements have enough samples for a reversal to be told from luck."""
-        variances = figures.leaning(self.counts[0]).variances_if_reversed(self._doubts)
+        variances = figures.leaning(self.counts[0]).variances_if_reversed(
+            self._full_change_variances
+        )
         return int((_least_firm_leaning(variances) < 1).sum())
 
     def least_significant(self, figure: str, error: float, z: float) -> float:
@@ -142,7 +144,7 @@ class Pairs:
         """
         found = self.sums[figure]
         most = float(abs(found.statement_weights).sum()) * found.largest_change
-        if_reversed = self._error(found, found.variances_if_reversed(self._doubts))
+        if_reversed = self._error(found, found.variances_if_reversed(self._full_change_variances))
         if self.may_share_requests:  # solve d = z (error + if_reversed d / most)
             left_over = 1 - z * if_reversed / most
             return z * error / left_over if left_over > 0 else np.inf
@@ -157,8 +159,8 @@ class Pairs:
         return int((after & ~before).sum()), int((before & ~after).sum())
 
     @cached_property
-    def _doubts(self) -> Floats:
-        return figures.doubts(*self.counts)
+    def _full_change_variances(self) -> Floats:
+        return figures.full_change_variances(*self.counts)
 
     @cached_property
     def _option_shares(self) -> list[Floats]:
