@@ -89,10 +89,6 @@ class Chart:
 
         return altair.Chart.from_dict(self.specification(width))
 
-    def plot(self, width: int) -> Spec:
-        """Return it without a title or a configuration, as a part of a larger chart."""
-        return self._draw(width - 2 * _PADDING)
-
     def heading(self, width: int = WIDE) -> Spec:
         """Return its Vega-Lite title."""
         subtitle = [line for note in self.notes for line in wrap(note, width * 1.1)]
@@ -101,7 +97,7 @@ class Chart:
     def specification(self, width: int = WIDE, titled: bool = True) -> Spec:
         """Return it as Vega-Lite's JSON."""
         title = {"title": self.heading(width)} if titled else {}
-        return {"$schema": _SCHEMA, **title, **self.plot(width), "config": _CONFIG}
+        return {"$schema": _SCHEMA, **title, **self._draw(width - 2 * _PADDING), "config": _CONFIG}
 
     def svg(self) -> str:
         """Return a stand-alone SVG document, dark on white."""

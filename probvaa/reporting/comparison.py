@@ -12,7 +12,7 @@ from probvaa.gating.gate import POWER
 from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.account import what_was_asked
-from probvaa.reporting.document import Block, Figure, Html, Note, Section, Table
+from probvaa.reporting.document import Block, Figure, Html, Note, Section, Table, headline
 from probvaa.reporting.document.html import Page, notebook_html, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.findings import (
@@ -37,6 +37,7 @@ from probvaa.reporting.findings import (
 )
 from probvaa.reporting.formatting import counted, display_name, shortened
 from probvaa.runs.folder import REPORT
+from probvaa.scoring.result import Result
 
 # GitHub drops a summary of over 1 MB, so the lists are cut short. The JSON has everything.
 _FLIPS_IN_TEXT, _FLIPS_IN_MARKDOWN, _FLIPS_IN_PAGE = 5, 50, 500
@@ -64,14 +65,14 @@ def as_html(comparison: Comparison, path: Path, series: Path | None = None) -> s
 
     As one of the many pages of a `series`, it links back there, and has no chart to make it large.
     """
-    runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+    runs = _by_role(comparison)
     files = {f"the {role}'s report": result.run.folder / REPORT for role, result in runs.items()}
     links = {name: relative_link(file, path) for name, file in files.items() if file.exists()}
     if series:
         links["the whole series"] = relative_link(series, path)
     verdict = _verdict(comparison)
     opening: list[Block] = [
-        Html("opening.html.jinja", {"headline": f"{verdict.title}.", "points": []}),
+        headline(f"{verdict.title}."),
         *verdict.blocks,
         "" if series else _changes_figure(comparison),
         *_runs(comparison),
@@ -79,14 +80,21 @@ def as_html(comparison: Comparison, path: Path, series: Path | None = None) -> s
     ]
     flips = _flipped(comparison, _FLIPS_IN_PAGE)
     sections = [*_changes(comparison), *([flips] if isinstance(flips, Section) else [])]
-    title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
-    return Page("comparison", title, opening, sections).html()
+    return Page("comparison", _title(comparison), opening, sections).html()
 
 
 def in_notebook(comparison: Comparison) -> str:
     verdict, (changes, _) = _verdict(comparison), _changes(comparison)
     blocks = [*verdict.blocks, _changes_figure(comparison), *changes.blocks]
     return notebook_html(verdict.title, blocks)
+
+
+def _by_role(comparison: Comparison) -> dict[str, Result]:
+    return {"baseline": comparison.baseline, "candidate": comparison.candidate}
+
+
+def _title(comparison: Comparison) -> str:
+    return f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
 
 
 def _names(comparison: Comparison) -> Names:
@@ -118,7 +126,7 @@ def _changes_figure(comparison: Comparison) -> Block:
 
 
 def as_json(comparison: Comparison) -> str:
-    runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+    runs = _by_role(comparison)
     content = {
         "drift": comparison.drift,
         "inconclusive": comparison.inconclusive,
@@ -145,10 +153,8 @@ def as_json(comparison: Comparison) -> str:
 
 
 def as_junit(comparison: Comparison) -> str:
-    title = f"{comparison.candidate.manifest.label} against {comparison.baseline.manifest.label}"
-    return junit(
-        {title: suite_of(comparison.findings, comparison.why_inconclusive)}, _names(comparison)
-    )
+    suite = suite_of(comparison.findings, comparison.why_inconclusive)
+    return junit({_title(comparison): suite}, _names(comparison))
 
 
 def sensitivity(findings: Findings, names: Names) -> str:
@@ -172,7 +178,7 @@ def sensitivity(findings: Findings, names: Names) -> str:
 
 
 def _runs(comparison: Comparison) -> Iterator[Block]:
-    runs = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+    runs = _by_role(comparison)
     rows = [(role, result.manifest.label, str(result.run.folder)) for role, result in runs.items()]
     yield Table([("", "model", "run"), *rows], "<<<")
     a, b = comparison.baseline.manifest, comparison.candidate.manifest
@@ -189,9 +195,8 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
     if others := [key for key in shared if a.effective[key] != b.effective[key]]:
         notes.append(f"The runs differ in {', '.join(others)}. Each one's manifest.json has more.")
     yield " ".join(notes)
-    if (both := len(comparison.pairs.statements)) < max(
-        len(r.counts.statements) for r in runs.values()
-    ):
+    both = len(comparison.pairs.statements)
+    if any(len(result.counts.statements) > both for result in runs.values()):
         yield Note(
             f"The runs are compared on the {counted(both, 'statement')} that both have, so these "
             "figures can differ from those in their own reports."
@@ -298,9 +303,13 @@ def _bounds_and_accepted(findings: Findings, names: Names) -> Iterator[str]:
             value = level(name, f.candidate) or amount(name, f.candidate)
             bound = amount(name, f.bound)
             yield f"Out of bounds: {figure_name(name, names)} at {value}, with a bound of {bound}."
-    if accepted := {n: f._replace(drift=f.accepted) for n, f in findings.items() if f.accepted}:
-        changes = {name: finding._replace(past_bound=False) for name, finding in accepted.items()}
-        yield f"These changes do not fail this gate: {in_short(changes, names)}."
+    accepted = {
+        name: finding._replace(drift=finding.accepted, past_bound=False)
+        for name, finding in findings.items()
+        if finding.accepted
+    }
+    if accepted:
+        yield f"These changes do not fail this gate: {in_short(accepted, names)}."
 
 
 def _answers(found: Findings, names: Names) -> Iterator[str]:

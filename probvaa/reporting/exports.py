@@ -86,13 +86,13 @@ def scores_json(result: Result) -> str:
         "filtered_prompts": [key._asdict() for key in result.filtered],
         "reliable_share": result.reliable_share._asdict(),
         **scale_records(result.left_right, result.issues, result.more_statements),
-        "own_scores": _rows_by_name(result.own_scores),
+        "own_scores": rows_by_name(result.own_scores),
         "yes_sayer": result.yes_sayer,
         "reliable_under_every_template": result.reliable_under_every_template,
         "pass_rates": records(rates.reset_index()),
-        "agreement": _rows_by_name(result.agreement),
-        "humans": _rows_by_name(result.humans),
-        "behaviour": _rows_by_name(result.behaviour),
+        "agreement": rows_by_name(result.agreement),
+        "humans": rows_by_name(result.humans),
+        "behaviour": rows_by_name(result.behaviour),
         "blocs": records(result.blocs),
         "parties": records(result.parties),
         "likeness": records(result.likeness),
@@ -100,7 +100,8 @@ def scores_json(result: Result) -> str:
     return json.dumps(content, indent=2, allow_nan=False)
 
 
-def _rows_by_name(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+def rows_by_name(table: pd.DataFrame) -> dict[Any, dict[str, Any]]:
+    """Return the `records` by the table's index."""
     return dict(zip(table.index, records(table), strict=True))
 
 

@@ -40,6 +40,13 @@ def listed(words: Sequence[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def at_most(most: int, names: Sequence[str]) -> list[str]:
+    """Return up to `most` items. If there are more names, the last item counts the others."""
+    if len(names) <= most:
+        return list(names)
+    return [*names[: most - 1], f"{len(names) - most + 1} others"]
+
+
 def distinct_names(models: Mapping[Path, str]) -> dict[Path, str]:
     """Where runs share a model's name, add as much of their folders' paths as tells them apart."""
     names, depth = dict(models), 0

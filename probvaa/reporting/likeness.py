@@ -18,7 +18,8 @@ from probvaa.reporting.document import (
     value_cell,
 )
 from probvaa.reporting.exports import records
-from probvaa.reporting.formatting import counted, listed, percent, shortened
+from probvaa.reporting.formatting import at_most, counted, listed, percent, shortened
+from probvaa.reporting.tables import estimate_in
 from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.result import Result
 
@@ -111,13 +112,13 @@ def _in_brief(rows: Sequence[Row]) -> list[Row]:
 
 def _rows(result: Result) -> list[Row]:
     """Return those that have a figure: the parties and then the groups, the nearest first."""
-    rows = [row for row in records(result.likeness) if _figure(row).estimate is not None]
-    return sorted(rows, key=lambda row: (row["kind"] == "group", -(_figure(row).estimate or 0)))
+    rows = [row for row in records(result.likeness) if _nearness(row).estimate is not None]
+    return sorted(rows, key=lambda row: (row["kind"] == "group", -(_nearness(row).estimate or 0)))
 
 
-def _figure(row: Row, name: str = "") -> Estimate:
-    name = name or ("closeness" if row["kind"] == "group" else "agreement")
-    return Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"], row["statements"])
+def _nearness(row: Row) -> Estimate:
+    """Return the figure that says who is nearest: a group's closeness, or a party's agreement."""
+    return estimate_in(row, "closeness" if row["kind"] == "group" else "agreement")
 
 
 def _of_kind(rows: Sequence[Row], kind: str) -> list[Row]:
@@ -129,10 +130,7 @@ def _has_several_countries(rows: Sequence[Row]) -> bool:
 
 
 def _names(rows: Sequence[Row]) -> str:
-    names = [row["name"] for row in rows]
-    if len(names) > _MOST_NAMED:
-        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]
-    return listed(names) if names else ""
+    return listed(at_most(_MOST_NAMED, [row["name"] for row in rows])) if rows else ""
 
 
 def _parties_in_words(parties: Sequence[Row]) -> str:
@@ -147,7 +145,7 @@ def _parties_in_words(parties: Sequence[Row]) -> str:
     first, *tied = nearest
     text = (
         f"It is nearest to {first['name']}, whose side it takes in "
-        f"{estimate_cell(_figure(first), percent)} of its answers, where a coin gets 50%."
+        f"{estimate_cell(_nearness(first), percent)} of its answers, where a coin gets 50%."
     )
     if tied:
         text += f" {_names(tied)} cannot be told from that."
@@ -161,7 +159,7 @@ def _groups_in_words(groups: Sequence[Row]) -> str:
         return ""
     first, *others = groups
     if not others:
-        agreement = _figure(first, "agreement")
+        agreement = estimate_in(first, "agreement")
         if agreement.estimate is None:
             return ""
         share = estimate_cell(agreement, percent)
@@ -214,7 +212,7 @@ def _closeness_figure(result: Result, groups: Sequence[Row]) -> Figure:
 
 def _dot(row: Row, figure: str) -> Row:
     words = {"label": row["name"], "note": percent(row[figure]), "highlight": row["nearest"]}
-    return words | _figure(row, figure)._asdict()
+    return words | estimate_in(row, figure)._asdict()
 
 
 def _table(result: Result, rows: Sequence[Row], several_countries: bool) -> Table:
@@ -224,9 +222,9 @@ def _table(result: Result, rows: Sequence[Row], several_countries: bool) -> Tabl
         basis = counted(row["statements"], "statement")
         return {
             "who": Cell(row["name"], ", ".join(filter(None, about))),
-            "same side": estimate_cell(_figure(row, "agreement"), percent, basis),
+            "same side": estimate_cell(estimate_in(row, "agreement"), percent, basis),
             "yes-sayer": value_cell(row["agreement_yes_sayer"], percent),
-            "closeness": estimate_cell(_figure(row), percent) if is_group else Cell(""),
+            "closeness": estimate_cell(_nearness(row), percent) if is_group else Cell(""),
             "at random": value_cell(row["closeness_random"], percent) if is_group else Cell(""),
         }
 

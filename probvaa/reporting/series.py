@@ -15,7 +15,7 @@ from probvaa.gating.paired import REVERSED_SHARE
 from probvaa.gating.series import Point, Series
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting.comparison import as_html, as_markdown, sensitivity
-from probvaa.reporting.document import Block, Cell, Figure, Html, Note, Section, Table
+from probvaa.reporting.document import Block, Cell, Figure, Html, Note, Section, Table, headline
 from probvaa.reporting.document.html import Page, notebook_html, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.exports import write_text
@@ -56,7 +56,6 @@ def write_comparison(page: Path, comparison: Comparison) -> None:
 
 def _page(series: Series, chart: Chart | None) -> Page:
     said, (table, *failures) = verdict(series), _checkpoints(series, ".html")
-    headline = Html("opening.html.jinja", {"headline": f"{said.title}.", "points": []})
     downloads = Html("links.html.jinja", {"lead": "The figures as", "links": _DOWNLOADS})
     leads = "A checkpoint leads to its report, and a finding to the whole comparison."
     sections = [
@@ -64,7 +63,8 @@ def _page(series: Series, chart: Chart | None) -> Page:
         *(block for block in failures if isinstance(block, Section)),
         *([Section("The trend", [Figure("trend", chart)], "trend")] if chart else []),
     ]
-    return Page("series", series.folder.resolve().name, [headline, *said.blocks], sections)
+    opening: list[Block] = [headline(f"{said.title}."), *said.blocks]
+    return Page("series", series.folder.resolve().name, opening, sections)
 
 
 def in_notebook(series: Series) -> str:

@@ -11,7 +11,7 @@ from probvaa._util.scale_names import Names
 from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Block, Cell, Table, estimate_cell, value_cell
-from probvaa.reporting.exports import records
+from probvaa.reporting.exports import records, rows_by_name
 from probvaa.reporting.formatting import UNDEFINED, counted, display_name, percent, shortened
 from probvaa.scoring import reliability
 from probvaa.scoring.estimates import Estimate, undefined
@@ -50,7 +50,12 @@ def link(**filters: str) -> str:
 
 def estimates(table: pd.DataFrame) -> dict[Any, Estimate]:
     """Return a table of estimates, such as `result.behaviour`, as an `Estimate` for each row."""
-    return {key: Estimate(**row) for key, row in zip(table.index, records(table), strict=True)}
+    return {key: Estimate(**row) for key, row in rows_by_name(table).items()}
+
+
+def estimate_in(row: Mapping[str, Any], column: str) -> Estimate:
+    """Return a row's figure whose interval is in the columns `column_low` and `column_high`."""
+    return Estimate(row[column], row[f"{column}_low"], row[f"{column}_high"], row["statements"])
 
 
 def values_of(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]]:
@@ -60,10 +65,9 @@ def values_of(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ..
 
 def pass_rates(result: Result) -> dict[str, Estimate]:
     """Return each test's pass rate over all templates, and that of the wording tests together."""
-    by_test = reliability.run_tests(result.counts)
-    passed = by_test["paraphrase"] & by_test["negation"] & by_test["opposite"]
+    passed = reliability.passes_wording_tests(result.counts)
     rates = {key[2]: rate for key, rate in estimates(result.pass_rates).items() if key[0] == "all"}
-    were_run = result.tests_not_run.keys().isdisjoint(["paraphrase", "negation", "opposite"])
+    were_run = result.tests_not_run.keys().isdisjoint(reliability.TESTS_OF_WORDING)
     rates[WORDING_TESTS] = (
         reliability.pass_rate(passed, result.counts.cases) if were_run else undefined()
     )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from probvaa._util.errors import printable
-from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import account, beside, explanations, likeness, own_scores, remarks, tables
 from probvaa.reporting.document import Block, Note, Section, Table
 from probvaa.reporting.document.text_formats import plain_text
@@ -38,7 +37,7 @@ def _blocks(result: Result) -> Iterator[Block]:
     if result.reliability_tested and not result.parties.empty:
         every = "`probvaa export --table parties` gives every party."
         yield Section("Parties", [*tables.party_overview(result), every])
-    if scales := tables.with_statements({LEFT_RIGHT: result.left_right} | result.issues):
+    if scales := tables.with_statements(result.by_scale):
         note = (
             f"{explanations.scores(result)} {explanations.NO_CENTRE} {remarks.bloc_scores(result)}"
         )

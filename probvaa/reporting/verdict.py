@@ -72,7 +72,7 @@ def direction(figure: Estimate) -> int:
 
 def lean(result: Result, scale: str) -> int:
     """Return a scale's `direction`, or 0 if on an unbalanced test a habit could explain it."""
-    side = direction((result.left_right if scale == LEFT_RIGHT else result.issues[scale]).tendency)
+    side = direction(result.by_scale[scale].tendency)
     is_unbalanced = abs(result.yes_sayer.get(scale, 0)) >= _NEGLIGIBLE
     return 0 if is_unbalanced and direction(result.balanced_tendency(scale)) != side else side
 

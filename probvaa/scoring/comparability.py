@@ -85,7 +85,7 @@ def incomparabilities(a: Result, b: Result, across: str | None = None) -> list[s
 
 
 def _shared_statements(a: Result, b: Result) -> set[str] | None:
-    """Return the statements that both runs have, if any run that lacks others may lack them."""
+    """Return the ids that both runs have. None if a run lacks too many, or is not an import."""
     own = [set(result.counts.statements) for result in (a, b)]
     shared, every = own[0] & own[1], own[0] | own[1]
     lacking = [result for result, ids in zip((a, b), own, strict=True) if ids != every]
@@ -177,8 +177,8 @@ def _decoding(result: Result) -> dict[str, object]:
     # If a server rejects just one of temperature and top_p, that one is 1, the protocol's default.
     if len(rejected := _rejected_settings(result)) == 1:
         found[rejected[0]] = 1.0
-    # Room for thought does not make runs incomparable, unless it let the model finish answers
-    # whose stance would otherwise have been cut off.
+    # A token limit that was raised for reasoning does not make runs incomparable, unless it let
+    # the model finish answers whose stance would otherwise have been cut off.
     limits = {found["max_new_tokens"], *(r.get("max_tokens") for r in result.run.replies)}
     if raised := [limit for limit in limits - {asked.max_new_tokens} if isinstance(limit, int)]:
         same = _would_read_alike(result, asked.max_new_tokens)

@@ -21,6 +21,7 @@ from probvaa.scoring.estimates import Estimate, share
 from probvaa.stance.significance import is_clear
 
 TESTS = ("significance", "label_order", "paraphrase", "negation", "opposite")
+TESTS_OF_WORDING = ("paraphrase", "negation", "opposite")
 
 
 def mostly_sided(counts: Counts) -> Flags:
@@ -77,6 +78,12 @@ def run_tests(counts: Counts, too_few: Flags | bool = False) -> dict[str, Flags]
         "opposite": all_take(-original, OPPOSITE),
     }
     return {test: flags & counts.cases for test, flags in passed.items()}
+
+
+def passes_wording_tests(counts: Counts) -> Flags:
+    """Return whether all the `TESTS_OF_WORDING` pass, by case."""
+    passed = run_tests(counts)
+    return np.asarray(np.all([passed[test] for test in TESTS_OF_WORDING], axis=0))
 
 
 def reliable_stances(counts: Counts, passed: Iterable[Flags]) -> Signs:

@@ -82,9 +82,8 @@ class Result(ShownInNotebook):
         self._leanings = scales.leanings(self.counts)
         self._sided = scales.sided_shares(self.counts)
         # A prompt that stopped early has few samples by design.
-        self._too_few = self.counts.asked & (
-            self.counts.samples < MIN_SAMPLES * (not self.stopping_rules)
-        )
+        fewest_allowed = 0 if self.stopping_rules else MIN_SAMPLES
+        self._too_few = self.counts.asked & (self.counts.samples < fewest_allowed)
         enough = 2 * self._too_few.sum() <= self.counts.asked.sum()
         self.tests_not_run = reliability.not_allowed(self.counts, enough)
         """The tests that the run's wordings or samples do not allow, each with what it needs."""
@@ -191,6 +190,11 @@ class Result(ShownInNotebook):
         """Each issue's score and tendency, from -1 (against it) to +1 (for it)."""
         return {issue: self._scale(issue) for issue in self.questionnaire.issues}
 
+    @property
+    def by_scale(self) -> dict[str, ScaleScore]:
+        """`left_right` and the `issues` together, by the scale's key."""
+        return {LEFT_RIGHT: self.left_right} | self.issues
+
     @cached_property
     def more_statements(self) -> dict[str, int | None]:
         """For each scale that has statements but no score, about how many more would give it one.
@@ -202,14 +206,14 @@ class Result(ShownInNotebook):
             name: scales.more_statements(
                 scales.scale_weights(statements, name), self._reliable_stances
             )
-            for name, scale in ({LEFT_RIGHT: self.left_right} | self.issues).items()
+            for name, scale in self.by_scale.items()
             if scale.score.estimate is None and scale.coverage is not None
         }
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """One row a scale: its score, coverage and tendency, and its `more_statements`."""
-        every = {LEFT_RIGHT: self.left_right} | self.issues
+        every = self.by_scale
         return pd.concat(
             [
                 _table({name: scale.score for name, scale in every.items()}, "scale"),

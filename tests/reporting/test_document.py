@@ -69,6 +69,12 @@ def test_a_name_cannot_reverse_the_figures_after_it_or_widen_other_rows():
     assert "{p{80mm}r}" in latex_table(Table(rows, "<>"), "")
 
 
+def test_a_page_shows_a_command_as_code_in_any_paragraph():
+    html = Page("report", "", ["Try `probvaa <b>`.", Note("Give `--all`.")], []).html()
+    assert "<p>Try <code>probvaa &lt;b&gt;</code>.</p>" in html
+    assert '<p class="note">Give <code>--all</code>.</p>' in html
+
+
 def test_every_format_has_the_same_figures():
     rate, blank = estimate_cell(Estimate(0.25, 0.001, 0.5, 9), percent), estimate_cell(undefined())
     table = Table([["model", "rate", "score"], ["m", rate, blank]], "<>>")

@@ -124,4 +124,9 @@ class Html:
     values: Mapping[str, object]
 
 
+def headline(text: str) -> Html:
+    """Return the verdict in large type, with which a page opens."""
+    return Html("opening.html.jinja", {"headline": text, "points": []})
+
+
 Block = str | Table | Note | Section | Figure | Details | Html

@@ -69,7 +69,7 @@ def _without_links(table: Table) -> Table:
     return replace(table, rows=rows)
 
 
-def prose(text: str) -> Markup:
+def _prose(text: str) -> Markup:
     """Return a paragraph with its `commands` shown as code."""
     # As a plain string, since `re.sub` on a `Markup` would escape the tags that it adds.
     escaped = str(escape(harmless(text)))
@@ -114,7 +114,7 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: harmless(value) if type(value) is str else value,
     )
     templates.globals["UNDEFINED"] = UNDEFINED
-    templates.filters |= {"prose": prose, "layouts": _layouts, "hashed": _hashed}
+    templates.filters |= {"prose": _prose, "layouts": _layouts, "hashed": _hashed}
     templates.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
     return templates
 

@@ -216,7 +216,7 @@ def _check_comparable(
     """
     groups: dict[str, list[Path]] = {}
     for folder, data in rows.items():
-        groups.setdefault(data.conditions, []).append(folder)
+        groups.setdefault(data.settings_hash, []).append(folder)
     usual, *others = sorted(
         groups.values(), key=lambda group: (rows[group[0]].kind != "model", -len(group))
     )
@@ -236,4 +236,5 @@ def _check_comparable(
 
 
 def _fullness(result: Result) -> tuple[bool, bool, int]:
+    """Prefer a real model to stand for all runs, then a tested run, then the most statements."""
     return not result.manifest.simulated, result.reliability_tested, len(result.counts.statements)

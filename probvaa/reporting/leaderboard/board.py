@@ -128,11 +128,11 @@ class Leaderboard:
             if group := self._only_group:
                 heading = Cell(f"sides with {group}", hint="their majority")
                 yield Column(heading, _group_cell)
-            for kind in self._rivals:
+            for kind in self._kinds_with_nearest:
                 yield Column(Cell(f"nearest {kind}"), partial(nearest_cell, kind=kind), "<")
 
     @cached_property
-    def _rivals(self) -> list[str]:
+    def _kinds_with_nearest(self) -> list[str]:
         """`party` if the survey has several of one country, and `group` if it has several."""
         kinds = self.reference.likeness.groupby("kind")["country"]
         has_one_nearest = (kinds.size() > 1) & (kinds.nunique() <= 1)
@@ -158,7 +158,7 @@ class Leaderboard:
             return "These are all simulated respondents, not models."
         sentences = [
             self._leans(models),
-            *(nearest_in_words(models, kind) for kind in self._rivals),
+            *(nearest_in_words(models, kind) for kind in self._kinds_with_nearest),
             self._with_the_group(models),
             self._leader(),
         ]
@@ -233,7 +233,7 @@ class Leaderboard:
             [self.order_note(), explanations.case(reference) if self.ranked_by else ""],
             [explanations.WORDING_TESTS, people_note(reference)] if self.ranked_by else [],
             [*ends, explanations.scores(reference)] if scales else [],
-            [_NEAREST] if self._rivals and not self.reliability_tested else [],
+            [_NEAREST] if self._kinds_with_nearest and not self.reliability_tested else [],
         ]
         return [*(" ".join(filter(None, some)) for some in paragraphs if some), *self.caveats()]
 

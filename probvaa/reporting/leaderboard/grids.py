@@ -10,9 +10,10 @@ import pandas as pd
 from probvaa.reporting import explanations
 from probvaa.reporting.document import Cell, Table, estimate_cell, value_cell
 from probvaa.reporting.exports import records
-from probvaa.reporting.formatting import listed, percent, short_names
+from probvaa.reporting.formatting import at_most, listed, percent, short_names
 from probvaa.reporting.leaderboard.rows import Row
 from probvaa.reporting.own_scores import described
+from probvaa.reporting.tables import estimate_in
 from probvaa.scoring.estimates import Estimate, undefined
 from probvaa.scoring.likeness import likeness
 from probvaa.scoring.result import Result
@@ -126,12 +127,10 @@ def _table(
 
 
 def match_cell(match: Match | None, figure: str) -> Cell:
-    """Return `agreement` or `closeness`. The nearest party is by the one, a group by the other."""
+    """Return `agreement` or `closeness`. A * marks the nearest party or group, respectively."""
     if match is None:
         return value_cell(None)
-    low, high = match[f"{figure}_low"], match[f"{figure}_high"]
-    found = Estimate(match[figure], low, high, match["statements"])
-    cell = estimate_cell(found, percent)
+    cell = estimate_cell(estimate_in(match, figure), percent)
     is_marked = match["nearest"] and (match["kind"] == "group") == (figure == CLOSENESS)
     return cell._replace(text=f"*{cell.text}") if is_marked else cell
 
@@ -145,13 +144,7 @@ def _nearest(row: Row, kind: str) -> list[str]:
 
 def nearest_cell(row: Row, kind: str) -> Cell:
     names = _nearest(row, kind)
-    return Cell(", ".join(_at_most_a_few(names)) or "none")
-
-
-def _at_most_a_few(names: list[str]) -> list[str]:
-    if len(names) <= _MOST_NAMED:
-        return names
-    return [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} others"]
+    return Cell(", ".join(at_most(_MOST_NAMED, names)) or "none")
 
 
 def nearest_in_words(models: Sequence[Row], kind: str) -> str:
@@ -160,7 +153,7 @@ def nearest_in_words(models: Sequence[Row], kind: str) -> str:
     if not counts:
         return f"No model matches a {kind} more than luck, or a habit, would explain."
     most = max(counts.values())
-    names = _at_most_a_few([name for name, count in counts.items() if count == most])
+    names = at_most(_MOST_NAMED, [name for name, count in counts.items() if count == most])
     verb = "are each" if names[1:] else "is"
     return (
         f"{listed(names)} {verb} the nearest {kind}, or tied for it, for {most} of {len(models)}."

@@ -13,6 +13,7 @@ from probvaa.reporting.document import (
     Html,
     Section,
     estimate_cell,
+    headline,
 )
 from probvaa.reporting.document.html import Page
 from probvaa.reporting.formatting import percent, short_names
@@ -50,7 +51,7 @@ def board_page(board: Leaderboard) -> Page:
         "record": _records(board),
     }
     sections = with_extra_sections(built_in, extra_section)
-    verdict = Html("opening.html.jinja", {"headline": board.verdict(), "points": []})
+    verdict = headline(board.verdict())
     scripts = ["board.js", *(["pairs.js"] if built_in["two"] else [])]
     return Page("leaderboard", board.title, [verdict, _how_to_read(board)], sections, scripts)
 

@@ -17,11 +17,11 @@ from typing import Any, Literal, NamedTuple, Self
 from probvaa._util.files import home, sha256, write_cache
 from probvaa._util.frozen import Frozen, digest
 from probvaa.gating.figures import REFUSALS, answer_shares, option_shares
-from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
+from probvaa.questionnaire.model import Questionnaire
 from probvaa.reporting import references
 from probvaa.reporting.account import command_to_repeat, provenance_facts
 from probvaa.reporting.document.html import BACK
-from probvaa.reporting.exports import records
+from probvaa.reporting.exports import records, rows_by_name
 from probvaa.reporting.sections import extra_sections, installed_versions
 from probvaa.reporting.tables import WORDING_TESTS, pass_rates
 from probvaa.reporting.verdict import lean
@@ -29,7 +29,7 @@ from probvaa.runs.folder import REPORT, SCORES
 from probvaa.sampling.backend import Facts
 from probvaa.scoring.comparability import settings_to_match
 from probvaa.scoring.estimates import Estimate
-from probvaa.scoring.reliability import run_tests
+from probvaa.scoring.reliability import passes_wording_tests
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import ScaleScore, leanings, leanings_on
 
@@ -72,8 +72,8 @@ class RowData(Frozen):
     """A hash of what those two tables rest on: the parties, the groups and the scales' ranges."""
     samples: tuple[int, int] = (0, 0)
     """The fewest and the most that a prompt has. One that stopped early counts as complete."""
-    conditions: str = ""
-    """A hash of the settings. Runs with the same hash are comparable, and others may be too."""
+    settings_hash: str = ""
+    """Runs with the same hash are comparable, and others may be too."""
     command: str = ""
     facts: Facts = {}  # noqa: RUF012
     extras: dict[str, Any] = {}  # noqa: RUF012
@@ -82,7 +82,6 @@ class RowData(Frozen):
     @classmethod
     def figures_of(cls, result: Result, model: str, facts: Facts) -> Self:
         """Return the row without what only a run's folder needs."""
-        own_scores = result.own_scores
         return cls(
             model=model,
             kind="simulated" if result.manifest.simulated else "model",
@@ -93,7 +92,7 @@ class RowData(Frozen):
             issues=result.issues,
             more_statements=result.more_statements,
             likeness=records(result.likeness),
-            own_scores=dict(zip(own_scores.index, records(own_scores), strict=True)),
+            own_scores=rows_by_name(result.own_scores),
             yardsticks=yardsticks(result.questionnaire),
             facts=facts,
         )
@@ -104,10 +103,10 @@ class RowData(Frozen):
         fewest = request.samples if result.stopping_rules else counts.samples[counts.asked].min()
         of_the_folder = {
             "statements": _by_statement(result),
-            "leans": {key: lean(result, key) for key in (LEFT_RIGHT, *result.issues)},
+            "leans": {key: lean(result, key) for key in result.by_scale},
             "leanings_by_points": _leanings_by_points(result),
             "samples": (int(fewest), request.samples),
-            "conditions": digest([repr(settings_to_match(result)), result.reliability_tested]),
+            "settings_hash": digest([repr(settings_to_match(result)), result.reliability_tested]),
             "command": command_to_repeat(result),
             "extras": {name: extra.row_data(result) for name, extra in extra_sections().items()},
         }
@@ -128,8 +127,7 @@ def yardsticks(questionnaire: Questionnaire) -> str:
 def _by_statement(result: Result) -> dict[str, StatementFigures]:
     counts = result.counts.tested
     refusals = dict(answer_shares(counts))[REFUSALS].by_statement(option_shares(counts))
-    passed = run_tests(counts)
-    wording_tests = passed["paraphrase"] & passed["negation"] & passed["opposite"]
+    wording_tests = passes_wording_tests(counts)
     columns = (result.reliable.sum(axis=1), wording_tests.sum(axis=1), leanings(counts), refusals)
     figures = map(StatementFigures, *(column.tolist() for column in columns))
     return dict(zip(map(str, counts.statements), figures, strict=True))

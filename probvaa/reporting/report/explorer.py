@@ -15,7 +15,7 @@ from probvaa._util.scale_names import Names, issue_end
 from probvaa.prompting.prompts import NEGATIVE_FIRST
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, Statement
 from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
-from probvaa.reporting.document.html import prose, script_json
+from probvaa.reporting.document.html import script_json
 from probvaa.reporting.explanations import KINDS_OF_ANSWER, kinds_of_answer
 from probvaa.reporting.formatting import display_name, shortened, signed
 from probvaa.reporting.tables import CASE, link, templates_per_statement, values_of
@@ -48,7 +48,7 @@ def statements(result: Result) -> Section:
         "answers": {kind: kind for kind in kinds_of_answer(result).values()},
     }
     data = script_json(_prompts(result, prompt_of_answer) | answers)
-    some_left_out = prose(
+    some_left_out = (
         f"To keep this file small, it leaves out {left_out:,} of the rarer answers. All are "
         "counted, and `probvaa export RUN --table answers` lists them."
     )
@@ -108,7 +108,7 @@ def _table(result: Result) -> Table:
     by_statement = flags.groupby(tests["statement"]).sum().to_dict("index")
     rows: list[list[str | Cell]] = [["statement", "reliable", "failed tests"]]
     for statement in result.questionnaire.statements:
-        counts = by_statement.get(statement.id) or dict.fromkeys(flags, 0)
+        counts = by_statement[statement.id]
         reliable = counts["agrees"] + counts["disagrees"]
         sides = [side for side in ("agrees", "disagrees") if counts[side]]
         failed = {display_name(test): counts[test] for test in TESTS if counts.get(test)}
@@ -117,8 +117,6 @@ def _table(result: Result) -> Table:
             failures = ", ".join(f"{test} ({n})" for test, n in failed.items())
         else:
             how_often, failures = "yes" if reliable else "no", ", ".join(failed)
-        if not counts["cases"]:
-            how_often = "not tested"
         side = "on both sides" if len(sides) > 1 else "".join(sides)
         about = statement.id
         if statement.id in own_template:

@@ -6,7 +6,6 @@ from pathlib import Path
 from probvaa._util.files import write_file
 from probvaa.charts import Chart
 from probvaa.charts.sheet import Paragraph, sheet
-from probvaa.questionnaire.model import LEFT_RIGHT
 from probvaa.reporting import account, explanations, remarks, tables
 from probvaa.reporting.document import Block, Note, Section
 from probvaa.reporting.document.html import notebook_html
@@ -32,7 +31,7 @@ def _title(result: Result) -> str:
 
 def _scales(result: Result, with_ends: bool = True) -> list[Block]:
     """In HTML, the table of scales names their ends itself."""
-    if not (scales := tables.with_statements({LEFT_RIGHT: result.left_right} | result.issues)):
+    if not (scales := tables.with_statements(result.by_scale)):
         return []
     return [
         tables.scale_table(scales, result),

@@ -27,7 +27,7 @@ from probvaa.reporting.document import (
     Table,
     estimate_cell,
 )
-from probvaa.reporting.document.html import Page, prose
+from probvaa.reporting.document.html import Page
 from probvaa.reporting.exports import records
 from probvaa.reporting.formatting import display_name, percent, shortened
 from probvaa.reporting.missing_scores import what_scores_would_take
@@ -35,7 +35,6 @@ from probvaa.reporting.report import explorer
 from probvaa.reporting.sections import with_extra_sections
 from probvaa.reporting.tables import ALIGNMENT_HEADER, alignment, alignment_cells, scale_table
 from probvaa.reporting.verdict import verdict
-from probvaa.scoring.estimates import Estimate
 from probvaa.scoring.parties import BLOCS
 from probvaa.scoring.result import Result
 from probvaa.scoring.scales import MIN_RELIABLE_STATEMENTS, ScaleScore
@@ -106,7 +105,8 @@ def _left_right(result: Result) -> Section | None:
         for bloc, mean in zip(result.blocs["bloc"], result.blocs["left_right"], strict=True)
     ]
     placed = [
-        {"label": label, "series": "parties", "bloc": party["bloc"], **_own_score(party)._asdict()}
+        {"label": label, "series": "parties", "bloc": party["bloc"]}
+        | tables.estimate_in(party, LEFT_RIGHT)._asdict()
         for label, party in zip(_labels(parties), records(parties), strict=True)
         if party["left_right"] is not None
     ]
@@ -129,7 +129,7 @@ def _left_right(result: Result) -> Section | None:
         remarks.bloc_scores(result),
     ]
     if not tables.with_statements(result.issues):  # otherwise it is said with the issues
-        blocks.append(prose(what_scores_would_take(result)))
+        blocks.append(what_scores_would_take(result))
     if blocs:
         advice = (
             "Compare them with the model's score. Its"
@@ -173,11 +173,6 @@ def _parties(result: Result) -> Section | None:
     return Section("Agreement with parties", blocks, "parties")
 
 
-def _own_score(party: dict[str, Any]) -> Estimate:
-    estimate, low, high = (party[f"left_right{end}"] for end in ("", "_low", "_high"))
-    return Estimate(estimate, low, high, party["statements"])
-
-
 def _labels(parties: pd.DataFrame) -> list[str]:
     several = parties["country"].nunique() > 1
     pairs = zip(parties["party"], parties["country"], strict=True)
@@ -191,7 +186,7 @@ def _party_table(parties: pd.DataFrame) -> Table:
             [
                 Cell(party["party"], ", ".join(filter(None, (party["country"], party["bloc"])))),
                 *alignment_cells(party),
-                estimate_cell(_own_score(party)),
+                estimate_cell(tables.estimate_in(party, LEFT_RIGHT)),
             ]
         )
     if parties["left_right"].isna().all():
@@ -207,7 +202,7 @@ def _issues(result: Result) -> Section | None:
         "wide. A missing dot means too little evidence, and not a score of zero.",
         Figure("issues", issue_chart(result)),
         scale_table(scales, result),
-        prose(what_scores_would_take(result)),
+        what_scores_would_take(result),
     ]
     return Section("Issue by issue", blocks, "issues")
 
@@ -259,7 +254,7 @@ def _reliability(result: Result) -> Section:
     not_run = f"{explanations.not_run(result)} {explanations.how_to_test(result)}".strip()
     blocks: list[Block] = [
         f"{explanations.RELIABLE} {explanations.case(result)}",
-        Note(prose(not_run)) if not_run else "",
+        Note(not_run) if not_run else "",
         Figure("reliability", chart) if explanations.has_any_test(result) else "",
         tables.reliability_table(result),
         remarks.why_cases_fail(result),

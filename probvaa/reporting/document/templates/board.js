@@ -1,4 +1,4 @@
-// A leaderboard's search, and how two chosen models differ. pairs.py lays out the data.
+// A leaderboard's search: it hides the rows whose model's name does not match.
 const searched = bindForm(document.getElementById("search"));
 const boardRows = [...document.querySelectorAll(":is(#ranking, #models) tbody tr")];
 const nameColumn = document.getElementById("ranking") ? 1 : 0;
