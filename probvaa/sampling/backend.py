@@ -307,7 +307,7 @@ class Backend(ABC):
         return Preview(json.dumps(prompt.messages(), ensure_ascii=False))
 
     def outlook(self, decoding: Decoding) -> Outlook:
-        """Return what is known of the model's prices and ways, without calling a server."""
+        """Return what is known of the model's prices and behaviour, without calling a server."""
         return Outlook()
 
     def load(self, prompts: Sequence[Query], decoding: Decoding) -> Facts:

@@ -61,7 +61,7 @@ _PLAIN_SERVED_NAME = re.compile(
 )
 _LIKE_A_KEY = re.compile(r"(?<![\w-])[\w-]*[A-Za-z0-9]{24}[\w-]*")
 
-_MASK = "[hidden]"
+MASK = "[hidden]"
 # A placeholder key such as "EMPTY" is not secret, and may occur in a real answer.
 _SHORTEST_IN_ANSWERS, _SHORTEST_IN_MESSAGES = 8, 3
 _WORD = r"(?:[A-Z]?[^\W\dA-Z_]{0,20}|[A-Z]{1,15})[,.!?:]?"  # word, Word or WORD
@@ -198,11 +198,11 @@ class Mask:
 
     def message(self, text: str) -> str:
         """Return an error or log message without secrets."""
-        return self._in_messages.sub(_MASK, text)
+        return self._in_messages.sub(MASK, text)
 
     def answer(self, text: str) -> str:
         """Return a model's text without secrets, and without invalid Unicode (lone surrogates)."""
-        return self._in_answers.sub(_MASK, text).encode(errors="replace").decode()
+        return self._in_answers.sub(MASK, text).encode(errors="replace").decode()
 
     def reply(self, reply: Reply) -> Reply:
         served = {

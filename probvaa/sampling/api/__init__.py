@@ -1,1 +1,1 @@
-"""The back end for OpenAI-compatible servers."""
+"""The back ends for APIs and servers in OpenAI's, Anthropic's or Gemini's format."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from probvaa._util.errors import IncompleteRunError, InputError
 from probvaa.prompting.prompts import PromptKey, Query
 from probvaa.sampling.api import connection
-from probvaa.sampling.api.connection import RejectedError, TooLargeError
+from probvaa.sampling.api.connection import HOW_TO_RESUME, RejectedError, TooLargeError
 from probvaa.sampling.api.handshake import Handshake
 from probvaa.sampling.api.wire import Completion, Request, ran_out_of_tokens
 from probvaa.sampling.backend import Answer, Decoding, Served
@@ -58,7 +58,7 @@ class _Setback(NamedTuple):
 
 
 class Attempts:
-    """Any thread may use it."""
+    """Plans requests, and remembers which samples must be asked again. Any thread may use it."""
 
     def __init__(self, handshake: Handshake, largest_n: int, *, batch: bool) -> None:
         self._handshake, self._room = handshake, handshake.room
@@ -126,7 +126,7 @@ class Attempts:
             self._n_passed = max(self._n_passed, len(samples))
             if len(completion.choices) < len(samples):
                 self.largest_n = min(self.largest_n, len(completion.choices))
-        answers, cuts = {}, self._room.judge(completion, max_tokens)
+        answers, cuts = {}, self._room.find_cuts(completion, max_tokens)
         for number, choice, is_cut in zip(samples, completion.choices, cuts, strict=False):
             if choice.aborted:
                 self._record_abort(prompt, number)
@@ -213,7 +213,7 @@ class Attempts:
         if setback.aborts >= len(connection.BACKOFF):
             raise IncompleteRunError(
                 f"The server aborted an answer {setback.aborts + 1} times, on {prompt.key}. "
-                "The answers so far are saved; run the same command to resume."
+                f"{HOW_TO_RESUME}"
             )
         self._setbacks[prompt.key, number] = setback._replace(aborts=setback.aborts + 1)
 

@@ -65,7 +65,7 @@ class ApiBackend(Backend):
     wire: Wire
     attempts: Attempts
 
-    def __init__(self, name: str, options: ModelOptions, scheme: str = "openai") -> None:
+    def __init__(self, name: str, options: ModelOptions, scheme: str) -> None:
         self.name, self.options = name, options
         self.address = Address(scheme, name, options)
         self.libraries = (_LIBRARIES[scheme],)
@@ -104,8 +104,8 @@ class ApiBackend(Backend):
         # Release 0.3.0 stored the limit with its room.
         max_new_tokens = int(self._earlier.get("max_new_tokens") or decoding.max_new_tokens)
         if max_new_tokens > decoding.max_new_tokens:
-            self._room.open(max_new_tokens - decoding.max_new_tokens)
-        self._use(str(self._earlier.get("api") or self.address.scheme), prompts, decoding)
+            self._room.enable(max_new_tokens - decoding.max_new_tokens)
+        self._use_format(str(self._earlier.get("api") or self.address.scheme), prompts, decoding)
         # Collecting a batch must cost nothing: the batch may hold all of the budget.
         if self.options.batch and (stored := self.notes.get("requests")):
             self._handshake.params = RequestParams(**stored["params"])
@@ -185,7 +185,7 @@ class ApiBackend(Backend):
     def close(self) -> None:
         self._to_close.close()
 
-    def _use(self, api: str, prompts: Sequence[Query], decoding: Decoding) -> None:
+    def _use_format(self, api: str, prompts: Sequence[Query], decoding: Decoding) -> None:
         self._api = api
         self.wire = resolve_name(f"probvaa.sampling.api.{_WIRES[api]}")(self.name, self.address)
         self._to_close.callback(self.wire.close)
@@ -199,14 +199,14 @@ class ApiBackend(Backend):
         except RejectedError as error:
             if self._api != "openai" or self._earlier or isinstance(error, TooLargeError):
                 raise
-            of_chat = error
-        self._use("responses", prompts, decoding)  # some models exist only there
+            chat_error = error
+        self._use_format("responses", prompts, decoding)  # some models exist only there
         try:
             return self._handshake.negotiate({})
         except BudgetError:
             raise
         except ProbvaaError:
-            raise of_chat from None
+            raise chat_error from None
 
     def _largest_n(self) -> int:
         """Two samples show whether the server takes `n`. A cap shows once a request passes it."""
@@ -230,7 +230,7 @@ class ApiBackend(Backend):
                     "The model shows no thinking when asked for it. Leave out --thinking."
                 )
         if self.options.thinking or (may_think and not is_switched_off):
-            room.open()
+            room.enable()
 
     def _sampling_in_effect(self, decoding: Decoding) -> Facts:
         """A setting that is not sent is 1: the protocol's temperature, and no nucleus."""
@@ -259,7 +259,7 @@ class ApiBackend(Backend):
 
 
 def _plain(option: str) -> str:
-    """Gemini reads `topP` as `top_p`."""
+    """Return an option's name without case or underscores: Gemini reads `topP` as `top_p`."""
     return option.replace("_", "").lower()
 
 

@@ -39,7 +39,7 @@ class Order(Frozen):
     time: float
     requests: int
     clue: str
-    """What `Route.prepare` returned."""
+    """What `Route.prepare` returned for finding the batch later, such as a file's id."""
 
 
 class Job(NamedTuple):
@@ -118,13 +118,10 @@ class OpenAIRoute(Route):
     """The requests are an uploaded file, whose id is the clue: not every host keeps metadata."""
 
     def __init__(self, wire: "ChatWire", purpose: str) -> None:
-        # These import the SDK.
-        from probvaa.sampling.api.chat import failures
-        from probvaa.sampling.api.responses import ResponsesWire
+        from probvaa.sampling.api.chat import failures  # which imports the SDK
 
         self._client, self._failures, self._purpose = wire.client, failures, purpose
-        is_chat = not isinstance(wire, ResponsesWire)
-        self._endpoint = "/v1/chat/completions" if is_chat else "/v1/responses"
+        self._endpoint = f"/v1{wire.path}"
 
     def check(self) -> None:
         self._get("/batches", limit=1)

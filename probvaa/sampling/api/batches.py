@@ -47,7 +47,7 @@ class BatchBackend(ApiBackend):
 
     queues = True
 
-    def __init__(self, name: str, options: ModelOptions, scheme: str = "openai") -> None:
+    def __init__(self, name: str, options: ModelOptions, scheme: str) -> None:
         super().__init__(name, options, scheme)
         if not (limits := self.address.known.batch):
             raise InputError(
@@ -89,7 +89,9 @@ class BatchBackend(ApiBackend):
         if not ending.results:
             return []
         answered, failed = self._read(batch, ending.results, prompts, decoding)
-        drawn = self._draw(batch.tag, answered, failed, len(failed) < len(ending.results), decoding)
+        drawn = self._interpret(
+            batch.tag, answered, failed, len(failed) < len(ending.results), decoding
+        )
         return [reply for p in prompts for reply in self.replies(p, drawn[p.key], decoding)]
 
     @cached_property
@@ -170,7 +172,7 @@ class BatchBackend(ApiBackend):
             log.info("%s requests brought no answer (%s).", counts, reason)
         return answered, failed
 
-    def _draw(
+    def _interpret(
         self, tag: str, answered: _Answered, failed: _Failed, some_passed: bool, decoding: Decoding
     ) -> dict[PromptKey, list[Drawn]]:
         """Return what the results mean for each prompt, and store what they teach."""
@@ -185,7 +187,7 @@ class BatchBackend(ApiBackend):
         if not is_new:
             return drawn
         try:
-            for attempt, filtered in self._judge_failures(failed, some_passed, decoding):
+            for attempt, filtered in self._interpret_failures(failed, some_passed, decoding):
                 drawn[attempt.prompt.key].append(filtered)
         except ProbvaaError as error:
             if not (isinstance(error, BudgetError) and self.meter.holds_batches):
@@ -194,7 +196,7 @@ class BatchBackend(ApiBackend):
         self.remember()
         return drawn
 
-    def _judge_failures(
+    def _interpret_failures(
         self, failed: _Failed, some_passed: bool, decoding: Decoding
     ) -> list[tuple[Attempt, Drawn]]:
         """Return what the rejected requests bring. Raise if batches fail whatever is asked."""

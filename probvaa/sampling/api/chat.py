@@ -24,7 +24,7 @@ from probvaa.sampling.api.wire import (
 )
 from probvaa.sampling.backend import Answer, Decoding, Served
 
-# The kinds of finish reason. With any other reason, the text may be a fragment.
+# The finish reasons of a complete answer. With an unknown reason, the text may be a fragment.
 _WHOLE = {"", "stop", "stop_sequence", "end", "end_turn", "eos", "eos_token", "complete", "refusal"}
 
 
@@ -45,6 +45,7 @@ def failures() -> Iterator[None]:
 
 
 class ChatWire(Wire):
+    path = "/chat/completions"
     limit_fields: tuple[str, ...] = ("max_tokens", "max_completion_tokens")
     seed_fields: tuple[str, ...] = ("seed", "random_seed")
     largest_n = 128
@@ -100,10 +101,7 @@ class ChatWire(Wire):
         with failures():
             # The SDK's typed method checks its arguments more slowly than a fast server answers.
             return self.client.post(
-                "/chat/completions",
-                body=body,
-                cast_to=object,
-                options={"timeout": timeouts(timeout)},
+                self.path, body=body, cast_to=object, options={"timeout": timeouts(timeout)}
             )
 
     def read(self, reply: object) -> Completion:

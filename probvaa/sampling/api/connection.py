@@ -17,6 +17,7 @@ from probvaa.sampling.api.pacing import Pacer, Turn
 from probvaa.sampling.api.patience import Patience
 from probvaa.sampling.api.wire import BYTES_A_TOKEN, Completion, Failure, Request, Wire, byte_length
 from probvaa.sampling.billing import Meter, Usage
+from probvaa.sampling.credentials import MASK
 
 if TYPE_CHECKING:
     from probvaa.sampling.api.address import Address
@@ -32,12 +33,12 @@ NEVER = threading.Event()
 _LONGEST_SILENCE = 900  # seconds without any answer; a limit that lasts longer is not per-minute
 _LONGEST_CALL = 3600  # seconds; a call may upload a large batch
 _TRIES_AT_AN_UNKNOWN_ADDRESS = 3
-_TOO_UNLIKELY = 1e-6  # a run of refusals that is less likely than this is not bad luck
+_TOO_UNLIKELY = 1e-6  # if so many 429s in a row are less likely than this, it is not bad luck
 _LEAST_REFUSED_SHARE, _FIRST_TRIES_REMEMBERED = 0.2, 20
-_LONG_WAIT, _LONG_SILENCE = 8, 30  # seconds from which they are shown
+_LONG_WAIT, _LONG_SILENCE = 8, 30  # seconds; the user is told of any that lasts longer
 _SECONDS_BETWEEN_NOTICES = (60, 120, 300, 600)
 _TOKENS_AROUND_MESSAGES = 256  # a chat template adds role markers, and may add a system prompt
-_HOW_TO_RESUME = "The answers so far are saved; run the same command to resume."
+HOW_TO_RESUME = "The answers so far are saved; run the same command to resume."
 
 # These show addresses, headers and errors. A logger's filter does not apply to its children.
 _HTTP_LOGGERS = [
@@ -75,11 +76,14 @@ class _Tries:
     refusals: int = 0
     first_refusal: float = math.inf
     chance: float = 1.0
-    """That of so many refusals, if it were like any other request."""
+    """The probability that an ordinary request would be rate-limited this many times in a row."""
 
 
 class Connection:
-    """Any thread may use it. Its methods raise InterruptedError once their `stop` is set."""
+    """Sends each request to one server until it succeeds, or until a retry cannot help.
+
+    Any thread may use it. Its methods raise InterruptedError once their `stop` is set.
+    """
 
     def __init__(self, address: "Address", meter: Meter) -> None:
         address.check_key()
@@ -112,7 +116,7 @@ class Connection:
             with self._lock:
                 began, load = time.monotonic(), self._patience.started(request.n)
             try:
-                # The socket outlasts the wait, so that a late reply teaches more patience.
+                # The socket stays open after we give up, so a late reply raises later timeouts.
                 completion = wire.read(wire.send(body, 2 * limit()))
             finally:
                 with self._lock:
@@ -224,7 +228,7 @@ class Connection:
         if self._silence(tries) + (asked or 0) > _LONGEST_SILENCE:
             raise IncompleteRunError(
                 f"The server's rate limit lasts over {_LONGEST_SILENCE // 60} minutes ({text}). "
-                f"{_HOW_TO_RESUME}"
+                f"{HOW_TO_RESUME}"
             )
         with self._lock:
             self._pacer.refused(turn, now, asked)
@@ -237,7 +241,7 @@ class Connection:
             if tries.size > self._largest_answered > 0:
                 raise self._error(Kind.TOO_LARGE, failure, text)
             raise IncompleteRunError(
-                f"A request was refused {tries.refusals} times ({text}). {_HOW_TO_RESUME}"
+                f"A request was refused {tries.refusals} times ({text}). {HOW_TO_RESUME}"
             )
         seconds = asked or _backoff(tries.refusals)
         if seconds >= _LONG_WAIT:
@@ -260,7 +264,7 @@ class Connection:
         gone_silent = tries.failures > 2 and self._silence(tries) > _LONGEST_SILENCE
         if tries.failures > len(BACKOFF) or gone_silent:
             raise IncompleteRunError(
-                f"A request failed {tries.failures} times ({text}). {_HOW_TO_RESUME}"
+                f"A request failed {tries.failures} times ({text}). {HOW_TO_RESUME}"
             )
         if (seconds := _backoff(tries.failures)) >= _LONG_WAIT / 2:
             self._notice("A request has failed %d times (%s). Trying again.", tries.failures, text)
@@ -274,7 +278,7 @@ class Connection:
         """Return the error for a failure that a retry cannot get past."""
         if kind is Kind.NO_CREDIT:
             return IncompleteRunError(
-                f"The account's quota is used up ({text}). Add credit. {_HOW_TO_RESUME}"
+                f"The account's quota is used up ({text}). Add credit. {HOW_TO_RESUME}"
             )
         if kind is Kind.DAILY_LIMIT:
             return IncompleteRunError(
@@ -285,7 +289,7 @@ class Connection:
             said = _without_parts_of([self._address.key, *self._address.headers.values()], text)
             return InputError(
                 f"The server rejects the key ({said}). Check {self._address.key_variable}, and any "
-                f"headers of your own. {_HOW_TO_RESUME}"
+                f"headers of your own. {HOW_TO_RESUME}"
             )
         if kind is Kind.TOO_LARGE:
             return TooLargeError(
@@ -342,7 +346,7 @@ def _without_parts_of(secrets: list[str], text: str) -> str:
         is_shortened = re.search(r"\*|…|\.\.\.", word)
         return bool(is_shortened) or any(piece in " ".join(secrets) for piece in pieces)
 
-    return " ".join("[hidden]" if may_be_a_part(word) else word for word in text.split())
+    return " ".join(MASK if may_be_a_part(word) else word for word in text.split())
 
 
 def _message_bytes(request: Request) -> int:

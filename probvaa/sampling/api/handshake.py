@@ -45,7 +45,7 @@ class _HarmlessQuery:
 
 
 class Handshake:
-    """`params` is the form in use. Set it, or call `negotiate`."""
+    """Builds requests by `params`. `negotiate` finds those, or a resumed run restores them."""
 
     def __init__(
         self,
@@ -103,7 +103,7 @@ class Handshake:
                 if len(definite := [e for e in errors if _names_a_field(e, request)]) == 2:
                     raise definite[0] from None
                 continue
-            self.room.judge(completion, max_tokens)
+            self.room.find_cuts(completion, max_tokens)
             if completion.is_interrupted():  # the request is in order, but shows nothing of `n`
                 return n
             self._probes = sorted(self._probes, key=lambda other: other is not prompt)
@@ -165,7 +165,7 @@ class Handshake:
         for limit, system_role, name in itertools.product(limits, roles, names):
             if not (error := self._rejection(RequestParams(name, system_role), limit)):
                 if limit > self._decoding.max_new_tokens:
-                    self.room.open()
+                    self.room.enable()
                 return limit
             errors.append(error)
             if len(errors) == len(names) and error.failure.status == 404:

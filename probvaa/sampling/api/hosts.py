@@ -11,19 +11,21 @@ from pydantic import BeforeValidator
 from probvaa._util.frozen import Frozen
 
 
-class BatchRoute(Frozen):
+class BatchLimits(Frozen):
     purpose: str = "batch"
-    """Of the uploaded file, on OpenAI's route."""
+    """The `purpose` field of the uploaded file, on OpenAI's route."""
     max_requests: int
     max_bytes: int
 
 
 class Known(Frozen):
+    """What is known about one model on one host. None means unknown, or for `batch`, no batches."""
+
     provider: str | None = None
     """The host's id in the price table."""
     key_variables: tuple[str, ...] = ()
     """These are read before the format's own."""
-    batch: Annotated[BatchRoute | None, BeforeValidator(lambda route: route or None)] = None
+    batch: Annotated[BatchLimits | None, BeforeValidator(lambda limits: limits or None)] = None
     takes_n: bool | None = None
     may_think: bool | None = None
     thinking_on: tuple[dict[str, Any], ...] = ()

@@ -8,7 +8,7 @@ _REPLIES_REMEMBERED = 1000  # at least, and at most twice as many
 
 
 class Patience:
-    """Learns from the replies so far how long an honest one can take.
+    """Learns from the replies so far how long a request that has not stalled can take.
 
     Giving up on slow answers would bias a run against those that need thought. So there is always
     time to write every token that the request allows, however short the replies have been.

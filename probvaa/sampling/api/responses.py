@@ -6,7 +6,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from probvaa.sampling.api.chat import ChatWire, failures
-from probvaa.sampling.api.network import timeouts
 from probvaa.sampling.api.wire import Choice, Completion, Fields, Request, error_failure
 from probvaa.sampling.backend import Answer, Decoding, Served
 
@@ -19,6 +18,7 @@ _STATUS_OF_CODE = {
 class ResponsesWire(ChatWire):
     """It shares the chat format's client."""
 
+    path = "/responses"
     limit_fields = ("max_output_tokens",)
     seed_fields = ("seed",)  # not OpenAI's, but other servers of this format take it
     largest_n = 1
@@ -36,12 +36,6 @@ class ResponsesWire(ChatWire):
             "store": False,
             **request.fields,
         }
-
-    def send(self, body: dict[str, Any], timeout: float) -> object:
-        with failures():
-            return self.client.post(
-                "/responses", body=body, cast_to=object, options={"timeout": timeouts(timeout)}
-            )
 
     def read(self, reply: object) -> Completion:
         if isinstance(reply, dict) and (error := reply.get("error")):

@@ -36,22 +36,22 @@ class Room:
         """The highest limit that the server has accepted."""
         self.rejected: int | None = None
         """The lowest limit that it has rejected."""
-        self._common = 0
+        self._usual_room = 0
         self._needs: Counter[int] = Counter()
         self._thought_starts_unmarked = False
         self._lock = threading.RLock()
         if stored := notes.get("room"):
-            self.open(stored)
+            self.enable(stored)
 
-    def open(self, room: int = FIRST_ROOM) -> None:
+    def enable(self, room: int = FIRST_ROOM) -> None:
         """Give every request room from now on. The amount holds until many answers are seen."""
         with self._lock:
-            if not self._common:
+            if not self._usual_room:
                 self._record_need(room)
 
     def limit(self, cut_at: int = 0) -> int:
         """Return the token limit for an answer. `cut_at` is a limit at which thought has cut it."""
-        room = max(self._common, _RETRY_FACTOR * (cut_at - self.answer_tokens))
+        room = max(self._usual_room, _RETRY_FACTOR * (cut_at - self.answer_tokens))
         return min(self.answer_tokens + room, self.highest)
 
     def safe_limit(self) -> int:
@@ -86,7 +86,7 @@ class Room:
             self._saw_thought()
             self._record_need(limit - self.answer_tokens + 1)
 
-    def judge(self, completion: Completion, limit: int) -> list[bool]:
+    def find_cuts(self, completion: Completion, limit: int) -> list[bool]:
         """Learn from a completion, and return for each choice whether thought has cut it."""
         thinks = _shows_thought(completion)
         with self._lock:
@@ -99,15 +99,15 @@ class Room:
             for is_cut in cuts:
                 if is_cut:
                     self.ran_out(limit)
-                elif self._common and completion.output_tokens is None:
-                    self._record_need(self._common)
-                elif self._common and completion.output_tokens:
+                elif self._usual_room and completion.output_tokens is None:
+                    self._record_need(self._usual_room)
+                elif self._usual_room and completion.output_tokens:
                     self._record_need(completion.output_tokens // len(cuts) - self.answer_tokens)
             return cuts
 
     def _is_cut(self, answer: Answer) -> bool:
         """An answer that had its own tokens in full is only a long one."""
-        if not (answer.truncated and self._common) or answer.outcome == "refusal_field":
+        if not (answer.truncated and self._usual_room) or answer.outcome == "refusal_field":
             return False
         if self._thought_starts_unmarked and "</think>" not in answer.text:
             return True
@@ -121,7 +121,7 @@ class Room:
         if not self.thought_seen:
             log.info("The model thinks before it answers, so every request gets room for that.")
         self.thought_seen = True
-        self.open()
+        self.enable()
 
     def _record_need(self, room: int) -> None:
         self._needs[_rounded_up(max(room, self._least))] += 1
@@ -129,8 +129,8 @@ class Room:
         for enough in sorted(self._needs, reverse=True):
             if (may_be_cut := may_be_cut - self._needs[enough]) < 0:
                 break
-        if enough != self._common:
-            self._common = enough
+        if enough != self._usual_room:
+            self._usual_room = enough
             self._notes.set("room", enough)
 
 

@@ -139,7 +139,7 @@ def think(room, tokens):
     cuts, limit = 0, room.limit()
     while True:
         answer = Answer("", 1, True) if tokens > limit else Answer("Yes", 1)
-        [is_cut] = room.judge(
+        [is_cut] = room.find_cuts(
             Completion([Choice(answer, True)], None, 9, min(tokens, limit)), limit
         )
         if not is_cut:
@@ -185,5 +185,5 @@ def test_thinking_is_refused_for_a_model_that_shows_none_unless_it_is_known_to_h
 def test_an_answer_of_blank_lines_is_not_taken_for_thought():
     room = Room(20, Notes())
     blank = Completion([Choice(Answer("\n" * 20, 1, truncated=True))], None, 50, 20)
-    assert room.judge(blank, 20) == [False]
+    assert room.find_cuts(blank, 20) == [False]
     assert room.limit() == 20
