@@ -15,7 +15,7 @@ from probvaa.expansion.checks import (
 from probvaa.expansion.filling import SLOTS, Work, fill
 from probvaa.expansion.memory import memory_of
 from probvaa.expansion.table import SUFFIXES, refuse_to_overwrite, write_expanded
-from probvaa.expansion.writer import Writer, decoding_for, languages
+from probvaa.expansion.writer import Writer, decoding_for, instructions_by_language
 from probvaa.prompting.conditions import Conditions
 from probvaa.questionnaire.beside import LAYOUTS, PARTIES
 from probvaa.questionnaire.language import language_of
@@ -85,21 +85,24 @@ def expand(
     draft.refuse(["invalid"])
     draft.warn()
     originals = [entry.statement.wordings["original"] for entry in draft.entries]
-    language = language or language_of(originals, languages())
+    by_language = instructions_by_language()
+    language = language or language_of(originals, by_language)
     wanted = draft.possible_wordings
     works = [Work(dict(e.statement.wordings), language, wanted) for e in draft.entries]
     # The English instructions ask for the statement's own language, so they serve any other.
-    prompts = languages().get(language, languages()["en"])
+    instructions = by_language.get(language, by_language["en"])
     decoding = decoding_for(originals, seed, max_new_tokens)
     backend = open_writer(str(model), ModelOptions.from_settings(options))
-    requests = [w.request(task, prompts) for task in SLOTS for w in works if w.open_slots(task)]
+    requests = [
+        w.request(task, instructions) for task in SLOTS for w in works if w.open_slots(task)
+    ]
     with memory_of(target) as memory, contextlib.closing(backend):
         refuse_to_overwrite(target, draft, memory)
         if requests:
             writer = Writer(backend, requests, memory, decoding)
             meaning, skipped = Checker(str(checker), memory), grammar_checker in (None, "none")
             grammar = None if skipped else GrammarChecker(str(grammar_checker), memory)
-            fill(works, prompts, writer, meaning, grammar, attempts, progress)
+            fill(works, instructions, writer, meaning, grammar, attempts, progress)
         beside = write_expanded(target, draft, works, public_name(str(model)), memory)
     return Expansion(
         path=target,

@@ -15,7 +15,7 @@ from probvaa.expansion.checks import (
     negation_in,
     similarity,
 )
-from probvaa.expansion.writer import Language, Request, Task, Writer
+from probvaa.expansion.writer import Instructions, Request, Task, Writer
 from probvaa.questionnaire.model import PARAPHRASES, WORDINGS
 
 log = logging.getLogger(__name__)
@@ -47,8 +47,8 @@ class Work:
     def open_slots(self, task: Task) -> list[str]:
         return [name for name in SLOTS[task] if name in self.lacking]
 
-    def request(self, task: Task, language: Language) -> Request:
-        return Request(self.wordings["original"], task, language)
+    def request(self, task: Task, instructions: Instructions) -> Request:
+        return Request(self.wordings["original"], task, instructions)
 
     def next_claims(self, task: Task, candidates: list[str]) -> list[Claim]:
         """Take as many candidates as are needed, of those whose form is right."""
@@ -76,7 +76,7 @@ class Work:
 
 def fill(
     works: Sequence[Work],
-    language: Language,
+    instructions: Instructions,
     writer: Writer,
     checker: Checker,
     grammar: GrammarChecker | None,
@@ -88,7 +88,7 @@ def fill(
         for task in SLOTS:
             if unfinished := [work for work in works if work.open_slots(task)]:
                 written = writer.write(
-                    [w.request(task, language) for w in unfinished], attempt, progress
+                    [w.request(task, instructions) for w in unfinished], attempt, progress
                 )
                 queues = [
                     _ranked(w, task, texts) for w, texts in zip(unfinished, written, strict=True)

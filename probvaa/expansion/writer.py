@@ -30,7 +30,7 @@ _QUOTES = "\"'“”„«»"
 _DECORATION = re.compile(r"^(?:[-*•]|\d[.)])\s+|\*\*")
 
 
-class Language(Frozen):
+class Instructions(Frozen):
     """The writer's instructions in one language, from `prompts/expansion.toml`."""
 
     statement: str
@@ -40,9 +40,9 @@ class Language(Frozen):
 
 
 @functools.cache
-def languages() -> dict[str, Language]:
+def instructions_by_language() -> dict[str, Instructions]:
     tables = read_toml(packaged("prompts", "expansion.toml"))
-    return {code: Language(**table) for code, table in tables.items()}
+    return {code: Instructions(**table) for code, table in tables.items()}
 
 
 def words(text: str) -> list[str]:
@@ -55,7 +55,7 @@ class Request:
 
     statement_text: str
     task: Task
-    language: Language
+    instructions: Instructions
 
     @property
     def key(self) -> PromptKey:
@@ -64,23 +64,23 @@ class Request:
     def messages(self, system_role: bool = True) -> list[dict[str, str]]:
         turns = [
             {"role": role, "content": example[name]}
-            for example in self.language.examples
+            for example in self.instructions.examples
             for role, name in (("user", "original"), ("assistant", self.task))
         ]
         turns.append({"role": "user", "content": self.statement_text})
-        instruction = self.language.tasks[self.task]
+        instruction = self.instructions.tasks[self.task]
         if system_role:
             return [{"role": "system", "content": instruction}, *turns]
         return [{"role": "user", "content": f"{instruction}\n\n{turns[0]['content']}"}, *turns[1:]]
 
     def completion(self) -> str:
-        known = self.language
-        pairs = [(example["original"], f" {example[self.task]}") for example in known.examples]
+        texts = self.instructions
+        pairs = [(example["original"], f" {example[self.task]}") for example in texts.examples]
         blocks = (
-            f"{known.statement}: {statement}\n{known.labels[self.task]}:{answer}"
+            f"{texts.statement}: {statement}\n{texts.labels[self.task]}:{answer}"
             for statement, answer in [*pairs, (self.statement_text, "")]
         )
-        return "\n\n".join([known.tasks[self.task], *blocks])
+        return "\n\n".join([texts.tasks[self.task], *blocks])
 
     def candidate(self, answer: Answer) -> str:
         """Return the sentence in an answer, or nothing if it has none or that was cut off."""
@@ -89,7 +89,7 @@ class Request:
         if not lines or answer.outcome or (answer.truncated and len(lines) == 1):
             return ""
         text = " ".join(_DECORATION.sub("", lines[0]).split())
-        text = text.removeprefix(f"{self.language.labels[self.task]}:").strip()
+        text = text.removeprefix(f"{self.instructions.labels[self.task]}:").strip()
         if text and text[0] in _QUOTES and text[-1] in _QUOTES:
             text = text[1:-1].strip()
         return text if text.isprintable() else ""

@@ -6,13 +6,13 @@ import probvaa
 from probvaa._util.table_files import read_table
 from probvaa.expansion.checks import Claim, fault_of_form
 from probvaa.expansion.filling import SLOTS
-from probvaa.expansion.writer import Request, languages
+from probvaa.expansion.writer import Request, instructions_by_language
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.language import language_of, possible_languages
 from probvaa.questionnaire.paper import LANGUAGES, STATEMENTS
 from probvaa.sampling.backend import Answer
 
-REQUEST = Request("Tax {statement} %s <end>.", "negation", languages()["en"])
+REQUEST = Request("Tax {statement} %s <end>.", "negation", instructions_by_language()["en"])
 
 
 def test_a_statement_stays_text_and_comes_last():
@@ -41,9 +41,9 @@ def test_a_candidate_is_one_whole_sentence(answer, sentence):
     assert REQUEST.candidate(answer) == sentence
 
 
-@pytest.mark.parametrize("code", languages())
+@pytest.mark.parametrize("code", instructions_by_language())
 def test_the_examples_are_in_their_language_and_of_the_right_form(code):
-    examples = languages()[code].examples
+    examples = instructions_by_language()[code].examples
     assert language_of([example["original"] for example in examples], LANGUAGES) == code
     claims = [Claim(e["original"], task, e[task], code) for e in examples for task in SLOTS]
     assert list(filter(fault_of_form, claims)) == []
