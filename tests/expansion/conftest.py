@@ -1,6 +1,6 @@
 import pytest
 
-from probvaa import sampling
+from probvaa import expansion
 from probvaa.expansion import checks
 from probvaa.sampling.backend import Answer, Backend, Reply
 
@@ -63,11 +63,11 @@ def writer(monkeypatch):
         rule = WordNli() if isinstance(self, checks.Checker) else WordModel()
         self._identity, self._memory, self._model = "words", memory, rule
 
-    def open_backend(model, options, real=sampling.open_backend):
+    def open_writer(model, options, real=expansion.open_writer):
         return real(model, options) if model.startswith("sim:") else scripted
 
     scripted = ScriptedWriter()
-    monkeypatch.setattr(sampling, "open_backend", open_backend)
+    monkeypatch.setattr(expansion, "open_writer", open_writer)
     monkeypatch.setattr(checks.Checker, "__init__", start)
     monkeypatch.setattr(checks.GrammarChecker, "__init__", start)
     return scripted
