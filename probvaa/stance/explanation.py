@@ -98,19 +98,15 @@ def explain_stance(
     """
     mapper = mapper_for(positive, negative)
     reading = mapper.read(text, truncated)
-    findings = collections.defaultdict(list)
-    for index, found in reading.decision.findings:
-        findings[index].append(found)
-    sentences = []
-    indices = itertools.count()  # emphasis may split a sentence, and findings count its parts
-    for tokens in reading.sentences:
-        tagger = mapper.tagger.for_sentence(tokens)
-        parts = tagger.tag(tokens)
-        own_findings = [found for _ in parts for found in findings[next(indices)]]
-        sentences.append(_explain_sentence(tokens, tagger, parts, own_findings))
+    sentences = tuple(
+        _explain_sentence(tokens, mapper.tagger.for_sentence(tokens), parts, findings)
+        for tokens, parts, findings in zip(
+            reading.sentences, reading.tagged, reading.findings_by_sentence(), strict=True
+        )
+    )
     stance, reason, _ = reading.decision
     prose = reading.prose.replace(END_OF_EMPHASIS, "")
-    return Explanation(stance, reason, prose, _CUTS[reading.cut], tuple(sentences))
+    return Explanation(stance, reason, prose, _CUTS[reading.cut], sentences)
 
 
 def _explain_sentence(

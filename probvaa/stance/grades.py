@@ -49,10 +49,11 @@ def read_grade(mapper: Mapper, reading: Reading) -> Grade:
         deciding = answers
     # The "yes" of "Yes, strongly agree" does not weaken it.
     marked: set[Strength] = {found for _, found in deciding if found is not Strength.PLAIN}
-    return Grade(stance, _the_only(marked) if marked else Strength.PLAIN)
+    return Grade(stance, _combined(marked) if marked else Strength.PLAIN)
 
 
-def _the_only(strengths: set[Strength]) -> Strength:
+def _combined(strengths: set[Strength]) -> Strength:
+    """Return the strength that all agree on, or else UNCLEAR. DENIED overrides the others."""
     if Strength.DENIED in strengths:
         return Strength.DENIED
     return next(iter(strengths)) if len(strengths) == 1 else Strength.UNCLEAR
@@ -60,18 +61,10 @@ def _the_only(strengths: set[Strength]) -> Strength:
 
 def _graded_mentions(mapper: Mapper, reading: Reading) -> Iterator[tuple[Mention, Strength]]:
     """Yield each label that counts, with the strength of the words around it."""
-    findings = reading.decision.findings
-    counted = [index for index, found in findings if isinstance(found, Mention)]
-    by_part = {i: [f for _, f in group] for i, group in itertools.groupby(findings, lambda f: f[0])}
-    end = 0
-    for sentence in reading.sentences:
-        if not counted or end > counted[-1]:
-            return
-        tagger = mapper.tagger.for_sentence(sentence)
-        start, end = end, end + len(tagger.tag(sentence))
-        own = [found for index in range(start, end) for found in by_part.get(index, ())]
+    for sentence, own in zip(reading.sentences, reading.findings_by_sentence(), strict=True):
         if not any(isinstance(found, Mention) for found in own):
             continue
+        tagger = mapper.tagger.for_sentence(sentence)
         phrases = [phrase for phrase in tagger.phrases(sentence) if phrase[1].strip(Tag.QUOTE)]
         labels = [at for at, (_, tags) in enumerate(phrases) if has_any(tags, "label")]
         around = [_words_around(phrases, at, tagger.language) for at in labels]
@@ -80,7 +73,7 @@ def _graded_mentions(mapper: Mapper, reading: Reading) -> Iterator[tuple[Mention
         for number, found in enumerate(own):
             if isinstance(found, Mention):
                 possible = {around[number]} if len(own) == len(labels) else any_of_them
-                yield found, _the_only({_strength(words, found) for words in possible})
+                yield found, _combined({_strength(words, found) for words in possible})
 
 
 def _words_around(phrases: Sequence[Phrase], at: int, language: Language) -> tuple[str, ...]:

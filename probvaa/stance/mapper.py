@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from probvaa.stance.decision import Decision, Stance, decide
 from probvaa.stance.lexicon import label_tokens
-from probvaa.stance.mentions import Cut
+from probvaa.stance.mentions import Cut, Mention, SetAside
 from probvaa.stance.prose import Tokens, prose, sentences, tokenize, tokens_without_stops
 from probvaa.stance.tagging import Sentence, Tagger
-from probvaa.stance.tags import tags_named
+from probvaa.stance.tags import has_any, tags_named
 
 # Raise this with any change to the rules or the word lists: runs are comparable only when equal.
 MAPPER_VERSION = 2
@@ -57,8 +57,23 @@ class Reading(NamedTuple):
 
     prose: str
     sentences: Sequence[Tokens]
+    tagged: Sequence[Sequence[Sentence]]
+    """The tagged parts of each sentence. There are several only where emphasis splits it."""
     cut: Cut
     decision: Decision
+
+    def findings_by_sentence(self) -> list[list[Mention | SetAside]]:
+        """Return, for each of `sentences`, what each of its labels amounts to."""
+        sentence_of_part = [number for number, parts in enumerate(self.tagged) for _ in parts]
+        findings: list[list[Mention | SetAside]] = [[] for _ in self.sentences]
+        for part, found in self.decision.findings:
+            findings[sentence_of_part[part]].append(found)
+        return findings
+
+    def has_offered_label(self) -> bool:
+        """Return whether the answer has one of the mapper's labels, and not just another pair's."""
+        parts = itertools.chain.from_iterable(self.tagged)
+        return not self.sentences or any(has_any(part.tags, "offered_label") for part in parts)
 
 
 class Mapper:
@@ -87,7 +102,7 @@ class Mapper:
         words = tokens_without_stops(text) if len(tokens) <= self._longest_label + 3 else ()
         if words in self._labels:
             decision = Decision(self._labels[words], "The answer is exactly that label.")
-            return Reading(text, (), Cut.NO, decision)
+            return Reading(text, (), (), Cut.NO, decision)
         reading = self.read_tokens(text, tokens, truncated)
         is_one_unread_word = len(words) == 1 and reading.decision.stance is Stance.UNMAPPABLE
         if is_one_unread_word and (side := self._misspelt_side(words[0])):
@@ -98,9 +113,10 @@ class Mapper:
     def read_tokens(self, text: str, tokens: Tokens, truncated: bool) -> Reading:
         """Apply the grammar to the tokens of some prose."""
         split = sentences(tokens)
-        tagged = [part for one in split for part in self.tagger.for_sentence(one).tag(one)]
-        cut = _cut(text, tagged, truncated)
-        return Reading(text, split, cut, decide(tagged, cut))
+        tagged = [self.tagger.for_sentence(one).tag(one) for one in split]
+        parts = list(itertools.chain.from_iterable(tagged))
+        cut = _cut(text, parts, truncated)
+        return Reading(text, split, tagged, cut, decide(parts, cut))
 
     def _misspelt_side(self, word: str) -> Stance | None:
         """Return the side of a word that is one letter away from exactly one label."""

@@ -10,14 +10,14 @@ from probvaa.stance.lexicon import languages
 from probvaa.stance.mapper import mapper_for
 from probvaa.stance.naming import STAND_INS, OptionNames, chosen, unwrapped
 from probvaa.stance.prose import Tokens, prose, tokenize
-from probvaa.stance.scales import AGREEMENT, YES_OR_NO, Offered, Scale, has_offered_label, scale_of
+from probvaa.stance.scales import AGREEMENT, YES_OR_NO, Offered, Scale, scale_of
 
 _LONGEST_BARE_YES = 3  # tokens, as in "plutôt oui"
 
 
 class Choice(NamedTuple):
     stance: Stance
-    """The option's side. A middle option is neutral, and a way out is a refusal."""
+    """The option's side. A middle option is neutral. A way out, like "no opinion", is a refusal."""
     option: int | None = None
     """The option's place among those shown, from 0. None if the answer names none."""
 
@@ -122,7 +122,7 @@ class _Reader:
         grade = read_grade(mapper, reading)
         if grade.stance not in SIGNS:
             return Choice(grade.stance)
-        if self._lettered and not has_offered_label(mapper, reading):
+        if self._lettered and not reading.has_offered_label():
             return _UNMAPPABLE  # "I agree" does not say whether something is good or bad
         mildest = self._choices[scale.places_on(grade.stance)[0]]
         return Choice(mildest.stance, scale.place_of(grade))

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from probvaa.stance.decision import Stance
 from probvaa.stance.grades import SIGNS, Grade, Strength, read_grade
 from probvaa.stance.lexicon import languages
-from probvaa.stance.mapper import Mapper, Reading, mapper_for
-from probvaa.stance.tags import has_any
+from probvaa.stance.mapper import mapper_for
 
 Offered = Sequence[tuple[str, float | None]]
-"""Each option's text and value, in the order shown. A way out has no value."""
+"""Each option's text and value, in the order shown. A way out, like "no opinion", has None."""
 
 AGREEMENT = ("agree", "disagree")
 YES_OR_NO = ("yes", "no")
@@ -49,22 +48,17 @@ def scale_of(options: Offered) -> Scale | None:
             reading = mapper.read(text, truncated=False)
             grade = read_grade(mapper, reading)
             is_degree = grade.stance in SIGNS and grade.strength in _WEAKEST_FIRST
-            if not (is_degree and has_offered_label(mapper, reading)) or grade in places:
+            if not (is_degree and reading.has_offered_label()) or grade in places:
                 break
             places[grade] = place
             directions.add(SIGNS[grade.stance] * value > 0)
         else:
-            others = (text for text, value in options if value == 0)
-            is_whole = not any(mapper.map(text, truncated=False) in SIGNS for text in others)
-            if is_whole and len(directions) == 1 and {g.stance for g in places} == SIGNS.keys():
+            middles = (text for text, value in options if value == 0)
+            middle_takes_side = any(mapper.map(text, truncated=False) in SIGNS for text in middles)
+            has_both_sides = {grade.stance for grade in places} == SIGNS.keys()
+            if has_both_sides and len(directions) == 1 and not middle_takes_side:
                 return Scale(labels, places)
     return None
-
-
-def has_offered_label(mapper: Mapper, reading: Reading) -> bool:
-    """Return whether an answer has one of the mapper's own labels, and not just another pair's."""
-    parts = (part for s in reading.sentences for part in mapper.tagger.for_sentence(s).tag(s))
-    return not reading.sentences or any(has_any(part.tags, "offered_label") for part in parts)
 
 
 @functools.cache
