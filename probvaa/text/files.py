@@ -99,8 +99,12 @@ def corpus_files(path: Path, warn: bool = False) -> list[tuple[Path, str]]:
         and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
     ]
     # A workbook or a PDF beside a plain file of the same name is taken to be its source.
-    plain = {_stem(file) for file in files if _suffix(file) in _PLAIN_SUFFIXES}
-    files = [file for file in files if _suffix(file) in _PLAIN_SUFFIXES or _stem(file) not in plain]
+    plain = {(file.parent, _stem(file)) for file in files if _suffix(file) in _PLAIN_SUFFIXES}
+    files = [
+        file
+        for file in files
+        if _suffix(file) in _PLAIN_SUFFIXES or (file.parent, _stem(file)) not in plain
+    ]
     if warn and (skipped := [file.name for file in files if _suffix(file) in _UNREADABLE_SUFFIXES]):
         log.warning("Skipped these files, which are not plain text or tables: %s", listed(skipped))
     if not (found := [file for file in files if _suffix(file) in _READABLE_SUFFIXES]):

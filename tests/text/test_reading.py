@@ -94,6 +94,15 @@ def test_a_folders_workbook_is_read_unless_it_was_also_saved_as_text(file, tmp_p
     assert text.read_corpus(tmp_path).texts == ["From a sheet.", "Plain\n\n- Café"]
 
 
+def test_a_text_hides_no_workbook_or_pdf_of_its_name_in_another_folder(file, tmp_path, caplog):
+    file("On tax.", "tax/Red.txt")
+    file("On crime.", "crime/Red.pdf")
+    (tmp_path / "care").mkdir()
+    write_frame(tmp_path / "care/Red.xlsx", pd.DataFrame({"text": ["On care."]}))
+    assert text.read_corpus(tmp_path).texts == ["On care.", "On tax."]
+    assert "'Red.pdf'" in caplog.text
+
+
 def test_one_row_of_scores_can_serve_two_parties(file):
     assert text.read_scores(file("party,score\nCDU / CSU,6\n"), ["cdu", "csu"]) == {
         "cdu": 6,
