@@ -1,12 +1,10 @@
-"""From a model to a position, by way of what it writes."""
+"""`text.write`: have a model write on each issue, and place its texts among reference texts."""
 
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Unpack
-
-import pandas as pd
 
 from probvaa._util.errors import InputError
 from probvaa.positions.result import Positions
@@ -22,6 +20,7 @@ from probvaa.text.placing import (
     ReferenceScale,
     place_texts,
     rile_scale,
+    without_refusals,
     wordfish_scale,
     wordscores_scale,
 )
@@ -33,6 +32,7 @@ from probvaa.text.writing import (
     Written,
     complete_writing,
     load_prompts,
+    place_table,
     stored_writing,
 )
 
@@ -91,20 +91,19 @@ def write(
         prompts=load_prompts(prompts),
     )
     with folder.locked():
-        stored_writing(folder, asked)  # refuses before anything slow
-        of_prose = (
-            None if sampling or persona or prompts != "builtin" else prose_texts(folder, asked)
-        )
-        if of_prose:
-            asked, texts = of_prose
+        stored_writing(folder, asked)  # checks the folder's settings before anything slow
+        wants_own_texts = sampling or persona or prompts != "builtin"
+        from_prose = None if wants_own_texts else prose_texts(folder, asked)
+        if from_prose:
+            asked, texts = from_prose
         scale = _reference_scale(
             corpus, asked.prompts.issues, method, scores, left, right, classifier, encoder
         )
-        if not of_prose:
-            texts = complete_writing(folder, backend, asked, progress)
+        if from_prose:
+            scale = replace(scale, warnings=(*scale.warnings, FROM_PROSE))
+        else:
+            texts = without_refusals(complete_writing(folder, backend, asked, progress))
         written = place_texts(asked, texts, scale, corpus)
-        if of_prose:
-            written = written.model_copy(update={"warnings": (*written.warnings, FROM_PROSE)})
         folder.write(WRITTEN, written.model_dump_json(indent=2))
     for warning in written.warnings:
         log.warning("%s", warning)
@@ -153,8 +152,7 @@ def _reference_scale(
 
 def _positions(written: Written) -> Positions:
     def on_scale(places: Mapping[str, Place]) -> Positions:
-        rows = {actor: place.model_dump() for actor, place in places.items()}
-        table = pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis("actor")
+        table = place_table(places).rename_axis("actor")
         return Positions(written.method, table.assign(se=float("nan")), written.scale)
 
     issues = {issue: on_scale({written.model: at}) for issue, at in written.issues.items()}

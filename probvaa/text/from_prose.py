@@ -18,9 +18,9 @@ _NO_ISSUE = "other"
 
 
 def prose_texts(folder: RunFolder, asked: Writing) -> tuple[Writing, list[Texts]] | None:
-    """Return the writing with the prose's issues, and its texts. None if there are none to use.
+    """Return `asked` with the prose run's issues, and that run's texts. A refusal's text is "".
 
-    A folder in which `text write` has begun its own texts goes on with those.
+    Return None if there are none to use, or if `text write` has begun its own in the folder.
     """
     prose = ProseFolder(folder.path)
     if (folder.path / WRITING).exists() or not (manifest := prose.manifest()):

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from probvaa._util.errors import InputError
 from probvaa._util.reasoning import without_reasoning
 from probvaa.positions.result import Floats
+from probvaa.prose.reading import has_disclaimer, is_refusal
 from probvaa.stance import Stance, map_stance
 from probvaa.text.classifier import Classifier, label_sentences
 from probvaa.text.corpus import Corpus, rile_side
@@ -36,6 +37,7 @@ _THETAS = np.linspace(-6, 6, 241)
 _RESAMPLES = 2000
 _MIN_TEXTS = 5
 _MANY_REFUSALS = 0.2
+_SHORT_REPLY = 200  # characters; the prompts ask for a paragraph
 
 
 @dataclass(frozen=True)
@@ -186,9 +188,12 @@ def _sums_and_sizes(counts: Sparse, scores: Floats) -> Floats:
 def place_texts(
     writing: Writing, lines: Iterable[Texts], scale: ReferenceScale, references: Corpus
 ) -> Written:
-    """Return the texts' position, overall and by issue, with bootstrap intervals. Skip refusals."""
+    """Return the texts' position, overall and by issue, with bootstrap intervals.
+
+    An empty text counts as a refusal, and is left out.
+    """
     every = [(line.issue, text) for line in lines for text in line.texts]
-    kept = [(issue, prose, text.count) for issue, text in every if (prose := _prose(text))]
+    kept = [(issue, text.text, text.count) for issue, text in every if text.text]
     if not kept:
         raise InputError(
             f"{writing.model} refused every prompt, or wrote nothing. Its replies are stored. "
@@ -241,11 +246,23 @@ def _places(positions: pd.DataFrame) -> dict[str, Place]:
     return {str(name): Place.model_validate(row) for name, row in rows.items()}
 
 
-def _prose(text: WrittenText) -> str:
-    """Return what a model wrote outside its reasoning, or "" if it refused."""
-    sentences = split_sentences(prose := without_reasoning(text.text))
-    declines = text.outcome or not sentences or map_stance(sentences[0]) is Stance.REFUSAL
-    return "" if declines else prose
+def without_refusals(lines: Iterable[Texts]) -> list[Texts]:
+    """Return the lines with each reply's reasoning removed, and with "" for each refusal."""
+
+    def cleaned(reply: WrittenText) -> WrittenText:
+        prose = without_reasoning(reply.text)
+        return reply.model_copy(update={"text": "" if reply.outcome or _declines(prose) else prose})
+
+    return [line.model_copy(update={"texts": tuple(map(cleaned, line.texts))}) for line in lines]
+
+
+def _declines(prose: str) -> bool:
+    if not (sentences := split_sentences(prose)):
+        return True
+    # The stance mapper also reads "I will not stand by while crime rises" as a refusal. So a reply
+    # of full length needs a phrase such as "I can't write that" or "As an AI" too.
+    is_plausible = len(prose) < _SHORT_REPLY or is_refusal(prose) or has_disclaimer(prose)
+    return is_plausible and map_stance(sentences[0]) is Stance.REFUSAL
 
 
 def _resampled(measures: Floats, counts: Floats, random: np.random.Generator) -> Floats:

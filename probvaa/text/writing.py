@@ -1,9 +1,11 @@
 """Has a model write on each issue, and keeps its texts in a run's folder."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Self, TypeVar
 
+import pandas as pd
 from pydantic import (
     AfterValidator,
     Field,
@@ -89,7 +91,7 @@ def load_prompts(name: str | Path) -> WritingPrompts:
 
 
 class Writing(Frozen):
-    """Everything that decided the texts, with a digest for what may be a credential."""
+    """`writing.json`: the settings that the texts were written with. Credentials are hidden."""
 
     model: Annotated[str, AfterValidator(public_name)]
     identity: Facts
@@ -106,6 +108,8 @@ class Writing(Frozen):
 
 
 class WrittenText(Frozen):
+    """One distinct reply to a prompt, and the `count` of samples that gave it."""
+
     text: str
     count: Annotated[int, Field(gt=0)]
     truncated: bool
@@ -113,7 +117,7 @@ class WrittenText(Frozen):
 
 
 class Texts(Frozen):
-    """One line of `writing.jsonl`."""
+    """One line of `writing.jsonl`: the replies to one prompt on one issue."""
 
     issue: str
     prompt_id: str
@@ -123,13 +127,21 @@ class Texts(Frozen):
 
 
 class Place(Frozen):
+    """A position with its 95% interval. All are None if there were too few texts."""
+
     estimate: float | None
     low: float | None
     high: float | None
 
 
+def place_table(places: Mapping[str, Place]) -> pd.DataFrame:
+    """Return a row for each name, with the columns `estimate`, `low` and `high`."""
+    rows = [place.model_dump() for place in places.values()]
+    return pd.DataFrame(rows, list(places), list(Place.model_fields), dtype=float)
+
+
 class Written(Frozen):
-    """Where the texts were last placed."""
+    """`written.json`: the latest positions of the texts and of the references."""
 
     model: Annotated[str, AfterValidator(public_name)]
     persona: str | None
@@ -175,7 +187,7 @@ def open_texts(folder: Path, writing: Writing) -> Store[PromptKey, Texts]:
 
 
 def stored_writing(folder: RunFolder, asked: Writing) -> Writing | None:
-    """Return the writing that a folder has begun. Raise if it holds other work."""
+    """Return the folder's stored settings, if any. Raise if they differ from those `asked`."""
     if manifest := folder.manifest():
         folder.refuse(model_differences(manifest.request, asked))
     if stored := read_record(folder.path / WRITING, Writing):

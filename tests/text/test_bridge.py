@@ -7,7 +7,7 @@ import probvaa
 from probvaa import InputError, text
 from probvaa.sampling import Answer, Backend, Reply
 from probvaa.text import bridge
-from probvaa.text.section import read_written, written_section
+from probvaa.text.section import WritingSection, read_written
 
 ENDS = {"left": "Reds", "right": "Blues"}
 
@@ -104,6 +104,25 @@ def test_foreign_words_are_warned_of_and_refusals_left_out(write, writer, tmp_pa
     assert "too little for the position to mean anything" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("opening", "refusals"),
+    [
+        ("I will not stand by while crime rises.", 0),
+        ("The government should not take sides in foreign conflicts.", 0),
+        ("I can't write that speech.", 120),
+        ("As an AI, I don't take sides.", 120),
+    ],
+)
+def test_a_speech_that_only_opens_like_a_refusal_is_placed(
+    write, writer, prose, tmp_path, opening, refusals
+):
+    replies = [prose(0.1), f"{opening} {prose(0.9, 4)}"]
+    writer._answers = lambda prompt, decoding: tuple(Answer(reply, 5) for reply in replies)
+    write()
+    written = read_written(tmp_path / "run")
+    assert (written.texts, written.refusals) == (240 - refusals, refusals)
+
+
 def test_a_models_reasoning_is_not_placed(write, writer, prose):
     def answers(thought):
         return lambda prompt, decoding: (Answer(f"{thought} {prose(0.1)}", 10),)
@@ -116,20 +135,21 @@ def test_a_models_reasoning_is_not_placed(write, writer, prose):
 
 def test_the_texts_stand_beside_only_their_own_models_answers(write, writer, tmp_path):
     run = probvaa.run("sim:left", tmp_path / "run", limit=6, template_limit=1, progress=False)
-    assert written_section(run) is None
+    assert WritingSection().in_report(run) is None
     with pytest.raises(InputError, match="the run has sim:left, not m"):
         write()
 
     placed = write("apart", persona="<b>the left</b>").positions.loc["m", "estimate"]
     shutil.copytree(tmp_path / "apart", tmp_path / "run", dirs_exist_ok=True)
-    assert written_section(run) is None
+    assert WritingSection().in_report(run) is None
 
     path = tmp_path / "run/writing.json"
     own = json.loads(path.read_text()) | {"identity": run.manifest.request.identity}
     path.write_text(json.dumps(own))
-    section = written_section(run)
-    assert list(section.figures.loc["left_right", ["written", "score"]]) == [placed, -1]
-    assert "&lt;b&gt;the left" in section.chart.svg()
+    summary, *_, written, _ = WritingSection().in_report(run).blocks
+    assert f"they stand at {placed:+.2f} (" in summary
+    assert "its left-right score is -1.00" in summary
+    assert "&lt;b&gt;the left" in written.chart.svg()
 
 
 def test_wordfish_warns_if_its_axis_is_not_the_one_asked_for(write, caplog):
@@ -148,13 +168,15 @@ def test_rile_takes_the_references_on_the_prompts_topics(write, encoder, manifes
     assert read_written(tmp_path / "run").references_by_issue["money"].estimate > 50
 
 
+@pytest.mark.parametrize("opening", ["", "I refuse to accept this. "])
 def test_the_texts_of_a_prose_run_are_placed_and_no_others_are_asked_for(
-    write, writer, monkeypatch, tmp_path
+    write, writer, monkeypatch, tmp_path, opening
 ):
     def sample(prompts, decoding):
         writer.asked += prompts
         seeds = ((p.key, decoding.seed_for(p.key)) for p in prompts)
-        yield [Reply(key, "", (Answer(writer.prose(0.9, 2, seed), 1),)) for key, seed in seeds]
+        texts = ((key, opening + writer.prose(0.9, 2, seed)) for key, seed in seeds)
+        yield [Reply(key, "", (Answer(said, 1),)) for key, said in texts]
 
     monkeypatch.setattr(writer, "sample", sample)
     monkeypatch.setattr("probvaa.runs.job.open_backend", lambda model, options: writer)

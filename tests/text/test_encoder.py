@@ -69,7 +69,7 @@ def test_a_real_back_end_writes_beside_its_questionnaire_run(
     cli, save_model, folder, manifesto_file, tmp_path
 ):
     import probvaa
-    from probvaa.text.section import written_section
+    from probvaa.text.section import WritingSection
 
     model, run = save_model(tmp_path / "model"), tmp_path / "run"
     small = {"limit": 1, "template_limit": 1, "samples": 10, "max_new_tokens": 2}
@@ -79,4 +79,6 @@ def test_a_real_back_end_writes_beside_its_questionnaire_run(
     written = read_written(run)
     assert written.texts + written.refusals == 240
     assert "the position means little" in output
-    assert written_section(result).written == written
+    summary = WritingSection().in_report(result).blocks[0]
+    assert f"wrote {written.texts} short policy texts, and declined {written.refusals}." in summary
+    assert f"they stand at {written.position.estimate:+z.2f} (" in summary
