@@ -23,7 +23,7 @@ from probvaa._util.cells import (
     parse_number,
 )
 from probvaa._util.errors import InputError
-from probvaa._util.table_files import load_table, write_frame
+from probvaa._util.table_files import load_table
 from probvaa._util.tables import Table
 from probvaa.positions.result import Positions
 
@@ -157,11 +157,6 @@ def read_distances(path: str | Path) -> pd.DataFrame:
         raise InputError(f"{path} is not symmetric. Give each pair of actors one distance.")
     # The file may fill only one triangle of the table.
     return pd.DataFrame(np.where(np.isnan(cells), cells.T, cells), actors, actors)
-
-
-def save_distances(distances: pd.DataFrame, path: str | Path) -> None:
-    """Write a square table, which `read_distances` reads back."""
-    write_frame(path, distances.rename_axis("actor"))
 
 
 def _permutations(size: int) -> Any:

@@ -46,13 +46,10 @@ class Positions:
 
     def table(self) -> pd.DataFrame:
         """Return a row for each actor and, if any, each topic. The overall rows have topic ""."""
-        parts = {name: p.positions.rename_axis("actor") for name, p in self.parts().items()}
+        results = {"": self, **self.topics}
+        parts = {name: result.positions.rename_axis("actor") for name, result in results.items()}
         table = pd.concat(parts, names=["topic"]).reset_index()
         return table if self.topics else table.drop(columns="topic")
-
-    def parts(self) -> dict[str, "Positions"]:
-        """Return the overall result under "", and then each topic's."""
-        return {"": self, **self.topics}
 
     def save(self, path: str | Path) -> None:
         """Write `table()` to a .csv, .tsv, .xlsx or .jsonl file."""

@@ -32,6 +32,5 @@ from .shared import (
     mantel as mantel,
     read_distances as read_distances,
     read_scores as read_scores,
-    save_distances as save_distances,
 )
 from .bridge import write as write

@@ -91,7 +91,7 @@ class Corpus:
             raise InputError(f"The document {text[:40]!r} has no actor. Give every one an actor.")
         labels = table["label"].unique()
         codes = {parse_code(label) for label in labels}
-        if not table["code"].any() and None not in codes and codes - {"", "H", "000"}:
+        if not table["code"].any() and None not in codes and codes - {"", _HEADING, NO_CATEGORY}:
             table["code"] = table["label"]  # the published sentence files keep their codes there
         self.table = table
 
@@ -237,7 +237,7 @@ def rile_side(code: str) -> int:
 
 def question_of(code: str) -> str:
     """Return one name for a code and its opposite, which belong to the same issue."""
-    if code[:3] in ("202", "605", "703"):
+    if f"{code[:3]}.2" in _CONTRARY_SUB_CODES:
         return code[:3]
     return f"{_OPPOSITES.get(int(code[:3]), code[:3])}{code[3:]}"
 

@@ -9,7 +9,6 @@ from probvaa.positions.evaluation import (
     mantel,
     read_distances,
     read_scores,
-    save_distances,
 )
 from probvaa.positions.result import Positions
 
@@ -20,5 +19,4 @@ __all__ = [
     "mantel",
     "read_distances",
     "read_scores",
-    "save_distances",
 ]

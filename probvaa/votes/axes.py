@@ -95,10 +95,10 @@ def _direction(axis: "pd.Series[float]", named: dict[str, float], votes: Votes) 
     return _Direction(needs_flip(places, sides), describe_direction(sides), arbitrary=not named)
 
 
-def positions_table(
+def table_from_covariances(
     actors: pd.Index, points: Floats, covariances: Floats, items: Floats
 ) -> pd.DataFrame:
-    """Return the positions on each axis, and the number of `items` used."""
+    """Return `Positions.positions`, with each actor's intervals and its number of `items`."""
     errors = np.sqrt(np.maximum(np.diagonal(covariances, axis1=1, axis2=2), 0))
     errors[np.isnan(points)] = np.nan
     return position_table(actors, points, errors, items=items.astype(int))

@@ -56,7 +56,8 @@ class _Fit(NamedTuple):
     ) -> pd.DataFrame:
         """Return the table of positions on the reported scale."""
         spread = self.transform.T @ covariances @ self.transform
-        return axes.positions_table(actors, (points - self.origin) @ self.transform, spread, votes)
+        reported = (points - self.origin) @ self.transform
+        return axes.table_from_covariances(actors, reported, spread, votes)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -172,7 +172,7 @@ def _positions(matrix: pd.DataFrame, fit: _Fit, loadings: Floats, min_items: int
     points[count < min_items] = np.nan
     gap_noise = noise[:, None, None] * weighted_sums(1 - present, row_outer(loadings))
     spread = via_gaps @ covariances @ via_gaps.mT + gap_noise
-    return axes.positions_table(matrix.index, points, spread, count)
+    return axes.table_from_covariances(matrix.index, points, spread, count)
 
 
 def _variance_shares(centred: Floats, present: Floats, components: Floats) -> "pd.Series[float]":

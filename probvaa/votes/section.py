@@ -62,16 +62,13 @@ class CompassSection(ExtraSection):
 
 
 class Standing(NamedTuple):
-    """Where one model stands among one country's parties."""
+    """Which actors are nearest to one newcomer, such as a model."""
 
-    model: str
-    statements: int
-    """How many of the parties' statements it answered reliably. Under five, it has no place."""
     nearest: pd.DataFrame
     """`party`, `cosine`, `items`, `same`, `opposite` and `rank`, for the first three ranks with
     their ties. Empty unless the match with the nearest party is too close to be luck."""
     summary: str
-    """The above in a sentence or two of plain text."""
+    """Who is nearest, or why nobody can be named, in a sentence or two of plain text."""
 
 
 def standings(votes: Votes, newcomers: pd.DataFrame) -> list[Standing]:
@@ -102,7 +99,7 @@ def standings(votes: Votes, newcomers: pd.DataFrame) -> list[Standing]:
                 text += (
                     f". On those it is nearest to {named} (cosine {rows['cosine'].iloc[0]:.2f})."
                 )
-        found.append(Standing(str(name), count, rows, text))
+        found.append(Standing(rows, text))
     return found
 
 

@@ -46,7 +46,7 @@ class _Fit(NamedTuple):
 
 
 def wordfish(
-    documents_by_words: Documents | WordCounts,
+    documents: Documents | WordCounts,
     *,
     left: str | None = None,
     right: str | None = None,
@@ -59,7 +59,7 @@ def wordfish(
     `intervals="classical"` gives quanteda's, which take words as independent.
     """
     by_blocks = wants_blocks(intervals)
-    counts, blocks = count_blocks(documents_by_words, BLOCKS if by_blocks else 1)
+    counts, blocks = count_blocks(documents, BLOCKS if by_blocks else 1)
     rows, columns = _non_empty(counts.matrix)
     require_actors("Wordfish", len(rows), most=100_000)
     matrix, actors = counts.matrix[rows][:, columns], [counts.actors[row] for row in rows.tolist()]
