@@ -99,7 +99,8 @@ def dry_run(
 ) -> Plan:
     """Return what a run would take. Nothing is sent or written, and no key is needed."""
     settings = resolve_settings(options, config).model_copy(update={"ray": False})
-    return plan(Job(model, None, settings))
+    with Mask(str(model), settings.model_options).errors():
+        return plan(Job(model, None, settings))
 
 
 def import_answers(

@@ -102,3 +102,12 @@ def test_a_local_models_tokens_are_counted_without_its_weights(save_model, tmp_p
     (save_model(tmp_path) / "model.safetensors").unlink()
     plan = probvaa.dry_run(tmp_path, limit=1, template_limit=1)
     assert (plan.tokens_counted, plan.requests, plan.example[:10]) == (True, None, "<s>system:")
+
+
+def test_a_dry_run_hides_a_key_that_an_error_repeats(monkeypatch):
+    def failing(name, options):
+        raise ValueError(f"cannot use {options.base_url}")
+
+    monkeypatch.setattr("probvaa.runs.job.open_backend", failing)
+    with pytest.raises(probvaa.InputError, match=r"cannot use http://127.0.0.1:9/\[hidden\]$"):
+        probvaa.dry_run("openai:m", base_url="http://127.0.0.1:9/v1?key=sk9Zx81Qw7Lm3Tt5")
