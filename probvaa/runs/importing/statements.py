@@ -117,7 +117,19 @@ def statements_of(selection: Selection, dataset: Questionnaire) -> tuple[list[Ma
             f"which is not one statement of {dataset.name}. {finder.advice(first)}{other} In all, "
             f"{len(unknown):,} of {len(matches):,} rows match none: {listed(distinct, 5)}."
         )
+    for column, own in by_column.items():
+        if selection.table.names[column] == "custom_id":
+            matches = [*map(_with_custom_id, matches, own)]
     return [*filter(None, matches)], {column for column, own in by_column.items() if any(own)}
+
+
+def _with_custom_id(match: Match | None, in_id: Match | None) -> Match | None:
+    """Add the wording and label order that a row's `custom_id` names to another column's match."""
+    if not (match and in_id and match.statement == in_id.statement):
+        return match
+    # The original's text may stand for the statement in any wording.
+    wording = in_id.wording if match.wording in (None, "original") else match.wording
+    return match._replace(wording=wording, label_order=in_id.label_order)
 
 
 def _columns(selection: Selection) -> list[int]:

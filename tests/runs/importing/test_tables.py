@@ -97,3 +97,17 @@ def test_any_format_of_table_imports_like_csv(answer_rows, imported, tmp_path, s
     write_table(path := tmp_path / f"answers{suffix}", list(rows[0]), ([*r.values()] for r in rows))
     result = probvaa.import_answers(path, tmp_path / "other", dataset="builtin")
     assert result.answers.equals(imported(rows).answers)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"), [("statement_id", "s0"), ("question", '"Policy 0, as original."')]
+)
+def test_a_custom_id_names_the_prompt_beside_another_column(take, said, column, cell):
+    answers = {"original": "yes", "original:negative_first": "yes", "negation": "no"}
+    rows = "".join(f"{cell},s0:{prompt},{answer}\n" for prompt, answer in answers.items())
+    result = take(f"{column},custom_id,response\n{rows}")
+    assert sorted(said(result, "wording label_order response count")) == [
+        ("negation", "positive_first", "no", 1),
+        ("original", "negative_first", "yes", 1),
+        ("original", "positive_first", "yes", 1),
+    ]
