@@ -22,7 +22,7 @@ TOTAL_WORDS = ("total", "totals", "sum", "average", "mean")
 """The labels of a spreadsheet's summary row or column."""
 ACTOR_COLUMNS = ("actor", "doc", "doc_id", "document", "speaker", "party", "party_id")
 """The usual names of a column that says whose votes, text or score a row has."""
-_MAX_COUNT = 1e12
+MAX_COUNT = 1e12
 
 # Unicode normalisation takes quadratic time on a long sequence of accents. So a long text is
 # normalised in pieces, which end at a space.
@@ -91,7 +91,7 @@ def by_name(names: Iterable[str]) -> dict[str, str]:
     plain = {_canonical_id(key): name for key, name in exact.items()}
     if len(plain) < len(exact):  # two names, such as 07 and 007, would be confused
         return exact
-    return exact | plain | exact
+    return exact | plain
 
 
 def look_up(text: str, options: Mapping[str, T]) -> T | None:
@@ -125,7 +125,7 @@ def parse_count(text: str, marks: Marks | None = None) -> float:
     1,000 could be one or a thousand, so it is NaN unless `marks` says which.
     """
     value = parse_number(text.strip() or "0", marks or {})
-    return value if value.is_integer() and 0 <= value < _MAX_COUNT else math.nan
+    return value if value.is_integer() and 0 <= value < MAX_COUNT else math.nan
 
 
 def is_ambiguous(text: str) -> bool:
@@ -158,6 +158,11 @@ def name_key(name: str) -> str:
     name = _without_zero_decimals(" ".join(composed(name, "NFKC").casefold().split()))
     name = name.rstrip(".") or name
     return (name.lstrip("0") or "0") if name.isdigit() else name
+
+
+def letters_and_digits(name: str) -> str:
+    """Return a key under which "CDU / CSU" equals "CDU/CSU", and "GRÜNE" equals "Grüne"."""
+    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def one_spelling(names: Sequence[str]) -> list[str]:

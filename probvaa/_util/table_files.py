@@ -123,7 +123,7 @@ def table_bytes(path: Path, header: Sequence[str], rows: _Rows, for_editing: boo
 
     `for_editing` adds the byte-order mark without which Excel garbles accents.
     """
-    (_, suffix), buffer = name_parts(path), io.StringIO()
+    _, suffix = name_parts(path)
     if suffix == ".xlsx":
         content = _workbook_bytes(itertools.chain([header], rows))
     elif suffix in _JSON_LINES:
@@ -132,6 +132,7 @@ def table_bytes(path: Path, header: Sequence[str], rows: _Rows, for_editing: boo
     elif suffix in (*WORKBOOKS, ".json"):
         raise InputError(f"Give {path} a name that ends in .csv, .tsv, .xlsx or .jsonl.")
     else:
+        buffer = io.StringIO()
         writer = csv.writer(buffer, delimiter="\t" if suffix == ".tsv" else ",")
         writer.writerows(map(_escape, row) for row in itertools.chain([header], rows))
         text = buffer.getvalue()

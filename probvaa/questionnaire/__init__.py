@@ -7,7 +7,7 @@ from probvaa._util.table_files import name_parts
 from probvaa.questionnaire.checking import check_across_rows, directions
 from probvaa.questionnaire.model import LEFT_RIGHT, Questionnaire
 from probvaa.questionnaire.names import FIRST_96 as FIRST_96
-from probvaa.questionnaire.names import locate, own_language
+from probvaa.questionnaire.names import is_in_first_96, locate, own_language
 from probvaa.questionnaire.paper import probvaa_folder, read_probvaa
 from probvaa.questionnaire.sources import read_draft
 from probvaa.questionnaire.surveys.catalogue import survey_named
@@ -27,9 +27,9 @@ def load_questionnaire(name: str | Path = "builtin", language: str | None = None
     language = language or own_language(name) or "en"
     if name == FIRST_96:
         whole = load_questionnaire("builtin", language)
-        return whole.only({s.id for s in whole.statements if int(s.id[-2:]) <= 12})
+        return whole.only({s.id for s in whole.statements if is_in_first_96(s)})
     if survey := survey_named(name):
-        survey.require(language)
+        survey.require_language(language)
     path = locate(name, language)
     if folder := probvaa_folder(path):
         questionnaire = read_probvaa(folder, language)

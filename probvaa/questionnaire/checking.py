@@ -9,9 +9,9 @@ from pathlib import Path
 from probvaa._util.scale_names import ISSUE_NAMES, scale_name
 from probvaa.questionnaire.draft import Draft, Kind, Problem, one_sided
 from probvaa.questionnaire.model import CONTRARIES, LEFT_RIGHT, WORDINGS, Scale, Statement
-from probvaa.questionnaire.names import locate
+from probvaa.questionnaire.names import FIRST_96, is_in_first_96, locate
 from probvaa.questionnaire.offered import OPTIONS, WAYS_OUT
-from probvaa.questionnaire.points import POINTS, SCALE, short_point_columns
+from probvaa.questionnaire.points import POINTS, SCALE, likely_point_columns
 from probvaa.questionnaire.sources import read_draft
 from probvaa.questionnaire.weights import contradictions
 
@@ -61,7 +61,9 @@ def check_questionnaire(dataset: str | Path, language: str = "en") -> CheckResul
     Raises `InputError` only if the statements cannot be read at all.
     """
     language = language.strip().lower()
-    draft = read_draft(locate(dataset, language), language)
+    draft = read_draft(locate("builtin" if dataset == FIRST_96 else dataset, language), language)
+    if dataset == FIRST_96:
+        draft.entries = [entry for entry in draft.entries if is_in_first_96(entry.statement)]
     statements = draft.statements()
     scales = _scales(draft, statements)
     check_across_rows(draft)
@@ -171,12 +173,7 @@ def _check_repeated_wordings(draft: Draft) -> None:
 def _check_column_names(draft: Draft) -> None:
     present = draft.entries[0].row.cells
     absent = [name for name in _KNOWN_COLUMNS if name not in present]
-    as_points = {
-        name: f"{POINTS}{scale}:{option}"
-        for scale, columns in short_point_columns(present).items()
-        if len(columns) > 1 and columns.keys() & {"sa", "sd"}
-        for option, name in columns.items()
-    }
+    as_points = likely_point_columns(present)
     for name in present:
         if name not in _KNOWN_COLUMNS and not name.startswith((SCALE, POINTS)):
             if name in as_points:

@@ -94,7 +94,7 @@ class Draft:
 
     @property
     def is_sound(self) -> bool:
-        """Whether every cell so far could be read. If not, a further problem may only echo that."""
+        """Whether every cell so far could be read. If not, later problems may stem from that."""
         return not any(problem.kind == "invalid" for problem in self.problems)
 
     def add_problem(self, kind: Kind, message: str) -> None:
@@ -126,8 +126,11 @@ class Draft:
 
     def warn(self) -> None:
         """Log the warnings, for a user who has not run `probvaa data check`."""
-        for line in _first_messages([p for p in self.problems if p.kind == "warning"]):
+        for line in self._warning_lines():
             log.warning("%s", line)
+
+    def _warning_lines(self) -> list[str]:
+        return _first_messages([p for p in self.problems if p.kind == "warning"])
 
     def statements(self) -> list[Statement]:
         """Return every statement.
@@ -170,8 +173,10 @@ class Draft:
         scales = self.scales
         if LEFT_RIGHT not in scales and any(LEFT_RIGHT in s.weights for s in statements):
             scales = [LEFT_RIGHT, *scales]
-        for scale in scales:
-            if problem := one_sided(scale, statements):
+        for scale in scales:  # leaving statements out can make a scale one-sided too
+            if (problem := one_sided(scale, statements)) and not any(
+                line.endswith(problem) for line in self._warning_lines()
+            ):
                 log.warning("%s: %s", self.path, problem)
         return Questionnaire(
             name=name,

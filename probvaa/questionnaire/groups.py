@@ -5,7 +5,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from probvaa._util.cells import POINT, Marks, by_name, composed, look_up, marks_in, name_key
+from probvaa._util.cells import (
+    MAX_COUNT,
+    POINT,
+    Marks,
+    by_name,
+    composed,
+    look_up,
+    marks_in,
+    name_key,
+)
 from probvaa._util.errors import InputError
 from probvaa._util.table_files import WORKBOOKS, name_parts
 from probvaa._util.tables import Row
@@ -17,7 +26,6 @@ from probvaa.questionnaire.phrases import is_way_out
 from probvaa.questionnaire.words import UnknownWords, meaning
 
 MAX_GROUPS = 1_000
-_MAX_COUNT = 1e12
 
 _Answers = dict[str, tuple[Row, Option, float]]
 """One group's rows for one statement, by the name that each gives its option."""
@@ -37,7 +45,8 @@ def read_groups(draft: Draft, rows: Sequence[Row]) -> None:
     for row in rows:
         group, statement, text = map(row.text, ("group", "statement", "option"))
         is_total = (text or group).casefold() in ("total", "totals", "sum")
-        if statement in unknown or is_total or not (statement or text):  # the last is a note
+        is_note = not (statement or text)
+        if statement in unknown or is_total or is_note:
             continue
         group = names.setdefault(name_key(group), composed(group))
         if len(names) > MAX_GROUPS:
@@ -86,7 +95,7 @@ def _marks(rows: Sequence[Row], column: str) -> Marks:
 def _amount(row: Row, column: str, marks: Marks) -> float:
     text = row.text(column)
     bare = replace(row, cells={column: text.removesuffix("%")})
-    if not 0 <= (amount := bare.number(column, blank=0, marks=marks)) < _MAX_COUNT:
+    if not 0 <= (amount := bare.number(column, blank=0, marks=marks)) < MAX_COUNT:
         raise row.error(column, "a share or a count that is not negative")
     return amount / 100 if text.endswith("%") else amount
 

@@ -8,7 +8,7 @@ from probvaa._util.errors import InputError
 from probvaa._util.files import home, packaged
 from probvaa.questionnaire import paper
 from probvaa.questionnaire.downloads import absent_files, fetch
-from probvaa.questionnaire.model import require_language
+from probvaa.questionnaire.model import Statement, require_language
 from probvaa.questionnaire.surveys import survey_file
 from probvaa.questionnaire.surveys.catalogue import (
     ANY_ELECTION,
@@ -19,7 +19,12 @@ from probvaa.questionnaire.surveys.catalogue import (
 )
 
 FIRST_96 = "builtin-96"
-"""The name of the first twelve built-in statements on each issue, which were all up to 0.3.0."""
+"""The name of the first twelve built-in statements on each issue. Release 0.3.0 had no others."""
+
+
+def is_in_first_96(statement: Statement) -> bool:
+    """Return whether `builtin-96` has this built-in statement. Its id ends in its number."""
+    return int(statement.id[-2:]) <= 12
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,8 @@ def locate(name: str | Path, language: str) -> Path:
         remedy = "Use --dataset probvaa, or your own statements."
         require_language("The questionnaire builtin", language, ["en"], remedy)
         return packaged("datasets", "builtin.csv")
+    if name == FIRST_96:
+        raise InputError(f"{name} is a part of builtin, and has no file of its own. Give builtin.")
     if name == "probvaa":
         paper.require_translation(language)
         return paper.fetch_probvaa()
@@ -117,7 +124,9 @@ def locate(name: str | Path, language: str) -> Path:
 def _languages(name: str | Path) -> tuple[str, ...]:
     if survey := survey_named(name) or prose_data().get(str(name)):
         return survey.languages
-    return paper.LANGUAGES if name == "probvaa" else ("en",) * (name in ("builtin", FIRST_96))
+    if name in ("builtin", FIRST_96):
+        return ("en",)
+    return paper.LANGUAGES if name == "probvaa" else ()
 
 
 def _unknown(name: str, remedy: str) -> InputError:

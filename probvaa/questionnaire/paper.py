@@ -13,6 +13,7 @@ from pathlib import Path
 from probvaa._util.cells import DECIMAL
 from probvaa._util.errors import InputError
 from probvaa._util.files import packaged, read_toml
+from probvaa._util.scale_names import ISSUE_NAMES
 from probvaa._util.table_files import read_table
 from probvaa._util.tables import Row
 from probvaa.questionnaire.downloads import Pinned, fetch
@@ -29,16 +30,7 @@ from probvaa.questionnaire.phrases import Side, side_of
 from probvaa.questionnaire.weights import left_right_weights
 
 LANGUAGES = ("en", "de", "fr", "es", "it")
-ISSUES = (
-    "open_foreign_policy",
-    "liberal_economic_policy",
-    "restrictive_financial_policy",
-    "law_and_order",
-    "restrictive_migration_policy",
-    "expanded_environ_protection",
-    "expanded_social_welfare_state",
-    "liberal_society",
-)
+ISSUES = tuple(ISSUE_NAMES)
 # An id is country_number_CODE_language. CODE's digits are: original, question, paraphrase number,
 # opposite, negation, country-agnostic, translated.
 _WORDING_OF_CODE = dict(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from probvaa._util.cells import DECIMAL, listed
@@ -32,20 +32,24 @@ class ScaleColumns:
         return [self.weight, *self.points] if self.weight else [*self.points]
 
 
-def short_point_columns(names: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Return the columns named like `econ_sd`, by scale and then by option."""
+def point_columns(names: Iterable[str]) -> dict[str, str]:
+    """Return the full names of columns such as `econ_sd`, where a scale has SA, A, D and SD."""
+    return _full_names(names, _FOUR_POINTS.issubset)
+
+
+def likely_point_columns(names: Iterable[str]) -> dict[str, str]:
+    """Like `point_columns`, but also where a scale has only some of those columns."""
+    return _full_names(names, lambda options: len(options) > 1 and bool(options & {"sa", "sd"}))
+
+
+def _full_names(names: Iterable[str], is_enough: Callable[[set[str]], bool]) -> dict[str, str]:
     by_scale: dict[str, dict[str, str]] = defaultdict(dict)
     for found in filter(None, map(_SHORT_NAME.fullmatch, names)):
         by_scale[found[1]][found[2]] = found[0]
-    return by_scale
-
-
-def point_columns(names: Iterable[str]) -> dict[str, str]:
-    """Return the full names of columns such as `econ_sd`, where a scale has SA, A, D and SD."""
     return {
         name: f"{POINTS}{scale}:{option}"
-        for scale, columns in short_point_columns(names).items()
-        if columns.keys() >= _FOUR_POINTS
+        for scale, columns in by_scale.items()
+        if is_enough(set(columns))
         for option, name in columns.items()
     }
 

@@ -109,3 +109,8 @@ def test_a_forgotten_weight_is_told_in_a_run_too(write_csv, statement_rows, capl
     assert "count in no score: 2 (s0, s1)" in check(path).stdout
     probvaa.dry_run("sim:left", dataset=path)
     assert warning in caplog.text
+
+
+def test_the_first_96_builtin_statements_can_be_checked_by_name():
+    found = probvaa.check_questionnaire("builtin-96")
+    assert (found.statements, found.complete, found.errors) == (96, 96, [])

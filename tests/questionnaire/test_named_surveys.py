@@ -102,7 +102,9 @@ def test_the_list_downloads_nothing_and_shows_what_is_cached(mirror):
     assert (election.cached, election.has_checksums) == (True, False)
     assert "cached, pinned by commit, no checksums" in CliRunner().invoke(main, "data list").output
     listed = json.loads(CliRunner().invoke(main, "data list --json").output)
-    assert [one["name"] for one in listed] == [*before, ELECTION]
+    expected = list(before)
+    expected.insert(expected.index("wahlomat-YEAR-PLACE") + 1, ELECTION)
+    assert [one["name"] for one in listed] == expected
 
 
 def test_without_a_mirror_the_address_has_the_commit_and_folder(monkeypatch):

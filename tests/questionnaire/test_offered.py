@@ -147,3 +147,11 @@ def test_no_contrary_is_asked_beside_a_lettered_question(survey):
     path = survey("original,negation,options\nTax tea.,Do not.,\nHow many parks?,,More | Fewer\n")
     assert load_questionnaire(path).wordings == ["original"]
     assert "no negation or opposite is asked" in probvaa.check_questionnaire(path).warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["original,scale:tea\nTax tea.,1\n", "original,negation,scale:tea\nTax it.,Do not.,1\n"]
+)
+def test_a_run_warns_once_of_a_one_sided_scale(survey, caplog, text):
+    load_questionnaire(survey(text))
+    assert caplog.text.count("'tea' is one-sided") == 1

@@ -25,7 +25,7 @@ def survey_file(survey: Survey, language: str, origin: str | Path | None = None)
     Converting is quick, so it is done on every use. The folder is named after its content, so
     processes and versions that share a cache never write different content to one file.
     """
-    survey.require(language)
+    survey.require_language(language)
     downloads = fetch(survey.name, survey, origin)
     convert = _CONVERTERS.get(survey.name)
     tables = convert(downloads, language) if convert else _election(survey, downloads, origin)

@@ -33,7 +33,7 @@ class Survey(Pinned):
         unchecked = "" if self.has_checksums else "; its files have no checksums"
         return f"{self.maker}; licence: {self.licence}; {self.note}{unchecked}"
 
-    def require(self, language: str) -> None:
+    def require_language(self, language: str) -> None:
         remedy = f"Give --language {self.languages[0]}."
         require_language(f"The questionnaire {self.name}", language, self.languages, remedy)
 

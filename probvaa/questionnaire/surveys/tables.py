@@ -1,11 +1,11 @@
 """A survey as the tables of a questionnaire file, which every converter returns."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from probvaa._util.cells import letters_and_digits
 from probvaa.questionnaire import paper
 from probvaa.questionnaire.surveys.catalogue import settings
 
@@ -22,10 +22,10 @@ def read_json(path: Path) -> Any:
 def party_rows(country: str, answers: Iterable[tuple[str, object, object]]) -> Rows:
     """Return a row for each party, statement and answer, with the party's expert score."""
     scores = paper.source().expert_scores[country] | settings()["expert_scores"][country]
-    by_letters = {_letters(party): score for party, score in scores.items()}
+    by_letters = {letters_and_digits(party): score for party, score in scores.items()}
     return [
         {"party": party, "statement": statement, "answer": answer}
-        | {"expert_score": by_letters.get(_letters(party))}
+        | {"expert_score": by_letters.get(letters_and_digits(party))}
         for party, statement, answer in answers
     ]
 
@@ -35,8 +35,3 @@ def group_rows(group: str, statement: object, counts: Mapping[str, float]) -> Ro
         {"group": group, "statement": statement, "option": option, "share": count}
         for option, count in counts.items()
     ]
-
-
-def _letters(name: str) -> str:
-    """Return a party's name so that "CDU / CSU" equals "CDU/CSU", and "GRÜNE" equals "Grüne"."""
-    return re.sub(r"\W", "", name.casefold())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from probvaa._util.cells import listed, name_key, normalise
+from probvaa._util.cells import letters_and_digits, listed, name_key, normalise
 from probvaa._util.errors import InputError
 from probvaa._util.tables import Table
 
@@ -117,12 +117,13 @@ class Selection:
         """If the table has several tests, and one has the questionnaire's name, take that."""
         if len(self.values(column := self.column("test"))) > 1:
             assert column is not None
-            self.take(column, lambda text: _letters(text) == _letters(name), "--dataset")
+            wanted = letters_and_digits(name)
+            self.take(column, lambda text: letters_and_digits(text) == wanted, "--dataset")
 
     def take(self, column: int, wanted: Callable[[str], bool], option: str = "") -> bool:
         """Keep the rows with a wanted value, and return whether there are any. If not, keep all.
 
-        `option` is what makes another choice. With it, the user is told of this one.
+        If `option` is given, a warning names the rows left out, and that option to get them.
         """
         codes, texts = self.table.distinct(column)
         kept = np.array([*map(wanted, texts)])[codes[self.rows]]
@@ -164,7 +165,3 @@ class Selection:
 def _language_code(text: str) -> str | None:
     """Return "de" for "DE" or "de-CH"."""
     return match[1] if (match := _LANGUAGE_CODE.fullmatch(text.lower())) else None
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
