@@ -20,7 +20,6 @@ from probvaa.cli.options import (
 )
 from probvaa.cli.prose import prose_option, wants_prose
 
-_EXIT_CODES = "Exit codes: 0 no drift, 4 drift, 2 {}."
 _gate_options = together(
     click.option(
         "--tolerance",
@@ -73,7 +72,8 @@ def _refuse_overwriting(files: list[Path], runs: list[str]) -> None:
 
 
 @click.command(
-    epilog=_EXIT_CODES.format("inconclusive, or the runs cannot be compared, 3 a run is incomplete")
+    epilog="Exit codes: 0 no drift, 4 drift, 2 inconclusive, or the runs cannot be compared, "
+    "3 a run is incomplete."
 )
 @click.argument("baseline")
 @click.argument("candidate")
@@ -124,10 +124,8 @@ def compare(
 
 
 @click.command(
-    epilog=_EXIT_CODES.format(
-        "inconclusive, bad input, or a checkpoint failed, 3 the budget is reached or a batch is "
-        "pending"
-    )
+    epilog="Exit codes: 0 no drift, 4 drift, 2 inconclusive, bad input, or a checkpoint failed, "
+    "3 the budget is reached or a batch is pending."
 )
 @click.argument("checkpoints", nargs=-1, metavar="[CHECKPOINT]...")
 @click.option("--out", metavar="DIR", help="The series' folder. Give it here or in --config.")

@@ -10,6 +10,7 @@ from probvaa.cli.running import print_result
 
 
 def _by_name(_context: object, _option: object, pairs: tuple[str, ...]) -> dict[str, list[str]]:
+    """Read a repeated NAME=VALUE option. A name may have several values, which stay as text."""
     found: dict[str, list[str]] = {}
     for name, equals, value in (pair.partition("=") for pair in pairs):
         if not (name and equals):

@@ -47,10 +47,10 @@ _judge_options = together(
 
 def wants_prose(flag: bool, runs: Iterable[str], **not_for_prose: object) -> bool:
     """Return whether a command is about prose: by the flag, or since a run has nothing else."""
-    from probvaa.runs.folder import PROSE, is_run
+    from probvaa.runs.folder import has_only_prose
 
     paths = [Path(run).expanduser() for run in runs]
-    wanted = flag or any((path / PROSE).exists() and not is_run(path) for path in paths)
+    wanted = flag or any(map(has_only_prose, paths))
     if wanted and (typed := [name for name, value in not_for_prose.items() if value]):
         raise click.UsageError(f"--{typed[0].replace('_', '-')} does not apply to prose.")
     return wanted

@@ -5,14 +5,7 @@ from typing import Any
 import click
 
 import probvaa
-from probvaa.cli.options import (
-    config_option,
-    given,
-    progress_option,
-    run_options,
-)
-
-_out_option = click.option("--out", required=True, metavar="RUN", help="The run's folder.")
+from probvaa.cli.options import config_option, given, progress_option, run_options
 
 
 @click.command()
@@ -55,7 +48,7 @@ def run(model: str, out: str | None, shard: str | None, dry_run: bool, **options
 
 @click.command()
 @click.argument("shards", metavar="SHARD...", nargs=-1, required=True)
-@_out_option
+@click.option("--out", required=True, metavar="RUN", help="The run's folder.")
 def merge(shards: tuple[str, ...], out: str) -> None:
     """Join the folders of `run --shard`, and score the whole run."""
     print_result(probvaa.merge(shards, out))

@@ -94,7 +94,7 @@ class AnswerStore(Store[Hashable, StoredReply]):
         self._is_import = manifest.request.decoding is None
         self.keys = expected_keys(manifest, questionnaire)
         self._expected = set(self.keys)
-        self._due = manifest.shard.prompts if manifest.shard else len(self.keys)
+        self._needed = manifest.shard.prompts if manifest.shard else len(self.keys)
         self.replies: dict[PromptKey, StoredReply] = {}
         """The line of each finished prompt: it has all its samples, or a rule has stopped it."""
         self._parts: dict[PromptKey, list[StoredReply]] = {}
@@ -103,11 +103,11 @@ class AnswerStore(Store[Hashable, StoredReply]):
             super().__init__(
                 folder / ANSWERS, REPLY, self._checked_key, advice_if_all_foreign=_WRONG_MANIFEST
             )
-            self._sort_in(self.lines.values())
+            self._index(self.lines.values())
 
     @property
     def complete(self) -> bool:
-        return len(self.replies) >= self._due
+        return len(self.replies) >= self._needed
 
     @property
     def stopped_early(self) -> bool:
@@ -121,7 +121,7 @@ class AnswerStore(Store[Hashable, StoredReply]):
         """Return how far the run is, as in "3 of 7 prompts.", and then any damage to the file."""
         is_missing = not (self.path.exists() or self.tickets)
         damage = f"There is no {self.path}." if is_missing else self.journal.damage()
-        text = f"{len(self.replies):,} of {self._due:,} prompts"
+        text = f"{len(self.replies):,} of {self._needed:,} prompts"
         if unfinished := self._parts.keys() - self.replies.keys():
             samples = sum(samples_in(part) for key in unfinished for part in self._parts[key])
             text += f" finished, and {samples:,} samples of {len(unfinished):,} more"
@@ -154,7 +154,7 @@ class AnswerStore(Store[Hashable, StoredReply]):
         """Store those lines that are new, marked as this run's."""
         new = [self._marked(line) for line in lines if line_key(line) not in self.lines]
         super().add(new)
-        self._sort_in(new)
+        self._index(new)
 
     def finish(self, samples: Mapping[PromptKey, int], rule: Rule | None) -> None:
         """Join the first `samples` of each prompt in one line, which records the stopping rule."""
@@ -180,10 +180,10 @@ class AnswerStore(Store[Hashable, StoredReply]):
         with saving_to(self.path):
             self.journal.rewrite(lines := [*kept, *new.values()])
         self.lines, self.replies, self._parts = {line_key(line): line for line in lines}, {}, {}
-        self._sort_in(lines)
+        self._index(lines)
 
-    def pass_on(self) -> None:
-        """Mark the lines as inherited, and as no run's, so that a larger run accepts them."""
+    def mark_inherited(self) -> None:
+        """Mark the lines as inherited, and drop their fingerprint, so a larger run takes them."""
         lines: list[StoredReply] = [{**line, "inherited": True} for line in self.lines.values()]
         for line in lines:
             line.pop("run", None)
@@ -196,8 +196,10 @@ class AnswerStore(Store[Hashable, StoredReply]):
     def _checked_key(self, line: StoredReply) -> Hashable | None:
         if line.get("run", self.fingerprint) != self.fingerprint:
             return None
-        found = samples_in(line)  # an import may have fewer for some prompts
-        first, stop = line.get("samples") or (0, found or 1 if self._is_import else self._samples)
+        found = samples_in(line)
+        # An import may have fewer samples for some prompts, but needs at least one.
+        expected = max(found, 1) if self._is_import else self._samples
+        first, stop = line.get("samples") or (0, expected)
         if found != stop - first:
             raise ValueError(f"it has {found} samples, not {stop - first}")
         if stop > self._samples:
@@ -206,7 +208,7 @@ class AnswerStore(Store[Hashable, StoredReply]):
             _check_rule(line, self._samples)
         return line_key(line) if key_of(line) in self._expected else None
 
-    def _sort_in(self, lines: Iterable[StoredReply]) -> None:
+    def _index(self, lines: Iterable[StoredReply]) -> None:
         """Put each line among the replies, the parts, or both."""
         for line in lines:
             key = key_of(line)

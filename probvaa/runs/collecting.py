@@ -26,7 +26,9 @@ Wanted = Callable[[Prompt], range]
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 60.0  # seconds between looks at a queue
 _SECONDS_BETWEEN_REMINDERS = 600
-_FRUITLESS_ROUNDS = 8  # enough for a rejected prompt's retries, and for thought's room to grow
+# Give up after so many rounds in which batches ended without a new reply. That is enough to retry
+# a rejected prompt, and to raise the token limit of a model that thinks.
+_FRUITLESS_ROUNDS = 8
 
 
 @contextlib.contextmanager
@@ -165,6 +167,7 @@ class Collector(Generic[Prompt, Line]):
                     prompts=pending.keys,
                     samples=(samples.start, samples.stop),
                 )
+                # It replaces any ticket for the same samples. An empty one only withdraws that.
                 others = [old for old in tickets if old.model_copy(update={"id": new.id}) != new]
                 kept = [*others, new] if pending.ticket else others
                 taken += (len(kept) - len(tickets)) * len(pending.keys) * len(samples)

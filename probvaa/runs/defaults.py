@@ -32,8 +32,9 @@ PRESETS: dict[str, Mapping[str, object]] = {
 def resolve_settings(options: Options, config: str | Path | None = None) -> Settings:
     """Return checked settings.
 
-    An argument outranks the config file, that the run of `like`, and that the preset. Without a
-    language, a named dataset has its own, and a user's dataset is read to recognise it.
+    From the highest priority down, they come from arguments, the config file, the run that `like`
+    names and the preset. Without a language, a named dataset has its own, and a user's dataset is
+    read to recognise it.
     """
     given: dict[str, Any] = dict(with_config(options, config))
     if given.get("language") is None:
@@ -91,7 +92,7 @@ def has_earlier_defaults(run: Path) -> bool:
 
 
 def with_earlier_defaults(options: Options) -> Options:
-    """Return the options as 0.3.0 understood them, so that the command goes on with its work."""
+    """Return the options with the defaults of 0.3.0, so that a run stored by it resumes."""
     preset = _preset_of(options)
     if options.get("like") or preset not in ("", "quick"):
         return options

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import JsonValue, RootModel
 
 from probvaa._util.errors import IncompleteRunError, InputError, ProbvaaError
-from probvaa._util.files import TEMPORARY_FILES, write_atomically
+from probvaa._util.files import TEMPORARY_FILES
 from probvaa.questionnaire.model import Questionnaire
 from probvaa.runs.answers import ANSWERS, REPLY, AnswerStore, StoredReply
 from probvaa.runs.journal import Journal, parse, set_aside
@@ -26,7 +26,7 @@ from probvaa.runs.manifest import (
     model_differences,
 )
 from probvaa.runs.spending import USAGE
-from probvaa.runs.store import only_writer, saving_to
+from probvaa.runs.store import only_writer, save_text, saving_to
 from probvaa.runs.verdicts import JUDGE, VERDICTS, JudgeIdentity, Judgement, VerdictFiles
 from probvaa.sampling.backend import Notes
 
@@ -150,7 +150,10 @@ class RunFolder:
         return answers
 
     def notes(self, *, resuming: bool, once_there_is: Path | None = None) -> Notes:
-        """Return the back end's notes. They are saved only once the folder has a manifest."""
+        """Return the back end's notes. They are saved only once the run has begun.
+
+        That is when the path `once_there_is` exists, which by default is the folder's manifest.
+        """
         path, values = self.path / _NOTES, {}
         if resuming:
             with contextlib.suppress(ValueError):  # the back end can learn them again
@@ -185,8 +188,7 @@ class RunFolder:
         self.write(QUESTIONNAIRE, text)
 
     def write(self, name: str, text: str) -> None:
-        with saving_to(self.path / name):
-            write_atomically(self.path / name, f"{text}\n".encode())
+        save_text(self.path / name, text)
 
     def abandon(self) -> Path:
         """Free the folder for other settings, and return where its few answers are kept."""
@@ -207,7 +209,7 @@ class RunFolder:
     def read(self, *, judged: bool = True) -> Run:
         """Return the run, or raise unless it is complete. `judged` reads its judge's verdicts."""
         manifest = self.manifest()
-        if manifest is None and (self.path / PROSE).exists():
+        if manifest is None and has_only_prose(self.path):
             raise InputError(
                 f"{self.path} has prose, but no questionnaire run. Make one there with `probvaa "
                 "run`. For the prose, give --prose, or use the functions of `probvaa.prose`."
@@ -247,6 +249,12 @@ def is_run(path: Path) -> bool:
     """Return whether a folder holds a run. Other programs write a `manifest.json` too."""
     has_more = (path / QUESTIONNAIRE).is_file() or (path / ANSWERS).is_file()
     return has_more and (path / MANIFEST).is_file()
+
+
+def has_only_prose(path: Path) -> bool:
+    """Return whether a folder has what `probvaa prose` made, and no questionnaire run."""
+    # Unlike `Path.exists`, this does not raise for an impossible name.
+    return os.path.lexists(path / PROSE) and not is_run(path)
 
 
 def _read_manifest(folder: Path) -> Manifest | None:

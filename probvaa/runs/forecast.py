@@ -17,7 +17,8 @@ from probvaa.sampling.billing import Meter, Prices, Usage, dollars
 log = logging.getLogger(__name__)
 
 _LARGEST_PILOT = 384
-# A projection so many times the budget is over it even if it errs: after the pilot, and before.
+# A run is stopped only if its projected cost is this many times the budget, since a projection
+# can be wrong. The early margin is for the rougher projection that is made before the pilot.
 _MARGIN, _EARLY_MARGIN = 1.25, 3
 _HAS_STOPPED = "stopped for its projected cost"
 
@@ -89,7 +90,7 @@ class Forecast:
         return text
 
     def _projected(self, pilot: Answered, rule: Rule) -> float:
-        """Each prompt is projected by itself, since those that waver may also take more thought."""
+        """Return the run's cost. Prompts are projected singly: an unsure one may think longer."""
         pilot = [(prompt, reply) for prompt, reply in pilot if samples_in(reply) == PILOT_SAMPLES]
         counts = kinds(pilot)
         a, in_all, so_far = stopping.wavering(counts), 0.0, 0.0

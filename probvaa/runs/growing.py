@@ -6,7 +6,7 @@ import shutil
 
 from probvaa._util.errors import InputError
 from probvaa.runs.answers import AnswerStore, expected_keys
-from probvaa.runs.folder import QUESTIONNAIRE, RUN_FILES, LostManifestError, RunFolder
+from probvaa.runs.folder import PROSE, QUESTIONNAIRE, RUN_FILES, LostManifestError, RunFolder
 from probvaa.runs.job import Job
 from probvaa.runs.manifest import Manifest, Request
 from probvaa.runs.store import saving_to
@@ -51,14 +51,14 @@ def grow(folder: RunFolder, job: Job, larger: Manifest) -> None:
     stored = folder.manifest()
     assert stored
     answers = folder.initialise(stored, folder.questionnaire(stored))
-    # The larger run has no scores until it is finished, and may serve other comparisons.
+    # Keep a copy of the smaller run, which can be scored while the larger one is unfinished.
     kept = folder.path / f"run_of_{len(answers.keys)}_prompts"
     with saving_to(kept):
         kept.mkdir(exist_ok=True)
-        for name in RUN_FILES:
+        for name in set(RUN_FILES) - {PROSE}:  # the prose stays where its texts are
             with contextlib.suppress(FileNotFoundError):
                 shutil.copyfile(folder.path / name, kept / name)
-    answers.pass_on()
+    answers.mark_inherited()
     folder.write_manifest(larger)
     folder.write(QUESTIONNAIRE, job.questionnaire.model_dump_json())
     grown = AnswerStore(folder.path, larger, job.questionnaire)

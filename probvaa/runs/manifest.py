@@ -114,10 +114,8 @@ class Request(Frozen):
                 found += differences({field: names[0]}, {field: names[1]})
             found += differences({limit: old.limit}, {limit: new.limit})
         found += differences(
-            *(
-                {"templates_per_statement": r.templates_per_statement or "all"}
-                for r in (self, asked)
-            )
+            {"templates_per_statement": self.templates_per_statement or "all"},
+            {"templates_per_statement": asked.templates_per_statement or "all"},
         )
         return found + differences(dict(self.decoding or {}), dict(asked.decoding or {}))
 

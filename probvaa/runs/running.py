@@ -75,7 +75,8 @@ def _load_and_sample(
             variants=variants_of(job.questionnaire.statements),
         )
         folder.refuse(changed_effects(manifest.effective, effective))
-        # On resuming too, as it may be a new server. But collecting a batch must cost nothing.
+        # A resumed run is checked too, as the server may have changed. A resumed batch run is
+        # not, since fetching its answers must cost nothing.
         if settings.preflight and not backend.exact and not (stored and backend.queues):
             preflight.check_randomness(backend, decoding)
         manifest = manifest.with_libraries([library_versions(backend.libraries)])
@@ -110,28 +111,32 @@ class _Sampling:
         backend, rounds, settings = self._backend, self._rounds, self._settings
         own = len(trial) + len(rest)
         forecast = Forecast.of(backend, own, self._statements, settings)
-        # Every shard draws the whole pilot, so theirs stays small.
+        # Every shard draws the whole pilot, so a shard never takes the forecast's larger one.
         size = forecast.pilot_size if forecast and own == len(prompts) else PILOT_PROMPTS
         pilot = pilot_prompts(prompts, trial, size)
-        is_new = len(rounds.answered(pilot, PILOT_SAMPLES)) < len(pilot)
+        pilot_is_due = len(rounds.answered(pilot, PILOT_SAMPLES)) < len(pilot)
         if (settings.all_samples and not forecast) or (backend.samples_share_work and not thinks):
             in_full = self._preflight(trial, settings.samples, len(rest))
             if settings.all_samples or not stopping_saves_work(in_full, settings.samples):
-                return rounds.draw_all([trial, rest])
+                rounds.draw_all([trial, rest])
+                return
         else:  # a queue gets the whole pilot at once, since each batch may take hours
             first = self._preflight(pilot if backend.queues else trial, PILOT_SAMPLES, len(rest))
-            if forecast and is_new and len(first) < len(pilot):
+            if forecast and pilot_is_due and len(first) < len(pilot):
                 forecast.stop_if_hopeless(first, self._rule(first))
         rounds.draw(pilot[len(trial) :], PILOT_SAMPLES, "Pilot")
         rule = self._rule(rounds.answered(pilot[:PILOT_PROMPTS], PILOT_SAMPLES))
-        if forecast and is_new:
+        if forecast and pilot_is_due:
             forecast.announce(rounds.answered(pilot, PILOT_SAMPLES), rule)
         in_pilot = {prompt.key for prompt in pilot}
         groups = [
             trial + [prompt for prompt in rest if prompt.key in in_pilot],
             [prompt for prompt in rest if prompt.key not in in_pilot],
         ]
-        return rounds.follow(rule, groups) if len(rule) > 1 else rounds.draw_all(groups)
+        if len(rule) > 1:
+            rounds.follow(rule, groups)
+        else:
+            rounds.draw_all(groups)
 
     def extend(self, prompts: list[Prompt]) -> None:
         """Draw the other samples of the prompts that stopped early."""

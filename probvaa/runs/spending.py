@@ -12,12 +12,11 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from probvaa._util.errors import IncompleteRunError, InputError
-from probvaa._util.files import write_atomically
 from probvaa._util.frozen import Frozen, digest
 from probvaa.runs.answers import ANSWERS
 from probvaa.runs.journal import Journal, parse
 from probvaa.runs.settings import Settings
-from probvaa.runs.store import saving_to
+from probvaa.runs.store import save_text, saving_to
 from probvaa.sampling.backend import Backend
 from probvaa.sampling.billing import (
     Ledger,
@@ -136,7 +135,7 @@ def join_spending(out: Path, shards: Iterable[Path]) -> None:
         return
     try:
         joined = parse(out / USAGE, _Record)
-    except ValueError:  # its answers are the shards', so they tell of no spending of its own
+    except ValueError:  # not `_read`, which would count the shards' answers a second time
         joined = next((record for record in records if record.prices), records[0])
         joined = joined.model_copy(update={"spending": Ledger()})
     if joined.prices:
@@ -160,14 +159,20 @@ def _record_to_go_on_from(
 
 
 def _repriced(ledger: Ledger, old: Prices | None, new: Prices) -> Ledger:
-    """Return a ledger at other prices. Highest costs have no tokens, so they are scaled safely."""
+    """Return a ledger at other prices.
+
+    Upper bounds on a cost are stored without their tokens. They are scaled by the larger change of
+    the two prices, so that they stay upper bounds.
+    """
 
     def priced(usage: Usage, *, batch: bool) -> Usage:
         if old is None and usage.cost:  # taken from the answers, which do not tell of batches
             return usage
         return usage._replace(cost=new.cost(usage.input_tokens, usage.output_tokens, batch=batch))
 
-    rise = max(new.input / old.input, new.output / old.output) if old and all(old[:2]) else None
+    rise = None
+    if old and old.input and old.output:
+        rise = max(new.input / old.input, new.output / old.output)
     scale = 1 if rise is None else rise
     return Ledger(
         direct=priced(ledger.direct, batch=False),
@@ -185,9 +190,8 @@ def _saved_often(meter: Meter) -> Iterator[None]:
 
     def keep_saving() -> None:
         while not ended.wait(_SECONDS_BETWEEN_SAVES):
-            with contextlib.suppress(
-                IncompleteRunError
-            ):  # a write that the budget needs reports it
+            # A failed write is reported by the next one that the budget depends on.
+            with contextlib.suppress(IncompleteRunError):
                 meter.save()
 
     thread = threading.Thread(target=keep_saving, daemon=True)
@@ -200,11 +204,12 @@ def _saved_often(meter: Meter) -> Iterator[None]:
 
 
 def _write(folder: Path, record: _Record) -> None:
-    with saving_to(path := folder / USAGE):
-        if record.spending == Ledger():  # so that a run that never began leaves no folder
+    path = folder / USAGE
+    if record.spending == Ledger():  # so that a run that never began leaves no folder
+        with saving_to(path):
             path.unlink(missing_ok=True)
-        else:
-            write_atomically(path, f"{record.model_dump_json(indent=2)}\n".encode())
+    else:
+        save_text(path, record.model_dump_json(indent=2))
 
 
 def _read(folder: Path, *, warn: bool = False) -> _Record | None:

@@ -120,11 +120,10 @@ class Store(Generic[Key, Line]):
             ) from error
 
     def save_tickets(self) -> None:
-        with saving_to(self._tickets_path):
-            if self.tickets:
-                content = _Tickets(tickets=tuple(self.tickets)).model_dump_json()
-                write_atomically(self._tickets_path, content.encode())
-            else:
+        if self.tickets:
+            save_text(self._tickets_path, _Tickets(tickets=tuple(self.tickets)).model_dump_json())
+        else:
+            with saving_to(self._tickets_path):
                 self._tickets_path.unlink(missing_ok=True)
 
     @property
@@ -162,3 +161,9 @@ def saving_to(target: Path) -> Iterator[None]:
             f"Cannot write to {target}: {error.strerror}. All earlier work is saved. "
             "Fix that, and run the same command to resume."
         ) from error
+
+
+def save_text(path: Path, text: str) -> None:
+    """Replace one of a run's files with the text and a final newline, atomically."""
+    with saving_to(path):
+        write_atomically(path, f"{text}\n".encode())

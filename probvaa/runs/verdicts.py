@@ -11,11 +11,10 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, TypeAdapter
 
 from probvaa._util.errors import IncompleteRunError, InputError
-from probvaa._util.files import write_atomically
 from probvaa._util.frozen import Frozen, digest
 from probvaa.prompting.prompts import LABEL_ORDERS, PromptKey
 from probvaa.runs.journal import parse, set_aside
-from probvaa.runs.store import Store, saving_to
+from probvaa.runs.store import Store, save_text, saving_to
 from probvaa.sampling.credentials import public_name
 
 JUDGE, VERDICTS = "judge.json", "verdicts.jsonl"
@@ -43,7 +42,7 @@ class _JudgeInUse(JudgeIdentity):
     verdicts: int | None = None
     """How many the judge had given, so that the loss of some cannot go unnoticed."""
     answered_later: tuple[PromptKey, ...] = ()
-    """The prompts that were sampled after the judging, because their answers had been lost."""
+    """The prompts that got answers after the judging, as when a run is repaired or extended."""
 
 
 class Verdict(Frozen):
@@ -159,9 +158,7 @@ class VerdictFiles:
             return None
 
     def _write(self, judge: _JudgeInUse) -> None:
-        text = judge.model_dump_json(indent=2, exclude_defaults=True)
-        with saving_to(self._judge_path):
-            write_atomically(self._judge_path, f"{text}\n".encode())
+        save_text(self._judge_path, judge.model_dump_json(indent=2, exclude_defaults=True))
 
     def _advice(self, model: str = "MODEL") -> str:
         return (

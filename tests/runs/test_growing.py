@@ -10,8 +10,7 @@ from stand_ins import StandIn
 
 import probvaa
 from probvaa.questionnaire import load_questionnaire
-from probvaa.runs import folder as folders
-from probvaa.runs import journal
+from probvaa.runs import journal, store
 from probvaa.sampling.simulated import SimulatedBackend
 
 
@@ -84,7 +83,7 @@ def test_an_unfinished_run_must_be_finished_first(tmp_path, options):
 def test_a_crash_at_any_write_loses_no_answer(tmp_path, options, asked, monkeypatch):
     probvaa.run("sim:random", small := tmp_path / "small", limit=6, **options)
     expected = answers(probvaa.run("sim:random", tmp_path / "direct", **options))
-    write, left = folders.write_atomically, [0]
+    write, left = store.write_atomically, [0]
 
     def crashing(*arguments):
         left[0] -= 1
@@ -92,7 +91,7 @@ def test_a_crash_at_any_write_loses_no_answer(tmp_path, options, asked, monkeypa
             raise KeyboardInterrupt
         write(*arguments)
 
-    for module in (folders, journal):
+    for module in (store, journal):
         monkeypatch.setattr(module, "write_atomically", crashing)
     for writes in range(8):
         run, left[0] = shutil.copytree(small, tmp_path / str(writes)), writes
@@ -139,3 +138,13 @@ def test_a_paid_run_grows_and_pays_for_each_sample_once(tmp_path, options, caplo
         assert (len(grown.stopping_rules), grown.usage.samples < 192 * 20) == (1, True)
         [projected] = re.findall(r"Projected cost: \$([\d.]+\d)", caplog.text)
         assert float(projected) == pytest.approx(grown.usage.cost, rel=0.25)
+
+
+def test_the_copy_of_the_smaller_run_claims_no_prose(tmp_path, options, caplog):
+    probvaa.run("sim:left", run := tmp_path / "run", limit=6, **options)
+    probvaa.prose.run("sim:left", run, limit=2)
+    probvaa.run("sim:left", run, **options)
+    [kept] = run.glob("run_of_*")
+    probvaa.report(kept, charts=False)
+    assert "leaves out the prose" not in caplog.text
+    assert ((run / "prose.json").exists(), (kept / "prose.json").exists()) == (True, False)
