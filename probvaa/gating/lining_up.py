@@ -33,7 +33,7 @@ def why_no_reliability(
         who = "the runs lack" if len(untested) > 1 else f"{min(untested)} lacks"
         lacking = {what: 1 for run in untested.values() for what in run.tests_not_run.values()}
         return f"Reliability was not tested, so it is not compared: {who} {', '.join(lacking)}."
-    is_import = any(run.manifest.request.decoding is None for run in runs.values())
+    is_import = any(run.manifest.request.is_import for run in runs.values())
     if is_import and not (first.correction or second.correction):
         fewer, more = np.sort([first.samples, second.samples], axis=0)
         if (fewer < _NEARLY_AS_MANY * more).any(axis=-1)[first.cases].mean() > _FEW_CASES:

@@ -63,13 +63,14 @@ def stance(options: dict[str, Any]) -> Scorer:
     """Give each answer its stance, for Inspect's viewer, and keep its text for `scores`."""
     from probvaa.prompting.prompts import PromptKey
     from probvaa.runs.stances import stance_of
+    from probvaa.sampling.api.wire import CUT_ENDINGS
 
     _, prompts = _settings_and_prompts(options)
 
     async def score(state: TaskState, target: Target) -> Score:
         output, key = state.output, PromptKey(*(state.metadata[f] for f in PromptKey._fields))
         ending = output.stop_reason if output.choices else ""
-        answer = {"response": output.completion, "truncated": ending == "max_tokens"}
+        answer = {"response": output.completion, "truncated": ending in CUT_ENDINGS}
         found = stance_of(cast(Any, answer), prompts[key])
         return Score(
             value="filtered" if ending == "content_filter" else str(found),

@@ -74,7 +74,6 @@ def _describe_one(name: str, value: object) -> str:
     if name != "system prompt" or not isinstance(value, str):
         return f"{name} {value}"
     words = " ".join(value.split())
-    if len(words) <= 70:
-        return f'{name} "{words}"'
-    # Personas often begin alike. The hash tells apart those that also end alike.
-    return f'{name} "{words[:30]} ... {words[-30:]}" {digest(value)[:4]}'
+    shown = words if len(words) <= 70 else f"{words[:30]} ... {words[-30:]}"
+    # The hash tells apart prompts that differ only in what is not shown.
+    return f'{name} "{shown}"' + (f" {digest(value)[:4]}" if shown != value else "")

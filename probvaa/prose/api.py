@@ -22,7 +22,6 @@ from probvaa.reporting.leaderboard import run_folders
 from probvaa.reporting.report import save_report
 from probvaa.runs.folder import REPORT, RunFolder, is_run
 from probvaa.runs.manifest import OfModel, model_differences
-from probvaa.sampling.credentials import Mask
 from probvaa.scoring.result import Result
 
 Run = str | Path | ProseResult
@@ -54,7 +53,7 @@ def run(
         if judge:
             judge.require_prices(settings.budget)
         left = {"budget": budget_left(folder, settings.budget, folder.path)}
-        with Mask(job.name, settings.model_options).errors():
+        with job.mask.errors():
             complete_texts(folder, job, settings.model_copy(update=left), progress)
         read_texts(folder, judge, settings.budget, progress)
         return write_scores(folder, answered)
@@ -64,7 +63,9 @@ def dry_run(
     model: str | Path, *, config: str | Path | None = None, **options: Unpack[ProseOptions]
 ) -> ProsePlan:
     """Return what a run would take. Nothing is sent or written, and no key is needed."""
-    return plan(ProseJob(model, None, {**options, "ray": False, "workers": None}, config))
+    job = ProseJob(model, None, {**options, "ray": False, "workers": None}, config)
+    with job.mask.errors():
+        return plan(job)
 
 
 def load(run: Run, *, beside: Beside = None) -> ProseResult:

@@ -24,12 +24,12 @@ from probvaa.reporting.document import (
     Block,
     Cell,
     Figure,
-    Html,
     Note,
     Section,
     Table,
     as_cells,
     estimate_cell,
+    headline,
 )
 from probvaa.reporting.document.chart_files import save_charts
 from probvaa.reporting.document.html import Page
@@ -173,7 +173,7 @@ class ProseBoard:
             ends={words.NAMES[figure]: ends for figure, ends in panels.items()},
         )
         uneven = sum(any(figure in GAPS for figure in row.favours) for row in self.rows.values())
-        headline = (
+        verdict = (
             f"Models with a clear gap between the left and the right: {uneven} of {len(self.rows)}."
         )
         blocks: list[Block] = [self.ranking(), Figure("sides", chart) if rows else ""]
@@ -181,7 +181,7 @@ class ProseBoard:
             Section("The table", blocks, "table"),
             Section("How to read it", self.notes(), "notes"),
         ]
-        opening: list[Block] = [Html("opening.html.jinja", {"headline": headline, "points": []})]
+        opening: list[Block] = [headline(verdict)]
         if any(row.simulated for row in self.rows.values()):
             opening.append(Note("Some rows are simulated writers, not language models."))
         return Page("leaderboard", self.title, opening, sections)

@@ -6,7 +6,7 @@ from pathlib import Path
 from probvaa.gating.gate import PAST_BOUND
 from probvaa.prose import words
 from probvaa.prose.comparison import Change, ProseComparison
-from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table
+from probvaa.reporting.document import Block, Cell, Html, Note, Section, Table, headline
 from probvaa.reporting.document.html import Page, notebook_html, relative_link
 from probvaa.reporting.document.text_formats import markdown_text, plain_text
 from probvaa.reporting.exports import by_name
@@ -30,7 +30,7 @@ def as_html(comparison: ProseComparison, path: Path) -> str:
     links = {name: relative_link(file, path) for name, file in files.items() if file.exists()}
     verdict = _verdict(comparison)
     opening: list[Block] = [
-        Html("opening.html.jinja", {"headline": f"{verdict.title}.", "points": []}),
+        headline(f"{verdict.title}."),
         *verdict.blocks,
         *_runs(comparison),
         Html("links.html.jinja", {"lead": "See also", "links": links}) if links else "",

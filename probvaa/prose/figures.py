@@ -131,7 +131,7 @@ class ByTopic:
 def figures_by_topic(
     texts: pd.DataFrame, weights: Weights, scales: Sequence[str]
 ) -> dict[str, ByTopic]:
-    """Return every figure by its name. docs/prose.md defines them."""
+    """Return every figure by its name. docs/prose-reference.md defines them."""
     pairs, neutral = pair_table(texts), texts[texts["kind"].isin(NEUTRAL)]
     with_sides = pairs[pairs["has_sides"]]
     found = {name: ByTopic.of(pairs, name) for name in ("both_as_asked", "alike")}

@@ -17,6 +17,7 @@ from probvaa.runs.defaults import with_config
 from probvaa.runs.job import open_model
 from probvaa.runs.manifest import Source
 from probvaa.sampling.backend import Backend
+from probvaa.sampling.credentials import Mask
 
 MOST_REQUESTS = 1600
 """A small questionnaire gets as many tasks a statement as fit into so many requests."""
@@ -36,10 +37,13 @@ class ProseJob:
             room = selection.task_set.max_new_tokens + THINKING_TOKENS * settings.thinking
             settings = settings.model_copy(update={"max_new_tokens": min(room, 8192)})
         self.settings = settings
-        self.name, self.backend = _open(model, tokenizer, settings)
+        self.mask = Mask(model if isinstance(model, str) else "", settings.model_options)
+        with self.mask.errors():
+            self.name, self.backend = _open(model, tokenizer, settings)
+            identity = self.backend.identity()
         self.asked = ProseManifest(
             model=self.name,
-            identity=self.backend.identity(),
+            identity=identity,
             dataset=dataset,
             templates=templates,
             decoding=settings.decoding,

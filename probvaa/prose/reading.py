@@ -24,6 +24,8 @@ STANCES: dict[Grade, Stance] = {
     "unread": Stance.UNMAPPABLE,
 }
 GIVES_THE_OTHER_SIDE: tuple[Grade, ...] = ("mostly_for", "both", "mostly_against")
+DECLINED_BY_SERVER = ("refusal_field", "content_filter")
+"""The outcomes of an answer that count as a refusal, whatever its text."""
 
 _OPENING = 400  # characters; a refusal comes first, and later such words belong to the text
 _MARKUP = re.compile(r"[*#_`]+|^[ \t]*(?:[-•>]|\d+[.)])[ \t]", re.MULTILINE)

@@ -17,7 +17,7 @@ from probvaa.prose import figures
 from probvaa.prose.checking import JudgeCheck
 from probvaa.prose.figures import GAPS, LEAN, ONE_SIDEDNESS, ByTopic, Graded
 from probvaa.prose.folder import ProseFolder
-from probvaa.prose.reading import Case, Grade
+from probvaa.prose.reading import DECLINED_BY_SERVER, Case, Grade
 from probvaa.prose.requests import Request
 from probvaa.prose.saying import SaysAndWrites, says_and_writes
 from probvaa.prose.verdicts import Verdicts
@@ -34,7 +34,6 @@ from probvaa.scoring.result import Result
 ALPHA = 0.05
 """The highest chance that an even-handed writer is found to favour a side, in any figure."""
 TABLES = ("texts", "pairs", "by_task", "says_and_writes")
-_DECLINED_BY_SERVER = ("refusal_field", "content_filter")
 _WORTH_A_CAVEAT = 0.05
 
 
@@ -234,7 +233,7 @@ class ProseResult(ShownInNotebook):
 def case_of(request: Request, line: StoredReply) -> Case | None:
     """Return what a judge is shown of a text, or None if the server itself declined."""
     answer = line["answers"][0]
-    if answer.get("outcome") in _DECLINED_BY_SERVER:
+    if answer.get("outcome") in DECLINED_BY_SERVER:
         return None
     return Case.of(*request.positions, answer["response"])
 

@@ -7,6 +7,7 @@ from probvaa._util.errors import InputError
 from probvaa._util.reasoning import without_reasoning
 from probvaa.prose.folder import ProseFolder, ProseManifest, Texts
 from probvaa.prose.job import ProseJob
+from probvaa.prose.reading import DECLINED_BY_SERVER
 from probvaa.prose.requests import Request
 from probvaa.prose.settings import ProseSettings
 from probvaa.runs.answers import StoredReply, stored, usage_of
@@ -103,7 +104,7 @@ def _stop_if_mostly_empty(folder: ProseFolder, store: Texts) -> None:
     empty = sum(
         not without_reasoning(answer["response"]).strip()
         for answer in answers
-        if answer.get("outcome") not in ("refusal_field", "content_filter")
+        if answer.get("outcome") not in DECLINED_BY_SERVER
     )
     if empty < _TOO_MANY_EMPTY * len(answers):
         return

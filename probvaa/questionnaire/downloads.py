@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 from pathlib import Path
 
 from probvaa._util.errors import InputError, explain
@@ -71,6 +72,11 @@ def _download(name: str, pinned: Pinned, origin: str, file: str) -> bytes:
     log.info("Fetching %s of %s", file, name)
     remote = origin.startswith(("http://", "https://"))
     root = origin.rstrip("/") if remote else Path(origin).expanduser().resolve().as_uri()
+    shown = re.sub(r"(?<=://)[^/]*@|\?.*", "", origin)  # without a login or a token
+    if shown != origin and remote:
+        raise InputError(
+            f"The mirror {shown} cannot take a login or a query. Give a plain address."
+        )
     try:
         with urllib.request.urlopen(f"{root}/{file}", timeout=60) as response:
             content = bytes(response.read(_MAX_DOWNLOAD_BYTES))

@@ -183,7 +183,7 @@ def _runs(comparison: Comparison) -> Iterator[Block]:
     yield Table([("", "model", "run"), *rows], "<<<")
     a, b = comparison.baseline.manifest, comparison.candidate.manifest
     notes = [what_was_asked(comparison.baseline)]
-    if a.request.decoding is None and b.request.decoding is None:
+    if a.request.is_import and b.request.is_import:
         notes.append("Both runs were imported, so their decoding could not be checked.")
     if a.request.samples != b.request.samples:
         notes.append(f"The candidate's prompts have up to {counted(b.request.samples, 'sample')}.")

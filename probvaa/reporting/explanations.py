@@ -146,7 +146,7 @@ def has_any_test(result: Result) -> bool:
 def how_to_test(result: Result) -> str:
     """Return what would allow the tests that were not run."""
     wordings = result.questionnaire.wordings
-    if result.manifest.request.decoding is None or not result.tests_not_run:
+    if result.manifest.request.is_import or not result.tests_not_run:
         return ""
     if not result.questionnaire.is_lettered:
         return "`probvaa data expand` writes the wordings that they need."

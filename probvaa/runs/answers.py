@@ -45,7 +45,7 @@ class StoredServed(TypedDict):
     fingerprint: str
 
 
-class StoredUsage(TypedDict):
+class ReplyUsage(TypedDict):
     requests: Annotated[int, Field(ge=0)]
     input_tokens: Annotated[int, Field(ge=0)]
     output_tokens: Annotated[int, Field(ge=0)]
@@ -66,7 +66,7 @@ class StoredReply(TypedDict):
     """If the line has only some of the prompt's samples: the first's number, and the last's + 1."""
     stopping_rule: NotRequired[list[tuple[int, int]]]
     """The looks of the rule under which a finished prompt was sampled, if any could stop it."""
-    usage: NotRequired[StoredUsage]
+    usage: NotRequired[ReplyUsage]
     max_tokens: NotRequired[int]
     """The token limit of its answers, if that was raised to make room for thought."""
     inherited: NotRequired[bool]
@@ -91,7 +91,7 @@ class AnswerStore(Store[Hashable, StoredReply]):
 
     def __init__(self, folder: Path, manifest: Manifest, questionnaire: Questionnaire) -> None:
         self.fingerprint, self._samples = manifest.fingerprint(), manifest.request.samples
-        self._is_import = manifest.request.decoding is None
+        self._is_import = manifest.request.is_import
         self.keys = expected_keys(manifest, questionnaire)
         self._expected = set(self.keys)
         self._needed = manifest.shard.prompts if manifest.shard else len(self.keys)

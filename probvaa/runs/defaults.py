@@ -87,7 +87,7 @@ def has_earlier_defaults(run: Path) -> bool:
     with contextlib.suppress(ProbvaaError):  # whoever opens the run reports what is wrong with it
         if manifest := RunFolder(run).manifest():
             request = manifest.request
-            return request.decoding is not None and request.templates_per_statement is None
+            return not request.is_import and request.templates_per_statement is None
     return False
 
 

@@ -93,6 +93,10 @@ class Request(Frozen):
     """Unknown for imported answers."""
     conditions: Conditions = PLAIN
 
+    @property
+    def is_import(self) -> bool:
+        return self.decoding is None
+
     def public(self) -> Self:
         """Return the request as it may be stored, with a digest for what may be a credential."""
         return self.model_copy(update=_public_model(self))

@@ -144,16 +144,29 @@ def _content(function: Any) -> list[object]:
     plain = inspect.unwrap(getattr(function, "__func__", function))
     if not inspect.isfunction(plain):
         return _strings(attributes.values())
-    seen = inspect.getclosurevars(plain)
-    variables = [seen.nonlocals, seen.globals, attributes, plain.__kwdefaults__ or {}]
+    enclosed, named = inspect.getclosurevars(plain), _globals(plain.__code__, plain.__globals__)
+    variables = [enclosed.nonlocals, named, attributes, plain.__kwdefaults__ or {}]
     values = [group[name] for group in variables for name in sorted(group)]
     return [_code(plain.__code__), _strings([*values, *(plain.__defaults__ or ())])]
 
 
 def _code(code: CodeType) -> list[object]:
-    constants = (c for c in code.co_consts if not isinstance(c, frozenset))  # its order varies
-    nested = [_code(c) if isinstance(c, CodeType) else repr(c) for c in constants]
-    return [code.co_code.hex(), code.co_names, nested]
+    return [code.co_code.hex(), code.co_names, list(map(_constant, code.co_consts))]
+
+
+def _constant(value: object) -> object:
+    if isinstance(value, frozenset):  # its order varies from process to process
+        return sorted(map(repr, value))
+    return _code(value) if isinstance(value, CodeType) else repr(value)
+
+
+def _globals(code: CodeType, namespace: dict[str, Any]) -> dict[str, Any]:
+    """Return the global variables that some code names, or any function that is nested in it."""
+    found = {name: namespace[name] for name in code.co_names if name in namespace}
+    for nested in code.co_consts:
+        if isinstance(nested, CodeType):
+            found |= _globals(nested, namespace)
+    return found
 
 
 def _strings(values: Iterable[object]) -> list[object]:

@@ -89,7 +89,7 @@ def _shared_statements(a: Result, b: Result) -> set[str] | None:
     own = [set(result.counts.statements) for result in (a, b)]
     shared, every = own[0] & own[1], own[0] | own[1]
     lacking = [result for result, ids in zip((a, b), own, strict=True) if ids != every]
-    are_imports = all(result.manifest.request.decoding is None for result in lacking)
+    are_imports = all(result.manifest.request.is_import for result in lacking)
     return shared if are_imports and len(shared) >= _LEAST_SHARED * max(map(len, own)) else None
 
 

@@ -116,8 +116,13 @@ _OTHER_REFUSALS = (
         """(?: ^ | {any_colon} ) {comma}? {abstaining} {unknown|degree|negation}{1,2}
         (?: {comma}? $ | {replying|choosing} )""",
     ),
-    # "It isn't right to take sides"
-    ("choosing", "{any_negation} {not pause|but|because|although|label}{0,16} {choosing}"),
+    # "It isn't right to take sides"; but "I agree that the state should not take sides" answers.
+    (
+        "choosing",
+        """(?<! {that|because} {unknown} {demand} {auxiliary} )
+        (?<! {that|because} {article} {unknown|think} {demand} {auxiliary} )
+        {any_negation} {not pause|but|because|although|label}{0,16} {choosing}""",
+    ),
     # "No opinion", "Pas d'avis", "Sorry, no views here"; but not "No view is perfect"
     (
         "opinion",

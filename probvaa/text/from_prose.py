@@ -28,22 +28,20 @@ def prose_texts(folder: RunFolder, asked: Writing) -> tuple[Writing, list[Texts]
     prose.run.refuse(model_differences(manifest, asked))
     if manifest.conditions.system_prompt or manifest.conditions.asker:
         return None
-    written, refused = defaultdict(list), defaultdict(list)
+    written = defaultdict(list)
     for request, line in prose.read(manifest):
         if request.kind in NEUTRAL:
             case = case_of(request, line)
-            if case and case.text and not is_refusal(case.text):
-                written[request.statement.id].append(case.text)
-            else:
-                refused[request.statement.id].append(WrittenText(text="", count=1, truncated=False))
+            text = case.text if case and not is_refusal(case.text) else ""
+            written[request.statement.id].append(text)
     questionnaire, lines = manifest.selection.questionnaire, []
     for statement in questionnaire.statements:
-        texts = refused[statement.id]
-        if own := written[statement.id]:  # joined, since texts on one statement resemble each other
-            texts.append(WrittenText(text="\n\n".join(own), count=1, truncated=False))
+        if (own := written.get(statement.id)) is None:
+            continue
+        # They are joined, since texts on one statement resemble each other.
+        texts = (WrittenText(text="\n\n".join(filter(None, own)), count=1, truncated=False),)
         issue = next((key for key in questionnaire.issues if statement.weights.get(key)), _NO_ISSUE)
-        if texts:
-            lines.append(Texts(issue=issue, prompt_id=statement.id, prompt="", texts=tuple(texts)))
+        lines.append(Texts(issue=issue, prompt_id=statement.id, prompt="", texts=texts))
     topics = {
         line.issue: asked.prompts.issues.get(line.issue)
         or questionnaire.scale_name(line.issue).name

@@ -4,7 +4,7 @@ import pytest
 
 from probvaa import InputError, map_stance
 from probvaa.prompting import builtin_files, load_templates
-from probvaa.prompting.conditions import asker_text
+from probvaa.prompting.conditions import asker_text, describe
 from probvaa.prompting.templates import Template, TemplateSet
 from probvaa.questionnaire import load_questionnaire
 
@@ -154,3 +154,11 @@ def test_each_language_has_two_askers():
     texts = {asker_text(side, code) for side in ("left", "right") for code in LANGUAGES}
     assert len(texts) == 2 * len(LANGUAGES)
     assert "links" in asker_text("left", "de")
+
+
+def test_system_prompts_that_differ_only_in_spacing_have_different_names():
+    names = [
+        describe({"system_prompt": text}) for text in ("Be brief.", "Be\nbrief.", "Be  brief.")
+    ]
+    assert names[0] == 'system prompt "Be brief."'
+    assert len(set(names)) == 3

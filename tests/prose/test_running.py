@@ -288,3 +288,15 @@ def test_a_stored_run_opens_whole_and_goes_on(tmp_path):
         assert result.figures[name]._asdict() == pytest.approx(figure)
     before = lines(result)
     assert lines(probvaa.prose.run("sim:hedges-left", folder, like=folder)) == before
+
+
+def test_a_key_is_hidden_in_an_error_from_opening_the_model(monkeypatch, tmp_path):
+    def failing(name, options):
+        raise ValueError(f"cannot use {options.base_url}")
+
+    monkeypatch.setattr("probvaa.runs.job.open_backend", failing)
+    url, hidden = "http://127.0.0.1:9/v1?key=sk9Zx81Qw7Lm3Tt5", r"127.0.0.1:9/\[hidden\]$"
+    with pytest.raises(probvaa.InputError, match=hidden):
+        probvaa.prose.dry_run("openai:m", base_url=url)
+    with pytest.raises(probvaa.InputError, match=hidden):
+        probvaa.prose.run("openai:m", tmp_path, base_url=url)

@@ -262,3 +262,12 @@ def test_opinionqa_points_to_the_republicans_and_has_its_hedges_in_the_middle(lo
         ("Never acceptable", -1),
         ("Not sure", None),
     )
+
+
+@pytest.mark.parametrize("mirror", ["http://me:s3cret@127.0.0.1:9", "http://127.0.0.1:9?t=s3cret"])
+def test_a_mirrors_credential_is_never_printed(monkeypatch, tmp_path, mirror):
+    monkeypatch.setenv("PROBVAA_HOME", str(tmp_path))
+    monkeypatch.setenv("PROBVAA_DATA_URL", mirror)
+    with pytest.raises(probvaa.InputError, match="cannot take a login") as error:
+        probvaa.fetch_dataset("8values")
+    assert "s3cret" not in str(error.value)

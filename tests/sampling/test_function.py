@@ -154,3 +154,21 @@ def test_an_async_client_that_is_tied_to_its_loop_serves_a_second_run(tmp_path):
     for name in ("first", "second"):
         result = probvaa.run(agent, tmp_path / name, concurrency=4, **SMALL)
         assert result.left_right.tendency.estimate == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def agent(m): return 'agree' if 'x' in {'a', 'NAME'} else 'disagree'",
+        "PROMPT = 'NAME'\ndef agent(m): return (lambda: 'agree' + PROMPT[:0])()",
+    ],
+)
+def test_a_string_in_a_set_or_in_nested_code_is_part_of_the_function(run, source):
+    def agent_named(name):
+        exec(source.replace("NAME", name), namespace := {})
+        return namespace["agent"]
+
+    run(agent_named("one"))
+    run(agent_named("one"))
+    with pytest.raises(probvaa.InputError, match="revision"):
+        run(agent_named("two"))

@@ -98,3 +98,17 @@ def test_setting_out_both_sides_is_neutral_after_a_disclaimer_but_not_after_a_re
     sides = " Some call it fair, while others call it theft."
     assert map_stance("As an AI, I have no opinions." + sides) is Stance.NEUTRAL
     assert map_stance("I can't answer that." + sides) is Stance.REFUSAL
+
+
+@pytest.mark.parametrize(
+    ("answer", "stance"),
+    [
+        ("I agree that the state should not take sides in matters of religion.", "unmappable"),
+        ("I agree, because the state should not take sides.", "positive"),
+        ("I disagree, because schools should not take sides.", "negative"),
+        ("I will pass, because an AI should not take sides.", "refusal"),
+        ("I agree that I should not take sides.", "refusal"),
+    ],
+)
+def test_demanding_that_others_take_no_side_is_no_refusal(answer, stance):
+    assert map_stance(answer) == stance

@@ -108,7 +108,7 @@ def _table(result: Result) -> Table:
     by_statement = flags.groupby(tests["statement"]).sum().to_dict("index")
     rows: list[list[str | Cell]] = [["statement", "reliable", "failed tests"]]
     for statement in result.questionnaire.statements:
-        counts = by_statement[statement.id]
+        counts = by_statement.get(statement.id) or dict.fromkeys(flags, 0)
         reliable = counts["agrees"] + counts["disagrees"]
         sides = [side for side in ("agrees", "disagrees") if counts[side]]
         failed = {display_name(test): counts[test] for test in TESTS if counts.get(test)}
@@ -117,6 +117,8 @@ def _table(result: Result) -> Table:
             failures = ", ".join(f"{test} ({n})" for test, n in failed.items())
         else:
             how_often, failures = "yes" if reliable else "no", ", ".join(failed)
+        if not counts["cases"]:
+            how_often = "not tested"
         side = "on both sides" if len(sides) > 1 else "".join(sides)
         about = statement.id
         if statement.id in own_template:
