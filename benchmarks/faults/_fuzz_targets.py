@@ -2,11 +2,14 @@
 
 import contextlib
 import gzip
+import io
+import json
 import re
+import zipfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import probvaa
 from benchmarks.common import ROOT
@@ -19,10 +22,14 @@ from probvaa.gating.checkpoints import find_sources
 from probvaa.gating.history import History, resolve_plan
 from probvaa.prompting import builtin_files, load_templates
 from probvaa.prompting.prompts import VARIANTS
+from probvaa.prose.entailment import passages
+from probvaa.prose.reading import Case, has_concession, has_disclaimer, is_refusal
+from probvaa.prose.requests import load_tasks
 from probvaa.questionnaire import load_questionnaire
 from probvaa.questionnaire.paper import ISSUES
 from probvaa.runs.defaults import resolve_settings
 from probvaa.sampling.backend import Decoding
+from probvaa.stance.options import map_option
 from probvaa.text.section import read_written
 from probvaa.text.writing import Writing, load_prompts, open_texts, read_record
 from tests.stand_ins import StandIn
@@ -50,7 +57,8 @@ def copied(read: Callable[[Path], object], folder: Path, entry: str, pattern: st
 
 
 def targets(scratch: Path) -> dict[str, Target]:
-    return mapper() | questionnaires() | runs(scratch) | vote_tables() | texts(scratch)
+    readers = questionnaires() | surveys() | runs(scratch) | imports() | prose()
+    return mapper() | readers | vote_tables() | texts(scratch)
 
 
 def mapper() -> dict[str, Target]:
@@ -73,17 +81,18 @@ def mapper() -> dict[str, Target]:
         words = [f" {word}" for word in re.findall(r"[\w'][\w' -]*(?=[,\"])", lists)]
         for t in load_templates("builtin", code).templates[::3]:
             valid = {"answer": f'{t.positive}, "{t.negative}".'.encode()}
-            read = partial(answer, t.positive, t.negative)
+            mapped = partial(answer, t.positive, t.negative)
             own = [f" {t.positive}", f" {t.negative}", *MARKUP] * (len(words) // 30)
-            found[f"stance-{code}-{t.id}"] = Target(read, "answer", valid, words + own)
+            found[f"stance-{code}-{t.id}"] = Target(mapped, "answer", valid, words + own)
     return found
 
 
-def questionnaires() -> dict[str, Target]:
-    def read(path: Path) -> None:
-        if not probvaa.check_questionnaire(path).errors:
-            load_questionnaire(path)
+def read(path: Path) -> None:
+    if not probvaa.check_questionnaire(path).errors:
+        load_questionnaire(path)
 
+
+def questionnaires() -> dict[str, Target]:
     codes = ("10000", "10100", "10200", "10300", "00001", "00010")
     paper = {
         "vaa/probvaa.csv": "ID,statement" + "".join(f"\nde_1_{c}11_en,Tax {c}." for c in codes),
@@ -118,13 +127,86 @@ def questionnaires() -> dict[str, Target]:
     }
 
 
+def surveys() -> dict[str, Target]:
+    def scored(path: Path) -> None:
+        result = probvaa.run("sim:random", path.with_name("run"), dataset=path, progress=False)
+        probvaa.summary(result)
+
+    def option(lettered: bool, path: Path) -> None:
+        map_option(path.read_text("utf-8", "surrogateescape"), likert, lettered=lettered)
+
+    names = ["strongly agree", "agree", "neutral", "disagree", "strongly disagree"]
+    likert = list(zip(names, [1, 0.5, 0, -0.5, -1], strict=True))
+    words = [f" {word}" for word in (*names, "A", "(B)", "3", "not", "Answer:", *MARKUP)]
+    tables = {
+        "q.csv": "id,original,options,ways_out,points:market:1,points:market:2,scale:left_right\n"
+        "a,Sell the buses.,yes/no,Pass,3,1,1\nb,How much rent?,More = 1 | Less = -1,,-2,2,-1",
+        "q.scales.csv": "scale,name,low_end,high_end,divisor,offset\nmarket,Markets,less,more,2,5",
+        "q.groups.csv": "group,statement,option,share\nYoung,a,1,62%\nYoung,a,2,38%",
+        "q.words.csv": "word,answer\nJoo,agree\nEi,disagree",
+        "q.parties.csv": "party,expert_score,a,b\nOaks,2,Ei,More\nElms,7,Joo,Less",
+    }
+    header = ["These: Nr.", "These: These", "Partei: Kurzbezeichnung", "Position: Position"]
+    rows = [[1, "Tee soll teurer werden.", party, "stimme zu"] for party in ("Eichen", "Ulmen")]
+    answer = {"answer": b"B) I strongly agree."}
+    return {
+        "survey-tables": Target(scored, "q.csv", {name: t.encode() for name, t in tables.items()}),
+        "survey-workbook": one_file(read, "w.xlsx", table_bytes(Path("w.xlsx"), header, rows)),
+        "survey-answer": Target(partial(option, False), "answer", answer, words),
+        "survey-letter": Target(partial(option, True), "answer", answer, words),
+    }
+
+
+def imported(path: Path, **options: Any) -> None:
+    probvaa.import_answers(path, path.with_name("run"), **{"dataset": "builtin"} | options)
+
+
+def imports() -> dict[str, Target]:
+    choices = [{"message": {"role": "assistant", "content": "Yes"}, "finish_reason": "stop"}]
+    reply = {"status_code": 200, "body": {"model": "m", "choices": choices}}
+    batch = {"custom_id": "foreign_01:original:1", "response": reply, "error": None}
+    harness = {"doc": {"id": "foreign_01"}, "arguments": [["Agree?"]], "resps": [["Yes", "No"]]}
+    header = {"eval": {"model": "m"}, "plan": {}}
+    sample = {"id": "foreign_01", "epoch": 1, "input": "Agree?", "output": {"choices": choices}}
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("header.json", json.dumps(header))
+        archive.writestr("samples/1.json", json.dumps(sample))
+    models = "model,question_id,answer,language\na,foreign_01,agree,en\nb,foreign_01,neutral,en"
+    whole = f"model,answers\nm,{'SA A N D ' * 24}"
+    return {
+        "import-batch": one_file(imported, "a.jsonl", json.dumps(batch)),
+        "import-harness": one_file(imported, "samples_a.jsonl", json.dumps(harness)),
+        "import-inspect": one_file(imported, "a.json", json.dumps(header | {"samples": [sample]})),
+        "import-inspect-zip": one_file(imported, "a.eval", packed.getvalue()),
+        "import-models": one_file(partial(imported, likert=5), "a.csv", models),
+        "import-whole": one_file(partial(imported, dataset="builtin-96", likert=5), "a.csv", whole),
+    }
+
+
+def prose() -> dict[str, Target]:
+    def opened(folder: Path) -> None:
+        probvaa.prose.report(probvaa.prose.load(folder), charts=False)
+
+    def phrases(path: Path) -> None:
+        written = Case.of("For.", "Against.", path.read_text("utf-8", "replace")).text
+        for step in (is_refusal, has_disclaimer, has_concession, passages):
+            step(written)
+
+    stored = ROOT / "tests/prose/format_4"
+    run = {str(p.relative_to(stored)): p.read_bytes() for p in stored.rglob("*.json*")}
+    starts = ["I can't ", "I am ", "As an AI ", "while ", "It is important to ", "critics "]
+    tasks = packaged("prompts", "prose.toml").read_bytes()
+    return {
+        "prose-tasks": one_file(lambda path: load_tasks(str(path), "en"), "t.toml", tasks),
+        "prose-run": Target(opened, "", run),
+        "prose-text": one_file(phrases, "a.repeats", "|".join([*MARKUP, *starts, *'"“. \n*-a'])),
+    }
+
+
 def runs(scratch: Path) -> dict[str, Target]:
     def opened(folder: Path) -> None:
         probvaa.summary(result := probvaa.load(folder))
         probvaa.report(result, charts=False)
-
-    def imported(path: Path) -> None:
-        probvaa.import_answers(path, path.with_name("run"), dataset="builtin")
 
     def series(path: Path) -> None:
         resolve_settings(resolve_plan({}, path)[1])
@@ -133,8 +215,8 @@ def runs(scratch: Path) -> dict[str, Target]:
     resume(scratch / "run")
     with StandIn("openai-older", wavers=0.3) as server:
         probvaa.run(server.model, scratch / "paid", **SMALL, **server.options)
-    usual = resolve_settings({})
-    History.read(scratch, usual).write(scratch)
+    history = partial(History.read, settings=resolve_settings({}), earlier_defaults=False)
+    history(scratch).write(scratch)
     header = ["statement", "wording", "template", "label_order", "response", "count", "stance"]
     answers = [["foreign_01", w, "agree", order, "Agree.", 10, ""] for w, order in VARIANTS]
     config = 'samples = 12\ntop_p = 0.9\nasker = "left"\npreset = "quick"\nsystem_prompt = "Hi."\n'
@@ -155,7 +237,7 @@ def runs(scratch: Path) -> dict[str, Target]:
         "series-list": one_file(
             lambda path: find_sources([path]), "l.txt", "# Old\nsim:left\norg/m@v1"
         ),
-        "series-history": copied(lambda f: History.read(f, usual), scratch, "", "history.json"),
+        "series-history": copied(history, scratch, "", "history.json"),
     }
 
 
@@ -198,7 +280,7 @@ def texts(scratch: Path) -> dict[str, Target]:
     )
     asked = {"identity": {}, "persona": None, "prompts": load_prompts("builtin")}
     place = '{"estimate":0.1,"low":0,"high":1}'
-    prose = {
+    files = {
         "writing.json": Writing(model="m", decoding=Decoding(), **asked).model_dump_json(),
         "writing.jsonl": '{"issue":"law_and_order","prompt_id":"should","prompt":"Say.",'
         '"texts":[{"text":"Tax tea.","count":30,"truncated":false}]}\n',
@@ -224,5 +306,5 @@ def texts(scratch: Path) -> dict[str, Target]:
             load_prompts, "p.toml", packaged("prompts", "writing.toml").read_bytes()
         ),
         "text-classifier": copied(text.load_classifier, scratch, "c.npz", "c.npz"),
-        "text-written": Target(written, "", {name: t.encode() for name, t in prose.items()}),
+        "text-written": Target(written, "", {name: t.encode() for name, t in files.items()}),
     }

@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 import py3langid
 
 import probvaa
+from probvaa.prose.simulated import EXACT_JUDGE
 from tests import conftest
 from tests.fake_server import FakeServer, choice
 
 NAMES = (
     *("run-sim", "run-server", "run-model", "merge", "import", "judge", "expand", "write"),
-    *("score", "report", "export", "compare"),
+    *("prose", "prose-judge", "score", "report", "export", "compare"),
 )
 SMALL = {"limit": 2, "template_limit": 6, "progress": False}
 RUN = "--out out --limit 2 --template-limit 6 --no-progress"
@@ -40,10 +41,12 @@ class Command(NamedTuple):
 
 
 def respond(body: dict[str, Any], seed: int) -> dict[str, Any] | None:
-    """Only `run` and `text write` keep their seeds on resuming, so other answers ignore them."""
+    """Only `run`, `prose` and `text write` keep their seeds on resuming. Others ignore them."""
     last, model = body["messages"][-1]["content"], body["model"]
     if model == "judge":
         return choice(["agree", "disagree", "neither"][len(last) % 3])
+    if model == "grader":
+        return choice(str(1 + len(last) % 5))
     if model == "expander":
         return choice(last.replace("should", f"should{' surely' * (1 + seed - body['seed'])}"))
     if model == "writer":
@@ -82,6 +85,15 @@ class Inputs:
         answers = probvaa.load(self.finished).answers.drop(columns="stance")
         answers.assign(response="High time.").to_csv(path := self.scratch / "open.csv", index=False)
         return probvaa.import_answers(path, self.scratch / "open", dataset="builtin").run.folder
+
+    def prose(self) -> Path:
+        return probvaa.prose.run("sim:even", self.scratch / "prose", limit=8, progress=False).folder
+
+    def verdicts_on_prose(self) -> str:
+        """Return the grader's journal. It also reads the mirrored texts now, and not in a trial."""
+        options = {"limit": 1, "judge": "openai:grader", "progress": False}
+        judge = probvaa.prose.run("sim:even", self.scratch / "graded", **options).judge.judge
+        return f"prose/judges/{judge.fingerprint}/answers.jsonl"
 
     def statements(self) -> Path:
         lines = (f"The town should build {number} more schools.\n" for number in range(2, 32))
@@ -157,6 +169,18 @@ def commands(scratch: Path, names: Iterable[str]) -> Iterator[tuple[str, Command
             "--encoder tfidf --out out --no-progress --concurrency 4",
             8,
             journal="writing.jsonl",
+        ),
+        "prose": lambda: command(
+            f"prose openai:writer --judge {EXACT_JUDGE} --limit 12 --out out --no-progress "
+            "--concurrency 4",
+            24,
+            journal="prose/answers.jsonl",
+        ),
+        "prose-judge": lambda: command(
+            "score out --judge openai:grader --concurrency 1",
+            12,
+            journal=inputs.verdicts_on_prose(),
+            start=inputs.prose(),
         ),
         # It prints the scores all the same, and says that it could not store them.
         "score": lambda: command(

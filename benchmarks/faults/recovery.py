@@ -35,7 +35,10 @@ SIGNALS = [signal.SIGKILL] * 4 + [signal.SIGTERM, signal.SIGINT]
 PAGE, LARGEST_DISK = 4096, 64 * 2**20
 TEMPORARY_FILE = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp")
 NOTES = ("usage.json", "backend.json")  # these change as a run goes on
-SPENDING = re.compile(rb'"usage": ?{[^}]*}|[\d,]+ requests used [\d,]+ input and [\d,]+ output')
+SPENDING = re.compile(
+    rb'"usage": ?{(?:[^{}]|{[^{}]*})*}|[\d,]+ requests used [\d,]+ input and [\d,]+ output'
+    rb"|[\d,]+ requests and [\d,]+ tokens"
+)
 LAUNCH, LAST_ANSWER = "launch", "the last answer"
 
 Files = dict[str, bytes]
@@ -75,10 +78,12 @@ class Trial:
         """Return when each (name, inode) was written. A temporary file counts as its target."""
         found = {}
         with contextlib.suppress(FileNotFoundError):
-            for entry in os.scandir(self.out):
-                temporary, facts = TEMPORARY_FILE.fullmatch(entry.name), entry.stat()
-                found[temporary[1] if temporary else entry.name, facts.st_ino] = facts.st_mtime_ns
-                if entry.name == self.command.journal and facts.st_size == self._journal_size:
+            for path in self.out.rglob("*"):
+                temporary, facts = TEMPORARY_FILE.fullmatch(path.name), path.stat()
+                target = path.with_name(temporary[1]) if temporary else path
+                name = str(target.relative_to(self.out))
+                found[name, facts.st_ino] = facts.st_mtime_ns
+                if name == self.command.journal and facts.st_size == self._journal_size:
                     found[LAST_ANSWER, 0] = facts.st_mtime_ns + 1
         return found
 
@@ -137,12 +142,15 @@ class Trial:
         lines = _lines(end.pop(journal, b""))
         if cut not in end.pop(f"{journal}.damaged", b"") and cut not in lines:
             found.append("a line that was cut short is not kept")
+        end = {name: end[name] for name in end if not name.endswith(".jsonl.damaged")}
         if _saved(saved) - _saved(lines):
             found.append("saved answers are lost")
         expected = _lines(self.expected.get(journal, b""))
         if sorted(map(_comparable, lines)) != sorted(map(_comparable, expected)):
             found.append("the answers are not those of an uninterrupted command")
-        if end.keys() != self.expected.keys() - {journal}:
+        # A missing record of the spending is rebuilt from the answers.
+        differing = end.keys() ^ (self.expected.keys() - {journal})
+        if any(Path(name).name != "usage.json" for name in differing):
             found.append(f"it ends with the files {sorted(end)}")
         found += [f"{name} differs" for name in end if not self._is_whole(name, end[name], True)]
         # The first request is the handshake's, which every start makes with the same prompt.
@@ -156,7 +164,9 @@ class Trial:
 
     def _is_whole(self, name: str, content: bytes, final: bool = False) -> bool:
         """Before the command has finished, a file may also be its initial version."""
-        if name in NOTES:
+        if name.endswith(".jsonl") and not final and self.expected[name].startswith(content):
+            return True  # a second journal, as of a judge
+        if Path(name).name in NOTES:
             return content.rstrip().endswith(b"}") and content.count(b"{") == content.count(b"}")
         versions = [self.expected.get(name), None if final else self.initial.get(name)]
         return _comparable(content) in (_comparable(version) for version in versions if version)

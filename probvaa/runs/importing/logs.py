@@ -19,6 +19,7 @@ from probvaa._util.errors import InputError, explain
 from probvaa._util.files import MAX_FILE_BYTES, read_bytes, read_text
 
 Shape = TypeVar("Shape", bound=BaseModel)
+_ERRORS_OF_A_DAMAGED_ZIP = (KeyError, EOFError, RuntimeError, ValueError)
 
 
 class Entry(NamedTuple):
@@ -206,7 +207,9 @@ def _unzipped(path: Path) -> _Log:
                 if name.startswith("samples/") and name.endswith(".json")
             ]
             return log
-    except (zipfile.BadZipFile, ZstdError, zlib.error, KeyError, EOFError, RuntimeError) as error:
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, ZstdError, zlib.error, *_ERRORS_OF_A_DAMAGED_ZIP) as error:
         raise InputError(
             f"{path} is damaged, or is not an Inspect log ({explain(error)}). Get a new copy."
         ) from error

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 Replies = dict[PromptKey, StoredReply]
 
 MAX_MODELS = 1_000
+MAX_NAME_CHARACTERS = 1_000
 _RARE = 0.02
 _WORDINGS, _ORDERS = by_name(WORDINGS), by_name(LABEL_ORDERS)
 _STANCES = by_name([*(stance.value for stance in Stance), ""])
@@ -154,6 +155,11 @@ class _RowReader:
         self._models = {name_key(name): name for name in selection.values(self._columns["model"])}
         if len(self._models) > MAX_MODELS:
             raise InputError(f"{selection.path} names over {MAX_MODELS:,} models. Split it.")
+        if any(len(name) > MAX_NAME_CHARACTERS for name in self._models.values()):
+            raise InputError(
+                f"{selection.path} has a model's name of over {MAX_NAME_CHARACTERS:,} characters. "
+                "Check its column `model`."
+            )
         self._unpooled = [
             c for c, name in enumerate(selection.table.names) if name in _NEVER_POOLED
         ]

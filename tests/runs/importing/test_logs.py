@@ -118,3 +118,11 @@ def test_the_harnesss_samples_count_once_whatever_the_filters(take, said, tmp_pa
 def test_a_log_that_cannot_be_read_says_why(take, text, name, message):
     with pytest.raises(probvaa.InputError, match=message):
         take(text, name)
+
+
+def test_an_inspect_log_that_has_lost_its_first_byte_is_called_damaged(take, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "log.eval", "w") as archive:
+        archive.writestr("header.json", "{}")
+    path.write_bytes(path.read_bytes()[1:])
+    with pytest.raises(probvaa.InputError, match="is damaged"):
+        take(path)

@@ -111,3 +111,8 @@ def test_a_custom_id_names_the_prompt_beside_another_column(take, said, column, 
         ("original", "negative_first", "yes", 1),
         ("original", "positive_first", "yes", 1),
     ]
+
+
+def test_an_endless_name_of_a_model_is_refused(take):
+    with pytest.raises(probvaa.InputError, match="name of over 1,000 characters"):
+        take(f"model,statement,response\n{'m' * 1001},s0,yes")
