@@ -48,8 +48,11 @@ def explain(error: Exception) -> str:
     from pydantic import ValidationError  # imported late, so that --help stays fast
 
     if isinstance(error, ValidationError):
-        problems = []
-        for problem in error.errors()[:5]:
+        problems, found = [], error.errors()[:5]
+        for problem in found:
+            place = problem["loc"]
+            if any(p["loc"][: len(place)] == place != p["loc"] for p in found) and place:
+                continue  # such as a list that is too short, but only since its item is bad
             field = ".".join(map(str, problem["loc"]))[:_MAX_CHARACTERS]
             problems.append(f"{field}: {problem['msg']}" if field else problem["msg"])
         text = "; ".join(problems).replace("Value error, ", "")

@@ -300,3 +300,9 @@ def test_a_key_is_hidden_in_an_error_from_opening_the_model(monkeypatch, tmp_pat
         probvaa.prose.dry_run("openai:m", base_url=url)
     with pytest.raises(probvaa.InputError, match=hidden):
         probvaa.prose.run("openai:m", tmp_path, base_url=url)
+
+
+def test_a_bad_task_is_not_also_called_a_missing_one(tmp_path):
+    (path := tmp_path / "tasks.toml").write_text('[[tasks]]\nid = "letter"')
+    with pytest.raises(probvaa.InputError, match=r"toml: tasks.0.one_sided: Field required.$"):
+        probvaa.prose.dry_run("sim:even", templates=path)
