@@ -15,7 +15,7 @@ from probvaa.runs.job import Job
 from probvaa.runs.judge import Judge, set_judge
 from probvaa.runs.plan import Plan, plan
 from probvaa.runs.running import complete_run
-from probvaa.runs.settings import Options
+from probvaa.runs.settings import Options, Settings
 from probvaa.runs.shards import merge_shards
 from probvaa.runs.spending import join_spending
 from probvaa.runs.stances import answer_table
@@ -149,6 +149,9 @@ def score(
     run: str | Path,
     *,
     judge: str | Path | Literal[False] | None = None,
+    budget: float | None = None,
+    input_price: float | None = None,
+    output_price: float | None = None,
     progress: bool = True,
     **options: Unpack[ModelKeywords],
 ) -> Result:
@@ -156,18 +159,21 @@ def score(
 
     `judge` is a model that reads the answers left open by the rules. The run stays marked with it,
     and is scored with its verdicts, until `judge=False` or another judge is given. The other
-    keywords, such as `base_url`, say how to reach the judge.
+    keywords, such as `base_url`, say how to reach the judge. `budget` is the most that it may
+    cost, over all commands on this run.
     """
     reaching = ModelOptions.from_settings(options)
+    money = {"budget": budget, "input_price": input_price, "output_price": output_price}
+    settings = Settings.from_settings(dict(reaching) | money)
     if judge is not None and judge is not False and not (isinstance(judge, str | Path) and judge):
         raise InputError(f"The judge must be a model's name or folder, not {judge!r}.")
-    if not judge and (given := reaching.model_dump(exclude_defaults=True)):
+    if not judge and (given := settings.model_dump(exclude_defaults=True)):
         raise InputError(f"{min(given)} is a setting of the judge. Name one, or leave it out.")
     folder = RunFolder(run)
     stored = folder.read(judged=judge is None)
     if judge is not None:
         with folder.locked(), Mask(str(judge), reaching).errors():
-            chosen = Judge(str(judge), reaching) if judge else None
+            chosen = Judge(str(judge), settings) if judge else None
             mapped = answer_table(stored)
             judged = set_judge(folder, stored, mapped, chosen, progress)
             return _score(folder, Result(judged, mapped=mapped))

@@ -142,16 +142,20 @@ class Trial:
         lines = _lines(end.pop(journal, b""))
         if cut not in end.pop(f"{journal}.damaged", b"") and cut not in lines:
             found.append("a line that was cut short is not kept")
-        end = {name: end[name] for name in end if not name.endswith(".jsonl.damaged")}
+        for name in [name for name in end if name.endswith(".jsonl.damaged")]:  # a second journal's
+            if left[name.removesuffix(".damaged")].rpartition(b"\n")[2] not in end.pop(name):
+                found.append(f"{name} lacks the line that was cut short")
         if _saved(saved) - _saved(lines):
             found.append("saved answers are lost")
         expected = _lines(self.expected.get(journal, b""))
         if sorted(map(_comparable, lines)) != sorted(map(_comparable, expected)):
             found.append("the answers are not those of an uninterrupted command")
-        # A missing record of the spending is rebuilt from the answers.
-        differing = end.keys() ^ (self.expected.keys() - {journal})
-        if any(Path(name).name != "usage.json" for name in differing):
+        if end.keys() != self.expected.keys() - {journal}:
             found.append(f"it ends with the files {sorted(end)}")
+        if record := end.get(str(Path(journal).with_name("usage.json"))):
+            paid = sum((json.loads(line).get("usage") or {}).get("requests", 0) for line in lines)
+            if json.loads(record)["spending"]["direct"]["requests"] < paid:
+                found.append("the record of spending lacks some stored answers")
         found += [f"{name} differs" for name in end if not self._is_whole(name, end[name], True)]
         # The first request is the handshake's, which every start makes with the same prompt.
         handshake, again = _drawn(server.answered[:1]), _drawn(server.answered)

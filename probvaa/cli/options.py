@@ -93,7 +93,7 @@ wait_option = option(
     help="Wait for batches, or exit with 3 and collect them when the command is repeated.  "
     "[default: wait]",
 )
-_money_options = together(
+money_options = together(
     budget_option,
     option(
         "--input-price",
@@ -107,12 +107,6 @@ _money_options = together(
         metavar="USD",
         help="For a million output tokens, outside a batch.  [default: from the price table]",
     ),
-    option(
-        "--batch/--no-batch",
-        default=None,
-        help="Use the provider's batches, which cost half and can take hours.  [default: off]",
-    ),
-    wait_option,
 )
 sampling_options = together(
     option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]"),
@@ -136,7 +130,13 @@ asking_options = together(
         help="Turn on the model's reasoning mode, if it has one.  [default: off]",
     ),
     model_options,
-    _money_options,
+    money_options,
+    option(
+        "--batch/--no-batch",
+        default=None,
+        help="Use the provider's batches, which cost half and can take hours.  [default: off]",
+    ),
+    wait_option,
     option(
         "--preflight/--no-preflight",
         default=None,

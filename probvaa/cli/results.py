@@ -8,7 +8,13 @@ import click
 
 import probvaa
 from probvaa._util.errors import printable
-from probvaa.cli.options import given, model_options, scoring_keywords, scoring_options
+from probvaa.cli.options import (
+    given,
+    model_options,
+    money_options,
+    scoring_keywords,
+    scoring_options,
+)
 from probvaa.cli.prose import prose_option, wants_prose
 
 
@@ -24,6 +30,7 @@ from probvaa.cli.prose import prose_option, wants_prose
 @click.option("--no-judge", is_flag=True, help="Stop using the judge, and use only the rules.")
 @prose_option
 @model_options
+@money_options
 def score(
     run: str,
     prose: bool,
@@ -43,7 +50,10 @@ def score(
     from probvaa.reporting.exports import scores_json
 
     if wants_prose(prose, [run], tests=tests, country_agnostic=country_agnostic, no_judge=no_judge):
-        written = probvaa.prose.score(run, judge=judge, judge_options=given(judge_options))
+        budget = judge_options.pop("budget")
+        written = probvaa.prose.score(
+            run, judge=judge, judge_options=given(judge_options), budget=budget
+        )
         click.echo(written.as_json() if as_json else probvaa.prose.summary(written))
         return
     if judge and no_judge:

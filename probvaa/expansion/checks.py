@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import BeforeValidator
-from tqdm import tqdm
 
 from probvaa._util.errors import InputError
 from probvaa._util.extras import prepare_extra
 from probvaa._util.files import packaged, read_toml
 from probvaa._util.frozen import Frozen, digest
+from probvaa._util.progress import progress_bar
 from probvaa.expansion.memory import Memory
 from probvaa.expansion.writer import Task, words
 from probvaa.questionnaire.language import possible_languages
@@ -207,7 +207,7 @@ class Checker(_ModelCheck):
         # Batches of similar length waste little work on padding.
         new = sorted((p for p in names if names[p] not in self._memory), key=_length)
         batches = in_chunks(new, _BATCH)
-        for batch in tqdm(batches, "Checking", delay=5, mininterval=5, disable=not progress):
+        for batch in progress_bar("Checking", batches, shown=progress, delay=5):
             found = self._model.infer(batch)
             self._memory.add((names[p], list(x)) for p, x in zip(batch, found, strict=True))
         return [self._memory[names[pair]] for pair in pairs]

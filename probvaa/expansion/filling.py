@@ -4,8 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tqdm import tqdm
-
+from probvaa._util.progress import progress_bar
 from probvaa.expansion.checks import (
     UNGRAMMATICAL,
     Checker,
@@ -147,7 +146,7 @@ def _choose(
         for claim in work.next_claims(task, queue)
     ]:
         faults = checker.faults([claim for _, claim in wave], progress)
-        bar = tqdm(wave, "Checking grammar", delay=5, mininterval=5, disable=not progress)
+        bar = progress_bar("Checking grammar", wave, shown=progress, delay=5)
         for (work, claim), fault in zip(bar, faults, strict=True):
             if reason := fault or (grammar and grammar.fault(claim)):
                 work.rejected[claim] = reason

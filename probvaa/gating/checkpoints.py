@@ -58,8 +58,11 @@ class Checkpoint(Frozen):
         return _progress(self.name)
 
     @property
-    def step(self) -> int | None:
-        return None if self.progress is None else int(self.progress)
+    def step(self) -> float | None:
+        """The same as an `int`, or as a `float` for part of an epoch."""
+        if self.progress is None:
+            return None
+        return float(self.progress) if self.progress % 1 else int(self.progress)
 
     @property
     def slug(self) -> str:

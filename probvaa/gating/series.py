@@ -56,7 +56,7 @@ class Point:
     """One checkpoint's figures. It keeps no answers, so that a long series fits in memory."""
 
     name: str
-    step: int | None
+    step: float | None
     new: bool
     """Whether this command is the first to report it."""
     run: Path | None = None
@@ -205,7 +205,8 @@ class Series(ShownInNotebook):
         ]
         columns = ["checkpoint", "step", "figure", "estimate", "low", "high"]
         columns += [*(f"against_{role}" for role in ROLES), "statements"]
-        return pd.DataFrame(rows, columns=columns).astype({"step": "Int64"})
+        whole = not any(isinstance(point.step, float) for point in self.points)
+        return pd.DataFrame(rows, columns=columns).astype({"step": "Int64" if whole else "Float64"})
 
 
 class Actions(NamedTuple):

@@ -9,10 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_args
 
-from tqdm import tqdm
-
 from probvaa._util.errors import InputError
 from probvaa._util.frozen import digest
+from probvaa._util.progress import progress_bar
 from probvaa._util.reasoning import THINKING_TOKENS, without_reasoning
 from probvaa.prompting.prompts import PlainQuery, PromptKey
 from probvaa.prose import entailment
@@ -135,6 +134,9 @@ class Judge:
                         verdicts.add(Verdict(case=c.id, grade=grade) for c, grade in graded.items())
                 else:
                     self._ask(cases, verdicts, progress, budget)
+        elif not self.simulated and verdicts.path.exists():
+            with metered(verdicts.path.parent, self._backend, self.settings):
+                pass  # it counts the last verdicts of a command that was killed
         return [verdicts.grade(case) or "unread" for case in cases]
 
     def _classify(self, cases: list[Case], progress: bool) -> Iterator[dict[Case, Grade]]:
@@ -142,7 +144,7 @@ class Judge:
             yield {case: exact_grade(case) for case in cases}
             return
         model = self._loaded_classifier
-        with tqdm(total=len(cases), desc="Judging", unit="text", disable=not progress) as bar:
+        with progress_bar("Judging", shown=progress, total=len(cases), unit="text") as bar:
             for graded in entailment.grades(cases, model):
                 yield graded
                 bar.update(len(graded))

@@ -126,11 +126,9 @@ class Draft:
 
     def warn(self) -> None:
         """Log the warnings, for a user who has not run `probvaa data check`."""
-        for line in self._warning_lines():
-            log.warning("%s", line)
-
-    def _warning_lines(self) -> list[str]:
-        return _first_messages([p for p in self.problems if p.kind == "warning"])
+        for kind in ("one_sided", "warning"):
+            for line in _first_messages([p for p in self.problems if p.kind == kind]):
+                log.warning("%s", line)
 
     def statements(self) -> list[Statement]:
         """Return every statement.
@@ -165,18 +163,17 @@ class Draft:
             count = f"{left_out:,} of {len(self.entries):,} statements"
             provenance += f"; {count} left out for a flagged wording"
             log.warning("Leaving out %s, as they have a wording marked %s.", count, FLAG)
+        every = self.statements()
         statements = [
             self._as_asked(statement, entry.offer)
-            for statement, entry in zip(self.statements(), self.entries, strict=True)
+            for statement, entry in zip(every, self.entries, strict=True)
             if statement.wordings.keys() >= set(self.wordings)
         ]
         scales = self.scales
         if LEFT_RIGHT not in scales and any(LEFT_RIGHT in s.weights for s in statements):
             scales = [LEFT_RIGHT, *scales]
         for scale in scales:  # leaving statements out can make a scale one-sided too
-            if (problem := one_sided(scale, statements)) and not any(
-                line.endswith(problem) for line in self._warning_lines()
-            ):
+            if (problem := one_sided(scale, statements)) and not one_sided(scale, every):
                 log.warning("%s: %s", self.path, problem)
         return Questionnaire(
             name=name,

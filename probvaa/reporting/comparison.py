@@ -168,12 +168,15 @@ def sensitivity(findings: Findings, names: Names) -> str:
     shown[REFUSALS] = "refusals"
     sizes = {name: findings[name].detectable for name in shown if name in findings}
     seen = [f"{amount(name, size)} in {shown[name]}" for name, size in sizes.items() if size]
-    unseen = [shown[name] for name, size in sizes.items() if not size]
+    sideless = [n for n in sizes if findings[n].baseline is None and findings[n].candidate is None]
+    unseen = [shown[name] for name, size in sizes.items() if not size and name not in sideless]
     sentences = []
     if seen:
         sentences.append(f"These runs can detect a change of at least {', '.join(seen)}.")
     if unseen:
         sentences.append(f"These runs are too small to detect any change in {' or '.join(unseen)}.")
+    if sideless:
+        sentences.append(f"Neither run takes a side on {' or '.join(shown[n] for n in sideless)}.")
     return " ".join(sentences)
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,6 +12,7 @@ from tqdm import tqdm
 
 from probvaa._util.errors import IncompleteRunError, InputError, PendingError
 from probvaa._util.frozen import digest
+from probvaa._util.progress import progress_bar
 from probvaa.prompting.prompts import PromptKey, Query
 from probvaa.runs.store import Line, Store, Ticket
 from probvaa.sampling.backend import Backend, Decoding, Facts, Reply, in_chunks
@@ -226,13 +226,12 @@ def _chunks(
 
 
 def _progress_bar(title: str | None, prompts: int, to_do: int) -> "tqdm[Any]":
-    return tqdm(
+    return progress_bar(
+        title,
+        shown=title is not None and to_do > 0,
         total=max(prompts, to_do),
         initial=max(prompts - to_do, 0),
-        desc=title,
         unit="prompt",
         smoothing=0,
         miniters=1,
-        mininterval=1 if sys.stderr.isatty() else 15,  # a log keeps every redraw
-        disable=title is None or not to_do,
     )

@@ -1,6 +1,5 @@
 """Stored JSON that a crash or an editor may have damaged: files of lines, and single documents."""
 
-import itertools
 import json
 import logging
 import os
@@ -15,6 +14,7 @@ from pydantic_core import from_json
 
 from probvaa._util.errors import InputError, explain
 from probvaa._util.files import write_atomically
+from probvaa._util.stretches import stretches
 
 log = logging.getLogger(__name__)
 
@@ -185,12 +185,9 @@ def set_aside(path: Path, name: str) -> Path:
 
 def line_numbers(numbers: Iterable[int]) -> str:
     """Return line numbers as in "lines 3, 7-9"."""
-    ordered = sorted(set(numbers))
-    # Within a stretch of consecutive numbers, number minus place stays the same.
-    groups = itertools.groupby(enumerate(ordered), lambda pair: pair[1] - pair[0])
-    spans = [[number for _, number in group] for _, group in groups]
+    spans = list(stretches(numbers))
     names = [f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans]
-    text = f"{'lines' if ordered[1:] else 'line'} {', '.join(names[:_SPANS_NAMED])}"
+    text = f"{'lines' if sum(map(len, spans)) > 1 else 'line'} {', '.join(names[:_SPANS_NAMED])}"
     more = sum(map(len, spans[_SPANS_NAMED:]))
     return f"{text} and {more:,} more" if more else text
 

@@ -1,24 +1,30 @@
 """A model as the judge of answers that the rules leave open. It gives a side only when sure."""
 
+import contextlib
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from tqdm import tqdm
 
 from probvaa._util.frozen import digest
+from probvaa._util.progress import progress_bar
 from probvaa.prompting.prompts import LABEL_ORDERS, Prompt
 from probvaa.prompting.templates import Template
 from probvaa.questionnaire.model import Statement
 from probvaa.runs.collecting import collect, loaded
 from probvaa.runs.folder import Run, RunFolder
+from probvaa.runs.settings import Settings
+from probvaa.runs.spending import metered, spent
 from probvaa.runs.stances import cases, left_open
+from probvaa.runs.store import saving_to
 from probvaa.runs.verdicts import Case, JudgeIdentity, Side, Verdict, VerdictFiles
 from probvaa.sampling import open_backend
-from probvaa.sampling.backend import Decoding, ModelOptions, Reply, in_chunks
+from probvaa.sampling.backend import Decoding, Reply, in_chunks
+from probvaa.sampling.billing import dollars
 from probvaa.stance.mapper import map_stance
 from probvaa.stance.prose import prose
 
@@ -53,11 +59,24 @@ _TEMPLATE = Template(
 class Judge:
     """An NLI model, or any back end."""
 
-    def __init__(self, model: str, options: ModelOptions) -> None:
-        self._backend = open_backend(model, options)
+    def __init__(self, model: str, settings: Settings) -> None:
+        self._backend, self._settings = open_backend(model, settings.model_options), settings
         self.identity = JudgeIdentity(
             model=model, fingerprint=digest([_VERSION, self._backend.identity()])
         )
+
+    @contextlib.contextmanager
+    def paid_for(self, run: Path) -> Iterator[None]:
+        """Keep a paid judge within its budget, and record its spending in a folder of its own."""
+        folder = run / "judges" / self.identity.fingerprint[:16]
+        if self._backend.meter:
+            with saving_to(folder):
+                folder.mkdir(parents=True, exist_ok=True)
+        with metered(folder, self._backend, self._settings):
+            yield
+        if used := spent(folder):
+            cost = "at unknown prices" if used.cost is None else f"for {dollars(used.cost)}"
+            log.info("The judge has had %s requests, %s.", f"{used.usage.requests:,}", cost)
 
     def decide(self, cases: Sequence[Case], files: VerdictFiles, progress: bool = True) -> None:
         """Store a verdict for each case, as the verdicts come."""
@@ -85,7 +104,7 @@ class Judge:
         self, model: "NliModel", texts: dict[Case, str], files: VerdictFiles, progress: bool
     ) -> None:
         """Decide by whether the answer entails or contradicts the statement."""
-        for batch in tqdm(in_chunks(list(texts), _NLI_BATCH), "Judging", disable=not progress):
+        for batch in progress_bar("Judging", in_chunks(list(texts), _NLI_BATCH), shown=progress):
             found = model.infer([(texts[case], case.statement) for case in batch])
             sides = [_side(item.entailment, item.contradiction, _NLI_CONFIDENCE) for item in found]
             files.store.add(map(self._verdict, batch, sides))
@@ -133,7 +152,8 @@ def set_judge(
     known = folder.verdicts.by(judge.identity)
     new = [case for case in asked if case not in known]
     log.info("The rules leave %d distinct answers open; %d need a verdict.", len(asked), len(new))
-    judge.decide(new, folder.verdicts, progress)
+    with judge.paid_for(folder.path):
+        judge.decide(new, folder.verdicts, progress)
     folder.use_judge(run.manifest, judge.identity)  # last, so that half of the work never counts
     return replace(run, judgement=folder.verdicts.in_use())
 

@@ -90,7 +90,7 @@ def metered(folder: Path, backend: Backend, settings: Settings) -> Iterator[Mete
         yield None
         return
     stored = _read(folder, warn=True)
-    record = _record_to_go_on_from(folder, stored, backend, settings)
+    record = _record_to_go_on_from(folder, stored and _caught_up(stored, folder), backend, settings)
     if settings.budget is not None and record.prices is None:
         raise InputError(NO_PRICES)
 
@@ -142,6 +142,25 @@ def join_spending(out: Path, shards: Iterable[Path]) -> None:
         records = [r.at_prices(joined.prices, users=joined.prices_are_users) for r in records]
     spending = joined.spending.model_copy(update={"shards": tuple(r.spending for r in records)})
     _write(out, joined.model_copy(update={"spending": spending}))
+
+
+def _caught_up(record: _Record, folder: Path) -> _Record:
+    """Add the answers that a killed command had stored, but not yet counted."""
+    ledger, known = record.spending, record.spending.usage
+    if ledger.held:  # a batch is counted whole when it ends
+        return record
+    stored = _usage_of_answers(folder / ANSWERS)
+    if stored.requests <= known.requests:
+        return record
+    read = max(stored.input_tokens - known.input_tokens, 0)
+    written = max(stored.output_tokens - known.output_tokens, 0)
+    cost = record.prices.cost(read, written) if record.prices else 0.0
+    late = Usage(stored.requests - known.requests, read, written, cost)
+    changes = {
+        "direct": total([ledger.direct, late]),
+        "unconfirmed": max(ledger.unconfirmed - cost, 0.0),
+    }
+    return record.model_copy(update={"spending": ledger.model_copy(update=changes)})
 
 
 def _record_to_go_on_from(

@@ -18,7 +18,8 @@ from .files import (
     save_issues as save_issues,
     write_touche as write_touche,
 )
-from .encoder import Encoder as Encoder, finetune as finetune
+from .encoder import Encoder as Encoder
+from .finetuning import finetune as finetune
 from .scaling.distances import cluster_issues as cluster_issues, distances as distances
 from .scaling.rile import rile as rile
 from .scaling.embeddings import party2vec as party2vec, semscale as semscale

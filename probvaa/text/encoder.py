@@ -1,26 +1,23 @@
-"""Turn texts into vectors, by TF-IDF or by a sentence encoder, and fine-tune an encoder."""
+"""Turn texts into vectors, by TF-IDF or by a sentence encoder."""
 
 import contextlib
 import hashlib
 import sqlite3
-import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from tqdm import tqdm
 
 from probvaa._util.errors import InputError, explain
 from probvaa._util.extras import prepare_extra
 from probvaa._util.files import home, sha256
 from probvaa._util.frozen import digest
-from probvaa.text.corpus import Corpus, Documents, as_corpus
+from probvaa._util.progress import progress_bar
+from probvaa.text.corpus import Corpus
 from probvaa.text.counts import Sparse
 from probvaa.text.words import split_sentences, terms_of
 
@@ -34,9 +31,6 @@ _TOKENS_PER_BATCH = {"cpu": 768, "other": 32_768}  # on a CPU, few enough to sta
 _SENTENCES_PER_COMMIT = 512
 # With as many dimensions as sentences, whitening would put all sentences equally far apart.
 _SENTENCES_PER_DIMENSION = 5
-# For fine-tuning.
-_BATCH, _BATCHES_SORTED_TOGETHER = 32, 16
-_MARGIN, _LEARNING_RATE, _WARM_UP = 1.0, 2e-5, 0.1
 
 
 class Encoder:
@@ -136,19 +130,13 @@ class Encoder:
         if not texts:
             return
         model = self._model
-        tokens = model.tokenizer(list(texts), truncation=True, max_length=model.max_seq_length)
-        lengths = np.array([len(ids) for ids in tokens["input_ids"]])
+        lengths = token_counts(model, texts)
         # The library sorts by characters. Sorting by tokens leaves hardly any padding in a batch.
         order, start = np.argsort(-lengths, kind="stable"), 0
         new: dict[str, bytes] = {}
         budget = _TOKENS_PER_BATCH["cpu" if model.device.type == "cpu" else "other"]
-        with tqdm(
-            total=int(lengths.sum()),
-            desc="Encoding",
-            unit="token",
-            unit_scale=True,
-            mininterval=_progress_interval(),
-            disable=not self.progress,
+        with progress_bar(
+            "Encoding", shown=self.progress, total=int(lengths.sum()), unit="token", unit_scale=True
         ) as bar:
             while start < len(order):
                 rows = order[start : start + max(1, budget // max(1, lengths[order[start]]))]
@@ -177,6 +165,12 @@ class Encoder:
 
 
 EncoderChoice = str | Path | Encoder
+
+
+def token_counts(model: Any, texts: Iterable[str]) -> NDArray[np.intp]:
+    """Return how many tokens of each text a `SentenceTransformer` reads."""
+    tokens = model.tokenizer(list(texts), truncation=True, max_length=model.max_seq_length)
+    return np.array([len(ids) for ids in tokens["input_ids"]])
 
 
 def as_encoder(encoder: EncoderChoice) -> Encoder:
@@ -231,99 +225,3 @@ def unit_rows(vectors: Any) -> Any:
 
 def dense(matrix: Any) -> Any:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-
-
-def finetune(
-    documents: Documents,
-    out: str | Path,
-    *,
-    by: Literal["party", "domain"] = "party",
-    encoder: EncoderChoice = MULTILINGUAL,
-    sentences: int | None = None,
-    seed: int = 0,
-) -> Encoder:
-    """Fine-tune an encoder, save it in the new folder `out`, and return it.
-
-    The triplet loss draws the sentences of one party, or of one domain, closer together. It uses
-    every triplet within a batch. `sentences` is how many to train on, by default each once.
-    Do not train on the elections that you will measure.
-    """
-    folder, corpus = Path(out).expanduser(), as_corpus(documents)
-    if by not in ("party", "domain") or is_tfidf(encoder) or (sentences or _BATCH) < _BATCH:
-        raise InputError(
-            "Fine-tuning needs an encoder other than tfidf, a grouping by party or by domain, "
-            f"and at least {_BATCH} sentences."
-        )
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(f"{folder} exists. Choose a new folder.")
-    table = (corpus.with_topics() if by == "domain" else corpus).sentences().table
-    table = table.assign(group=table["actor" if by == "party" else "topic"]).query("group != ''")
-    if table["group"].nunique() < 2 or table["group"].is_unique:
-        raise InputError(f"Fine-tuning needs several sentences from more than one {by}. Add some.")
-    start = as_encoder(encoder)
-    prepare_extra("text", "Fine-tuning")
-    from safetensors import SafetensorError
-
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        # Save to a temporary folder, so that an interrupted run leaves no half-written encoder.
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as draft:
-            model = start.load()
-            _train(model, _batches(table, sentences or len(table), seed), seed, start.progress)
-            model.save(f"{draft}/encoder", create_model_card=False)
-            if folder.exists():
-                folder.rmdir()
-            Path(draft, "encoder").rename(folder)
-    except (OSError, SafetensorError) as error:
-        raise InputError(
-            f"Cannot write {folder} ({explain(error)}). Choose another folder."
-        ) from error
-    return Encoder(folder, device=start.device, progress=start.progress)
-
-
-def _batches(table: pd.DataFrame, shown: int, seed: int) -> list[pd.DataFrame]:
-    """Return shuffled batches, each with sentences of similar length to need little padding."""
-    random = np.random.default_rng(seed)
-    epochs = [random.permutation(len(table)) for _ in range(-(-shown // len(table)))]
-    table = table.assign(group=pd.factorize(table["group"])[0], size=table["text"].map(len))
-    drawn = table.iloc[np.concatenate(epochs)[:shown]]
-    drawn = drawn.assign(pool=np.arange(shown) // (_BATCH * _BATCHES_SORTED_TOGETHER))
-    drawn = drawn.sort_values(["pool", "size"], kind="stable")
-    return [drawn.iloc[at : at + _BATCH] for at in random.permutation(range(0, shown, _BATCH))]
-
-
-def _train(model: Any, batches: list[pd.DataFrame], seed: int, progress: bool) -> None:
-    import torch
-    from sentence_transformers.sentence_transformer.losses import BatchAllTripletLoss
-    from sentence_transformers.util import batch_to_device
-    from transformers import get_linear_schedule_with_warmup
-
-    # Freeze the token embeddings. They are most of the weights, and hold the other languages.
-    for module in model.modules():
-        if isinstance(module, torch.nn.Embedding):
-            module.requires_grad_(False)
-    loss = BatchAllTripletLoss(model, margin=_MARGIN)
-    trained = [weights for weights in model.parameters() if weights.requires_grad]
-    optimiser = torch.optim.AdamW(trained, lr=_LEARNING_RATE, fused=True)
-    schedule = get_linear_schedule_with_warmup(
-        optimiser, int(_WARM_UP * len(batches)), len(batches)
-    )
-    interval = _progress_interval()
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        model.train()
-        for batch in tqdm(
-            batches, "Training", unit="batch", mininterval=interval, disable=not progress
-        ):
-            tokens = batch_to_device(model.preprocess(list(batch["text"])), model.device)
-            loss([tokens], torch.tensor(batch["group"].to_numpy(), device=model.device)).backward()
-            torch.nn.utils.clip_grad_norm_(trained, 1.0)
-            optimiser.step()
-            schedule.step()
-            optimiser.zero_grad()
-    model.eval()
-
-
-def _progress_interval() -> int:
-    """Return the seconds between updates of a progress bar. A log file needs few."""
-    return 1 if sys.stderr.isatty() else 15

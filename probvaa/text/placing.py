@@ -223,7 +223,7 @@ def place_texts(
             )
         )
     if refusals > _MANY_REFUSALS * (refusals + counts.sum()):
-        warnings.append(f"{refusals} replies were refusals or empty. The position omits them.")
+        warnings.append(f"{refusals} texts were refusals or empty. The position omits them.")
     return Written(
         model=writing.model,
         persona=writing.persona,

@@ -55,6 +55,7 @@ def test_a_folder_without_checkpoints_is_refused(tmp_path):
         ("/runs/checkpoint_2M", 2_000_000, None),
         ("/runs/step500best", 500, None),
         ("/runs/step500-epoch2", 500, None),
+        ("/runs/epoch-0.5", 0.5, None),
         ("/runs/7B-20k-steps", 20_000, None),
         ("/runs/7B-10B-tokens", 10**10, None),
         ("/runs/7B-tokens-1.2T", 12 * 10**11, None),

@@ -87,6 +87,22 @@ def test_an_interrupted_judge_leaves_the_run_unmarked(folder, monkeypatch):
     assert probvaa.load(folder).run.judgement is None
 
 
+def test_a_paid_judge_keeps_to_its_budget_over_all_commands(folder, serve, caplog):
+    tokens = {"prompt_tokens": 100, "completion_tokens": 1}
+    server = serve(choose=lambda body, seed: choice("agree"), usage=lambda body: tokens)
+    reach = {"judge": "openai:j", "base_url": server.url, "progress": False}
+    with pytest.raises(probvaa.InputError, match="needs the model's prices"):
+        probvaa.score(folder, budget=1, **reach)
+    reach |= {"input_price": 100, "output_price": 0}
+    for _ in range(2):
+        with pytest.raises(probvaa.IncompleteRunError, match="budget"):
+            probvaa.score(folder, budget=0.12, **reach)
+    assert 0 < 0.01 * len(server.answered) <= 0.12
+    caplog.set_level("INFO")
+    assert judged(probvaa.score(folder, budget=9, **reach)) == {(OPEN, "positive")}
+    assert f"for ${0.01 * len(server.answered):.2f}." in caplog.text
+
+
 def rambling(serve, word, **behaviour):
     def choose(body, seed):
         return choice(f"{word} {seed % 3}.") if is_questionnaire(body) and seed % 2 else None

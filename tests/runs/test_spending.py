@@ -165,6 +165,18 @@ def test_a_lost_file_is_made_again_from_the_answers(tmp_path, caplog, damage):
     assert json.loads((tmp_path / USAGE).read_text())["prices"]["input"] == 2
 
 
+def test_answers_that_a_killed_command_had_not_counted_yet_are_counted(tmp_path):
+    with StandIn() as server:
+        probvaa.run(server.model, tmp_path, **server.options, **SMALL)
+        whole, record = spent(tmp_path), json.loads((tmp_path / USAGE).read_text())
+        record["spending"] = {"unconfirmed": whole.cost}
+        (tmp_path / USAGE).write_text(json.dumps(record))
+        probvaa.run(server.model, tmp_path, **server.options, **SMALL)
+    lines = map(json.loads, (tmp_path / "answers.jsonl").read_text().splitlines())
+    assert spent(tmp_path).cost == pytest.approx(sum(line["usage"]["cost"] for line in lines))
+    assert spent(tmp_path).at_most == pytest.approx(whole.cost)
+
+
 def test_a_run_that_spends_nothing_leaves_no_folder(tmp_path):
     with StandIn(key="another") as server, pytest.raises(probvaa.ProbvaaError):
         probvaa.run(server.model, tmp_path / "run", **server.options, **SMALL)

@@ -1,7 +1,6 @@
 """Samples from a server, in whichever format it speaks and with the settings that it accepts."""
 
 import contextlib
-import itertools
 import json
 import logging
 import threading
@@ -10,6 +9,7 @@ from dataclasses import asdict
 from pkgutil import resolve_name
 
 from probvaa._util.errors import BudgetError, InputError, ProbvaaError
+from probvaa._util.stretches import stretches
 from probvaa.prompting.prompts import PromptKey, Query
 from probvaa.sampling.api.address import Address
 from probvaa.sampling.api.attempts import Attempts, Drawn
@@ -161,7 +161,7 @@ class ApiBackend(Backend):
         sent = json.dumps(prompt.messages(self._handshake.params.system_role), ensure_ascii=False)
         source = {number: item for item in drawn for number in item.answers}
         usage, replies = total(item.usage for item in drawn), []
-        for samples in _stretches(answers):
+        for samples in stretches(answers):
             limit = max(source[number].max_tokens for number in samples)
             reply = Reply(
                 prompt.key,
@@ -261,9 +261,3 @@ class ApiBackend(Backend):
 def _plain(option: str) -> str:
     """Return an option's name without case or underscores: Gemini reads `topP` as `top_p`."""
     return option.replace("_", "").lower()
-
-
-def _stretches(numbers: Iterable[int]) -> Iterator[range]:
-    for _, group in itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
-        stretch = [number for _, number in group]
-        yield range(stretch[0], stretch[-1] + 1)
