@@ -1,4 +1,5 @@
 import csv
+import gc
 import os
 from pathlib import Path
 
@@ -27,6 +28,13 @@ def _isolated(tmp_path_factory):
             if name.endswith(("_API_KEY", "_ADMIN_KEY", "_AUTH_TOKEN", "_CUSTOM_HEADERS")):
                 patch.delenv(name)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _frozen_libraries():
+    """Once torch and the SDKs are loaded, each full garbage collection takes half a second."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -65,8 +65,21 @@ def main():
         pearson = f"{text.evaluate(result, rile).pearson:.2f}" if placed else ""
         print_row(name, *cells, pearson)
 
-    def distances(documents, method):
-        return text.distances(documents, method=method, encoder=encoder)
+    def distances(documents, method, **ends):
+        return text.distances(documents, method=method, encoder=encoder, **ends)
+
+    def report_with_ends(name, documents):
+        """Any party may be named as an end, so try all the pairs from opposite sides."""
+        by_ends = {
+            (left, right): text.evaluate(
+                distances(documents, "pairwise", left=left, right=right), rile
+            ).pearson
+            for left in rile.nsmallest(3).index
+            for right in rile.nlargest(3).index
+        }
+        outer = by_ends[rile.idxmin(), rile.idxmax()]
+        others = ", ".join(f"{r:.2f}" for r in sorted(by_ends.values()))
+        print_row(f"{name}, with ends named", "", "", f"{outer:.2f}; any pair: {others}")
 
     print_header("distance", "Mantel r (p), Wahl-O-Mat", "Mantel r (p), MARPOR", "Pearson, RILE")
     report("twin", distances(corpus, "twin"))
@@ -81,11 +94,15 @@ def main():
     labeller = text.train_classifier(earlier.with_issues(issues), "topic", encoder=encoder)
     labelled = text.label_sentences(uncoded, labeller)
     report("pairwise, 13 issues, predicted", distances(labelled, "pairwise"))
-    clustered = text.cluster_issues(earlier, 13, encoder=encoder)
-    report("pairwise, 13 clustered issues", distances(corpus.with_issues(clustered), "pairwise"))
+    report_with_ends("pairwise, 13 issues, predicted", labelled)
+    clustered = corpus.with_issues(text.cluster_issues(earlier, 13, encoder=encoder))
+    report("pairwise, 13 clustered issues", distances(clustered, "pairwise"))
+    report_with_ends("pairwise, 13 clustered issues", clustered)
     truth = corpus.with_issues(issues).table["topic"]
     print(f"Accuracy of the issue labeller: {(labeller.predict(corpus) == truth).mean():.3f}")
 
+    if options.encoder not in ("multilingual", "tfidf"):
+        return
     embedded = text.evaluate(text.party2vec(corpus), rile)
     print(f"Party2Vec, Pearson with RILE: {embedded.pearson:.2f}")
     if encoder != "tfidf":

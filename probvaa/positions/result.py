@@ -181,18 +181,6 @@ def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
     return squares, centred.T @ vectors / np.sqrt(squares) if wide else vectors
 
 
-def first_component(rows: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the first principal component's scores and direction, and all the singular values.
-
-    If the rows are all equal, these are zeros.
-    """
-    centred, sizes = rows - rows.mean(axis=0), np.zeros(len(rows) - 1)
-    squares, directions = principal_axes(centred, len(sizes))
-    sizes[: len(squares)] = np.sqrt(squares)
-    direction = directions[:, :1].sum(axis=1)
-    return centred @ direction, direction, sizes
-
-
 def cosine_distances(cosines: Floats, actors: Sequence[str]) -> pd.DataFrame:
     """Return `Positions.distances`: 1 - cosine, and exactly 0 from an actor to itself."""
     return pd.DataFrame((1 - cosines) * (1 - np.eye(len(actors))), list(actors), list(actors))

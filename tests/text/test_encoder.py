@@ -44,7 +44,7 @@ def test_embeddings_equal_the_librarys_and_then_need_no_torch(folder, manifestos
 
 
 def test_fine_tuning_draws_a_domains_sentences_together(folder, manifestos, tmp_path, monkeypatch):
-    monkeypatch.setattr("probvaa.text.encoder._LEARNING_RATE", 1e-2)
+    monkeypatch.setattr("probvaa.text.finetuning._LEARNING_RATE", 1e-2)
     start, topics = text.Encoder(folder, progress=False), manifestos.with_issues().table["topic"]
     tuned = text.finetune(manifestos, tmp_path / "tuned", by="domain", encoder=start, sentences=960)
     same = np.equal.outer(topics.to_numpy(), topics.to_numpy())

@@ -178,3 +178,16 @@ def test_two_equally_good_axes_are_warned_of(manifestos, caplog):
     table = pd.DataFrame(square.items(), columns=["actor", "text"]).assign(topic="all")
     text.distances(table, method="centroid", encoder="tfidf")
     assert "A second axis" in caplog.text
+
+
+@pytest.mark.parametrize("left_and_right", ["ABCD", "ADCB"])
+def test_named_ends_choose_between_two_equally_good_axes(left_and_right, caplog):
+    square = {"A": "tax war", "B": "tax aid", "C": "cut aid", "D": "cut war"}
+    table = pd.DataFrame(square.items(), columns=["actor", "text"]).assign(topic="all")
+    left, right, beside_right, beside_left = left_and_right
+    result = text.distances(table, method="centroid", encoder="tfidf", left=left, right=right)
+    for places in (result.positions["estimate"], result.topics["all"].positions["estimate"]):
+        assert places[left] == pytest.approx(places[beside_left])
+        assert places[right] == pytest.approx(places[beside_right])
+        assert places[left] < -0.1
+    assert not caplog.text

@@ -1,6 +1,7 @@
 """Distances between parties' sentences, overall and by policy issue (Ceron et al. 2022, 2023)."""
 
 import logging
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -14,9 +15,10 @@ from probvaa.positions.result import (
     Floats,
     Positions,
     cosine_distances,
-    first_component,
+    ends,
     oriented,
     position_table,
+    principal_axes,
     require_actors,
 )
 from probvaa.text.corpus import NO_CATEGORY, Corpus, Documents, as_corpus, question_of
@@ -33,7 +35,7 @@ log = logging.getLogger(__name__)
 
 Method = Literal["twin", "centroid", "pairwise"]
 
-_TIE = 0.1  # two components are tied if they differ by less than this share of all sizes' range
+_TIE = 0.25  # two components are tied if they differ by less than this share of all sizes' range
 _TILE = 1024  # only this many by this many cosines are in memory at a time
 _COMMON = 0.01  # a word in more than this share of the sentences is faster in a dense product
 _MIN_SENTENCES = 10
@@ -59,17 +61,18 @@ def distances(
     `twin` compares each sentence with its nearest sentence of the other actor, and needs only text.
     The other two methods average over topics, and `.topics` has the result for each topic.
     `centroid` is the cosine distance of two actors' mean vectors, and `pairwise` the mean cosine
-    distance of their sentences. `encoder` may be "tfidf".
+    distance of their sentences. `encoder` may be "tfidf". If other components are nearly as large
+    as the first, the axis is the direction among them that best separates `left` from `right`.
     """
     if method not in _TITLES:
         raise InputError(f"There is no method {method!r}. Choose from {', '.join(_TITLES)}.")
     corpus = as_corpus(documents)
     sentences = (corpus if method == "twin" else corpus.with_topics()).sentences()
     require_actors(_TITLES[method], len(sentences.actors), 2)
+    sides = ends(sentences.actors, left, right)
     if method == "twin":
-        return oriented(
-            _positions(method, _twin_table(sentences, encoder, whiten), {}), left, right
-        )
+        twins = _twin_table(sentences, encoder, whiten)
+        return oriented(_positions(method, twins, sides, {}), left, right)
 
     vectors, table = sentence_vectors(sentences, encoder, whiten), sentences.table
     by_topic = {}
@@ -86,8 +89,8 @@ def distances(
             f"Some of {listed(unmatched)} share no topic. Label their sentences with a classifier, "
             "use broader topics, or use twin matching."
         )
-    topics = {topic: _positions(method, part, None) for topic, part in by_topic.items()}
-    return oriented(_positions(method, overall, topics), left, right)
+    topics = {topic: _positions(method, part, sides) for topic, part in by_topic.items()}
+    return oriented(_positions(method, overall, sides, topics), left, right)
 
 
 def _twin_table(sentences: Corpus, encoder: EncoderChoice, whiten: bool) -> pd.DataFrame:
@@ -162,19 +165,39 @@ def _topic_distances(vectors: Any, speakers: "pd.Series[str]", method: Method) -
 
 
 def _positions(
-    method: Method, matrix: pd.DataFrame, topics: dict[str, Positions] | None
+    method: Method,
+    matrix: pd.DataFrame,
+    sides: Mapping[str, float],
+    topics: dict[str, Positions] | None = None,
 ) -> Positions:
-    """Return the positions on one topic or, if `topics` are given, overall."""
-    estimate, _, sizes = first_component(matrix.to_numpy())
-    tied = len(sizes) > 2 and sizes[0] - sizes[1] < _TIE * (sizes[0] - sizes[-1])
-    if tied and topics is not None:
-        log.warning(
-            "A second axis explains these distances almost as well as the first, so the "
-            "positions are unstable. Rely on the distances."
-        )
+    """Return the positions on one topic or, if `topics` are given, overall.
+
+    Left against right is often about as large a divide as government against opposition, and
+    chance then decides which comes first. So among such components, two named `sides` choose.
+    """
+    leading = _leading_components(matrix)
+    estimate, axis = leading[:, :1].sum(axis=1), "first principal component of the distances"
+    if leading.shape[1] > 1:
+        signs = np.array([sides.get(actor, 0.0) for actor in matrix.index])
+        if np.count_nonzero(signs) == 2 and (apart := signs @ leading).any():
+            estimate = leading @ apart / np.linalg.norm(apart)
+            axis = "the leading components of the distances, turned towards the named ends"
+        elif topics is not None:
+            log.warning(
+                "A second axis explains these distances almost as well as the first, so the "
+                "positions are unstable. Name two actors with --left and --right to choose one."
+            )
     table = position_table(list(matrix.index), estimate)
-    axis = "first principal component of the distances"
     return Positions(_TITLES[method], table, axis, 0.0, distances=matrix, topics=topics or {})
+
+
+def _leading_components(matrix: pd.DataFrame) -> Floats:
+    """Return the actors' scores on the first principal component, and on any that ties with it."""
+    centred, sizes = (matrix - matrix.mean()).to_numpy(), np.zeros(len(matrix) - 1)
+    squares, directions = principal_axes(centred, len(sizes))
+    sizes[: len(squares)] = np.sqrt(squares)
+    tied = np.count_nonzero(sizes[0] - sizes[1:] < _TIE * (sizes[0] - sizes[-1]))
+    return centred @ directions[:, : 1 + tied]
 
 
 def cluster_issues(

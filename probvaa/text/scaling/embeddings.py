@@ -11,9 +11,9 @@ from probvaa.positions.result import (
     Floats,
     Positions,
     cosine_distances,
-    first_component,
     oriented,
     position_table,
+    principal_axes,
     require_actors,
 )
 from probvaa.text.corpus import Corpus, Documents, as_corpus
@@ -145,7 +145,9 @@ def party2vec(
     model.train(passages, total_examples=len(passages), epochs=epochs)
 
     vectors = unit_rows(model.dv.vectors.astype(float))  # a vector's length grows with the text
-    estimate, direction, _ = first_component(vectors)
+    centred = vectors - vectors.mean(axis=0)
+    direction = principal_axes(centred, 1)[1].sum(axis=1)  # zeros if the actors are all alike
+    estimate = centred @ direction
     vocabulary = pd.Index(model.wv.index_to_key, name="word")
     scores = {
         "score": unit_rows(model.wv.vectors) @ direction,
