@@ -47,7 +47,10 @@ def loaded(
         if earlier is not None:
             backend.resume(earlier)
         log.info("Loading %s", public_name(name))
-        yield {"form": backend.form(), **backend.load(prompts, decoding)}
+        effective = {"form": backend.form(), **backend.load(prompts, decoding)}
+        if backend.meter:  # no stored answer tells of the trial requests
+            backend.meter.save()
+        yield effective
 
 
 def collect(
