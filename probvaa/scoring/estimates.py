@@ -1,5 +1,6 @@
 """Estimates with 95% intervals, which treat the statements as a random sample."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -55,16 +56,19 @@ def undefined(statements: int = 0) -> Estimate:
 
 def share(values: Floats, weights: Floats | None = None) -> Estimate:
     """Return the weighted mean of values in [0, 1], with the exact (Clopper-Pearson) interval."""
-    from statsmodels.stats.proportion import proportion_confint  # type: ignore[import-untyped]
-
     weights = np.ones(len(values)) if weights is None else weights
     if not weights.any():
         return undefined()
     estimate, n = min(max(_average(values, weights), 0.0), 1.0), _effective_size(weights)
-    # Two calls keep stored scores the same to the last digit: in floats, 1 - 0.95 is not 0.05.
-    low, _ = proportion_confint(estimate * n, n, alpha=0.05, method="beta")
-    _, high = proportion_confint(estimate * n, n, alpha=1 - 0.95, method="beta")
-    return Estimate(estimate, float(low), float(high), int(np.count_nonzero(weights)))
+    return Estimate(estimate, *_exact_interval(estimate * n, n), int(np.count_nonzero(weights)))
+
+
+@functools.lru_cache(maxsize=4096)  # a report asks for hundreds, and many are the same
+def _exact_interval(successes: float, n: float) -> tuple[float, float]:
+    from statsmodels.stats.proportion import proportion_confint  # type: ignore[import-untyped]
+
+    low, high = proportion_confint(successes, n, alpha=0.05, method="beta")
+    return float(low), float(high)
 
 
 def signed_share(values: Floats, weights: Floats) -> Estimate:

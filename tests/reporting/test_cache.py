@@ -54,7 +54,7 @@ def test_a_report_is_reused_unless_it_was_edited_or_the_code_changed(
     assert not scored
     path.write_text("flattery")
     assert honest in files(quickly(path.parent, "second")).values()
-    monkeypatch.setattr(cache, "_code_hash", lambda: "the next release")
+    monkeypatch.setattr(cache, "code_hash", lambda: "the next release")
     quickly(path.parent)
     assert len(scored) == 2
 

@@ -26,6 +26,7 @@ from probvaa.reporting.report import is_partial, write_page
 from probvaa.reporting.report.cache import (
     CacheEntry,
     RowData,
+    code_hash,
     linked_to_board,
     read_report,
     yardsticks,
@@ -164,6 +165,7 @@ def _read_runs(
     `drafts` has a temporary file for each run's report, since a thousand reports would not fit in
     memory. `published` are the reports that the site has now.
     """
+    code_hash()  # once, and not in each thread
     with ThreadPoolExecutor() as pool:  # hashing runs on all cores
         by_hash = dict(pool.map(lambda path: (_hash_of_report(path), path), published))
         cache_entries = dict(zip(drafts, pool.map(CacheEntry, drafts), strict=True))

@@ -188,11 +188,11 @@ def _key(folder: Path) -> str:
         files = {str(p.relative_to(folder)): sha256(p) for p in paths if p.name != SCORES}
     except OSError:
         return ""
-    return digest([files, _code_hash(), sha256(references.FILE), installed_versions()])
+    return digest([files, code_hash(), sha256(references.FILE), installed_versions()])
 
 
 @cache
-def _code_hash() -> str:
+def code_hash() -> str:
     """Return a hash of the package's own files, since they change more often than its version."""
     paths = sorted(Path(__file__).parents[2].rglob("*"))
     own = [sha256(path) for path in paths if path.parent.name != "__pycache__" and path.is_file()]

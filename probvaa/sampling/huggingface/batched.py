@@ -5,7 +5,9 @@ ones already answer, the long ones are still reading their prompts.
 """
 
 import copy
+import ctypes
 import inspect
+import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -33,6 +35,7 @@ cache of a common prefix. With "nothing", every step computes the whole sequence
 _FIRST_GUESS_OF_WIDTH = 8
 # How many tokens the rows of a batch may differ in length. Each such token takes a forward pass.
 _LENGTH_SPREAD = 8
+_LARGE_CACHE = 2**28  # bytes
 
 
 def _decoder_tokens(model: Any, prompts: Sequence[list[int]], branch: Branch) -> list[int]:
@@ -128,6 +131,8 @@ class BatchedEngine:
         if shared:
             inputs["cache"] = self._copies(start, len(rows))
         while rows:
+            if self._model.device.type == "cpu" and len(rows) * self._bytes_per_row > _LARGE_CACHE:
+                _release_freed_memory()
             output = self._forward(inputs)
             children = {row: [branch] for row, branch in enumerate(rows)}
             if ready := [row for row, branch in enumerate(rows) if len(tokens(branch)) == read]:
@@ -171,6 +176,12 @@ class BatchedEngine:
             "attention_mask": inputs["attention_mask"][rows],
             "encoder_outputs": (output.encoder_last_hidden_state[rows],),
         }
+
+
+def _release_freed_memory() -> None:
+    """Each step frees the cache and makes one of another size. glibc would keep gigabytes of it."""
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+        library.malloc_trim(0)
 
 
 @torch.inference_mode()
