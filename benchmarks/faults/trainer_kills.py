@@ -49,7 +49,8 @@ def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--kills", type=int, default=12)
     kills, draw, failures = parser.parse_args().kills, random.Random(0), 0
-    sys.path.remove(os.getcwd())  # or the Trainer takes our `datasets` for Hugging Face's library
+    # Otherwise the Trainer takes the folder `datasets` for Hugging Face's library.
+    sys.path.remove(str(Path.cwd()))
     importlib.import_module("probvaa.integrations.trainer")  # once, for all the processes
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["PROBVAA_HOME"] = scratch

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from probvaa.prompting.conditions import Conditions
+from probvaa.runs.defaults import PRESETS
 from probvaa.runs.job import Job
 from probvaa.runs.settings import Settings
 from probvaa.runs.spending import NO_PRICES, prices_for
@@ -138,7 +139,13 @@ def _table_warnings(settings: Settings, in_effect: Facts) -> list[str]:
         if name in unusual
     ]
     implied = {"templates_per_statement"} if settings.template_limit or settings.preset else set()
-    if chosen := [_option(name) for name in unusual if name not in {*replaced, *implied}]:
+    preset = PRESETS.get(settings.preset or "", {})
+    typed = (
+        "preset" if (name, asked[name]) in preset.items() else name
+        for name in unusual
+        if name not in {*replaced, *implied}
+    )
+    if chosen := [_option(name) for name in dict.fromkeys(typed)]:
         warnings.append(
             "This run cannot share a table with default runs, only with those that have the same "
             f"{', '.join(chosen)}."

@@ -71,7 +71,7 @@ def test_the_table_gives_the_prices_unless_the_user_does():
         ("openai:gpt-4o --top-p 0.85", "same --top-p."),
         ("openai:gpt-4o --templates-per-statement 2", "same --templates-per-statement."),
         ("anthropic:claude-haiku-4-5 --temperature 1.5", None),
-        ("openai:gpt-4o --preset quick --asker left", "same --limit, --asker."),
+        ("openai:gpt-4o --preset quick --asker left", "same --preset, --asker."),
         ("openai:gpt-4o --budget 0.01", "is over the budget of $0.01"),
         ("openai:m --budget 5", "--budget needs the model's prices"),
         ("sim:left --budget 0", None),
