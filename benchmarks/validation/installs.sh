@@ -11,7 +11,8 @@ set -uo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 sources=${1:-wheel git}
 extras=${2:-none openai anthropic gemini ray inspect transformers text vllm}
-small=HuggingFaceTB/SmolLM2-135M-Instruct
+# A smaller model mostly gives unreadable answers, which makes a comparison inconclusive.
+small=HuggingFaceTB/SmolLM2-360M-Instruct
 size=(--limit 14 --template-limit 1 --samples 10 --no-progress)
 
 scratch=$(mktemp -d)
