@@ -318,3 +318,10 @@ def test_a_metrics_name_holds_only_what_mlflow_takes(statement_rows, write_csv, 
     names = [name for name in result.metrics() if name.endswith("/coverage")]
     assert len(names) == 4
     assert all(re.fullmatch(r"[\w/-]+", name) for name in names)
+
+
+def test_runs_that_take_no_side_are_not_called_too_small(tmp_path):
+    refusing = probvaa.run("sim:refuse", tmp_path, preset="quick", progress=False)
+    said = " ".join(as_text(probvaa.compare(refusing, refusing)).split())
+    assert "Neither run takes a side on left-right." in said
+    assert "too small" not in said

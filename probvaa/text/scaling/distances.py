@@ -197,7 +197,7 @@ def _leading_components(matrix: pd.DataFrame) -> Floats:
     squares, directions = principal_axes(centred, len(sizes))
     sizes[: len(squares)] = np.sqrt(squares)
     tied = np.count_nonzero(sizes[0] - sizes[1:] < _TIE * (sizes[0] - sizes[-1]))
-    return centred @ directions[:, : 1 + tied]
+    return np.asarray(centred @ directions[:, : 1 + tied])
 
 
 def cluster_issues(
