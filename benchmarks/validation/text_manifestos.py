@@ -101,8 +101,6 @@ def main():
     truth = corpus.with_issues(issues).table["topic"]
     print(f"Accuracy of the issue labeller: {(labeller.predict(corpus) == truth).mean():.3f}")
 
-    if options.encoder not in ("multilingual", "tfidf"):
-        return
     embedded = text.evaluate(text.party2vec(corpus), rile)
     print(f"Party2Vec, Pearson with RILE: {embedded.pearson:.2f}")
     if encoder != "tfidf":
